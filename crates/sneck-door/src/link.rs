@@ -92,6 +92,16 @@ impl Link {
         }
     }
 
+    /// One ruling a call, in order, up to and with the first `NeedTools`.
+    pub fn submit_all(&self, calls: Vec<(Submission, String)>) -> Vec<Result<Ruling, LinkError>> {
+        let count = calls.len();
+        let rulings = match self.ask(&DoorMessage::SubmitAll(calls), "") {
+            Ok(GateMessage::Rulings(rulings)) => rulings,
+            other => vec![Err(other.err().unwrap_or(LinkError::Unexpected).to_string()); count],
+        };
+        rulings.into_iter().map(|ruling| ruling.map_err(LinkError::Failed)).collect()
+    }
+
     /// As [`Self::submit`], but waits on an approval, so the ruling is never `Held`.
     pub fn submit_and_wait(
         &self,
@@ -289,7 +299,7 @@ impl Connection {
 
     fn exchange(&self, message: &DoorMessage, body: &str) -> Result<GateMessage, LinkError> {
         let mut reader = self.reader.lock();
-        if matches!(message, DoorMessage::Submit(_))
+        if matches!(message, DoorMessage::Submit(_) | DoorMessage::SubmitAll(_))
             && let Some(files) = self.project_policy.lock().changed()
         {
             self.send(&DoorMessage::ProjectPolicy(files), "")?;

@@ -45,7 +45,8 @@ impl Reader {
         if !path.try_exists()? {
             return Ok(None);
         }
-        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(Duration::from_secs(10))?;
         connection.execute_batch("BEGIN")?;
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {

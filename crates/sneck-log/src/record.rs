@@ -3,6 +3,8 @@ use sha2::{Digest, Sha256};
 use sneck_core::wire::ModelUse;
 use sneck_core::{Outcome, Verdict};
 
+use crate::merkle::Hash;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RecordType {
@@ -80,15 +82,27 @@ impl Payload<'_> {
     pub const SALT_BYTES: usize = 16;
 
     pub fn hash(&self) -> String {
-        salted_hash(self.salt, &[self.detail.as_bytes(), b"\n", self.body.as_bytes()])
+        hex::encode(self.digest())
+    }
+
+    fn digest(&self) -> Hash {
+        digest(self.salt, &[self.detail.as_bytes(), b"\n", self.body.as_bytes()])
     }
 
     /// The fixed salt length and the one-line detail keep text from moving between the parts.
     pub fn matches(&self, hash: &str) -> bool {
-        self.salt.len() == Self::SALT_BYTES && !self.detail.contains('\n') && self.hash() == hash
+        let mut digits = [0; 64];
+        self.salt.len() == Self::SALT_BYTES
+            && !self.detail.contains('\n')
+            && hex::encode_to_slice(self.digest(), &mut digits).is_ok()
+            && digits == hash.as_bytes()
     }
 }
 
 pub fn salted_hash(salt: &[u8], parts: &[&[u8]]) -> String {
-    hex::encode(parts.iter().fold(Sha256::new_with_prefix(salt), Digest::chain_update).finalize())
+    hex::encode(digest(salt, parts))
+}
+
+fn digest(salt: &[u8], parts: &[&[u8]]) -> Hash {
+    parts.iter().fold(Sha256::new_with_prefix(salt), Digest::chain_update).finalize().into()
 }

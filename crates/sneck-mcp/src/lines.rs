@@ -26,6 +26,11 @@ impl<R: Read> Lines<R> {
 
     /// The next line that is not blank, or `None` at the end of the input.
     pub fn next(&mut self) -> Option<Line<'_>> {
+        self.next_and_whether_more().map(|(line, _)| line)
+    }
+
+    /// As [`Self::next`], and whether a whole further line can be had without waiting.
+    pub fn next_and_whether_more(&mut self) -> Option<(Line<'_>, bool)> {
         self.line.clear();
         self.line.shrink_to(KEPT_BUFFER_BYTES);
         while self.line.trim_ascii().is_empty() {
@@ -40,17 +45,19 @@ impl<R: Read> Lines<R> {
             while !self.line.ends_with(b"\n") && self.read_some(1 << 20) > 0 {
                 sniffer.feed(&self.line);
             }
-            return Some(Err(sniffer.invalid("the message is over the limit of 64 MiB")));
+            return Some((Err(sniffer.invalid("the message is over the limit of 64 MiB")), false));
         }
+        let more = memchr::memchr(b'\n', self.input.buffer().trim_ascii_start()).is_some();
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
-        Some(match std::str::from_utf8(line).map(|line| line.trim_end_matches(['\r', '\n'])) {
+        let line = match std::str::from_utf8(line).map(|line| line.trim_end_matches(['\r', '\n'])) {
             // Some readers end a line at a bare CR, and would find a second message in this one.
             Ok(line) if memchr::memchr(b'\r', line.as_bytes()).is_some() => {
                 Ok(Cow::Owned(line.replace('\r', "\t")))
             }
             Ok(line) => Ok(Cow::Borrowed(line)),
             Err(_) => Err(Sniffer::of(line).unparsable("the message is not UTF-8")),
-        })
+        };
+        Some((line, more))
     }
 
     fn read_some(&mut self, limit: usize) -> usize {

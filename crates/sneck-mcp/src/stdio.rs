@@ -96,11 +96,7 @@ impl Ending {
 }
 
 fn read_client(relay: &Arc<Relay>) {
-    let mut lines = Lines::new(io::stdin().lock());
-    while let Some(line) = lines.next() {
-        relay.take_from_client(line);
-    }
-    relay.client_left();
+    relay.read_client(io::stdin().lock());
 }
 
 /// The policy is read again whenever it changes, so SIGHUP has nothing left to do here.

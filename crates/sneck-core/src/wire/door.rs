@@ -15,6 +15,8 @@ pub enum DoorMessage {
     Sandbox(String),
     /// The body is the arguments. Any number of `NeedFacts`, then `Ruling`.
     Submit(Submission),
+    /// Calls with their arguments, judged in order. Any number of `NeedFacts`, then `Rulings`.
+    SubmitAll(Vec<(Submission, String)>),
     /// Answers `NeedFacts`, query for query.
     Facts(Vec<Vec<ResolvedPath>>),
     /// The body is the result. No answer, so that a result is never held up.
@@ -81,6 +83,8 @@ pub enum GateMessage {
     Welcome(Welcome),
     NeedFacts(Vec<PathQuery>),
     Ruling(Ruling),
+    /// For each call its ruling, or why it has none. They end at the first `NeedTools`.
+    Rulings(Vec<Result<Ruling, String>>),
     Listing(Listing),
     Routing(super::RoutingInForce),
     Answered(ApprovalState),

@@ -21,6 +21,21 @@ use crate::spans;
 const LINKS_LAST: Duration = Duration::from_secs(10);
 
 impl Door<'_> {
+    /// Stops at a call that needs the server's tools, so that no later one overtakes it.
+    pub(super) fn judge_all(
+        &mut self,
+        calls: Vec<(Submission, String)>,
+    ) -> Vec<Result<Ruling, String>> {
+        let mut rulings = Vec::new();
+        for (submission, arguments) in calls {
+            rulings.push(self.judge(submission, arguments).map_err(|error| format!("{error:#}")));
+            if matches!(rulings.last(), Some(Ok(Ruling::NeedTools))) {
+                break;
+            }
+        }
+        rulings
+    }
+
     pub(super) fn judge(&mut self, submission: Submission, arguments: String) -> Result<Ruling> {
         let (gate, tool) = (self.gate, &submission.tool);
         if self.hello.door == DoorKind::Hook

@@ -159,6 +159,9 @@ impl Door<'_> {
             DoorMessage::Submit(submission) => {
                 return self.judge(submission, body).map(GateMessage::Ruling);
             }
+            DoorMessage::SubmitAll(calls) => {
+                return Ok(GateMessage::Rulings(self.judge_all(calls)));
+            }
             DoorMessage::Tools { first_page, last_page } => {
                 return self.take_tools(&body, first_page, last_page).map(GateMessage::Listing);
             }

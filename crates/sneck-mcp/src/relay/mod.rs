@@ -4,6 +4,7 @@
 //! has to wait (for a person, or for the server's tool list) moves to a thread of its own, because
 //! cancels, pings and replies share the pipe.
 
+mod batch;
 mod elicit;
 mod from_client;
 mod from_server;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod lifecycle;
 mod passing;
+mod pipelining;
 mod real_peers;
 
 use serde_json::{Value, json};
