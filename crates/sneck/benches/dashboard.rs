@@ -1,9 +1,10 @@
 //! The dashboard over a long log: how soon it answers, and what it costs guarded calls.
 //! `cargo bench --bench dashboard [-- ACTIONS]`
 
+mod support;
+
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -15,8 +16,8 @@ use serde_json::{Value, json};
 use sneck_core::wire::{ActionRef, DoorKind, Report, Ruling, Submission};
 use sneck_core::{Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
+use support::{SNECK, User, median, megabytes};
 
-const SNECK: &str = env!("CARGO_BIN_EXE_sneck");
 const POLICY: &str = "rules: [{ name: no-payroll, verdict: deny, paths: [/srv/payroll] }]";
 const ACTIONS_A_SESSION: u64 = 500;
 const ROUNDS: usize = 7;
@@ -55,31 +56,17 @@ fn main() -> Result<()> {
         }
         _ => {}
     }
-    let user = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-    std::fs::create_dir_all(user.path().join("project/.git"))?;
-    std::fs::create_dir(user.path().join(".sneck"))?;
-    std::fs::write(user.path().join(".sneck/policy.yaml"), POLICY)?;
-    std::fs::write(user.path().join("project/notes.txt"), "notes")?;
-    ensure!(command(user.path(), SNECK).arg("approvals").output()?.status.success(), "no gate");
-    let outcome = as_agent(user.path(), &["fill", &actions.to_string()])
-        .and_then(|_| measure(user.path(), actions));
-    command(user.path(), SNECK).arg("stop").output()?;
-    outcome
-}
-
-fn command(user: &Path, program: impl Into<PathBuf>) -> Command {
-    let mut command = Command::new(program.into());
-    command
-        .env_clear()
-        .env("PATH", "/usr/bin:/bin")
-        .env("HOME", user)
-        .current_dir(user.join("project"));
-    command
+    let user = User::new()?;
+    user.write(".sneck/policy.yaml", POLICY)?;
+    user.write("project/notes.txt", "notes")?;
+    ensure!(user.sneck(&["approvals"]).output()?.status.success(), "no gate");
+    as_agent(&user, &["fill", &actions.to_string()])?;
+    measure(&user, actions)
 }
 
 /// Runs this program under another process, since no agent's descendant may open a dashboard.
-fn as_agent(user: &Path, arguments: &[&str]) -> Result<String> {
-    let mut agent = command(user, "perl");
+fn as_agent(user: &User, arguments: &[&str]) -> Result<String> {
+    let mut agent = user.command("perl");
     agent.args(["-e", "exit(system(@ARGV) != 0)"]).arg(std::env::current_exe()?).args(arguments);
     let output = agent.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the agent failed");
@@ -152,8 +139,8 @@ struct Dashboard {
 }
 
 impl Dashboard {
-    fn start(user: &Path) -> Result<Self> {
-        let mut command = command(user, SNECK);
+    fn start(user: &User) -> Result<Self> {
+        let mut command = user.command(SNECK);
         command
             .args(["dashboard", "--no-open", "--port", "0"])
             .stdout(Stdio::piped())
@@ -230,19 +217,14 @@ impl Drop for Dashboard {
     }
 }
 
-fn measure(user: &Path, actions: u64) -> Result<()> {
+fn measure(user: &User, actions: u64) -> Result<()> {
     let (mut out, began) = (io::stdout(), Instant::now());
     let dashboard = Dashboard::start(user)?;
     dashboard.get("actions")?;
     writeln!(out, "{actions} actions\nfirst page {:.0?} after the start", began.elapsed())?;
     dashboard.wait_for_the_index()?;
     writeln!(out, "indexed {:.1?} after the start", began.elapsed())?;
-    let memory = std::fs::read_to_string(format!("/proc/{}/status", dashboard.process.id()));
-    writeln!(
-        out,
-        "{}",
-        memory.unwrap_or_default().lines().find(|it| it.starts_with("VmHWM")).unwrap_or_default()
-    )?;
+    writeln!(out, "peak memory {:.0} MB", megabytes(dashboard.process.id(), "VmHWM")?)?;
     writeln!(out, "\nslowest ms of {ROUNDS}  found  request")?;
     for path in REQUESTS {
         let times = (0..ROUNDS).map(|_| dashboard.time(path)).collect::<Result<Vec<_>>>()?;
@@ -266,10 +248,7 @@ fn measure(user: &Path, actions: u64) -> Result<()> {
             page.join().ok().context("the page panicked")?.and(time)
         })?);
     }
-    let [alone, watched] = [alone, watched].map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times.get(ROUNDS / 2).copied().unwrap_or(f64::NAN)
-    });
+    let [alone, watched] = [alone, watched].map(median);
     let more = 100.0 * (watched / alone - 1.0);
     Ok(writeln!(
         out,

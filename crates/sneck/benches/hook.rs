@@ -1,19 +1,20 @@
 //! A whole hook process, from start to exit, against `cat` given the same event.
 //! `cargo bench --bench hook [-- RECORDS]`
 
+mod support;
+
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use sneck_core::wire::{ActionRef, DoorKind, Report, Ruling, Submission};
 use sneck_core::{Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
+use support::{SNECK, User, median};
 
-const SNECK: &str = env!("CARGO_BIN_EXE_sneck");
 const HOOK: [&str; 8] = [SNECK, "hook", "--host", "claude", "--agent", "bench", "--timeout", "300"];
 /// Hooks at once, and how many times over.
 const LOADS: [(usize, usize); 2] = [(1, 500), (50, 20)];
@@ -22,34 +23,15 @@ fn main() -> anyhow::Result<()> {
     // A link that finds no gate starts one from this program, which must not begin again.
     ensure!(std::env::args().all(|word| word != "gate"), "the gate has ended");
     let records = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(1_000_000);
-    // Not in the system's temporary directory, which may be in memory and never sync.
-    let user = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let user = User::new()?;
     let project = user.path().join("project");
-    std::fs::create_dir_all(project.join(".git"))?;
-    std::fs::write(project.join("notes.txt"), "notes")?;
-    let outcome = measure(user.path(), &project, "empty log").and_then(|()| {
-        fill(user.path(), &project, records)?;
-        measure(user.path(), &project, &format!("{records} records"))
-    });
-    outcome.and(end_gate(user.path()))
+    user.write("project/notes.txt", "notes")?;
+    measure(&user, &project, "empty log")?;
+    fill(user.path(), &project, records)?;
+    measure(&user, &project, &format!("{records} records"))
 }
 
-/// To its gate this process is an agent, which may not use `sneck stop`.
-fn end_gate(user: &Path) -> anyhow::Result<()> {
-    let status = command(user, &[SNECK, "status", "--json"])?.output()?.stdout;
-    let pid = serde_json::from_slice::<Value>(&status)?.get("pid").and_then(Value::as_i64);
-    let pid = pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?)).context("no gate runs")?;
-    Ok(kill_process(pid, Signal::TERM)?)
-}
-
-fn command(user: &Path, words: &[&str]) -> anyhow::Result<Command> {
-    let (program, arguments) = words.split_first().context("no program")?;
-    let mut command = Command::new(program);
-    command.args(arguments).env_clear().env("HOME", user).current_dir(user.join("project"));
-    Ok(command)
-}
-
-fn measure(user: &Path, project: &Path, title: &str) -> anyhow::Result<()> {
+fn measure(user: &User, project: &Path, title: &str) -> anyhow::Result<()> {
     let file = project.join("notes.txt");
     let calls = [
         ("Read", json!({ "file_path": file })),
@@ -84,7 +66,8 @@ fn measure(user: &Path, project: &Path, title: &str) -> anyhow::Result<()> {
                 times.push(run_all(user, words, events)?);
             }
         }
-        let [cat_before, before, cat_after, after] = times.map(median_ms);
+        let [cat_before, before, cat_after, after] =
+            times.map(|times| median(times).as_secs_f64() * 1e3);
         for (when, cat, hook) in [("before", cat_before, before), ("after", cat_after, after)] {
             let (event, ratio) = (format!("{when} {tool}"), hook / cat);
             writeln!(out, "{at_once:7}  {event:12}{cat:6.2}  {hook:6.2}  {ratio:5.2}")?;
@@ -93,9 +76,10 @@ fn measure(user: &Path, project: &Path, title: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn run_all(user: &Path, words: &[&str], events: &[String]) -> anyhow::Result<Duration> {
-    let mut command = command(user, words)?;
-    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+fn run_all(user: &User, words: &[&str], events: &[String]) -> anyhow::Result<Duration> {
+    let (program, arguments) = words.split_first().context("no program")?;
+    let mut command = user.command(program);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
     let start = Instant::now();
     let children = events.iter().map(|event| {
         let mut child = command.spawn()?;
@@ -110,11 +94,6 @@ fn run_all(user: &Path, words: &[&str], events: &[String]) -> anyhow::Result<Dur
         );
     }
     Ok(start.elapsed())
-}
-
-fn median_ms(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times.get(times.len() / 2).map_or(f64::NAN, |time| time.as_secs_f64() * 1e3)
 }
 
 /// Grows the log through the running gate, by an action and its outcome at a time.

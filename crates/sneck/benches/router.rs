@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --bench router [-- FOLDER]`. The log is kept in FOLDER, by default on cargo's disk.
 
+mod support;
+
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -90,7 +92,7 @@ struct Process(Child);
 
 impl Process {
     fn start(home: &Path, arguments: &[&str]) -> Result<Self> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sneck"));
+        let mut command = Command::new(support::SNECK);
         command.args(arguments).env("HOME", home).env("SNECK_HOME", home).env("SNECK_TOKEN", TOKEN);
         Ok(Self(command.current_dir(home).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?))
     }
@@ -110,9 +112,8 @@ fn timed(mut work: impl FnMut() -> Result<()>) -> Result<Vec<Duration>> {
     (0..CALLS_A_TURN).map(once).collect()
 }
 
-fn median(mut times: Vec<Duration>) -> i64 {
-    times.sort();
-    times.get(times.len() / 2).map_or(0, |time| time.as_micros() as i64)
+fn median(times: Vec<Duration>) -> i64 {
+    support::median(times).as_micros() as i64
 }
 
 fn connect(address: &str) -> Result<BufReader<TcpStream>> {

@@ -1,16 +1,17 @@
 //! What confinement adds to a server's start, and what the egress proxy costs in throughput.
 //! `cargo bench --bench sandbox`
 
+mod support;
+
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
+use support::{User, median};
 
-const SNECK: &str = env!("CARGO_BIN_EXE_sneck");
 const STARTS: usize = 100;
 const TRANSFERS: usize = 7;
 const TRANSFER_BYTES: usize = 2 << 30;
@@ -34,21 +35,11 @@ fn main() -> Result<()> {
     if let Some(address) = env::args().skip_while(|word| word != "download").nth(1) {
         return download(&address);
     }
-    let user = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let user = User::new()?;
     let others = (0..OTHER_ENTRIES).map(|number| format!("folder-{number}/file"));
-    for file in FILES.map(String::from).into_iter().chain(others).map(|it| user.path().join(it)) {
-        fs::create_dir_all(file.parent().context("no folder")?)?;
-        fs::write(file, "")?;
-    }
-    let outcome = starts(user.path()).and_then(|()| throughput(user.path()));
-    sneck(user.path(), &["stop"]).output()?;
-    outcome
-}
-
-fn sneck(user: &Path, words: &[&str]) -> Command {
-    let mut command = Command::new(SNECK);
-    command.args(words).env_clear().env("HOME", user).current_dir(user.join("project"));
-    command
+    FILES.map(String::from).into_iter().chain(others).try_for_each(|file| user.write(&file, ""))?;
+    starts(&user)?;
+    throughput(&user)
 }
 
 /// Takes the two measurements in turns, and gives the median of each.
@@ -58,15 +49,12 @@ fn medians(rounds: usize, mut measure: impl FnMut(bool) -> Result<f64>) -> Resul
         plain.push(measure(false)?);
         confined.push(measure(true)?);
     }
-    Ok([plain, confined].map(|mut values| {
-        values.sort_by(f64::total_cmp);
-        values.get(rounds / 2).copied().unwrap_or_default()
-    }))
+    Ok([plain, confined].map(median))
 }
 
-fn starts(user: &Path) -> Result<()> {
+fn starts(user: &User) -> Result<()> {
     let [plain, confined] = medians(STARTS, |confined| {
-        let mut serve = sneck(user, &["serve"]);
+        let mut serve = user.sneck(&["serve"]);
         serve.args(confined.then_some("--isolate")).args(["--", "/bin/sh", "-c", SERVER]);
         let began = Instant::now();
         let mut door =
@@ -87,7 +75,7 @@ fn starts(user: &Path) -> Result<()> {
     )?)
 }
 
-fn throughput(user: &Path) -> Result<()> {
+fn throughput(user: &User) -> Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let address = listener.local_addr()?.to_string();
     thread::spawn(move || {
@@ -102,7 +90,7 @@ fn throughput(user: &Path) -> Result<()> {
         let mut client = Command::new(&own);
         client.env_clear();
         if confined {
-            client = sneck(user, &["run", "--allow-host", &address, "--"]);
+            client = user.sneck(&["run", "--allow-host", &address, "--"]);
             client.arg(&own);
         }
         let ran = client.args(["download", &address]).stderr(Stdio::inherit()).output()?;

@@ -2,18 +2,19 @@
 //!
 //! `cargo bench --bench http`. The server and the clients are bare sockets, so nothing hides in them.
 
+#[path = "../support/mod.rs"]
+mod support;
 mod wire;
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+use rustix::process::{self, Resource, Rlimit};
+use support::{User, median, megabytes};
 use wire::{Connection, TOKEN, message};
 
-const SNECK: &str = env!("CARGO_BIN_EXE_sneck");
 const STREAMS: usize = 500;
 /// Contestants take turns, so that a change in the machine's load falls on all alike.
 const TURNS: usize = 8;
@@ -29,17 +30,17 @@ macro_rules! say {
 /// A door with a scratch home and a gate of its own.
 struct Door {
     process: Child,
-    home: tempfile::TempDir,
+    user: User,
 }
 
 impl Door {
     fn start(server: &str, options: &[&str]) -> Result<Self> {
-        let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-        let mut serve = sneck(&home);
-        serve.args(["serve", "--url", &format!("http://{server}/mcp")]).args(options);
+        let user = User::new()?;
+        let mut serve = user.sneck(&["serve", "--url", &format!("http://{server}/mcp")]);
+        serve.args(options).env("SNECK_TOKEN", TOKEN);
         let process =
             serve.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        Ok(Self { process, home })
+        Ok(Self { process, user })
     }
 
     fn listening(server: &str) -> Result<(Self, String)> {
@@ -47,27 +48,12 @@ impl Door {
         BufReader::new(door.process.stdout.as_mut().context("no pipe")?).read_line(&mut line)?;
         Ok((door, line.split('/').nth(2).context("the door does not listen")?.to_owned()))
     }
-
-    fn gate(&self) -> Result<u32> {
-        let status = sneck(&self.home).args(["status", "--json"]).output()?.stdout;
-        let status: serde_json::Value = serde_json::from_slice(&status)?;
-        Ok(status.get("pid").and_then(|pid| pid.as_u64()).context("no gate is running")? as u32)
-    }
 }
 
 impl Drop for Door {
     fn drop(&mut self) {
         let _ended = self.process.kill().and_then(|()| self.process.wait());
-        if let Some(gate) = self.gate().ok().and_then(|pid| Pid::from_raw(pid as i32)) {
-            let _ended = process::kill_process(gate, Signal::KILL);
-        }
     }
-}
-
-fn sneck(home: &tempfile::TempDir) -> Command {
-    let mut command = Command::new(SNECK);
-    command.env_clear().env("HOME", home.path()).env("SNECK_TOKEN", TOKEN).current_dir(home.path());
-    command
 }
 
 fn main() -> Result<()> {
@@ -122,10 +108,7 @@ fn latency(server: &str, is_modern: bool) -> Result<()> {
             std::thread::sleep(TURN / 2);
         }
     }
-    let [direct, stdio, port] = contestants.map(|(_, mut times)| {
-        times.sort();
-        times.get(times.len() / 2).map_or(f64::NAN, |time| time.as_secs_f64() * 1e6)
-    });
+    let [direct, stdio, port] = contestants.map(|(_, times)| median(times).as_secs_f64() * 1e6);
     let (by_url, by_port) = (stdio - direct, port - direct);
     say!(
         "  {}: direct {direct:.0}, --url {stdio:.0} (+{by_url:.0}), --port --url {port:.0} (+{by_port:.0})",
@@ -142,15 +125,9 @@ fn memory(server: &str, is_modern: bool) -> Result<()> {
         Ok(connection)
     };
     let _streams: Vec<_> = (0..STREAMS).map(open).collect::<Result<_>>()?;
-    let (own, gate) = (peak_megabytes(door.process.id())?, peak_megabytes(door.gate()?)?);
+    let (own, gate) =
+        (megabytes(door.process.id(), "VmHWM")?, megabytes(door.user.gate()?, "VmHWM")?);
     let conversations = if is_modern { "one conversation" } else { "a session each" };
     say!("  {}, {conversations}: door {own:.0} MB, gate {gate:.0} MB", era(is_modern));
     Ok(())
-}
-
-fn peak_megabytes(pid: u32) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    Ok(kibibytes.context("no VmHWM")?.parse::<f64>()? * 1024.0 / 1e6)
 }

@@ -151,8 +151,3 @@ impl Drop for Driver {
         let _ended = self.process.wait();
     }
 }
-
-pub fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times.get(times.len() / 2).copied().unwrap_or_default()
-}

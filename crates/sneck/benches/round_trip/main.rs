@@ -5,16 +5,17 @@
 
 mod driver;
 mod peers;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::fs;
 use std::io::{self, Write};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use driver::{Call, Driver, median};
+use driver::{Call, Driver};
+use support::{SNECK, User, median, megabytes};
 
-const SNECK: &str = env!("CARGO_BIN_EXE_sneck");
 const SIZES: [usize; 4] = [200, 4 << 10, 64 << 10, 1 << 20];
 const READ: &str = "get_text";
 const WRITE: &str = "update_text";
@@ -47,29 +48,11 @@ macro_rules! say {
     ($($text:tt)*) => { writeln!(io::stdout(), $($text)*)? };
 }
 
-/// A scratch user, not in the system's temporary directory, which may be in memory and never sync.
-struct User(tempfile::TempDir);
-
 impl User {
-    fn new() -> Result<Self> {
-        let user = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?);
-        fs::create_dir_all(user.0.path().join("project/.git"))?;
-        Ok(user)
-    }
-
-    fn command(&self, words: &[impl AsRef<str>]) -> Result<Command> {
-        let (program, arguments) = words.split_first().context("no command")?;
-        let mut command = Command::new(program.as_ref());
-        command
-            .args(arguments.iter().map(AsRef::as_ref))
-            .env_remove("SNECK_HOME")
-            .env_remove("XDG_CONFIG_HOME");
-        command.env("HOME", self.0.path()).current_dir(self.0.path().join("project"));
-        Ok(command)
-    }
-
     fn through(&self, proxy: &[impl AsRef<str>]) -> Result<Driver> {
-        let mut command = self.command(proxy)?;
+        let (program, arguments) = proxy.split_first().context("no command")?;
+        let mut command = self.command(program.as_ref());
+        command.args(arguments.iter().map(AsRef::as_ref));
         command.arg(std::env::current_exe()?).arg("echo");
         Driver::start(command)
     }
@@ -80,27 +63,6 @@ impl User {
 
     fn through_relay(&self) -> Result<Driver> {
         self.through(&[&*std::env::current_exe()?.to_string_lossy(), "relay"])
-    }
-
-    fn gate(&self) -> Result<u32> {
-        let status: serde_json::Value =
-            serde_json::from_slice(&self.command(&[SNECK, "status", "--json"])?.output()?.stdout)?;
-        Ok(status.get("pid").and_then(serde_json::Value::as_u64).context("no gate is running")?
-            as u32)
-    }
-
-    /// By signal, since `sneck stop` is refused to the agent that this program is.
-    fn stop_gate(&self) -> Result<()> {
-        let pid = rustix::process::Pid::from_raw(self.gate()? as i32).context("no pid")?;
-        rustix::process::kill_process(pid, rustix::process::Signal::TERM)?;
-        let lock = fs::File::open(self.0.path().join(".sneck/gate.lock"))?;
-        Ok(lock.lock()?)
-    }
-}
-
-impl Drop for User {
-    fn drop(&mut self) {
-        let _none_running = self.stop_gate();
     }
 }
 
@@ -154,11 +116,8 @@ fn rules(_: Option<&[String]>) -> Result<()> {
             if n.is_multiple_of(2) { "deny" } else { "ask" }
         )
     };
-    fs::create_dir(strict.0.path().join(".sneck"))?;
-    fs::write(
-        strict.0.path().join(".sneck/policy.yaml"),
-        format!("rules:\n{}", (0..1000).map(rule).collect::<String>()),
-    )?;
+    let rules: String = (0..1000).map(rule).collect();
+    strict.write(".sneck/policy.yaml", &format!("rules:\n{rules}"))?;
     if let [none, many] =
         *race(&mut [(plain.through_sneck()?, READ), (strict.through_sneck()?, READ)], 200)?
     {
@@ -198,9 +157,9 @@ fn million(peer: Option<&[String]>) -> Result<()> {
     }
     let ([_, (door, _)], gate) = (&contestants, user.gate()?);
     say!(
-        "  resident memory: door {}, gate {}",
-        status_field(door.process.id(), "VmRSS")?,
-        status_field(gate, "VmRSS")?
+        "  resident memory: door {:.1} MB, gate {:.1} MB",
+        megabytes(door.process.id(), "VmRSS")?,
+        megabytes(gate, "VmRSS")?
     );
     let before = processor_time(gate)?;
     std::thread::sleep(Duration::from_secs(5));
@@ -211,7 +170,7 @@ fn million(peer: Option<&[String]>) -> Result<()> {
     drop(contestants);
 
     let began = Instant::now();
-    let verified = String::from_utf8(user.command(&[SNECK, "verify"])?.output()?.stdout)?;
+    let verified = String::from_utf8(user.sneck(&["verify"]).output()?.stdout)?;
     ensure!(verified.starts_with("VERIFIED"), "{verified}");
     let records: f64 = verified.split(' ').nth(1).context("no count")?.parse()?;
     say!("  {:.0} records verified a second", records / began.elapsed().as_secs_f64());
@@ -219,21 +178,11 @@ fn million(peer: Option<&[String]>) -> Result<()> {
         let mut peer = user.through(peer)?;
         let rate = peer.pipelined(&mut call, 10_000)?;
         say!(
-            "  peer: {rate:.0} pipelined calls a second, {} resident",
-            status_field(peer.process.id(), "VmRSS")?
+            "  peer: {rate:.0} pipelined calls a second, {:.1} MB resident",
+            megabytes(peer.process.id(), "VmRSS")?
         );
     }
     Ok(())
-}
-
-fn status_field(pid: u32, name: &str) -> Result<String> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    Ok(status
-        .lines()
-        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
-        .context("no such field")?
-        .trim()
-        .into())
 }
 
 fn processor_time(pid: u32) -> Result<Duration> {
