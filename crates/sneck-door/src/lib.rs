@@ -2,6 +2,7 @@
 //!
 //! It stands apart from the gate's crate so that a door cannot reach the gate's state by a call.
 
+mod connection;
 mod home;
 mod identity;
 mod keeping;

@@ -2,23 +2,17 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sneck_core::text::normal_path;
 use sneck_core::wire::{Asking, CallKind, DoorKind, Egress, GateMessage, Ruling, Submission};
-use sneck_core::{Action, Json, PathQuery, Surroundings, Verdict};
+use sneck_core::{Action, Json, Verdict};
 use sneck_describe::facts;
 use sneck_policy::{Situation, decide, narrowest};
 
 use super::rule::Case;
 use super::{Door, model};
 use crate::policies::InForce;
-use crate::session::{Links, Session};
 use crate::spans;
-
-/// Looking up every rule's path for every action would cost more than the action.
-const LINKS_LAST: Duration = Duration::from_secs(10);
 
 impl Door<'_> {
     /// Stops at a call that needs the server's tools, so that no later one overtakes it.
@@ -176,64 +170,5 @@ impl Door<'_> {
             self.send(&GateMessage::Notice { text: fault.message.clone(), notify })?;
         }
         Ok(())
-    }
-
-    /// A hook's directory follows the agent's `cd`, so it never widens the workspace.
-    pub(super) fn surroundings(&self, session: &Session, cwd: Option<&str>) -> Surroundings {
-        let mut surroundings = self.hello.surroundings.clone();
-        if self.hello.door == DoorKind::Hook {
-            surroundings.workspace.clear();
-        }
-        for directory in session.state.lock().kept().project.iter().chain(&self.roots) {
-            if !surroundings.workspace.contains(directory) {
-                surroundings.workspace.push(directory.clone());
-            }
-        }
-        surroundings.server_dirs.extend(self.roots.iter().cloned());
-        if let Some(cwd) = cwd {
-            let base = if cwd.starts_with('/') { "" } else { &surroundings.cwd };
-            surroundings.cwd = format!("{base}/{}", cwd.trim_start_matches('/'));
-        }
-        surroundings.sneck_home = self.gate.home.path().to_string_lossy().into_owned();
-        surroundings
-    }
-
-    /// A rule may name a folder through a symlink, and must hold for the folder's real path too.
-    fn links(
-        &mut self,
-        session: &Session,
-        in_force: &InForce,
-        surroundings: &Surroundings,
-    ) -> Result<Links> {
-        let policy = in_force.policy.hash();
-        let known = session.state.lock().links.clone();
-        let links = match known
-            .filter(|(known, found, _)| *known == policy && found.elapsed() < LINKS_LAST)
-        {
-            Some((.., links)) => links,
-            None => {
-                let links: Links =
-                    self.resolve_roots(in_force.policy.path_roots(surroundings))?.into();
-                session.state.lock().links = Some((policy, Instant::now(), Arc::clone(&links)));
-                links
-            }
-        };
-        let project_roots =
-            self.project_rules.iter().flatten().flat_map(|rules| rules.path_roots(surroundings));
-        let of_project = self.resolve_roots(project_roots.collect())?;
-        Ok(if of_project.is_empty() {
-            links
-        } else {
-            links.iter().cloned().chain(of_project).collect()
-        })
-    }
-
-    fn resolve_roots(&mut self, roots: Vec<String>) -> Result<Vec<(String, String)>> {
-        let queries: Vec<_> =
-            roots.into_iter().map(|path| PathQuery { path, ..PathQuery::default() }).collect();
-        let answers = self.ask_for_facts(&queries)?;
-        let resolved = std::iter::zip(queries, answers)
-            .filter_map(|(query, mut real)| Some((query.path, real.pop()?.path)));
-        Ok(resolved.filter(|(written, real)| normal_path(written) != *real).collect())
     }
 }

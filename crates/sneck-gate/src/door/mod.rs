@@ -5,6 +5,7 @@ mod judge;
 mod live;
 mod model;
 mod peer;
+mod places;
 mod recording;
 mod report;
 mod rule;
