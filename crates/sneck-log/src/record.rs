@@ -89,12 +89,24 @@ impl Payload<'_> {
         digest(self.salt, &[self.detail.as_bytes(), b"\n", self.body.as_bytes()])
     }
 
+    pub fn matches(&self, hash: &str) -> bool {
+        self.digested().matches(hash)
+    }
+
     /// The fixed salt length and the one-line detail keep text from moving between the parts.
+    pub(crate) fn digested(&self) -> Digested {
+        let is_sound = self.salt.len() == Self::SALT_BYTES && !self.detail.contains('\n');
+        Digested(is_sound.then(|| self.digest()))
+    }
+}
+
+/// All that verifying needs of a payload.
+pub(crate) struct Digested(Option<Hash>);
+
+impl Digested {
     pub fn matches(&self, hash: &str) -> bool {
         let mut digits = [0; 64];
-        self.salt.len() == Self::SALT_BYTES
-            && !self.detail.contains('\n')
-            && hex::encode_to_slice(self.digest(), &mut digits).is_ok()
+        self.0.is_some_and(|digest| hex::encode_to_slice(digest, &mut digits).is_ok())
             && digits == hash.as_bytes()
     }
 }

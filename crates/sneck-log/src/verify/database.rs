@@ -1,0 +1,110 @@
+//! Checks a database on two threads: one reads it and hashes payloads, the other checks leaves.
+
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+
+use super::walk::{Walk, changed_payload};
+use super::{Anchor, Fault, Summary};
+use crate::merkle::leaf_hash;
+use crate::record::Digested;
+use crate::{Encrypted, LogError, PublicKey, Reader, SigningKey};
+
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNKS_AHEAD: usize = 4;
+
+/// A stored record without its payload's text.
+struct Row {
+    seq: u64,
+    action: Option<u64>,
+    leaf: String,
+    mac: Option<[u8; 16]>,
+    payload: Option<Digested>,
+    is_encrypted: bool,
+    envelope_was_changed: bool,
+}
+
+/// `own_key` lets it vouch for records that a crash or a running gate has left unsigned, and name
+/// the very record that was edited.
+pub fn database(
+    reader: &Reader,
+    key: &PublicKey,
+    own_key: Option<&SigningKey>,
+    anchors: &[Anchor],
+) -> Result<Summary, Fault> {
+    let head = Anchor::open("the database's checkpoint", &reader.checkpoint()?, key)?;
+    let walk = Walk::new([&head].into_iter().chain(anchors).collect())?;
+    let mut summary = thread::scope(|scope| {
+        let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
+        let check = move || check(chunks.into_iter().flatten(), walk, own_key);
+        let checker = thread::Builder::new().spawn_scoped(scope, check).map_err(LogError::from)?;
+        let read = read(reader, own_key, sender);
+        let checked = checker.join().map_err(|_| Fault::Failed("the check broke off".into()))?;
+        // The checker is behind the reader, so a fault that it found is the first.
+        let (walk, encrypted) = checked?;
+        read?;
+        let summary = walk.finish()?;
+        let without_payload = summary.without_payload - encrypted;
+        Ok::<_, Fault>(Summary { encrypted, without_payload, ..summary })
+    })?;
+    if let Some(name) = reader.altered_definition()? {
+        return Err(Fault::Failed(format!("the definition of `{name}` was changed")));
+    }
+    summary.awaiting_signature = summary.records - head.checkpoint.size;
+    if summary.awaiting_signature > 0 && own_key.is_none() {
+        let first = head.checkpoint.size;
+        return Err(Fault::Incomplete(format!("the records from {first} on are not signed yet")));
+    }
+    Ok(summary)
+}
+
+fn read(
+    reader: &Reader,
+    own_key: Option<&SigningKey>,
+    checker: SyncSender<Vec<Row>>,
+) -> Result<(), Fault> {
+    let (mut chunk, mut bytes) = (Vec::new(), 0);
+    let send = |chunk| checker.send(chunk).map_err(|_| Fault::Failed("the check has ended".into()));
+    let read = reader.records(true, |record| {
+        let was_changed = |Encrypted { envelope, mac }| {
+            own_key.is_some_and(|key| key.envelope_mac(record.seq, envelope) != mac)
+        };
+        chunk.push(Row {
+            seq: record.seq,
+            action: record.action,
+            leaf: record.leaf.to_owned(),
+            mac: record.mac.try_into().ok(),
+            payload: record.payload.map(|payload| payload.digested()),
+            is_encrypted: record.encrypted.is_some(),
+            envelope_was_changed: record.encrypted.is_some_and(was_changed),
+        });
+        bytes += size_of::<Row>() + record.leaf.len();
+        if bytes < CHUNK_BYTES {
+            return Ok(());
+        }
+        bytes = 0;
+        send(std::mem::take(&mut chunk))
+    });
+    read.and(send(chunk))
+}
+
+/// Also counts the payloads that were not opened.
+fn check<'a>(
+    rows: impl Iterator<Item = Row>,
+    mut walk: Walk<'a>,
+    own_key: Option<&SigningKey>,
+) -> Result<(Walk<'a>, u64), Fault> {
+    let mut encrypted = 0;
+    for row in rows {
+        let (leaf, hash) = (walk.read(&row.leaf)?, leaf_hash(&row.leaf));
+        let forged = own_key.is_some_and(|key| Some(key.record_mac(&hash)) != row.mac);
+        if forged || leaf.seq != row.seq || leaf.action != row.action {
+            return Err(walk.edited());
+        }
+        if row.envelope_was_changed {
+            return Err(changed_payload(row.seq));
+        }
+        encrypted += u64::from(row.is_encrypted && row.payload.is_none());
+        walk.push(&leaf, hash, row.payload)?;
+    }
+    Ok((walk, encrypted))
+}

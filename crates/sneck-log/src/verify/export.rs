@@ -1,0 +1,108 @@
+//! Checks a file that `sneck export` wrote.
+
+use std::io::{BufRead, Read};
+
+use super::walk::{Walk, changed_payload};
+use super::{Anchor, Fault, Summary};
+use crate::checkpoint::decode_hash;
+use crate::export::{FORMAT, Header, Line};
+use crate::merkle::leaf_hash;
+use crate::{LogError, Payload, PublicKey};
+
+/// Far above any line that sneck writes, whose payload is cut.
+const MAX_LINE_BYTES: u64 = 64 << 20;
+
+/// An export whose header has been read.
+pub struct Export<R> {
+    input: R,
+    line_number: u64,
+    /// The key that the file itself names, which proves nothing about who wrote it.
+    pub claimed_key: String,
+}
+
+impl<R: BufRead> Export<R> {
+    pub fn open(input: R) -> Result<Self, Fault> {
+        let mut export = Self { input, line_number: 0, claimed_key: String::new() };
+        let header: Header =
+            export.next_line()?.ok_or_else(|| Fault::Incomplete("the file is empty".into()))?;
+        if header.format != FORMAT {
+            return Err(Fault::Failed(format!("line 1: the format is not {FORMAT}")));
+        }
+        Ok(Self { claimed_key: header.key, ..export })
+    }
+
+    pub fn verify(mut self, key: &PublicKey, anchors: &[Anchor]) -> Result<Summary, Fault> {
+        if self.claimed_key != key.to_string() {
+            return Err(Fault::Failed(format!(
+                "the export is not signed by the key {}",
+                key.name()
+            )));
+        }
+        let mut walk = Walk::new(anchors.iter().collect())?;
+        let note = loop {
+            let Some(line) = self.next_line::<Line>()? else {
+                let count = walk.size();
+                let cut = format!("the file ends after {count} records, before its checkpoint");
+                return Err(Fault::Incomplete(cut));
+            };
+            match line {
+                Line {
+                    leaf: None,
+                    hash: None,
+                    salt: None,
+                    detail: None,
+                    body: None,
+                    checkpoint: Some(note),
+                } => {
+                    break note;
+                }
+                record => push_line(&mut walk, &record)?,
+            }
+        };
+        let head = Anchor::open("the export's checkpoint", &note, key)?;
+        walk.expect_root(&head)?;
+        if !matches!(self.next_line::<Line>(), Ok(None)) {
+            return Err(Fault::Failed(format!("line {} follows the checkpoint", self.line_number)));
+        }
+        walk.finish()
+    }
+
+    fn next_line<T: serde::de::DeserializeOwned>(&mut self) -> Result<Option<T>, Fault> {
+        let mut bytes = Vec::new();
+        loop {
+            bytes.clear();
+            self.line_number += 1;
+            let mut limited = self.input.by_ref().take(MAX_LINE_BYTES);
+            if limited.read_until(b'\n', &mut bytes).map_err(LogError::from)? == 0 {
+                return Ok(None);
+            }
+            let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+            let number = self.line_number;
+            return match serde_json::from_slice(line) {
+                _ if line.is_empty() => continue,
+                Ok(parsed) => Ok(Some(parsed)),
+                Err(error)
+                    if error.is_eof() && self.input.fill_buf().is_ok_and(<[u8]>::is_empty) =>
+                {
+                    Err(Fault::Incomplete(format!("the file is cut off in line {number}")))
+                }
+                Err(error) => Err(Fault::Failed(format!("line {number} cannot be read: {error}"))),
+            };
+        }
+    }
+}
+
+fn push_line(walk: &mut Walk<'_>, line: &Line<'_>) -> Result<(), Fault> {
+    let text = line.leaf.as_deref().unwrap_or_default();
+    let (leaf, hash) = (walk.read(text)?, leaf_hash(text));
+    if line.hash.as_deref().and_then(decode_hash) != Some(hash) || line.checkpoint.is_some() {
+        return Err(walk.edited());
+    }
+    match (line.salt.as_ref().map(hex::decode), &line.detail, &line.body) {
+        (None, None, None) => walk.push(&leaf, hash, None),
+        (Some(Ok(salt)), Some(detail), Some(body)) => {
+            walk.push(&leaf, hash, Some(Payload { salt: &salt, detail, body }.digested()))
+        }
+        _ => Err(changed_payload(leaf.seq)),
+    }
+}
