@@ -76,6 +76,17 @@ impl Home {
         self.gate_path().join("programs")
     }
 
+    /// The files in [`Self::programs`], in the order in which they are read.
+    pub fn program_files(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.programs()).into_iter().flatten().flatten();
+        let mut files: Vec<PathBuf> = entries
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|it| it == "yaml" || it == "yml"))
+            .collect();
+        files.sort();
+        files
+    }
+
     pub fn database(&self) -> PathBuf {
         self.gate_path().join("sneck.db")
     }

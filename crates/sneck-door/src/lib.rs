@@ -10,6 +10,7 @@ mod notify;
 pub mod observe;
 mod project_policy;
 mod socket;
+mod stamp;
 mod start;
 
 pub use home::Home;
@@ -17,3 +18,4 @@ pub use identity::{Identity, server_identity};
 pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, LinkError};
 pub use socket::Socket;
+pub use stamp::Stamp;

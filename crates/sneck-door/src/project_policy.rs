@@ -1,17 +1,16 @@
 //! Watches a project's `.sneck.yaml`, which the gate may not open itself.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use sneck_core::wire::ProjectFile;
 
-const MAX_BYTES: u64 = 4 << 20;
+use crate::Stamp;
 
-type Stamp = Option<(u64, u64, i64, i64)>;
+const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
 pub(crate) struct ProjectPolicy {
-    files: Vec<(String, Stamp)>,
+    files: Vec<(String, Option<Stamp>)>,
 }
 
 impl ProjectPolicy {
@@ -26,9 +25,7 @@ impl ProjectPolicy {
     pub(crate) fn changed(&mut self) -> Option<Vec<ProjectFile>> {
         let mut changed = false;
         for (path, known) in &mut self.files {
-            let stamp = fs::metadata(path)
-                .ok()
-                .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
+            let stamp = Stamp::of(path);
             changed |= std::mem::replace(known, stamp) != stamp;
         }
         let present = self.files.iter().filter(|(_, stamp)| stamp.is_some());

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -12,7 +11,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sneck_core::wire::Allowances;
-use sneck_door::Home;
+use sneck_door::{Home, Stamp};
 use sneck_policy::Policy;
 use sneck_shell::Programs;
 
@@ -44,18 +43,12 @@ pub struct Policies {
 #[derive(PartialEq)]
 struct Watched {
     path: PathBuf,
-    stamp: Option<(u64, u64, i64, i64)>,
+    stamp: Option<Stamp>,
 }
 
 impl Watched {
     fn new(path: PathBuf) -> Self {
-        Self { stamp: Self::stamp(&path), path }
-    }
-
-    fn stamp(path: &PathBuf) -> Option<(u64, u64, i64, i64)> {
-        fs::metadata(path)
-            .ok()
-            .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+        Self { stamp: Stamp::of(&path), path }
     }
 }
 
@@ -73,7 +66,7 @@ impl Policies {
 
     pub fn current(&self, store: &Store) -> Arc<InForce> {
         let mut current = self.current.lock();
-        if current.0.iter().any(|file| Watched::stamp(&file.path) != file.stamp) {
+        if current.0.iter().any(|file| Stamp::of(&file.path) != file.stamp) {
             std::thread::sleep(SETTLE);
             *current = (watch(&self.home), Arc::new(load(&self.home, store)));
         }
@@ -98,20 +91,10 @@ impl Policies {
     }
 }
 
-fn program_files(home: &Home) -> Vec<PathBuf> {
-    let entries = fs::read_dir(home.programs()).into_iter().flatten().flatten();
-    let mut files: Vec<PathBuf> = entries
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml"))
-        .collect();
-    files.sort();
-    files
-}
-
 fn watch(home: &Home) -> Vec<Watched> {
     [home.policy(), home.programs()]
         .into_iter()
-        .chain(program_files(home))
+        .chain(home.program_files())
         .map(Watched::new)
         .collect()
 }
@@ -125,7 +108,7 @@ impl Sources {
             }
             text => Some(text.with_context(|| unreadable(&home.policy()))?),
         };
-        let programs = program_files(home).into_iter().map(|path| {
+        let programs = home.program_files().into_iter().map(|path| {
             let text = fs::read_to_string(&path).with_context(|| unreadable(&path))?;
             Ok((path.display().to_string(), text))
         });

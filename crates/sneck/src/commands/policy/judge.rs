@@ -86,7 +86,8 @@ impl<'a> Judge<'a> {
             Some(file) => Policy::parse(&file.path.to_string_lossy(), &file.text)?,
             None => Policy::defaults(),
         };
-        Ok(Self { policy, file, home, programs: programs(home)?, memory: Memory::new([0; 32]) })
+        let programs = Programs::with_user_files(&named_texts(&home.program_files())?)?;
+        Ok(Self { policy, file, home, programs, memory: Memory::new([0; 32]) })
     }
 
     /// A relative `cwd` starts in this process's directory.
@@ -180,20 +181,6 @@ fn read_if_present(path: PathBuf) -> Result<Option<PolicyFile>> {
     }
 }
 
-fn yaml_files_in(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_yaml = |path: &PathBuf| {
-        matches!(path.extension().and_then(|ending| ending.to_str()), Some("yaml" | "yml"))
-    };
-    let mut paths: Vec<_> = paths.filter(is_yaml).collect();
-    paths.sort();
-    paths
-}
-
 pub fn named_texts(paths: &[PathBuf]) -> Result<Vec<(String, String)>> {
     paths.iter().map(|path| Ok((path.display().to_string(), read(path)?))).collect()
-}
-
-fn programs(home: &Home) -> Result<Programs> {
-    Ok(Programs::with_user_files(&named_texts(&yaml_files_in(&home.programs()))?)?)
 }
