@@ -14,7 +14,7 @@ use sneck_core::{Effect, EffectKind, Tag, Target};
 
 use crate::decide::{Objection, Source};
 use crate::scene::Scene;
-use crate::yaml::{flow_yaml, without_bom};
+use crate::yaml::{flow_yaml, insertions};
 use crate::{Policy, PolicyError};
 
 const FILE: &str = "policy.yaml";
@@ -156,35 +156,4 @@ pub fn remember(policy_text: &str, entries: &[Remembered]) -> Result<String, Pol
             format!("cannot add to this layout; put this under `remembered`: {}", new.join(", ")),
         )
     })
-}
-
-/// The ways to add the entries: to a block list, to a list in brackets, or under a new key.
-pub(crate) fn insertions(text: &str, key: &str, entries: &[String]) -> Vec<String> {
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let block = |indent: &str| {
-        entries.iter().map(|entry| format!("{indent}- {entry}{newline}")).collect::<String>()
-    };
-    let ended = |head: &str| match without_bom(head) {
-        open if !open.is_empty() && !open.ends_with('\n') => format!("{head}{newline}"),
-        _ => head.to_owned(),
-    };
-    let mut ways = Vec::new();
-    for (at, _) in text.rmatch_indices(key).take(8) {
-        let (before, rest) = text.split_at(at);
-        let (line, after) = rest.split_at(rest.find('\n').map_or(rest.len(), |end| end + 1));
-        let next_item = after
-            .lines()
-            .find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-        let indent = next_item.and_then(|line| line.split_once('-')).map(|(indent, _)| indent);
-        let indent = indent.filter(|indent| indent.trim().is_empty()).unwrap_or("  ");
-        ways.push(format!("{}{}{after}", ended(&[before, line].concat()), block(indent)));
-        if let Some((key, items)) = rest.split_once('[') {
-            ways.push(format!("{before}{key}[{}, {items}", entries.join(", ")));
-        }
-    }
-    ways.push(format!("{}{key}:{newline}{}", ended(text), block("  ")));
-    if let Some((before, members)) = text.split_once('{') {
-        ways.push(format!("{before}{{ {key}: [{}],{members}", entries.join(", ")));
-    }
-    ways
 }

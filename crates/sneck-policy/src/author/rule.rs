@@ -4,8 +4,7 @@ use serde_json::{Map, Value};
 use sneck_core::{Action, Effect, Surroundings, Target};
 
 use super::suggest::{condition, is_literal};
-use crate::remembered::insertions;
-use crate::yaml::flow_yaml;
+use crate::yaml::{flow_yaml, insertions};
 use crate::{Policy, PolicyError};
 
 const FILE: &str = "policy.yaml";

@@ -13,6 +13,11 @@ use crate::yaml::{Entries, List, Placed, Text};
 
 const MOST_PATTERN_BYTES: usize = 8 << 20;
 
+const TOO_MANY_PATTERNS: &str =
+    "with their braces expanded, the file's patterns are over the limit of 8 MiB";
+const SEVERAL_VALUES: &str =
+    "put several values in brackets, as in `[a, b]`; in a file's name, put `\\` before the space";
+
 const SQL_VERBS: [&str; 28] = [
     "select", "insert", "update", "delete", "merge", "replace", "create", "alter", "drop",
     "truncate", "grant", "revoke", "copy", "call", "execute", "explain", "show", "describe", "set",
@@ -116,22 +121,24 @@ impl Loader<'_> {
         if self.pattern_bytes > MOST_PATTERN_BYTES {
             return Vec::new();
         }
-        let alternatives = expand_braces(&text.value.trim().replace("${HOME}", "~")).and_then(|all| {
-    self.pattern_bytes += all.iter().map(|one| one.len() + 16).sum::<usize>();
-    if self.pattern_bytes > MOST_PATTERN_BYTES {
-        return Err("with their braces expanded, the file's patterns are over the limit of 8 MiB".into());
-    }
-    Ok(all)
-});
-        let parse = |one: &String| {
-            match one.as_str() {
-    "" => Err("the pattern is empty".into()),
-    _ if one.contains(", ") => Err("put several values in brackets, as in `[a, b]`; in a file's name, put `\\` before the space".into()),
-    _ => parse(one),
-}
+        let alternatives = self.alternatives(&text.value);
+        let parse = |one: &String| match one.as_str() {
+            "" => Err("the pattern is empty".into()),
+            _ if one.contains(", ") => Err(SEVERAL_VALUES.into()),
+            _ => parse(one),
         };
         let patterns = alternatives.and_then(|all| all.iter().map(parse).collect());
         self.note(text, patterns).unwrap_or_default()
+    }
+
+    fn alternatives(&mut self, pattern: &str) -> Result<Vec<String>, String> {
+        let all = expand_braces(&pattern.trim().replace("${HOME}", "~"))?;
+        self.pattern_bytes += all.iter().map(|one| one.len() + 16).sum::<usize>();
+        if self.pattern_bytes > MOST_PATTERN_BYTES {
+            Err(TOO_MANY_PATTERNS.into())
+        } else {
+            Ok(all)
+        }
     }
 
     pub(super) fn effects(&mut self, list: Option<List>) -> Vec<EffectKind> {

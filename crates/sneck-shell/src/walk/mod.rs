@@ -13,6 +13,7 @@ mod redirect;
 mod roles;
 mod scripts;
 mod state;
+mod tasks;
 mod variables;
 
 use std::collections::HashSet;

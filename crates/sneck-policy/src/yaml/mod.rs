@@ -1,16 +1,18 @@
 //! YAML, read so that every value remembers where it was written.
 
+mod write;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_saphyr::{Error, Location, Spanned, UserMessageFormatter};
+pub(crate) use write::{flow_yaml, insertions};
 
 use crate::error::{Mistake, PolicyError, unknown};
 
@@ -216,47 +218,4 @@ schema_of!(for List, |_generator| one_or_many(json_schema!({"type": ["string", "
 
 pub(crate) fn one_or_many(item: Schema) -> Schema {
     json_schema!({"anyOf": [item, {"type": "array", "items": item}]})
-}
-
-/// The value as YAML on one line, quoted wherever a reader could take it for something else.
-pub(crate) fn flow_yaml(value: &Value) -> String {
-    match value {
-        Value::String(text) => quoted(text),
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(flow_yaml).collect::<Vec<_>>().join(", "))
-        }
-        Value::Object(members) => {
-            let member =
-                |(key, value): (&String, _)| format!("{}: {}", quoted(key), flow_yaml(value));
-            format!("{{ {} }}", members.iter().map(member).collect::<Vec<_>>().join(", "))
-        }
-        scalar => scalar.to_string(),
-    }
-}
-
-fn quoted(text: &str) -> String {
-    let is_plain = text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && text
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || "_-.".contains(character))
-        && !["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf", "infinity"]
-            .iter()
-            .any(|keyword| text.eq_ignore_ascii_case(keyword));
-    if is_plain {
-        return text.to_owned();
-    }
-    let mut out = String::from('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => out.extend(['\\', character]),
-            '\n' => out.push_str("\\n"),
-            _ if sneck_core::text::is_hidden(character)
-                || matches!(character, '\u{fffe}' | '\u{ffff}') =>
-            {
-                let _ = write!(out, "\\U{:08x}", u32::from(character));
-            }
-            _ => out.push(character),
-        }
-    }
-    out + "\""
 }
