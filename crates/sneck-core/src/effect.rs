@@ -63,6 +63,10 @@ pub struct PathTarget {
     /// If the path is a directory, the effect reaches everything below it.
     #[serde(default, skip_serializing_if = "is_false")]
     pub recursive: bool,
+    /// What a recursive read passes over: files as `!PATTERN`, folders as `!PATTERN/`, and files
+    /// that match no bare `PATTERN`, if there is one. Each is a name, or with `/` first a path from here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filters: Vec<String>,
     /// If the path is a symlink, the effect is on the link itself, as with `rm`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub link_itself: bool,

@@ -56,7 +56,9 @@ pub fn attach(
             if facts.is_none() && !(glob && effect.has(Tag::Listing)) {
                 attached.push(Effect { target: Some(unresolved(&path)), ..effect.clone() });
             }
-            let target = Some(Target::Path(PathTarget { path, alias, glob, facts, ..*target }));
+            let filters = target.filters.clone();
+            let target =
+                Some(Target::Path(PathTarget { path, alias, glob, facts, filters, ..*target }));
             attached.push(Effect { target, ..effect.clone() });
         };
         match answers.get(&key(target)).filter(|places| !places.is_empty()) {
@@ -68,6 +70,11 @@ pub fn attach(
         }
     }
     attached
+}
+
+/// Where the root of a rule's path leads, with a final slash if that is a folder.
+pub fn destination(root: ResolvedPath) -> String {
+    if root.facts.is_some_and(|facts| facts.directory) { root.path + "/" } else { root.path }
 }
 
 fn changes(effect: &Effect) -> bool {

@@ -46,7 +46,7 @@ pub struct Situation<'a> {
     pub project: &'a [ProjectRules],
     /// This session's.
     pub remembered: &'a [Remembered],
-    /// Each of [`Policy::path_roots`], and what it resolves to.
+    /// Each of [`Policy::path_roots`], and what it resolves to, with a final slash for a folder.
     pub links: &'a [(String, String)],
     /// What a command in a reason needs in order to reach this home.
     pub home_option: &'a str,

@@ -12,6 +12,7 @@ mod error;
 mod index;
 mod load;
 mod matcher;
+mod narrowing;
 mod pattern;
 mod policy;
 mod protect;

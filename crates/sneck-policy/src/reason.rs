@@ -11,7 +11,7 @@ use crate::matcher::Fit;
 use crate::pattern::escaped;
 use crate::scene::Scene;
 use crate::yaml::flow_yaml;
-use crate::{Situation, Standing};
+use crate::{Situation, Standing, narrowing};
 
 /// Other people's text, fit for one line of a message.
 pub(crate) fn shown(text: &str) -> String {
@@ -149,7 +149,14 @@ pub(crate) fn objection(
         Source::Rule { fit: Fit::Unknown, .. } => {
             format!("sneck cannot tell whether this rule holds for {}.", doing(scene, effect))
         }
-        Source::Rule { rule, project_file, .. } => by_rule(rule, project_file, scene, effect),
+        Source::Rule { rule, project_file, .. } => {
+            let reason = by_rule(rule, project_file, scene, effect);
+            let stopped = deciding.effect.filter(|_| deciding.verdict >= Verdict::Ask);
+            match stopped.and_then(|at| narrowing::advice(rule, scene, scene.subjects.get(at)?)) {
+                Some(advice) => format!("{}. {advice}", reason.trim_end_matches('.')),
+                None => reason,
+            }
+        }
         Source::Finding(finding) if finding.verdict == Verdict::Flag => finding.reason.clone(),
         Source::Finding(finding) => {
             format!(

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use sneck_core::text::is_within;
 use sneck_core::{Action, Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
 
-use crate::pattern::{ArgumentPattern, Place, Spelling, lower};
+use crate::pattern::{ArgumentPattern, Filters, Place, Spelling, lower};
 use crate::{Correction, Policy, Situation};
 
 /// A set of built-in tags: those of describers, and those that follow from the target.
@@ -142,9 +142,10 @@ pub(crate) fn place_of<'a>(
     let is_file = facts.is_some_and(|facts| facts.exists && !facts.directory);
     let mut others = Vec::new();
     others.extend(target.alias.as_deref().map(|alias| Spelling::new(alias, target.glob, false)));
-    let links = links.iter().filter(|(link, destination)| link != destination);
+    let symlinks = links.iter().filter(|(link, to)| link != to.trim_end_matches('/'));
     others.extend(
-        links.filter_map(|(link, destination)| real.through(link, destination, target.recursive)),
+        symlinks
+            .filter_map(|(link, destination)| real.through(link, destination, target.recursive)),
     );
     Place {
         spellings: std::iter::once(real).chain(others).collect(),
@@ -154,6 +155,8 @@ pub(crate) fn place_of<'a>(
         is_absent: !target.glob && facts.is_some_and(|facts| !facts.exists),
         is_unlisted: target.glob && facts.is_none(),
         is_listing: effect.has(Tag::Listing),
+        filters: Filters::new(&target.filters),
+        links,
     }
 }
 

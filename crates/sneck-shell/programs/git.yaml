@@ -1,15 +1,19 @@
 git:
   options:
-    flag: -P -p --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects --bare
+    flag: -P -p --no-pager --paginate --no-optional-locks --no-replace-objects --bare
     directory: -C --work-tree
     project: --git-dir
     git-setting: -c
     undescribed: --exec-path --config-env
   shared:
+    flag: --literal-pathspecs
     replace: --output
     undescribed: --upload-pack --receive-pack --ext-diff --open-files-in-pager --unsafe-paths
   commands:
-    status ls-tree check-ignore check-attr check-ref-format count-objects verify-commit verify-tag: +reads
+    status:
+      does: +reads
+      when: { -v|--verbose: revision... +reads +shows }
+    ls-tree check-ignore check-attr check-ref-format count-objects verify-commit verify-tag: +reads
     verify-pack show-ref show-branch for-each-ref cherry shortlog var version stripspace patch-id: +reads
     help:
       options: { undescribed: -w --web }
@@ -26,34 +30,52 @@ git:
         --show-toplevel args=0 no(unlisted): =workspace
         no(unlisted): =name
     ls-files: list... +reads =paths
-    diff diff-tree diff-index diff-files:
-      does: mention... +reads
-      options: { text: -S -G, attached: -U -M -C, read: -O, undescribed: --line-prefix }
+    diff:
+      does: revision... +reads
+      options: &diff { text: -S -G, attached: -U -M -C, read: -O, undescribed: --line-prefix }
       when:
         --no-index: search...
         --name-only: =paths
-    log show whatchanged range-diff blame annotate cat-file merge-tree:
-      does: mention... +reads
-      options:
+        no(-s|--no-patch|--quiet|--raw|--stat|--numstat|--shortstat|--summary|--name-status): +shows
+    diff-tree diff-index diff-files:
+      does: revision... +reads
+      options: *diff
+      when: { --name-only: =paths }
+    log whatchanged:
+      does: revision... +reads
+      options: &log
         text: -n -S -G -L --grep --author --committer --since --until --after --before --max-count --skip
         attached: --format --pretty -U -M -C
         flag: --all --reverse --no-merges --first-parent
         read: --contents -O
       when:
         --format=%h|--pretty=%h,format:%h no(unlisted): =token
+    show range-diff merge-tree:
+      does: revision... +reads
+      options: *log
+      when:
+        no(-s|--no-patch|--quiet|--raw|--stat|--numstat|--shortstat|--summary|--name-status|--name-only): +shows
+    blame annotate:
+      does: mention... +reads
+      options: *log
+    cat-file:
+      does: revision... +reads
+      when: { no(-t|-s|-e|--batch-check): +shows }
     grep:
-      does: text search...? +reads
+      does: text pathspec... +reads +shows
       options: { text: -e -A -B -C -m, read: -f, undescribed: -O }
       when:
+        -e|-f -l|--name-only|--files-with-matches: pathspec... +reads +shows =paths
+        -e|-f: pathspec... +reads +shows
         -l|--name-only|--files-with-matches: =paths
     hash-object: read...
     fsck: +reads
     ls-remote: remote +reads
     archive:
-      does: +reads
+      does: revision... +reads +shows
       options: { replace: -o, undescribed: --remote --exec }
     format-patch:
-      does: +writes
+      does: revision... +writes +shows
       options: { write: -o --output-directory }
     bundle:
       commands: { create: replace, verify list-heads: read }
@@ -134,7 +156,7 @@ git:
       does: +writes
       options: { text: -m --message }
       commands:
-        list show: +reads
+        list show: revision... +reads
         drop clear: +writes +discard
     branch:
       does: +reads
@@ -190,7 +212,7 @@ git:
     notes:
       commands: { list show: +reads, add append: +writes, remove prune: +discard }
     reflog:
-      does: +reads
+      does: revision... +reads
       commands: { expire delete drop: +discard }
     gc:
       does: +writes

@@ -68,9 +68,16 @@ envsubst: nothing
 grep egrep fgrep ggrep zgrep zegrep bzgrep xzgrep:
   does: text read...
   options:
-    text: -e -m -A -B -C -d -D --regexp --max-count --include --exclude --exclude-dir --context
-      --after-context --before-context --directories --label
+    text: -e -m -A -B -C -d -D --regexp --max-count --context --after-context --before-context
+      --directories --label --binary-files
+    include: --include
+    exclude: --exclude
+    exclude-folder: --exclude-dir
     read: -f --file --exclude-from
+    # Filters count only beside options that are listed.
+    flag: -E -F -G -P -I -a -h -i -q -s -v -w -x -z --color --colour --ignore-case --line-number --null
+      --extended-regexp --fixed-strings --perl-regexp --invert-match --word-regexp --no-messages
+      --no-filename --with-filename --quiet --text
   when:
     -e|-f|--regexp|--file -r|-R|--recursive|--dereference-recursive|-d|--directories: search...?
     -e|-f|--regexp|--file: read...
@@ -79,14 +86,30 @@ grep egrep fgrep ggrep zgrep zegrep bzgrep xzgrep:
     -l|-L|--files-with-matches args>1: =paths
     -c|--count no(args>2) no(-H): =token
     no(-o|-n|-H|-b|--only-matching|--label): =lines
-rg ag ack ugrep:
+rg:
   does: text search...?
   options:
-    text: -e -g -t -T -m -A -B -C -r -j -M -E -d --regexp --glob --iglob --type --type-not --type-add
+    text: -e -t -T -m -A -B -C -r -j -M -E -d --regexp --iglob --type --type-not --type-add
       --max-count --context --after-context --before-context --replace --max-depth --sort --sortr
-      --color --colors --max-columns --max-filesize --threads --encoding --ignore --pre-glob
+      --color --colors --max-columns --max-filesize --threads --encoding --pre-glob
+    filter: -g --glob
     read: -f --file --ignore-file
-    shell: --pre --pager --hostname-bin --filter
+    shell: --pre --hostname-bin
+    flag: -F -H -I -N -P -S -U -a -c -i -n -o -p -q -s -u -v -w -x --hidden --ignore --no-ignore --json
+      --ignore-case --smart-case --fixed-strings --line-number --no-heading --heading --count --pcre2
+      --multiline --word-regexp --only-matching --no-messages --with-filename --no-filename --vimgrep
+  when:
+    --files: list...? =paths
+    -e|-f|--regexp|--file: search...?
+    -l|--files-with-matches: =paths
+ag ack ugrep:
+  does: text search...?
+  options:
+    text: -e -g -t -T -m -A -B -C -r -j -M -E -d --regexp --glob --iglob --type --type-add --max-count
+      --context --after-context --before-context --replace --max-depth --sort --color --colors
+      --encoding --ignore
+    read: -f --file --ignore-file
+    shell: --pager --filter
   when:
     --files: list...? =paths
     -e|-f|--regexp|--file: search...?

@@ -218,7 +218,7 @@ impl Door<'_> {
             roots.into_iter().map(|path| PathQuery { path, ..PathQuery::default() }).collect();
         let answers = self.ask_for_facts(&queries)?;
         let resolved = std::iter::zip(queries, answers)
-            .filter_map(|(query, mut real)| Some((query.path, real.pop()?.path)));
+            .filter_map(|(query, mut real)| Some((query.path, facts::destination(real.pop()?))));
         Ok(resolved.filter(|(written, real)| normal_path(written) != *real).collect())
     }
 }

@@ -2,12 +2,14 @@
 
 mod argument;
 mod command;
+mod filter;
 mod name;
 mod path;
 mod segment;
 
 pub(crate) use argument::ArgumentPattern;
 pub(crate) use command::CommandPattern;
+pub(crate) use filter::{Filters, Obstacle};
 pub(crate) use name::{HostPattern, ToolPattern, Wildcard, lower};
 pub(crate) use path::{PathSet, Place, Reach, Spelling};
 

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use sneck_core::Surroundings;
 
 use super::Side;
+use super::filter::{Below, Filters, Obstacle, start_apart};
 use super::segment::{LONGEST, Relation, Segment, States};
 
 /// When a pattern that restricts fires: a rule's `match`.
@@ -71,6 +72,9 @@ pub(crate) struct Place<'a> {
     /// A glob whose present matches are not among the effects.
     pub is_unlisted: bool,
     pub is_listing: bool,
+    pub filters: Filters,
+    /// As `Situation::links`.
+    pub links: &'a [(String, String)],
 }
 
 impl Place<'_> {
@@ -148,6 +152,29 @@ struct Pattern {
     /// How many segments a folder must match before the pattern is known to lie below it. That is
     /// none, unless a `**` lets the pattern lie anywhere.
     located_after: usize,
+}
+
+impl Pattern {
+    /// Its leading part that holds no wildcard, from its anchor's `folder`.
+    fn root(&self, folder: &str) -> Option<String> {
+        let literals: Vec<_> = self.segments.iter().map_while(Segment::literal).collect();
+        (!literals.is_empty())
+            .then(|| format!("{}/{}", folder.trim_end_matches('/'), literals.join("/")))
+    }
+
+    fn names_a_folder(&self, folder: &str, links: &[(String, String)]) -> bool {
+        let mut from_wildcard = self.segments.iter().skip_while(|one| one.literal().is_some());
+        let is_folder =
+            |root: String| links.iter().any(|(own, to)| *own == root && to.ends_with('/'));
+        from_wildcard.all(|one| *one == Segment::Deep) && self.root(folder).is_some_and(is_folder)
+    }
+}
+
+/// How an effect comes upon a pattern.
+enum Contact<'p> {
+    Itself,
+    /// By descending, with the states of the pattern and how far they must have come.
+    Descent(States<'p, Segment<'static>>, usize),
 }
 
 #[derive(Clone, Debug)]
@@ -238,19 +265,39 @@ impl PathSet {
     pub fn roots(&self, surroundings: &Surroundings, roots: &mut Vec<String>) {
         for (anchor, patterns) in &self.groups {
             for pattern in patterns {
-                let literals: Vec<_> =
-                    pattern.segments.iter().map_while(Segment::literal).collect();
-                let root = |folder: &str| {
-                    format!("{}/{}", folder.trim_end_matches('/'), literals.join("/"))
-                };
-                roots.extend(
-                    anchor.folders(surroundings).filter(|_| !literals.is_empty()).map(root),
-                );
+                roots
+                    .extend(anchor.folders(surroundings).filter_map(|folder| pattern.root(folder)));
             }
         }
     }
 
     pub fn matches(&self, place: &Place<'_>, surroundings: &Surroundings) -> bool {
+        self.find(place, surroundings, |_| true)
+    }
+
+    /// What a search must skip so as to match no more; `None` if skipping cannot help.
+    pub fn obstacles(
+        &self,
+        place: &Place<'_>,
+        surroundings: &Surroundings,
+    ) -> Option<Vec<Obstacle>> {
+        let mut obstacles = Vec::new();
+        let is_unavoidable = self.find(place, surroundings, |below| {
+            let Some(obstacle) = below.and_then(Below::obstacle) else { return true };
+            obstacles.push(obstacle);
+            false
+        });
+        (!is_unavoidable && self.reach != Reach::Whole).then_some(obstacles)
+    }
+
+    /// Offers each match until one `settles` the matter: the part of its pattern that lies below
+    /// the place, or `None` if the place itself matches.
+    fn find(
+        &self,
+        place: &Place<'_>,
+        surroundings: &Surroundings,
+        mut settles: impl FnMut(Option<Below<'_>>) -> bool,
+    ) -> bool {
         let relation = match (self.side, self.reach) {
             (Side::Permit, _) => Relation::Contains,
             (_, Reach::Possible) => Relation::Overlaps,
@@ -258,8 +305,9 @@ impl PathSet {
             (_, Reach::Whole) if place.is_recursive => Relation::Aimed,
             (_, Reach::Whole) => return false,
         };
-        let counts = |spelling: &&Spelling<'_>| spelling.is_real || self.side == Side::Restrict;
-        place.spellings.iter().filter(counts).any(|spelling| {
+        let spellings = place.spellings.iter().enumerate();
+        let mut counting = spellings.filter(|(_, one)| one.is_real || self.side == Side::Restrict);
+        counting.any(|(position, spelling)| {
             let mut target = spelling.segments.as_slice();
             while let Some((last, folder)) = target.split_last()
                 && self.reach == Reach::Whole
@@ -269,24 +317,41 @@ impl PathSet {
             }
             self.groups.iter().any(|(anchor, patterns)| {
                 anchor.folders(surroundings).any(|folder| {
-                    let rest = match past(folder, target, relation) {
-                        Past::Within(rest) => rest,
-                        Past::Above if self.side == Side::Restrict && place.descends() => &[],
+                    let (rest, is_anchored) = match past(folder, target, relation) {
+                        Past::Within(rest) => (rest, position == 0),
+                        Past::Above if self.side == Side::Restrict && place.descends() => {
+                            (&[][..], false)
+                        }
                         Past::Above | Past::Apart => return false,
                     };
-                    patterns.iter().any(|pattern| self.holds(pattern, rest, place, relation))
+                    patterns.iter().any(|pattern| {
+                        match self.contact(pattern, rest, place, relation) {
+                            None => false,
+                            Some(Contact::Itself) => settles(None),
+                            Some(Contact::Descent(states, count)) => states
+                                .remainders(count)
+                                .map(|segments| {
+                                    let is_folder = pattern.names_a_folder(folder, place.links);
+                                    Below { segments, is_folder, is_anchored }
+                                })
+                                .find(|below| {
+                                    self.reach == Reach::Whole || !place.filters.pass_over(*below)
+                                })
+                                .is_some_and(|below| settles(Some(below))),
+                        }
+                    })
                 })
             })
         })
     }
 
-    fn holds(
+    fn contact<'p>(
         &self,
-        pattern: &Pattern,
+        pattern: &'p Pattern,
         target: &[Segment<'_>],
         place: &Place<'_>,
         relation: Relation,
-    ) -> bool {
+    ) -> Option<Contact<'p>> {
         let lies_anywhere = pattern.located_after > 0;
         // Names are no secret, so a listing is not held to every file that it might come across.
         let guesses = self.reach == Reach::Possible && !place.is_listing;
@@ -294,13 +359,8 @@ impl PathSet {
             Relation::Overlaps if lies_anywhere && !guesses => Relation::Aimed,
             other => other,
         };
-        let mut leading = pattern
-            .segments
-            .iter()
-            .map_while(Segment::literal)
-            .zip(target.iter().map_while(Segment::literal));
-        if leading.any(|(own, name)| !own.eq_ignore_ascii_case(name)) {
-            return false;
+        if start_apart(&pattern.segments, target) {
+            return None;
         }
         // What arrives in a new folder is judged where it comes from.
         let may_hold_anything = guesses && place.descends() && !place.is_absent;
@@ -311,7 +371,7 @@ impl PathSet {
                 .iter()
                 .any(|segment| *segment == Segment::Deep || first.meets(segment, relation))
         {
-            return false;
+            return None;
         }
         let mut states = States::new(&pattern.segments);
         for segment in target {
@@ -326,10 +386,13 @@ impl PathSet {
             states.step(|_| false);
             let covers_content =
                 states.accepts() && pattern.segments.last() == Some(&Segment::Deep);
-            return covers_itself && (covers_content || !place.descends() || place.is_absent);
+            let covers = covers_itself && (covers_content || !place.descends() || place.is_absent);
+            return covers.then_some(Contact::Itself);
         }
-        states.accepts()
-            || (place.descends()
-                && states.has_passed(if may_hold_anything { 0 } else { pattern.located_after }))
+        if states.accepts() {
+            return Some(Contact::Itself);
+        }
+        let located_after = if may_hold_anything { 0 } else { pattern.located_after };
+        place.descends().then_some(Contact::Descent(states, located_after))
     }
 }

@@ -271,11 +271,12 @@ impl<'p, P: Item> States<'p, P> {
     }
 
     pub fn accepts(&self) -> bool {
-        self.has_passed(self.pattern.len())
+        self.live >> self.pattern.len() != 0
     }
 
-    /// Whether the target can have matched at least the first `count` items.
-    pub fn has_passed(&self, count: usize) -> bool {
-        self.live >> count != 0
+    /// What may be left of the pattern, shortest first, once at least `count` items have matched.
+    pub fn remainders(self, count: usize) -> impl Iterator<Item = &'p [P]> {
+        let places = (count..self.pattern.len()).rev().filter(move |at| (self.live >> at) & 1 == 1);
+        places.filter_map(move |at| self.pattern.get(at..))
     }
 }

@@ -8,12 +8,8 @@ mod transfer;
 use sneck_core::{EffectKind, Tag};
 
 use crate::programs::{Handler, Invocation};
-use crate::value::{Argument, Origin, Piece, Value, matches};
-use crate::walk::{Access, Language, Walker, looks_like_file};
-
-/// Names that are far more often a branch than a directory.
-const BRANCHES: &str = "- main master develop dev trunk staging HEAD* origin/* upstream/* feature/* feat/* \
-                        fix/* bugfix/* hotfix/* chore/* release/* refactor/* *~* *^* @*";
+use crate::value::{Argument, Origin, Piece, Value};
+use crate::walk::{Access, Language, Walker, looks_like_file, looks_like_revision};
 
 impl Walker<'_> {
     /// Returns what the program prints, if anything is known of that.
@@ -78,10 +74,6 @@ impl Walker<'_> {
     /// `git checkout NAME` switches branch, or throws away the changes to a path of that name.
     /// As a delete of that path it asks just if the path exists and holds uncommitted work.
     fn checkout(&mut self, name: &Argument) {
-        let is_revision =
-            name.value.pieces.iter().any(|piece| matches!(piece, Piece::Token | Piece::Name))
-                || BRANCHES.split_whitespace().any(|pattern| matches(pattern, &name.text))
-                || name.text.len() >= 7 && name.text.chars().all(|next| next.is_ascii_hexdigit());
         if looks_like_file(&name.text) && name.value.is_spelled_out()
             || name
                 .value
@@ -89,7 +81,7 @@ impl Walker<'_> {
                 .is_some_and(|text| text.contains([':', '*']) || text.ends_with('/'))
         {
             self.access(name, Access::WRITE.tagged(Tag::Discard));
-        } else if !is_revision {
+        } else if !looks_like_revision(name) {
             self.access(name, Access::DELETE.recursive(true));
         }
     }

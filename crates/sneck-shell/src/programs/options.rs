@@ -2,7 +2,7 @@
 
 use super::condition::Truth;
 use super::{Handler, Mark, Role, Spec, Usage};
-use crate::value::Argument;
+use crate::value::{Argument, Piece};
 
 /// One option on a command line, under its full name.
 #[derive(Debug)]
@@ -19,6 +19,10 @@ pub(crate) struct Invocation {
     pub usage: Usage,
     /// How many operands came before the first option that is not listed, if there is one.
     pub unlisted_at: Option<usize>,
+    /// How many operands came before `--`, if it is given.
+    pub options_end: Option<usize>,
+    /// Some word may not be the option, value or operand that it was taken for.
+    pub is_vague: bool,
     pub host: Option<String>,
     /// An argument that may change what the program does in a way that cannot be told.
     pub doubt: Option<Argument>,
@@ -85,6 +89,7 @@ impl<'a> Reader<'a> {
             let start = argument.value.known_start();
             if !options_ended && argument.is("--") {
                 options_ended = true;
+                self.invocation.options_end = Some(self.invocation.operands.len());
                 self.give("--", Role::Flag, None);
             } else if !options_ended && start.starts_with('-') && !argument.is("-") {
                 self.option(argument, &start);
@@ -252,6 +257,9 @@ impl<'a> Reader<'a> {
 
     fn next_value(&mut self) -> Option<Argument> {
         let value = self.rest.next()?;
+        // The shell may turn a wildcard into several words.
+        self.invocation.is_vague |=
+            value.value.pieces.iter().any(|it| matches!(it, Piece::Glob(_)));
         if value.splits {
             self.maybe_option = Some(value);
             self.invocation.spill = Some(value.clone());
@@ -275,6 +283,8 @@ impl<'a> Reader<'a> {
         if let Some(argument) = self.maybe_option.filter(|_| !only_reads()) {
             self.invocation.doubt = Some(argument.clone());
         }
+        self.invocation.is_vague |=
+            self.invocation.unlisted_at.is_some() || self.maybe_option.is_some();
         self.invocation.usage = self.usage();
         self.invocation.host = self.path.iter().rev().find_map(|spec| spec.host.clone());
         self.invocation

@@ -19,8 +19,18 @@ pub(crate) enum Role {
     Read,
     Search,
     List,
-    /// Read if it looks like a file or a folder, as after `git diff`.
+    /// Read if it looks like a file or a folder.
     Mention,
+    /// The only files that a search reads, as after grep's `--include`.
+    Include,
+    Exclude,
+    ExcludeFolder,
+    /// Any of those three, as after ripgrep's `--glob`.
+    Filter,
+    /// A revision or a pathspec of git, and the former if in doubt.
+    Revision,
+    /// The same, but the latter if in doubt.
+    Pathspec,
     Write,
     WriteTree,
     Replace,
@@ -93,7 +103,21 @@ impl Role {
         use Role::*;
         matches!(
             self,
-            Text | Flag | Attached | Pair | PairRead | Read | Search | List | Mention | Jq
+            Text | Flag
+                | Attached
+                | Pair
+                | PairRead
+                | Read
+                | Search
+                | List
+                | Mention
+                | Include
+                | Exclude
+                | ExcludeFolder
+                | Filter
+                | Revision
+                | Pathspec
+                | Jq
         )
     }
 }
@@ -104,6 +128,8 @@ impl Role {
 pub(crate) enum Mark {
     /// Reads in its working directory.
     Reads,
+    /// Prints what the repository's files hold, or those that its pathspecs select.
+    Shows,
     /// Writes in its working directory.
     Writes,
     /// Writes files of any name below its working directory.
@@ -256,6 +282,6 @@ impl Usage {
 
     pub fn only_reads(&self) -> bool {
         self.roles.iter().all(|role| role.only_reads())
-            && self.marks.iter().all(|mark| matches!(mark, Mark::Reads | Mark::Fetch))
+            && self.marks.iter().all(|mark| matches!(mark, Mark::Reads | Mark::Shows | Mark::Fetch))
     }
 }

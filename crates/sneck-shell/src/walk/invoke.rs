@@ -170,7 +170,7 @@ impl Walker<'_> {
                     self.pay();
                     continue;
                 }
-                Mark::Repeats => continue,
+                Mark::Repeats | Mark::Shows => continue,
                 Mark::Discard => (EffectKind::Delete, Tag::Discard),
                 Mark::Publish => (EffectKind::Send, Tag::Publish),
                 Mark::Upload => (EffectKind::Send, Tag::Upload),
@@ -202,12 +202,11 @@ impl Walker<'_> {
 
     fn printed(&mut self, prints: Prints, invocation: &Invocation) -> Value {
         let count = invocation.operands.len();
-        let is_file = |&(index, _): &(usize, &Argument)| {
-            matches!(
-                invocation.usage.role(index, count),
-                Some(Role::Read | Role::Search | Role::List)
-            )
-        };
+        let is_file =
+            |&(index, word): &(usize, &Argument)| match invocation.usage.role(index, count) {
+                Some(Role::Pathspec) => !word.text.starts_with(':'),
+                role => matches!(role, Some(Role::Read | Role::Search | Role::List)),
+            };
         let files: Vec<_> = invocation
             .operands
             .iter()

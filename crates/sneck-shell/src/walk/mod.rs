@@ -5,6 +5,8 @@ mod builtins;
 mod control;
 mod expand;
 mod files;
+mod filters;
+mod git;
 mod invoke;
 mod network;
 mod parameters;
@@ -21,6 +23,7 @@ use std::rc::Rc;
 
 use sneck_core::{Effect, EffectKind, Surroundings, Tag, Target};
 
+pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
 pub(crate) use paths::{Access, looks_like_file};
 pub(crate) use scripts::Language;
@@ -38,7 +41,8 @@ const COMMAND_COST: usize = 1024;
 const WORDS_REPEATED: usize = 64;
 
 /// What makes an effect the same as an earlier one: kind, target, reach, tags, place and words.
-type Identity = (EffectKind, Option<String>, [bool; 2], Vec<Tag>, Span, Rc<[String]>);
+type Identity = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
+type Reach = (bool, bool, Vec<String>);
 
 /// The simple command being described.
 #[derive(Clone, Default)]
@@ -195,9 +199,11 @@ impl<'a> Walker<'a> {
             _ => Rc::clone(&self.site.words),
         };
         let target = effect.target.as_ref().map(|target| target.text().to_owned());
-        let size = words.iter().chain(&target).map(|word| size_of::<String>() + word.len());
-        let reach = effect.path().map_or([false; 2], |path| [path.recursive, path.glob]);
-        if self.spend(size_of::<Effect>() + size.sum::<usize>())
+        let filters = effect.path().into_iter().flat_map(|path| &path.filters);
+        let texts = words.iter().chain(&target).chain(filters);
+        let size: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
+        let reach = effect.path().map(|path| (path.recursive, path.glob, path.filters.clone()));
+        if self.spend(size_of::<Effect>() + size)
             && self.seen.insert((
                 effect.kind,
                 target,

@@ -4,6 +4,7 @@ use sneck_core::text::{is_within, normal_path};
 use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
+use super::filters::Filters;
 use super::redirect::is_socket;
 use crate::syntax::Span;
 use crate::value::{Argument, Found, Piece, matches};
@@ -168,6 +169,24 @@ impl Walker<'_> {
             match target {
                 Target::Path(target) => self.access_path(target, access, &argument.span),
                 unresolved => self.emit(access.on(unresolved), &argument.span),
+            }
+        }
+    }
+
+    /// Reads all below a path but for what the filters leave out.
+    pub(super) fn search(&mut self, root: &Argument, filters: &Filters) {
+        let (access, filters) = (Access::READ.recursive(true), filters.below(root));
+        if filters.is_empty() || !root.value.is_spelled_out() || is_socket(&root.text) {
+            return self.access(root, access);
+        }
+        for target in self.targets(root) {
+            match target {
+                Target::Path(target) => self.access_path(
+                    PathTarget { filters: filters.clone(), ..target },
+                    access,
+                    &root.span,
+                ),
+                unresolved => self.emit(access.on(unresolved), &root.span),
             }
         }
     }

@@ -44,6 +44,7 @@ impl Walker<'_> {
                 (role, Some(value)) => self.apply(role, value, sending),
             }
         }
+        let filters = self.filters(invocation);
         for (index, operand) in operands.iter().enumerate() {
             match usage.role(index, operands.len()) {
                 Some(Role::Rest) => break,
@@ -51,6 +52,7 @@ impl Walker<'_> {
                 Some(role) if role.takes_rest() => {
                     return Some(self.hand_over(role, program, operands.get(index..)?));
                 }
+                Some(Role::Search) if !operand.is("-") => self.search(operand, &filters),
                 Some(role) => self.apply(role, operand, sending),
                 None if usage.only_reads() || usage.has(Mark::Task) || usage.handler.is_some() => {
                     self.apply(fallback, operand, sending)
@@ -62,11 +64,19 @@ impl Walker<'_> {
                 None => self.guess(operand),
             }
         }
-        if let Some(role) = usage.default_role(operands.len()) {
-            self.apply(role, &self.implied("."), sending);
+        match usage.default_role(operands.len()) {
+            Some(Role::Search) => self.search(&self.implied("."), &filters),
+            Some(role) => self.apply(role, &self.implied("."), sending),
+            None => {}
+        }
+        if usage.roles.iter().any(|role| matches!(role, Role::Revision | Role::Pathspec)) {
+            self.read_tracked(invocation);
         }
         if let Some(spill) = &invocation.spill
-            && usage.roles.iter().any(|role| matches!(role, Role::Read | Role::Search))
+            && usage
+                .roles
+                .iter()
+                .any(|role| matches!(role, Role::Read | Role::Search | Role::Pathspec))
         {
             self.unresolved(EffectKind::Read, spill);
         }
@@ -135,6 +145,13 @@ impl Walker<'_> {
         let is_stream = argument.is("-");
         match role {
             Role::Text | Role::Flag | Role::Attached | Role::Pair | Role::Rest => {}
+            // These mean something only together with the other words.
+            Role::Include
+            | Role::Exclude
+            | Role::ExcludeFolder
+            | Role::Filter
+            | Role::Revision
+            | Role::Pathspec => {}
             Role::Read
             | Role::PairRead
             | Role::Search
@@ -222,7 +239,7 @@ impl Walker<'_> {
         }
     }
 
-    fn mention(&mut self, argument: &Argument) {
+    pub(super) fn mention(&mut self, argument: &Argument) {
         let path = argument.split_once(':').map_or_else(|| argument.clone(), |(_, path)| path);
         // A bare name may be a folder as well as a branch; `HEAD` and hashes are neither.
         let may_be_folder = path.text.contains(|letter| ('g'..='z').contains(&letter))

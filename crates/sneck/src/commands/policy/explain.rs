@@ -1,5 +1,6 @@
 //! A verdict for people to read.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
 
@@ -49,7 +50,9 @@ pub fn explain(judgement: &Judgement, out: &mut impl Write) -> io::Result<()> {
 fn described(effect: &Effect) -> String {
     let tags = Tag::ALL.into_iter().filter(|(tag, _)| effect.has(*tag)).map(|(_, name)| name);
     let is_recursive = effect.path().is_some_and(|target| target.recursive);
-    let notes: Vec<_> = is_recursive.then_some("recursive").into_iter().chain(tags).collect();
+    let filters = effect.path().into_iter().flat_map(|target| &target.filters);
+    let notes = is_recursive.then_some("recursive").into_iter().chain(tags).map(Cow::from);
+    let notes: Vec<_> = notes.chain(filters.map(|filter| visible(filter))).collect();
     let text = visible(&shortened(&effect.to_string(), 300)).into_owned();
     if notes.is_empty() { text } else { format!("{text} ({})", notes.join(", ")) }
 }

@@ -112,7 +112,7 @@ impl<'a> Judge<'a> {
         let resolved = queries.iter().zip(observe::resolve(&queries));
         let links = resolved
             .flat_map(|(root, places)| {
-                places.into_iter().map(|place| (root.path.clone(), place.path))
+                places.into_iter().map(|place| (root.path.clone(), facts::destination(place)))
             })
             .filter(|(root, place)| root != place)
             .collect();

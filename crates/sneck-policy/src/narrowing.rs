@@ -1,0 +1,54 @@
+//! How to narrow a recursive read that meets a rule only on its way down.
+
+use sneck_core::{Effect, EffectKind};
+
+use crate::index::Rule;
+use crate::pattern::Obstacle;
+use crate::scene::{Scene, Subject};
+
+const MOST_NAMES: usize = 8;
+
+pub(crate) fn advice(rule: &Rule, scene: &Scene<'_>, subject: &Subject<'_>) -> Option<String> {
+    let effect = Some(subject.effect).filter(|effect| effect.kind == EffectKind::Read)?;
+    let paths = rule.matcher.paths.as_ref()?;
+    let mut obstacles = paths.obstacles(subject.place.as_ref()?, scene.surroundings)?;
+    obstacles.dedup();
+    let is_fit_to_show = obstacles.len() <= MOST_NAMES && obstacles.iter().all(is_plain);
+    let advice = "The rule is about what may lie below. Name narrower paths";
+    Some(match skipping(effect, &obstacles).filter(|_| is_fit_to_show) {
+        Some(words) => format!("{advice}{words}."),
+        None => format!("{advice}."),
+    })
+}
+
+/// A project's rule supplies the name, which must stay one word in a command and in a sentence.
+fn is_plain(obstacle: &Obstacle) -> bool {
+    obstacle.name.len() <= 64
+        && obstacle.name.chars().all(|next| next.is_alphanumeric() || "*.-_+@".contains(next))
+}
+
+/// The words with which the effect's program skips the obstacles.
+fn skipping(effect: &Effect, obstacles: &[Obstacle]) -> Option<String> {
+    let words = |folder: &str, file: &str| {
+        let of = |Obstacle { name, as_file, as_folder }: &Obstacle| {
+            let forms = [as_folder.then_some(folder), as_file.then_some(file)];
+            let mut words: Vec<_> =
+                forms.into_iter().flatten().map(|form| form.replace("NAME", name)).collect();
+            words.dedup();
+            words
+        };
+        obstacles.iter().flat_map(of).collect::<Vec<_>>().join(" ")
+    };
+    Some(match effect.command.first()?.rsplit('/').next()? {
+        "grep" | "egrep" | "fgrep" | "ggrep" => format!(
+            ", or use `-r` with common options and end them with `{}`",
+            words("--exclude-dir='NAME'", "--exclude='NAME'")
+        ),
+        "rg" => format!(
+            ", or use common options and end them with `{}`",
+            words("-g '!NAME'", "-g '!NAME'")
+        ),
+        "git" => format!(" after `--`, or there write `. {}`", words("':!*NAME/*'", "':!*NAME'")),
+        _ => return None,
+    })
+}
