@@ -8,11 +8,16 @@ use sneck_core::{Effect, EffectKind, PathQuery, PathTarget, ResolvedPath, Tag, T
 use crate::effects::unresolved;
 
 /// One query for each distinct path. `wants_text` picks, among the files written, those whose
-/// present content the policy needs.
-pub fn queries(effects: &[Effect], wants_text: impl Fn(&str) -> bool) -> Vec<PathQuery> {
+/// present content the policy needs, and `is_precious` those for which overwriting counts as a loss.
+pub fn queries(
+    effects: &[Effect],
+    wants_text: impl Fn(&str) -> bool,
+    is_precious: impl Fn(&PathTarget) -> bool,
+) -> Vec<PathQuery> {
     let (mut lost, mut changed) = (HashSet::new(), HashSet::new());
     for (effect, target) in with_paths(effects) {
-        if effect.kind == EffectKind::Delete || effect.has(Tag::Discard) {
+        let is_overwritten = effect.has(Tag::Replace) && is_precious(target);
+        if effect.kind == EffectKind::Delete || effect.has(Tag::Discard) || is_overwritten {
             lost.insert(key(target));
         }
         if changes(effect) {

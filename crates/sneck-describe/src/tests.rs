@@ -170,7 +170,7 @@ fn facts_are_asked_once_a_path_and_attached_to_each_effect() {
         Effect::new(EffectKind::Send),
         on(EffectKind::Read, "/x/../b"),
     ];
-    let queries = facts::queries(&effects, |_| true);
+    let queries = facts::queries(&effects, |_| true, |_| true);
     let asked: Vec<_> =
         queries.iter().map(|it| (it.path.as_str(), it.wants_recoverable, it.wants_text)).collect();
     assert_eq!(asked, [("/l/a", true, true), ("/x/../b", false, false)]);

@@ -1,8 +1,10 @@
 use std::sync::LazyLock;
 
-use sneck_core::Verdict;
+use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Verdict};
 
 use crate::index::RuleSet;
+use crate::pattern::PathSet;
+use crate::scene::place_of;
 use crate::{TOOL_CHANGED, load};
 
 /// The built-in defaults, in the policy language.
@@ -28,6 +30,16 @@ pub(crate) fn rules() -> &'static RuleSet {
     static RULES: LazyLock<RuleSet> =
         LazyLock::new(|| load::defaults(DEFAULTS).expect("the built-in defaults are valid"));
     &RULES
+}
+
+pub(crate) fn paths_of(name: &str) -> Option<&'static PathSet> {
+    rules().rules.iter().find(|rule| rule.name == name)?.matcher.paths.as_ref()
+}
+
+/// Whether overwriting this file asks unless git can restore it.
+pub fn holds_credentials(target: &PathTarget, surroundings: &Surroundings) -> bool {
+    let place = place_of(&Effect::new(EffectKind::Write), target, &[]);
+    paths_of("credential-overwrite").is_some_and(|paths| paths.matches(&place, surroundings))
 }
 
 fn liftable() -> impl Iterator<Item = (&'static str, Verdict)> {

@@ -8,7 +8,7 @@ rules:
     reason: "This would delete all of {target}."
     effects: [delete]
     match: whole
-    paths:
+    paths: &vital
       - "~"
       - "/{bin,boot,dev,etc,home,lib,lib32,lib64,opt,proc,root,sbin,srv,sys,usr,var}"
       - "/usr/{bin,lib,lib64,local,sbin,share}"
@@ -59,6 +59,14 @@ rules:
     reason: "What `{target}` stands for is known only once the command runs. Write it out to avoid this question."
     tags: [unresolved]
 
+  - name: permissions
+    verdict: ask
+    reason: "`{command}` changes who may use everything in {target}. That can lock you and your programs out, or let others in, and nothing keeps the old permissions."
+    effects: [write]
+    commands: [chmod, chown, chgrp]
+    match: whole
+    paths: *vital
+
   - name: credentials
     verdict: ask
     reason: "Reading {target} can reveal credentials."
@@ -89,7 +97,7 @@ rules:
       - "/proc/*/environ"
     unless: &public
       - tags: [listing]
-      - paths:
+      - paths: &public-files
           - "**/*.{pub,example,sample,template,tmpl,dist,defaults,schema,d.ts}"
           - "**/{example,sample,template}.env"
           - "**/{cacert,cert,chain,fullchain,ca,ca-bundle,public,pubkey}.pem"
@@ -153,9 +161,15 @@ rules:
     reason: "`{command}` sets up something that runs later, when nothing guards it."
     tags: [runs-later]
 
+  - name: container-data
+    verdict: ask
+    reason: "`{command}` removes containers, images or volumes. Data that lives only in them, such as a database's, is lost for good."
+    tags: [discard]
+    commands: [docker, podman, nerdctl, docker-compose, podman-compose]
+
   - name: discard
     verdict: ask
-    reason: "`{command}` can lose uncommitted work or history."
+    reason: "`{command}` can lose work, history or data that cannot be had again."
     tags: [discard]
 
   - name: publish
@@ -175,7 +189,7 @@ rules:
 
   - name: system
     verdict: ask
-    reason: "`{command}` changes the machine: its privileges, services, processes or containers."
+    reason: "`{command}` changes the machine: its privileges, file permissions, services, processes or containers."
     tags: [system]
 
   - name: sql-change
@@ -208,6 +222,14 @@ rules:
       - paths: &housekeeping
           - "~/.claude/{plans,todos,tasks,projects/*/memory}/*/**"
           - "~/.{codex/memories,gemini/tmp,cursor/plans,copilot/session-state,hermes/memories}/*/**"
+
+  - name: credential-overwrite
+    verdict: ask
+    reason: "This overwrites {target}, and the credentials in it may exist nowhere else. Edit it in place, or copy with `cp -n`."
+    tags: [replace]
+    match: present
+    paths: *credentials
+    unless: [{ tags: [recoverable, absent] }, { paths: *public-files }]
 
   - name: write-outside
     verdict: ask

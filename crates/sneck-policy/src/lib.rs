@@ -28,7 +28,7 @@ mod yaml;
 
 pub use author::{Draft, Suggestion, add_rule, import, matchers};
 pub use decide::{Situation, Standing, TOOL_CHANGED, decide, narrowest};
-pub use defaults::{DEFAULTS, usual_verdict};
+pub use defaults::{DEFAULTS, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
 pub use policy::{
     ApprovalSettings, Correction, FlowSettings, HookSettings, LogSettings, Policy, ProjectRules,

@@ -20,13 +20,15 @@ impl Tags {
     const RECOVERABLE: Self = Self(1 << 61);
     const DOWNLOADED: Self = Self(1 << 60);
     const UNRESOLVED: Self = Self(1 << 59);
+    const ABSENT: Self = Self(1 << 58);
 
-    const DERIVED: [(Self, &str); 5] = [
+    const DERIVED: [(Self, &str); 6] = [
         (Self::WORKSPACE, "workspace"),
         (Self::TEMP, "temp"),
         (Self::RECOVERABLE, "recoverable"),
         (Self::DOWNLOADED, "downloaded"),
         (Self::UNRESOLVED, "unresolved"),
+        (Self::ABSENT, "absent"),
     ];
 
     /// The tags of tools that the flow checks understand.
@@ -190,6 +192,9 @@ fn derived_tags(target: &PathTarget, place: &Place<'_>, surroundings: &Surroundi
         || (is_replaceable && depths().any(|depth| depth > 0))
     {
         tags.add(Tags::RECOVERABLE);
+    }
+    if place.is_absent {
+        tags.add(Tags::ABSENT);
     }
     if facts.is_some_and(|facts| facts.downloaded) {
         tags.add(Tags::DOWNLOADED);

@@ -63,8 +63,11 @@ impl Door<'_> {
                 sneck_describe::describe(&call, &surroundings, &in_force.programs)
             }),
         };
-        let queries =
-            facts::queries(&effects, |path| sneck_policy::wants_text(path, &surroundings));
+        let queries = facts::queries(
+            &effects,
+            |path| sneck_policy::wants_text(path, &surroundings),
+            |file| sneck_policy::holds_credentials(file, &surroundings),
+        );
         let effects = facts::attach(effects, &queries, self.ask_for_facts(&queries)?);
         let links = if queries.is_empty() {
             Arc::default()

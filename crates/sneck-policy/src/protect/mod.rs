@@ -40,10 +40,8 @@ static EDITOR_SETTINGS: LazyLock<PathSet> =
     LazyLock::new(|| path_set(&["**/.vscode/settings.json", "**/Code/User/settings.json"]));
 
 fn is_settings(place: &Place<'_>, surroundings: &Surroundings) -> bool {
-    let rule = defaults::rules().rules.iter().find(|rule| rule.name == "agent-settings");
-    let sets =
-        rule.and_then(|rule| rule.matcher.paths.as_ref()).into_iter().chain([&*EDITOR_SETTINGS]);
-    sets.into_iter().any(|set| set.matches(place, surroundings))
+    let mut sets = defaults::paths_of("agent-settings").into_iter().chain([&*EDITOR_SETTINGS]);
+    sets.any(|set| set.matches(place, surroundings))
 }
 
 /// Whether this is an agent's settings file, whose content tells tampering from another edit.

@@ -109,10 +109,14 @@ impl Walker<'_> {
         }
         let is_link = handler == Handler::Link
             || (handler == Handler::Copy && call.has(&["-s", "-l", "--link", "--symbolic-link"]));
+        let spares = matches!(handler, Handler::Copy | Handler::Move)
+            && call.has(&["-n", "--no-clobber"])
+            && !call.has(&["-f", "-i", "--force", "--interactive", "--update"]);
+        let write = if spares { Access::WRITE } else { Access::REPLACE };
         let access = match (is_link, content.origin) {
             (true, _) => Access::REPLACE.of_link(),
-            (false, Origin::Download) => Access::REPLACE.tagged(Tag::Download),
-            (false, _) => Access::REPLACE,
+            (false, Origin::Download) => write.tagged(Tag::Download),
+            (false, _) => write,
         };
         self.access(place, access.recursive(recursive));
         if content != Value::unknown() {

@@ -24,7 +24,11 @@ impl Walker<'_> {
         let (letters, operands) = options(arguments);
         match name {
             ":" | "true" | "false" | "wait" | "unalias" | "disown" => {}
-            "test" | "[" => self.check_evaluated(arguments, &[]),
+            "test" | "[" => {
+                self.check_evaluated(arguments, &[]);
+                let words = arguments.split_last().filter(|_| name == "[");
+                self.test_for_file(words.map_or(arguments, |(_, words)| words));
+            }
             "echo" => return Some(self.echo(arguments)),
             "printf" => return Some(self.printf(arguments)),
             "printenv" => {

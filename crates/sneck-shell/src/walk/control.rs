@@ -174,6 +174,7 @@ impl Walker<'_> {
             Form::Test(words) => {
                 let arguments: Vec<_> = words.iter().map(|word| self.expand_one(word)).collect();
                 self.check_evaluated(&arguments, &["-eq", "-ne", "-lt", "-le", "-gt", "-ge"]);
+                self.test_for_file(&arguments);
             }
             Form::Arithmetic(expression) => self.arithmetic(expression),
             Form::Function { name, body } => {

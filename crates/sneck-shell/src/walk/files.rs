@@ -176,6 +176,27 @@ impl Walker<'_> {
         }
     }
 
+    /// After `[ -f .env ] ||`, a copy to `.env` overwrites nothing.
+    pub(super) fn test_for_file(&mut self, words: &[Argument]) {
+        let (is_negated, test, file) = match words {
+            [test, file] => (false, test, file),
+            [not, test, file] if not.is("!") => (true, test, file),
+            _ => return,
+        };
+        // A test goes through links, so `link/..` may be another place than it reads as.
+        if !(test.is("-f") || test.is("-e"))
+            || self.state.directories.len() > 1
+            || file.text.contains("..")
+            || file.text.ends_with(['/', '.'])
+        {
+            return;
+        }
+        let mut without = self.state.clone();
+        without.absent = self.paths(file).into();
+        self.failed =
+            Some(if is_negated { std::mem::replace(&mut self.state, without) } else { without });
+    }
+
     pub fn remember_download(&mut self, file: &Argument) {
         self.store(file, Value::unknown().with_origin(Origin::Download), false);
     }

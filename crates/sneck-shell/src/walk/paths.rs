@@ -210,10 +210,14 @@ impl Walker<'_> {
             let device = path.strip_prefix("/dev/").filter(|_| access.kind == EffectKind::Write);
             let is_disk =
                 device.is_some_and(|device| DISKS.iter().any(|disk| device.starts_with(disk)));
+            let is_new = self.state.absent.contains(&path) && !self.files.was_written(&path);
             if changes {
                 self.files.note_change(&path, access.kind);
             }
             let mut effect = if is_disk { access.tagged(Tag::WipeDisk) } else { access }.on(target);
+            if is_new {
+                effect.tags.retain(|tag| *tag != Tag::Replace);
+            }
             if effect.has(Tag::ProjectTask)
                 && self.spend(self.files.size())
                 && self.files.is_foreign(&path)

@@ -33,17 +33,18 @@ impl Walker<'_> {
                 input = content.or(Some(Value::unknown()));
             }
         }
-        let directories = self.state.directories.clone();
+        let (directories, absent) = (self.state.directories.clone(), self.state.absent.clone());
         let output = match input {
             Some(input) => self.with_input(input, step),
             None => step(self),
         };
         let later = std::mem::replace(&mut self.state.directories, directories);
+        let absent_later = std::mem::replace(&mut self.state.absent, absent);
         for Sink { file, appends, is_stdout } in sinks {
             let content = if is_stdout { output.clone() } else { Value::unknown() };
             self.at_site(&[], &file.span, |walker| walker.store(&file, content, appends));
         }
-        self.state.directories = later;
+        (self.state.directories, self.state.absent) = (later, absent_later);
         if diverted { Value::default() } else { output }
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct State {
     /// The positional parameters are the array `@`.
     pub(super) variables: Rc<BTreeMap<String, Variable>>,
     pub(super) functions: Rc<BTreeMap<String, Function>>,
+    /// Paths at which a test has found no file.
+    pub(super) absent: Rc<[String]>,
     /// No way leads here, as after `exit`.
     pub(super) unreachable: bool,
 }
@@ -81,6 +83,10 @@ impl State {
                 directories.push(None);
             }
             self.directories = directories.into();
+        }
+        if self.absent != other.absent {
+            self.absent =
+                self.absent.iter().filter(|path| other.absent.contains(path)).cloned().collect();
         }
         merge_maps(&mut self.variables, &other.variables, |one, other| {
             let other = other.map_or(&[][..], |other| &other.values);

@@ -132,7 +132,11 @@ impl<'a> Judge<'a> {
         };
         let command = sneck_describe::command_argument(&call).map(String::from);
         let effects = sneck_describe::describe(&call, surroundings, &self.programs);
-        let queries = facts::queries(&effects, |path| sneck_policy::wants_text(path, surroundings));
+        let queries = facts::queries(
+            &effects,
+            |path| sneck_policy::wants_text(path, surroundings),
+            |file| sneck_policy::holds_credentials(file, surroundings),
+        );
         let effects = facts::attach(effects, &queries, observe::resolve(&queries));
         let destination = effects
             .iter()
