@@ -67,6 +67,11 @@ impl Gate {
     }
 }
 
+/// A freeze outlasts the process, so this asks the database.
+pub fn is_frozen(log: &sneck_log::Reader) -> anyhow::Result<bool> {
+    Ok(store::setting(log.sql(), control::FROZEN)?.is_some())
+}
+
 fn hash_of(parts: &[&str]) -> String {
     use sha2::Digest;
     let mut hasher = sha2::Sha256::new();

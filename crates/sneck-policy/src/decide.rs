@@ -326,7 +326,7 @@ fn ungranted(policy: &Policy, scene: &Scene<'_>) -> Option<Refusal> {
     policy.bindings.as_ref()?;
     let bound: Vec<_> = policy.bindings_of(&scene.agent).collect();
     if bound.is_empty() {
-        return Some(reason::unbound(scene));
+        return Some(reason::unbound(scene, policy.agent_meant(&scene.agent, &[])));
     }
     let admitting: Vec<_> = bound
         .into_iter()

@@ -5,6 +5,7 @@
 //! restricts fire on whatever an action *may* reach, while one that permits covers only what it
 //! *surely* does.
 
+mod agents;
 mod author;
 mod decide;
 mod defaults;

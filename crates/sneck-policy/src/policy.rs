@@ -192,7 +192,7 @@ impl Policy {
         })
     }
 
-    fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+    pub(crate) fn matchers(&self) -> impl Iterator<Item = &Matcher> {
         let grants = self.roles.iter().flat_map(|role| &role.callable);
         self.rules.rules.iter().map(|rule| &rule.matcher).chain(grants)
     }

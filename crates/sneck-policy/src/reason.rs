@@ -85,12 +85,13 @@ pub(crate) fn standing(situation: &Situation<'_>, action: &Action) -> Option<Ref
     ))
 }
 
-pub(crate) fn unbound(scene: &Scene<'_>) -> Refusal {
+pub(crate) fn unbound(scene: &Scene<'_>, namesake: Option<String>) -> Refusal {
     let agent = shown(&scene.action.agent);
+    let hint = namesake.map(|name| format!(", which names `{name}` instead")).unwrap_or_default();
     refusal(
         "no-binding",
         format!(
-            "The agent {agent} has no role. A person can give it one under `bindings` in policy.yaml."
+            "The agent {agent} has no role. A person can give it one under `bindings` in policy.yaml{hint}."
         ),
     )
 }

@@ -1,5 +1,6 @@
 //! YAML, read so that every value remembers where it was written.
 
+mod pasted;
 mod write;
 
 use std::borrow::Cow;
@@ -37,6 +38,9 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(file: &str, text: &str) -> Resu
         return Err(PolicyError::about(file, "the file holds NUL bytes; save it as UTF-8"));
     }
     let text = without_bom(text);
+    if let Some(mistake) = pasted::false_space(text) {
+        return Err(PolicyError::new(file, text, &[mistake]));
+    }
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
@@ -44,7 +48,10 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(file: &str, text: &str) -> Resu
     };
     match serde_saphyr::from_str_with_options::<Option<T>>(text, options) {
         Ok(value) => Ok(value.unwrap_or_default()),
-        Err(error) => Err(PolicyError::new(file, text, &[explain(&error, text)])),
+        Err(error) => {
+            let mistake = pasted::fence(text).unwrap_or_else(|| explain(&error, text));
+            Err(PolicyError::new(file, text, &[mistake]))
+        }
     }
 }
 

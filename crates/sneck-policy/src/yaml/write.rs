@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::pasted::is_false_space;
 use super::without_bom;
 
 /// The value as YAML on one line, quoted wherever a reader could take it for something else.
@@ -39,6 +40,7 @@ fn quoted(text: &str) -> String {
             '"' | '\\' => out.extend(['\\', character]),
             '\n' => out.push_str("\\n"),
             _ if sneck_core::text::is_hidden(character)
+                || is_false_space(character)
                 || matches!(character, '\u{fffe}' | '\u{ffff}') =>
             {
                 let _ = write!(out, "\\U{:08x}", u32::from(character));

@@ -1,20 +1,29 @@
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde_json::{Value, json};
 use sneck_core::wire::MAX_MESSAGE_BYTES;
 use sneck_core::{Json, Verdict};
 use sneck_door::Home;
+use sneck_log::Reader;
 
 use super::explain::explain;
 use super::judge::{Judge, Judgement, Request, Site};
+use super::with_usual_agents;
+
+pub const EXIT_STATUS: &str = "\
+Exit status:
+  0  SAFE (allow, flag); with --jsonl, every line was answered
+  1  UNCERTAIN (ask) or BLOCKED (deny), or the command cannot be judged
+  2  A mistake in these options";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Where the command would run [default: here]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(directory))]
     cwd: Option<PathBuf>,
     /// The agent that would run it
     #[arg(long, env = "SNECK_AGENT", default_value = "default")]
@@ -36,8 +45,20 @@ pub struct Options {
     command: Vec<String>,
 }
 
+fn directory(path: PathBuf) -> std::io::Result<PathBuf> {
+    if path.metadata()?.is_dir() { Ok(path) } else { Err(ErrorKind::NotADirectory.into()) }
+}
+
 pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitCode> {
     let judge = Judge::load(home, options.policy.as_deref());
+    warn_if_frozen(home);
+    if let Ok(judge) = &judge
+        && options.agent != "default"
+        && let Some(meant) =
+            with_usual_agents(|usual| judge.policy.agent_meant(&options.agent, usual))?
+    {
+        tracing::warn!("the policy does not name this agent; did you mean `--agent {meant}`?");
+    }
     if options.jsonl {
         answer_lines(options, &judge, out)?;
         return Ok(ExitCode::SUCCESS);
@@ -62,6 +83,18 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
         explain(&judgement?, out)?;
     }
     Ok(if verdict < Verdict::Ask { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The verdict is the policy's all the same, and needs no log that this user can read.
+fn warn_if_frozen(home: &Home) {
+    if let Ok(Some(log)) = Reader::open(&home.database())
+        && sneck_gate::is_frozen(&log).unwrap_or_default()
+    {
+        tracing::warn!(
+            "sneck is frozen: whatever the policy says, every action is refused until `sneck resume{}`",
+            home.option()
+        );
+    }
 }
 
 fn as_json(judgement: &Result<Judgement>) -> Value {

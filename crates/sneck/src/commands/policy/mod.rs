@@ -14,6 +14,7 @@ use std::process::ExitCode;
 pub use preview::preview;
 use sneck_core::text::visible;
 use sneck_door::Home;
+use sneck_hosts::agents::Agent;
 use sneck_policy::{DEFAULTS, Draft, ProjectRules};
 
 use self::judge::{Judge, PROJECT_FILE, PolicyFile, named_texts, read};
@@ -22,6 +23,7 @@ use self::judge::{Judge, PROJECT_FILE, PolicyFile, named_texts, read};
 #[command(defer = true)]
 pub enum Command {
     /// Say what the verdict on a command would be, and why; nothing is run or recorded
+    #[command(after_help = check::EXIT_STATUS)]
     Check(check::Options),
     /// Check, show, test, replay, suggest or import a policy
     #[command(subcommand)]
@@ -85,6 +87,12 @@ fn print(draft: &Draft, out: &mut impl Write) -> std::io::Result<()> {
     out.write_all(draft.text.as_bytes())
 }
 
+/// The names that `setup` gives agents, and that of an agent with none.
+fn with_usual_agents<T>(step: impl FnOnce(&[&str]) -> T) -> anyhow::Result<T> {
+    let agents = Agent::all()?;
+    Ok(step(&agents.iter().map(|agent| agent.name.as_str()).chain(["default"]).collect::<Vec<_>>()))
+}
+
 fn validate(file: Option<PathBuf>, home: &Home, out: &mut impl Write) -> anyhow::Result<()> {
     if let Some(file) = file.as_ref().filter(|file| file.ends_with(PROJECT_FILE)) {
         ProjectRules::parse(&std::path::absolute(file)?.to_string_lossy(), &read(file)?)?;
@@ -92,7 +100,8 @@ fn validate(file: Option<PathBuf>, home: &Home, out: &mut impl Write) -> anyhow:
     }
     let judge = Judge::load(home, file.as_deref())?;
     let project_files = if file.is_none() { judge.site(None)?.files } else { Vec::new() };
-    judge.policy.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    let slips = with_usual_agents(|usual| judge.policy.agent_warnings(usual))?;
+    judge.policy.warnings().iter().chain(&slips).for_each(|warning| tracing::warn!("{warning}"));
     match &judge.file {
         Some(PolicyFile { path, .. }) => writeln!(out, "{} is valid", path.display())?,
         None => {
