@@ -60,6 +60,7 @@ git:
       options: *log
     cat-file:
       does: revision... +reads
+      options: { flag: --batch }
       when: { no(-t|-s|-e|--batch-check): +shows }
     grep:
       does: text pathspec... +reads +shows

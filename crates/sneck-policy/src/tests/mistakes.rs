@@ -104,6 +104,25 @@ fn nothing_doubtful_reads_as_a_looser_policy() {
 }
 
 #[test]
+fn what_pasting_brings_along_is_named() {
+    for (text, cause) in [
+        ("```yaml\nrules: []\n```\n", "policy.yaml:1: this is a Markdown code fence"),
+        ("rules: []\r\n```\r\n", "policy.yaml:2: this is a Markdown code fence"),
+        ("rules:\n\u{a0}\u{a0}- verdict: deny\n", "policy.yaml:2: this is a no-break space"),
+        ("rules: [{ verdict: deny, commands: ['git\u{a0}push'] }]", "no-break space (U+00A0)"),
+        ("rules: [{ verdict: deny, paths: [/srv\u{200b}] }]", "invisible character (U+200B)"),
+    ] {
+        assert!(error(text).contains(cause), "{}", error(text));
+    }
+    let meant = "# a\u{a0}b\nrules:\n- verdict: deny\n  reason: Non\u{a0}!\n  paths: [\"/a\\u00a0b\", /資料\u{3000}1]";
+    for path in ["/a\u{a0}b", "/資料\u{3000}1"] {
+        let effects = vec![Effect::on(EffectKind::Read, Target::Path(PathTarget::new(path)))];
+        let decision = judge(&policy(meant), &Action { effects, ..call("Read", "read") });
+        assert_eq!(summary(&decision), "deny rule-1");
+    }
+}
+
+#[test]
 fn a_project_can_only_ask_and_deny() {
     for text in [
         "rules: [{ verdict: allow, tools: '*' }]",

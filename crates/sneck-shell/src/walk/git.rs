@@ -71,7 +71,11 @@ impl Walker<'_> {
         for (index, word) in call.operands.iter().enumerate() {
             let is_past_options = call.options_end.map(|end| index >= end);
             let is_path = is_past_options.unwrap_or_else(|| {
-                if is_search { !looks_like_revision(word) } else { looks_like_path(word) }
+                if is_search {
+                    !looks_like_revision(word) && object_path(word).is_none()
+                } else {
+                    looks_like_path(word)
+                }
             });
             match excluded(word) {
                 _ if call.usage.role(index, call.operands.len()) == Some(Role::Text) => {}
@@ -103,7 +107,9 @@ impl Walker<'_> {
             return;
         }
         for top in self.tops() {
-            for path in objects.iter().filter(|path| !path.starts_with("./")) {
+            for path in
+                objects.iter().filter(|path| !path.starts_with("./") && !path.starts_with("../"))
+            {
                 self.access(&self.implied(&format!("{top}/{path}")), Access::READ.recursive(true));
             }
         }

@@ -1,5 +1,6 @@
 use std::os::unix::fs::symlink;
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use super::summary;
@@ -136,4 +137,42 @@ fn an_agent_cannot_reach_snecks_home_or_unhook_it() {
         assert_eq!(summary(&answer), expected, "{line}");
         assert!(!answer.to_string().contains("token-1234"));
     }
+}
+
+#[test]
+fn check_refuses_a_directory_that_is_not_there_and_states_its_exit_codes() {
+    let scratch = Scratch::new();
+    scratch.write("file", "");
+    for (directory, cause) in [("missing", "No such file"), ("file", "not a directory")] {
+        let ran = scratch.run(&["check", "--cwd", directory, "ls"]);
+        assert_eq!((ran.code, ran.stdout.as_str()), (2, ""));
+        assert_has(ran.stderr, cause);
+    }
+    assert_has(scratch.run(&["check", "--help"]).ok(), "1  UNCERTAIN (ask) or BLOCKED (deny)");
+}
+
+#[test]
+fn check_tells_of_a_freeze_even_once_the_gate_has_gone() {
+    let scratch = Scratch::new();
+    assert_eq!(scratch.run(&["check", "ls"]).stderr, "");
+    scratch.run(&["freeze"]).ok();
+    scratch.end_gate(Signal::KILL);
+    assert_has(scratch.run(&["check", "ls"]).stderr, "sneck is frozen");
+    assert_eq!(scratch.gate_pid(), None);
+}
+
+#[test]
+fn a_slip_in_an_agents_name_is_pointed_out() {
+    let scratch = Scratch::with_policy(
+        "roles: { all: [{ tools: ['*'] }] }
+bindings: { claud-code: { roles: [all] }, nightly: { roles: [all] }, codex: { roles: [all] } }
+rules: [{ verdict: deny, agents: [gemini-cli, 'c*'], tools: [a.b] }]",
+    );
+    let warnings = scratch.run(&["policy", "check"]).stderr;
+    assert_eq!(warnings.lines().count(), 2, "{warnings}");
+    ["mean `claude-code`?", "mean `gemini`?"].iter().for_each(|hint| assert_has(&warnings, hint));
+    let check = |agent| scratch.run(&["check", "--agent", agent, "ls"]);
+    assert_has(check("claude-code").stdout, "which names `claud-code` instead");
+    assert_has(check("nightyl").stderr, "did you mean `--agent nightly`?");
+    assert_eq!(check("Codex").stderr, "");
 }

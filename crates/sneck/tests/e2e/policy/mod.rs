@@ -1,7 +1,9 @@
 mod check;
 mod filesystem;
 mod history;
+mod losses;
 mod predecessors;
+mod searches;
 mod tools;
 
 use serde_json::Value;
@@ -14,6 +16,23 @@ impl Scratch {
         let input: String = lines.iter().map(|line| format!("{line}\n")).collect();
         let answers = self.run_with_input(&["check", "--jsonl"], &input).json_lines();
         answers.iter().map(summary).collect()
+    }
+
+    fn answer(&self, command: &str) -> Value {
+        serde_json::from_str(&self.run(&["check", "--json", "--", command]).stdout).unwrap()
+    }
+
+    fn commit(&self, paths: &[&str]) {
+        let identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"];
+        assert!(self.command("git").arg("add").args(paths).status().unwrap().success());
+        assert!(
+            self.command("git")
+                .args(identity)
+                .args(["commit", "-qm", "a"])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }
 
