@@ -36,6 +36,12 @@ fn excluded(word: &Argument) -> Option<&str> {
     pattern.filter(|_| word.value.is_spelled_out())
 }
 
+/// The path in `:/PATH` or `:(MAGIC)PATH`. Any other word is its own.
+fn past_magic(word: &Argument) -> Argument {
+    let long = word.strip_prefix(":(").and_then(|magic| magic.split_once(')'));
+    long.map(|(_, path)| path).or_else(|| word.strip_prefix(":/")).unwrap_or_else(|| word.clone())
+}
+
 /// A pathspec such as `*.rs`, whose `*` crosses folders, so that it holds at any depth.
 fn as_name(pathspec: &str) -> Option<&str> {
     let ending = pathspec.strip_prefix('*')?;
@@ -94,10 +100,13 @@ impl Walker<'_> {
             );
         }
         let mut is_all = paths.is_empty() || call.has(&["--full-diff"]);
+        let tops = self.tops();
         for path in paths {
             let is_known = path.value.is_spelled_out() && !path.text.starts_with(':');
             if is_known || is_search {
-                self.read_pathspec(path, &filters, shows);
+                self.read_pathspec(path, &filters, is_search || (shows && !tops.is_empty()));
+            } else {
+                self.mention(&past_magic(path));
             }
             is_all |= !is_known;
         }
@@ -106,7 +115,7 @@ impl Walker<'_> {
         if !shows {
             return;
         }
-        for top in self.tops() {
+        for top in &tops {
             for path in
                 objects.iter().filter(|path| !path.starts_with("./") && !path.starts_with("../"))
             {
@@ -114,17 +123,17 @@ impl Walker<'_> {
             }
         }
         if is_all && (objects.is_empty() || objects.len() < revisions.len()) {
-            self.read_all(is_search, &filters);
+            self.read_all(is_search, &tops, &filters);
         }
     }
 
-    fn read_pathspec(&mut self, path: &Argument, filters: &Filters, shows: bool) {
+    fn read_pathspec(&mut self, path: &Argument, filters: &Filters, descends: bool) {
         // An exclusion holds only below the working directory.
         let leaves = path.text.starts_with('/') || path.text.contains("..");
         let mut filters = if leaves { Filters::default() } else { filters.clone() };
         self.search(path, &filters);
         if let Some((fixed, _)) =
-            path.text.split_once(WILDCARDS).filter(|_| shows && path.value.is_spelled_out())
+            path.text.split_once(WILDCARDS).filter(|_| descends && path.value.is_spelled_out())
         {
             let (folder, rest) = path.text.split_at(fixed.rfind('/').map_or(0, |slash| slash + 1));
             filters.keep_only(as_name(rest), "");
@@ -133,14 +142,13 @@ impl Walker<'_> {
     }
 
     /// `git grep` searches the working directory, and the others the whole repository.
-    fn read_all(&mut self, is_search: bool, filters: &Filters) {
+    fn read_all(&mut self, is_search: bool, tops: &[String], filters: &Filters) {
         let here = self.implied(".");
-        let tops = self.tops();
         if is_search || (!tops.is_empty() && tops == self.paths(&here)) {
             return self.search(&here, filters);
         }
         for top in tops {
-            self.access(&here.with_text(&top), Access::READ.recursive(true));
+            self.access(&here.with_text(top), Access::READ.recursive(true));
         }
     }
 
