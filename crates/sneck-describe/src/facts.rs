@@ -8,11 +8,16 @@ use sneck_core::{Effect, EffectKind, PathQuery, PathTarget, ResolvedPath, Tag, T
 use crate::effects::unresolved;
 
 /// One query for each distinct path. `wants_text` picks, among the files written, those whose
-/// present content the policy needs.
-pub fn queries(effects: &[Effect], wants_text: impl Fn(&str) -> bool) -> Vec<PathQuery> {
+/// present content the policy needs, and `is_precious` those for which overwriting counts as a loss.
+pub fn queries(
+    effects: &[Effect],
+    wants_text: impl Fn(&str) -> bool,
+    is_precious: impl Fn(&PathTarget) -> bool,
+) -> Vec<PathQuery> {
     let (mut lost, mut changed) = (HashSet::new(), HashSet::new());
     for (effect, target) in with_paths(effects) {
-        if effect.kind == EffectKind::Delete || effect.has(Tag::Discard) {
+        let is_overwritten = effect.has(Tag::Replace) && is_precious(target);
+        if effect.kind == EffectKind::Delete || effect.has(Tag::Discard) || is_overwritten {
             lost.insert(key(target));
         }
         if changes(effect) {
@@ -56,7 +61,9 @@ pub fn attach(
             if facts.is_none() && !(glob && effect.has(Tag::Listing)) {
                 attached.push(Effect { target: Some(unresolved(&path)), ..effect.clone() });
             }
-            let target = Some(Target::Path(PathTarget { path, alias, glob, facts, ..*target }));
+            let filters = target.filters.clone();
+            let target =
+                Some(Target::Path(PathTarget { path, alias, glob, facts, filters, ..*target }));
             attached.push(Effect { target, ..effect.clone() });
         };
         match answers.get(&key(target)).filter(|places| !places.is_empty()) {
@@ -68,6 +75,11 @@ pub fn attach(
         }
     }
     attached
+}
+
+/// Where the root of a rule's path leads, with a final slash if that is a folder.
+pub fn destination(root: ResolvedPath) -> String {
+    if root.facts.is_some_and(|facts| facts.directory) { root.path + "/" } else { root.path }
 }
 
 fn changes(effect: &Effect) -> bool {

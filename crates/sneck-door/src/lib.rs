@@ -11,6 +11,7 @@ mod notify;
 pub mod observe;
 mod project_policy;
 mod socket;
+mod stamp;
 mod start;
 
 pub use home::Home;
@@ -18,3 +19,4 @@ pub use identity::{Identity, server_identity};
 pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, LinkError};
 pub use socket::Socket;
+pub use stamp::Stamp;

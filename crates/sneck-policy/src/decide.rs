@@ -46,7 +46,7 @@ pub struct Situation<'a> {
     pub project: &'a [ProjectRules],
     /// This session's.
     pub remembered: &'a [Remembered],
-    /// Each of [`Policy::path_roots`], and what it resolves to.
+    /// Each of [`Policy::path_roots`], and what it resolves to, with a final slash for a folder.
     pub links: &'a [(String, String)],
     /// What a command in a reason needs in order to reach this home.
     pub home_option: &'a str,
@@ -326,7 +326,7 @@ fn ungranted(policy: &Policy, scene: &Scene<'_>) -> Option<Refusal> {
     policy.bindings.as_ref()?;
     let bound: Vec<_> = policy.bindings_of(&scene.agent).collect();
     if bound.is_empty() {
-        return Some(reason::unbound(scene));
+        return Some(reason::unbound(scene, policy.agent_meant(&scene.agent, &[])));
     }
     let admitting: Vec<_> = bound
         .into_iter()

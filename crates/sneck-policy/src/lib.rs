@@ -5,6 +5,7 @@
 //! restricts fire on whatever an action *may* reach, while one that permits covers only what it
 //! *surely* does.
 
+mod agents;
 mod author;
 mod decide;
 mod defaults;
@@ -12,6 +13,7 @@ mod error;
 mod index;
 mod load;
 mod matcher;
+mod narrowing;
 mod pattern;
 mod policy;
 mod protect;
@@ -27,7 +29,7 @@ mod yaml;
 
 pub use author::{Draft, Suggestion, add_rule, import, matchers};
 pub use decide::{Situation, Standing, TOOL_CHANGED, decide, narrowest};
-pub use defaults::{DEFAULTS, usual_verdict};
+pub use defaults::{DEFAULTS, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
 pub use policy::{
     ApprovalSettings, Correction, FlowSettings, HookSettings, LogSettings, Policy, ProjectRules,

@@ -7,6 +7,7 @@ use anyhow::Result;
 use sneck_core::text::normal_path;
 use sneck_core::wire::DoorKind;
 use sneck_core::{PathQuery, Surroundings};
+use sneck_describe::facts;
 
 use super::Door;
 use crate::policies::InForce;
@@ -71,7 +72,7 @@ impl Door<'_> {
             roots.into_iter().map(|path| PathQuery { path, ..PathQuery::default() }).collect();
         let answers = self.ask_for_facts(&queries)?;
         let resolved = std::iter::zip(queries, answers)
-            .filter_map(|(query, mut real)| Some((query.path, real.pop()?.path)));
+            .filter_map(|(query, mut real)| Some((query.path, facts::destination(real.pop()?))));
         Ok(resolved.filter(|(written, real)| normal_path(written) != *real).collect())
     }
 }

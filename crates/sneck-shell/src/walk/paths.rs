@@ -4,6 +4,7 @@ use sneck_core::text::{is_within, normal_path};
 use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
+use super::filters::Filters;
 use super::redirect::is_socket;
 use crate::syntax::Span;
 use crate::value::{Argument, Found, Piece, matches};
@@ -172,6 +173,24 @@ impl Walker<'_> {
         }
     }
 
+    /// Reads all below a path but for what the filters leave out.
+    pub(super) fn search(&mut self, root: &Argument, filters: &Filters) {
+        let (access, filters) = (Access::READ.recursive(true), filters.below(root));
+        if filters.is_empty() || !root.value.is_spelled_out() || is_socket(&root.text) {
+            return self.access(root, access);
+        }
+        for target in self.targets(root) {
+            match target {
+                Target::Path(target) => self.access_path(
+                    PathTarget { filters: filters.clone(), ..target },
+                    access,
+                    &root.span,
+                ),
+                unresolved => self.emit(access.on(unresolved), &root.span),
+            }
+        }
+    }
+
     fn access_path(&mut self, target: PathTarget, access: Access, span: &Span) {
         let link_itself = access.link_itself && !target.path.ends_with('/');
         let target = PathTarget { recursive: access.recursive, link_itself, ..target };
@@ -191,10 +210,14 @@ impl Walker<'_> {
             let device = path.strip_prefix("/dev/").filter(|_| access.kind == EffectKind::Write);
             let is_disk =
                 device.is_some_and(|device| DISKS.iter().any(|disk| device.starts_with(disk)));
+            let is_new = self.state.absent.contains(&path) && !self.files.was_written(&path);
             if changes {
                 self.files.note_change(&path, access.kind);
             }
             let mut effect = if is_disk { access.tagged(Tag::WipeDisk) } else { access }.on(target);
+            if is_new {
+                effect.tags.retain(|tag| *tag != Tag::Replace);
+            }
             if effect.has(Tag::ProjectTask)
                 && self.spend(self.files.size())
                 && self.files.is_foreign(&path)
