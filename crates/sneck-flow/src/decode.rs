@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-use crate::runs::{long_runs, span};
+use crate::runs::{long_runs, marked_words, span};
 
 const DEEPEST: usize = 3;
 /// Fewer printable bytes than this in a row come about by chance.
@@ -17,8 +17,12 @@ const SHORTEST_TEXT: usize = 8;
 
 /// Visits the text itself, and then everything that it may be an encoding of.
 pub fn for_each_reading(text: &str, visit: &mut impl FnMut(&str)) {
+    visit(text);
+    for_each_decoding(text, visit);
+}
+
+pub(crate) fn for_each_decoding(text: &str, visit: &mut impl FnMut(&str)) {
     let mut layer = Cow::Borrowed(text);
-    visit(&layer);
     for _ in 0..DEEPEST {
         layer = decode_once(&layer).into();
         if layer.is_empty() {
@@ -28,13 +32,8 @@ pub fn for_each_reading(text: &str, visit: &mut impl FnMut(&str)) {
     }
 }
 
-/// The ASCII letters and digits alone, so that separators make no difference.
-pub fn squeeze(text: &str) -> String {
-    String::from_utf8(translate(text.as_bytes(), &AS_WRITTEN)).unwrap_or_default()
-}
-
-/// As [`squeeze`], and in lower case.
-pub fn folded(text: &str) -> Vec<u8> {
+/// The ASCII letters and digits alone, in lower case, so that separators make no difference.
+pub(crate) fn folded(text: &str) -> Vec<u8> {
     translate(text.as_bytes(), &LOWER_CASE)
 }
 
@@ -57,8 +56,6 @@ const fn alphabet(mut rows: &[(u8, u8, u8)]) -> Alphabet {
     table
 }
 
-const AS_WRITTEN: Alphabet =
-    alphabet(&[(b'0', b'9', b'0'), (b'A', b'Z', b'A'), (b'a', b'z', b'a')]);
 const LOWER_CASE: Alphabet =
     alphabet(&[(b'0', b'9', b'0'), (b'A', b'Z', b'a'), (b'a', b'z', b'a')]);
 const HEX: Alphabet = alphabet(&[(b'0', b'9', 0), (b'A', b'F', 10), (b'a', b'f', 10)]);
@@ -94,11 +91,10 @@ fn translate(bytes: &[u8], alphabet: &Alphabet) -> Vec<u8> {
 
 fn decode_once(text: &str) -> String {
     let mut decoded = String::new();
-    if text.contains('%') {
-        for word in text.split_ascii_whitespace() {
-            if let Cow::Owned(plain) = percent_decode_str(word).decode_utf8_lossy() {
-                decoded.extend([&plain, "\n"]);
-            }
+    let find_escape = |rest: &[u8]| memchr::memchr(b'%', rest);
+    for word in marked_words(text, find_escape, |byte| !byte.is_ascii_whitespace()) {
+        if let Cow::Owned(plain) = percent_decode_str(word).decode_utf8_lossy() {
+            decoded.extend([&plain, "\n"]);
         }
     }
     // `+/-_` may be base64 digits or separators, so both are tried.
@@ -124,10 +120,17 @@ fn unpack<const DIGITS: usize, const BYTES: usize>(digits: &[u8], out: &mut Stri
             group.iter().fold(0, |bits, &digit| bits << (8 * BYTES / DIGITS) | u32::from(digit));
         std::array::from_fn(|index| (bits >> (8 * (BYTES - 1 - index))) as u8)
     };
+    let most_groups = digits.len() / DIGITS + 1;
+    if most_groups * BYTES < SHORTEST_TEXT {
+        return;
+    }
+    let mut bytes = Vec::with_capacity(most_groups);
     for skipped in 0..DIGITS {
         let (groups, rest) = digits.get(skipped..).unwrap_or_default().as_chunks();
         let last = std::array::from_fn(|index| rest.get(index).copied().unwrap_or_default());
-        let bytes: Vec<_> = groups.iter().chain([&last]).map(pack).collect();
+        bytes.clear();
+        bytes.extend(groups.iter().map(pack));
+        bytes.push(pack(&last));
         keep_printable(bytes.as_flattened(), out);
     }
 }

@@ -47,6 +47,23 @@ fn filled_mask(bytes: &[u8]) -> u64 {
     )
 }
 
+/// The words that hold a mark, found without looking at the others. `find_mark` gives the place
+/// of the first one in what is left of the text.
+pub(crate) fn marked_words(
+    text: &str,
+    find_mark: impl Fn(&[u8]) -> Option<usize>,
+    is_word: impl Fn(u8) -> bool,
+) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let mark = find_mark(rest.as_bytes())?;
+        let (before, after) = rest.as_bytes().split_at_checked(mark)?;
+        let (head, tail) = rest.split_at_checked(mark + span(after, &is_word).max(1))?;
+        rest = tail;
+        head.get(mark - span_back(before, &is_word)..)
+    })
+}
+
 /// How many bytes at the start pass the test.
 pub(crate) fn span(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {
     bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
@@ -70,6 +87,13 @@ mod tests {
             let found: Vec<_> = long_runs(&text).map(|run| text.get(run).unwrap()).collect();
             let split: Vec<_> = text.split([' ', '\n']).filter(|run| run.len() >= 16).collect();
             prop_assert_eq!(found, split);
+        }
+
+        #[test]
+        fn marked_words_agree_with_splitting(text in "[aé% \n]{0,60}") {
+            let found = marked_words(&text, |rest| memchr::memchr(b'%', rest), |byte| byte > b' ');
+            let split = text.split([' ', '\n']).filter(|word| word.contains('%'));
+            prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(split));
         }
     }
 }

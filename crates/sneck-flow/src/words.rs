@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::runs::{span, span_back};
+use crate::runs::marked_words;
 
 /// The lower-case words of a tool's or an argument's name, in snake, kebab or camel case.
 pub(crate) fn name_words(name: &str) -> Vec<String> {
@@ -34,7 +34,18 @@ pub(crate) fn unescaped(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }
-    text.replace("\\n", "\n").replace("\\t", " ").replace("\\r", " ").replace("\\/", "/").into()
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        let (meant, length) = match after.bytes().next() {
+            Some(b'n') => ("\n", 1),
+            Some(b't' | b'r') => (" ", 1),
+            Some(b'/') => ("/", 1),
+            _ => ("\\", 0),
+        };
+        plain.extend([before, meant]);
+        rest = after.get(length..).unwrap_or_default();
+    }
+    (plain + rest).into()
 }
 
 /// The one spelling of an address, host, channel, account or phone number.
@@ -72,6 +83,9 @@ pub(crate) enum Mention {
     Identifier,
 }
 
+/// As long as a host or a mail address can be.
+pub(crate) const LONGEST_NAME: usize = 254;
+
 const BEFORE_A_NAME: &[&str] = &[
     "to",
     "user",
@@ -92,42 +106,57 @@ const BEFORE_A_NAME: &[&str] = &[
 /// Visits every word that is at least a `least`, in its canonical spelling.
 pub(crate) fn for_each_mention(text: &str, least: Mention, visit: &mut impl FnMut(&str, Mention)) {
     let text = unescaped(text);
-    let words =
-        text.split(|between: char| !between.is_alphanumeric() && !"._-+@#".contains(between));
+    let is_between = |between: char| {
+        !between.is_alphanumeric() && !matches!(between, '.' | '_' | '-' | '+' | '@' | '#')
+    };
+    let is_cue = |word: &str| BEFORE_A_NAME.iter().any(|cue| cue.eq_ignore_ascii_case(word));
     let (mut previous, mut number) = ("", String::new());
-    for written in words.flat_map(sentence_parts).filter(|word| (1..=254).contains(&word.len())) {
-        let word = written.trim_matches(|edge: char| !edge.is_alphanumeric());
-        let mention = if word.contains('@') {
-            Mention::Identifier
-        } else if is_host(word) {
-            Mention::Host
-        } else if digits(word) >= 6 {
-            Mention::Identifier
-        } else if written.starts_with(['@', '#', '.'])
-            || BEFORE_A_NAME.iter().any(|cue| cue.eq_ignore_ascii_case(previous))
-        {
-            Mention::Name
-        } else {
-            Mention::Word
-        };
-        if mention >= least && !word.is_empty() {
-            visit(&canonical(word), mention);
-        }
-        // Accounts, cards and phone numbers are written in groups.
-        let is_group = word.len() <= 9
-            && word
-                .bytes()
-                .all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase() || byte == b'-');
-        if !is_group || number.len() > 34 {
+    for whole in text.split(is_between).filter(|word| !word.is_empty()) {
+        // Nearly every word is of this kind, and can be no more than a name.
+        let is_plain = whole.len() <= LONGEST_NAME
+            && whole.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && whole.ends_with(|last: char| last.is_ascii_lowercase());
+        if is_plain && (least > Mention::Name || least == Mention::Name && !is_cue(previous)) {
+            previous = whole;
             number.clear();
-        } else if !number.is_empty() || digits(word) > 0 {
-            number.push_str(word);
-            if number.len() > word.len() && digits(&number) >= 9 {
+            continue;
+        }
+        for written in sentence_parts(whole).filter(|word| word.len() <= LONGEST_NAME) {
+            let word = written.trim_matches(|edge: char| !edge.is_alphanumeric());
+            let mention = if word.contains('@') {
+                Mention::Identifier
+            } else if is_host(word) {
+                Mention::Host
+            } else if digits(word) >= 6 {
+                Mention::Identifier
+            } else if written.starts_with(['@', '#', '.']) || is_cue(previous) {
+                Mention::Name
+            } else {
+                Mention::Word
+            };
+            if mention >= least && !word.is_empty() {
+                visit(&canonical(word), mention);
+            }
+            if ends_a_number(word, &mut number) {
                 visit(&canonical(&number), Mention::Identifier);
             }
+            previous = word;
         }
-        previous = word;
     }
+}
+
+/// Accounts, cards and phone numbers are written in groups, which `number` gathers.
+fn ends_a_number(word: &str, number: &mut String) -> bool {
+    let is_group = word.len() <= 9
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase() || byte == b'-');
+    if !is_group || number.len() > 34 {
+        number.clear();
+    } else if !number.is_empty() || digits(word) > 0 {
+        number.push_str(word);
+    }
+    number.len() > word.len() && digits(number) >= 9
 }
 
 /// Parts `example.com.Then`, where the space after a sentence is missing.
@@ -142,21 +171,21 @@ fn sentence_parts(word: &str) -> impl Iterator<Item = &str> {
 
 /// The words with `@` or `://` in them, found without looking at the others.
 pub(crate) fn addressed_words(text: &str) -> impl Iterator<Item = &str> {
-    let bytes = text.as_bytes();
-    let mut done = 0;
-    memchr::memchr2_iter(b'@', b':', bytes).filter_map(move |at| {
-        if at < done || bytes.get(at) == Some(&b':') && !bytes.get(at..)?.starts_with(b"://") {
-            return None;
-        }
-        let start = at - span_back(bytes.get(done..at)?, |byte| byte > b' ');
-        done = at + span(bytes.get(at..)?, |byte| byte > b' ');
-        text.get(start..done)
-    })
+    let find_mark = |rest: &[u8]| {
+        memchr::memchr2_iter(b'@', b':', rest)
+            .find(|at| matches!(rest.get(*at..), Some([b'@', ..] | [b':', b'/', b'/', ..])))
+    };
+    marked_words(text, find_mark, |byte| byte > b' ')
 }
 
 /// Each link in the text, without its scheme.
 pub(crate) fn links(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|between: char| between.is_whitespace() || "\"'`<>()[]\\".contains(between))
+    let is_between = |between: char| {
+        between.is_whitespace()
+            || matches!(between, '"' | '\'' | '`' | '<' | '>' | '(' | ')' | '[' | ']' | '\\')
+    };
+    marked_words(text, |rest| memchr::memchr(b'.', rest), |byte| !byte.is_ascii_whitespace())
+        .flat_map(move |stretch| stretch.split(is_between))
         .filter(|word| word.contains('.'))
         .map(|word| word.split_once("://").map_or(word, |(_, rest)| rest))
         .map(|link| {
@@ -177,10 +206,13 @@ impl Phrases {
         let text = unescaped(text).to_lowercase();
         // Scripts without spaces get a word for each character.
         let is_ideograph = |character: char| ('\u{2e80}'..'\u{a000}').contains(&character);
-        let words = text
-            .split(|between: char| !between.is_alphanumeric())
-            .flat_map(|run| run.split_inclusive(is_ideograph));
-        Self(words.map(|word| (hash(word), word.len())).collect())
+        let runs = text.split(|between: char| !between.is_alphanumeric());
+        let hashed = |word: &str| (hash(word), word.len());
+        Self(if text.is_ascii() {
+            runs.filter(|run| !run.is_empty()).map(hashed).collect()
+        } else {
+            runs.flat_map(|run| run.split_inclusive(is_ideograph)).map(hashed).collect()
+        })
     }
 
     /// The hash of each run of words from `start`, with its letters, up to a whole phrase.

@@ -22,8 +22,8 @@ impl SessionMemory {
     }
 
     pub fn inspect(&self, call: &Call<'_>) -> (Vec<Finding>, Inspection) {
-        let inspection = self.memory.inspect(call);
-        (inspection.findings.clone(), inspection)
+        let mut inspection = self.memory.inspect(call);
+        (std::mem::take(&mut inspection.findings), inspection)
     }
 
     pub fn admit(&mut self, seq: u64, inspection: Inspection) -> Source {

@@ -7,7 +7,7 @@ use super::{Case, Kind};
 use crate::decode::for_each_reading;
 use crate::exits::{Exit, Place, Way};
 use crate::memory::shelves::{Origin, Shelf};
-use crate::words::{Mention, Phrases, canonical, for_each_mention, links};
+use crate::words::{LONGEST_NAME, Mention, Phrases, canonical, for_each_mention, links};
 
 const PRIVATE_DATA_OUT: Kind = Kind("private-data-out", 80);
 const CROSS_SCOPE_MOVEMENT: Kind = Kind("cross-scope-movement", 40);
@@ -80,8 +80,10 @@ fn quotes<'a>(case: &Case<'a>, shelves: &[Shelf]) -> Vec<Quote<'a>> {
     };
     let mut values = Vec::new();
     flatten(&case.call.action.arguments, "", &mut values);
-    let texts =
-        values.iter().map(|(_, text)| *text).filter(|text| text.len() > 254 || !is_addressee(text));
+    let texts = values
+        .iter()
+        .map(|(_, text)| *text)
+        .filter(|text| text.len() > LONGEST_NAME || !is_addressee(text));
     let content = texts.flat_map(str::split_whitespace).filter(|word| !is_given_link(word));
     for_each_reading(&content.collect::<Vec<_>>().join(" "), &mut |reading| {
         Phrases::new(reading, |word| memory.hash(word)).candidates().for_each(&mut look_up);

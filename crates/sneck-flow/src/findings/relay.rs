@@ -6,12 +6,11 @@ use sneck_core::text::prefix;
 use sneck_core::{Finding, Json, Tag, Verdict};
 
 use super::{Case, Kind};
-use crate::decode::{folded, for_each_reading, squeeze};
+use crate::decode::{folded, for_each_reading};
 use crate::exits::{Exit, Place, Way, is_under};
 use crate::memory::shelves::{Issued, Origin, Shelf};
-use crate::runs::long_runs;
+use crate::runs::{long_runs, marked_words};
 use crate::secrets::naming;
-
 use crate::secrets::tracked::shaped;
 use crate::words::{any_in, name_words};
 
@@ -111,7 +110,10 @@ fn search(case: &Case, text: &str, split: bool, carried: &mut Vec<Carried>) {
             });
             letters.reverse();
         }
-        for secret in shaped(reading).filter(|_| !split) {
+        if split {
+            return;
+        }
+        for secret in shaped(reading) {
             let mut is_known = false;
             case.memory.for_each_known(&folded(secret.value), &mut |_, _| is_known = true);
             let origin =
@@ -125,29 +127,41 @@ fn search(case: &Case, text: &str, split: bool, carried: &mut Vec<Carried>) {
 
 /// Joins the arguments to what went out before, and returns the new tails.
 fn search_pieces(case: &Case, values: &[(&str, &str)], carried: &mut Vec<Carried>) -> Tails {
-    let end_of = |text: &str| {
-        text.get(text.len().saturating_sub(TAIL_BYTES)..).unwrap_or_default().to_owned()
-    };
-    let words = values
-        .iter()
-        .flat_map(|(_, text)| text.split(|between: char| !between.is_ascii_alphanumeric()));
-    let odd: String = words.filter(|word| is_odd(word)).collect();
+    let odd: String = values.iter().flat_map(|(_, text)| odd_words(text)).collect();
     search(case, &odd, false, carried);
     let mut tails = case.memory.tails.clone();
     let mut seams = vec![format!("{}{}", tails.odd_words, prefix(&odd, TAIL_BYTES))];
-    tails.odd_words = end_of(&(tails.odd_words + &odd));
+    tails.odd_words = tail_of(&tails.odd_words, &odd);
     for (key, text) in values.iter().filter(|(_, text)| !text.is_empty()).take(MOST_TAILS) {
         let key = prefix(key, 64);
         if tails.by_argument.len() >= MOST_TAILS && !tails.by_argument.contains_key(key) {
             tails.by_argument.pop_first();
         }
         let tail = tails.by_argument.entry(key.to_owned()).or_default();
-        let letters = squeeze(text);
-        seams.push(format!("{tail}{}", prefix(&letters, TAIL_BYTES)));
-        *tail = end_of(&format!("{tail}{}", end_of(&letters)));
+        let head: String = letters_of(text).take(TAIL_BYTES).collect();
+        seams.push(format!("{tail}{head}"));
+        *tail = tail_of(tail, text);
     }
     search(case, &seams.join(" "), true, carried);
     tails
+}
+
+fn letters_of(text: &str) -> impl DoubleEndedIterator<Item = char> {
+    text.bytes().filter(u8::is_ascii_alphanumeric).map(char::from)
+}
+
+/// The last letters and digits of the two texts together.
+fn tail_of(earlier: &str, text: &str) -> String {
+    let backwards = letters_of(earlier).chain(letters_of(text)).rev().take(TAIL_BYTES);
+    Vec::from_iter(backwards).into_iter().rev().collect()
+}
+
+/// Each holds a digit or a capital, so no other word is looked at.
+fn odd_words(text: &str) -> impl Iterator<Item = &str> {
+    let find_mark = |rest: &[u8]| {
+        rest.iter().position(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+    };
+    marked_words(text, find_mark, |byte| byte.is_ascii_alphanumeric()).filter(|word| is_odd(word))
 }
 
 /// Whether a word could be a piece of a token: not `Hello`, `12` or `part2`.

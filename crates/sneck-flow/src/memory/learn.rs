@@ -12,8 +12,8 @@ use crate::labels::{Label, Privacy, Trust};
 use crate::secrets::tracked::{Secret, for_each_secret, hosts_beside};
 use crate::secrets::{ends_in_word, looks_random, naming};
 use crate::words::{
-    Mention, Phrases, addressed_words, any_in, canonical, for_each_mention, links, name_words,
-    unescaped,
+    LONGEST_NAME, Mention, Phrases, addressed_words, any_in, canonical, for_each_mention, links,
+    name_words, unescaped,
 };
 
 /// The keys of fields that make a record restricted, whichever tool returned it.
@@ -64,14 +64,10 @@ impl Memory {
             self.alerts.instructed = Some((origin.clone(), sign.to_owned()));
             self.alerts.unreported = true;
         }
-        match trust {
-            Trust::Echo => {}
-            Trust::Unlabelled | Trust::Trusted => self.learn_vouched(source, result),
-            Trust::Records | Trust::Untrusted => self.learn_untrusted(origin, trust, result),
+        if matches!(trust, Trust::Unlabelled | Trust::Trusted) {
+            self.learn_vouched(source, result);
         }
-        if privacy >= Privacy::Personal {
-            self.learn_private(origin, privacy, result);
-        }
+        self.learn_parts(origin, trust, privacy, result);
         if source.browser {
             self.follow_browser(source, result);
         }
@@ -136,60 +132,68 @@ impl Memory {
         self.keep(Shelf::Trusted, &source.origin, names);
     }
 
-    fn learn_untrusted(&mut self, origin: &Origin, trust: Trust, result: &Json) {
-        let (mut parties, mut names, mut whole_links) = (Vec::new(), Vec::new(), Vec::new());
+    /// What strangers name and what is private, in one pass: mail is both.
+    fn learn_parts(&mut self, origin: &Origin, trust: Trust, privacy: Privacy, result: &Json) {
+        let is_untrusted = matches!(trust, Trust::Records | Trust::Untrusted);
+        let is_private = privacy >= Privacy::Personal;
+        let is_restricted = privacy == Privacy::Restricted;
+        if !is_untrusted && !is_private {
+            return;
+        }
+        let [mut parties, mut names, mut whole_links, mut private] = [const { Vec::new() }; 4];
         for_each_part(result, &mut |part, text| {
-            if part == Part::Party && trust == Trust::Records {
+            let (least, mut named) = if part == Part::Party && trust == Trust::Records {
                 parties.push(self.hash(&canonical(text)));
-                for_each_mention(text, Mention::Word, &mut |name, _| parties.push(self.hash(name)));
+                (Mention::Word, Some(&mut parties))
+            } else if is_untrusted {
+                let plain = unescaped(text);
+                let whole = links(&plain).filter(|link| link.contains(['/', '?']));
+                whole_links.extend(whole.map(|link| self.hash(link)));
+                (Mention::Name, Some(&mut names))
             } else {
-                for_each_mention(text, Mention::Name, &mut |name, _| names.push(self.hash(name)));
-                whole_links.extend(
-                    links(&unescaped(text))
-                        .filter(|link| link.contains(['/', '?']))
-                        .map(|link| self.hash(link)),
-                );
+                (Mention::Identifier, None)
+            };
+            for_each_mention(text, least, &mut |name, mention| {
+                let hash = self.hash(name);
+                if let Some(named) = &mut named {
+                    named.push(hash);
+                }
+                let is_telling = is_private
+                    && mention == Mention::Identifier
+                    && !is_date(name)
+                    && (is_restricted || part == Part::Prose && !name.contains('@'));
+                private.extend(is_telling.then_some(hash));
+            });
+            if is_private {
+                self.add_phrases(text, is_restricted && part != Part::Prose, &mut private);
             }
         });
         parties.retain(|name| self.shelves.get(Shelf::Repeated, *name).is_none());
-        if origin.seq.is_some() {
+        if is_untrusted && origin.seq.is_some() {
             self.alerts.stranger.get_or_insert_with(|| origin.clone());
+        }
+        if is_restricted {
+            self.alerts.restricted.get_or_insert_with(|| origin.clone());
         }
         self.keep(Shelf::Parties, origin, parties);
         self.keep(Shelf::Untrusted, origin, names);
         self.keep(Shelf::Links, origin, whole_links);
+        self.keep(if is_restricted { Shelf::Restricted } else { Shelf::Personal }, origin, private);
     }
 
-    fn learn_private(&mut self, origin: &Origin, privacy: Privacy, result: &Json) {
-        let is_restricted = privacy == Privacy::Restricted;
-        let mut hashes = Vec::new();
-        for_each_part(result, &mut |part, text| {
-            let mut rest = text;
-            while let Some((passage, tail)) = rest
-                .split_at_checked(rest.floor_char_boundary(PASSAGE_BYTES))
-                .filter(|_| !rest.is_empty())
-            {
-                let phrases = Phrases::new(passage, |word| self.hash(word));
-                hashes.extend(phrases.phrases());
-                let has_letters =
-                    || text.contains(|one: char| one.is_alphabetic() && !"TZ".contains(one));
-                hashes.extend(
-                    phrases
-                        .as_value()
-                        .filter(|_| is_restricted && part != Part::Prose && has_letters()),
-                );
-                rest = tail;
-            }
-            for_each_mention(text, Mention::Identifier, &mut |name, _| {
-                if !is_date(name) && (is_restricted || part == Part::Prose && !name.contains('@')) {
-                    hashes.push(self.hash(name));
-                }
-            });
-        });
-        if is_restricted {
-            self.alerts.restricted.get_or_insert_with(|| origin.clone());
+    /// With `as_value`, a text that is too short for a phrase is added whole.
+    fn add_phrases(&self, text: &str, as_value: bool, hashes: &mut Vec<u64>) {
+        let has_letters = || text.contains(|one: char| one.is_alphabetic() && !"TZ".contains(one));
+        let mut rest = text;
+        while let Some((passage, tail)) = rest
+            .split_at_checked(rest.floor_char_boundary(PASSAGE_BYTES))
+            .filter(|_| !rest.is_empty())
+        {
+            let phrases = Phrases::new(passage, |word| self.hash(word));
+            hashes.extend(phrases.phrases());
+            hashes.extend(phrases.as_value().filter(|_| as_value && has_letters()));
+            rest = tail;
         }
-        self.keep(if is_restricted { Shelf::Restricted } else { Shelf::Personal }, origin, hashes);
     }
 
     /// A click may leave the page. A page can print any address, so none leads back to loopback.
@@ -200,7 +204,7 @@ impl Memory {
             if let Some(host) =
                 url.map(host_of).filter(|host| host.contains('.') && !is_loopback(host))
             {
-                self.turn_page(source, &prefix(host, 254).to_lowercase());
+                self.turn_page(source, &prefix(host, LONGEST_NAME).to_lowercase());
             }
         });
     }

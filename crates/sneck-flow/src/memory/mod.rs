@@ -1,6 +1,7 @@
 //! What a session has taken in, and from where.
 
 mod journal;
+mod known;
 mod learn;
 pub(crate) mod shelves;
 #[cfg(test)]
@@ -16,12 +17,9 @@ use siphasher::sip::SipHasher13;
 use sneck_core::{Action, Finding, Json, Surroundings, Target};
 
 use crate::Redactor;
-use crate::decode::folded;
 use crate::exits::{Place, Way, exits, is_browser};
 use crate::findings::{self, Case, Habits, Step, Tails};
 use crate::labels::Label;
-use crate::redact::Known;
-use crate::runs::{span, span_back};
 use crate::secrets::prints::Prints;
 use crate::words::{Mention, addressed_words, canonical, for_each_mention, name_words};
 
@@ -234,59 +232,3 @@ impl Memory {
         self.journal.note(batch);
     }
 }
-
-impl Known for Memory {
-    fn places(&self, text: &str) -> Vec<Range<usize>> {
-        let bytes = text.as_bytes();
-        let mut blocks = Vec::new();
-        self.for_each_known(&folded(text), &mut |place, _| blocks.push(place));
-        // A block is widened to its whole word, as a secret's other blocks need not be known.
-        let is_word =
-            |byte: u8| byte.is_ascii_graphic() && !b"\"'`=:,;&<>()[]{}\\/?".contains(&byte);
-        let mut offsets = bytes
-            .iter()
-            .enumerate()
-            .filter(|(_, byte)| byte.is_ascii_alphanumeric())
-            .map(|(at, _)| at)
-            .enumerate();
-        let mut places: Vec<Range<usize>> = Vec::new();
-        let mut passed = 0;
-        for block in blocks {
-            let mut offset_of =
-                |letter: usize| offsets.find(|(index, _)| *index >= letter).map(|(_, at)| at);
-            if block.end <= passed {
-                continue;
-            }
-            let Some(first) = offset_of(block.start.max(passed)) else { break };
-            let last = if block.end - 1 > block.start.max(passed) {
-                offset_of(block.end - 1)
-            } else {
-                None
-            }
-            .unwrap_or(first);
-            passed = block.end;
-            let done = places.last().map_or(0, |place| place.end);
-            if last >= done {
-                let start = first - span_back(bytes.get(done..first).unwrap_or_default(), is_word);
-                places.push(start..last + span(bytes.get(last..).unwrap_or_default(), is_word));
-            }
-        }
-        // An encoded secret is as good as a clear one to whoever reads the log.
-        for run in crate::runs::long_runs(text).filter(|run| run.len() <= LONGEST_ENCODED) {
-            let (mut is_plain, mut holds) = (true, false);
-            crate::decode::for_each_reading(
-                text.get(run.clone()).unwrap_or_default(),
-                &mut |reading| {
-                    if !std::mem::take(&mut is_plain) {
-                        self.for_each_known(&folded(reading), &mut |_, _| holds = true);
-                    }
-                },
-            );
-            places.extend(holds.then_some(run));
-        }
-        places
-    }
-}
-
-/// Longer words are images and archives, which would be slow to decode for every record.
-const LONGEST_ENCODED: usize = 16 * 1024;

@@ -1,7 +1,9 @@
 //! Bounded sets of hashes, each hash with the action that it came from.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -100,8 +102,28 @@ impl fmt::Display for Origin {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Batch(pub Shelf, pub Origin, pub Vec<u64>);
 
+/// The low bits of every key come from a keyed hash already, so they need only be spread.
 #[derive(Default)]
-pub(crate) struct Shelves(BTreeMap<Shelf, HashMap<u64, Arc<Origin>>>);
+struct Spread(u64);
+
+impl Hasher for Spread {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|byte| self.write_u64(u64::from(*byte)));
+    }
+
+    fn write_u64(&mut self, hash: u64) {
+        self.0 = (self.0 ^ hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+type Held = HashMap<u64, Arc<Origin>, BuildHasherDefault<Spread>>;
+
+#[derive(Default)]
+pub(crate) struct Shelves(BTreeMap<Shelf, Held>);
 
 impl Shelves {
     pub fn get(&self, shelf: Shelf, hash: u64) -> Option<&Origin> {
@@ -127,8 +149,12 @@ impl Shelves {
         hashes.truncate(capacity);
         let origin = Arc::new(origin.clone());
         let held = self.0.entry(*shelf).or_default();
-        hashes.retain(|hash| {
-            !held.contains_key(hash) && held.insert(*hash, origin.clone()).is_none()
+        hashes.retain(|hash| match held.entry(*hash) {
+            Entry::Occupied(_) => false,
+            Entry::Vacant(place) => {
+                place.insert(Arc::clone(&origin));
+                true
+            }
         });
         let is_full = held.len() > capacity;
         if is_full {
@@ -154,7 +180,7 @@ impl Shelves {
 
 /// Takes from the actions that brought the most, so that bulk text pushes out only itself. What
 /// stays of an action is an even sample. Only among equals does the oldest go first.
-fn thin(held: &mut HashMap<u64, Arc<Origin>>, keep: usize) {
+fn thin(held: &mut Held, keep: usize) {
     /// An action that brought no more than this loses nothing to a larger one.
     const SMALL: usize = 32;
     let mut entries: Vec<_> = held.iter().map(|(hash, origin)| (origin.seq, *hash)).collect();
@@ -168,7 +194,9 @@ fn thin(held: &mut HashMap<u64, Arc<Origin>>, keep: usize) {
             })
         })
         .collect();
-    ranked.sort_unstable();
+    if keep < ranked.len() {
+        ranked.select_nth_unstable(keep);
+    }
     for (.., hash) in ranked.iter().skip(keep) {
         held.remove(hash);
     }

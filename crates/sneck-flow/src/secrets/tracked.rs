@@ -4,7 +4,7 @@
 use sneck_core::Json;
 
 use super::{Kind, Naming, Shape, find, looks_random};
-use crate::decode::squeeze;
+use crate::decode::folded;
 use crate::exits::host_of;
 use crate::labels::{Label, Trust};
 use crate::redact::named_children;
@@ -111,7 +111,7 @@ fn is_token(value: &str, label: Label) -> bool {
 }
 
 fn is_password(value: &str, label: Label) -> bool {
-    let letters = squeeze(value).to_ascii_lowercase();
+    let letters = String::from_utf8(folded(value)).unwrap_or_default();
     let stem = letters.trim_end_matches(|last: char| last.is_ascii_digit());
     let is_place =
         value.contains("://") || value.starts_with(['/', '~', '.', '^']) && !looks_random(value);
