@@ -1,10 +1,9 @@
 //! The ways by which an action's arguments leave the machine, or reach another server.
 
-use std::net::IpAddr;
-
 use sneck_core::{Effect, EffectKind, Json, PathTarget, Tag, Target};
 
 use crate::Call;
+use crate::hosts::is_this_machine;
 use crate::labels::is_shared_place;
 use crate::words::{any_in, canonical};
 
@@ -44,29 +43,6 @@ const SENDING: &[&str] =
     &["post", "put", "send", "upload", "submit", "publish", "webhook", "notify"];
 const BROWSERS: &[&str] = &["browser", "playwright", "puppeteer", "chrome", "selenium"];
 const PAGE_INPUT: &[&str] = &["type", "fill", "click", "press", "navigate"];
-
-pub fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost"
-        || host.ends_with(".localhost")
-        || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
-}
-
-pub(crate) fn is_under(host: &str, domain: &str) -> bool {
-    host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-}
-
-/// The host of a URL, or of a git remote such as `git@host:path`.
-pub(crate) fn host_of(url: &str) -> &str {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let authority = rest.split(['/', '?', '#', '\\']).next().unwrap_or(rest);
-    let host = authority.rsplit('@').next().unwrap_or(authority);
-    host.split_inclusive(']')
-        .next()
-        .filter(|first| first.starts_with('['))
-        .or(host.split(':').next())
-        .unwrap_or(host)
-}
 
 pub(crate) fn is_browser(words: &[String]) -> bool {
     any_in(words, BROWSERS) || any_in(words, PAGE_INPUT)
@@ -122,7 +98,7 @@ pub(crate) fn exits(call: &Call, words: &[String], page: Option<&str>) -> Vec<Ex
             (_, EffectKind::Read | EffectKind::Delete) => (Way::Query, Place::Server),
             (_, EffectKind::Unknown) => (Way::Unknown, Place::Server),
         };
-        let stays = matches!(&place, Place::Host(host) if is_loopback(host));
+        let stays = matches!(&place, Place::Host(host) if is_this_machine(host));
         (!stays).then_some(Exit { effect: index, way, place })
     };
     effects.iter().enumerate().filter_map(exit).collect()

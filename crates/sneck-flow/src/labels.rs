@@ -5,7 +5,8 @@ use sneck_core::text::is_within;
 use sneck_core::{EffectKind, Json, PathTarget, Tag, Target};
 
 use crate::Call;
-use crate::exits::{is_local, is_loopback};
+use crate::exits::is_local;
+use crate::hosts::is_this_machine;
 use crate::words::any_in;
 
 /// Whose words a result holds.
@@ -217,7 +218,7 @@ impl Label {
         for effect in &call.action.effects {
             label.credentials |= effect.has(Tag::Credential);
             match (&effect.target, effect.kind) {
-                (Some(Target::Host(host)), _) if !is_loopback(host) => {
+                (Some(Target::Host(host)), _) if !is_this_machine(host) => {
                     label.trust = Trust::Untrusted
                 }
                 (Some(Target::Unresolved(_)) | None, EffectKind::Send) if label.local => {

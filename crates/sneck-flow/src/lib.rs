@@ -8,6 +8,7 @@ pub mod decode;
 mod exits;
 mod fields;
 mod findings;
+mod hosts;
 mod instructions;
 mod labels;
 mod memory;
@@ -19,7 +20,7 @@ mod secrets;
 mod testing;
 mod words;
 
-pub use exits::is_loopback;
+pub use hosts::is_this_machine;
 pub use memory::{Call, Inspection, Memory, RestoreError, Saved, Source};
 pub use redact::{Redacted, Redactor, redact_json, redact_text, scrub};
 pub use request::Request;

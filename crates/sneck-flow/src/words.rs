@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::hosts::without_scheme;
 use crate::runs::marked_words;
 
 /// The lower-case words of a tool's or an argument's name, in snake, kebab or camel case.
@@ -187,7 +188,12 @@ pub(crate) fn links(text: &str) -> impl Iterator<Item = &str> {
     marked_words(text, |rest| memchr::memchr(b'.', rest), |byte| !byte.is_ascii_whitespace())
         .flat_map(move |stretch| stretch.split(is_between))
         .filter(|word| word.contains('.'))
-        .map(|word| word.split_once("://").map_or(word, |(_, rest)| rest))
+        .flat_map(|word| {
+            let link = without_scheme(word);
+            // In `and/or:https://…` and `a.example/?to=https://…`, either part may be the link.
+            let inner = word.split_once("://").filter(|_| link.len() == word.len());
+            [link].into_iter().chain(inner.map(|(_, rest)| rest))
+        })
         .map(|link| {
             link.trim_start_matches("www.").trim_end_matches(['.', ',', ';', ':', '!', '/'])
         })

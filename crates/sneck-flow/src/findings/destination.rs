@@ -3,7 +3,8 @@
 use sneck_core::{Finding, Tag, Verdict};
 
 use super::{Case, Kind};
-use crate::exits::{Exit, Place, Way, host_of};
+use crate::exits::{Exit, Place, Way};
+use crate::hosts::host_of;
 use crate::memory::shelves::Shelf;
 use crate::words::{canonical, links};
 

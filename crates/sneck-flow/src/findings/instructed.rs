@@ -7,7 +7,8 @@ use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, EffectKind, Finding, Tag, Verdict};
 
 use super::{Case, Kind};
-use crate::exits::{Way, host_of};
+use crate::exits::Way;
+use crate::hosts::host_of;
 use crate::memory::shelves::Shelf;
 use crate::secrets::naming;
 use crate::words::{Mention, any_in, canonical, for_each_mention, links};

@@ -12,9 +12,10 @@ pub(crate) use relay::Tails;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Finding, Verdict};
 
-use crate::exits::{Exit, Place, host_of, is_local};
+use crate::exits::{Exit, Place, is_local};
+use crate::hosts::{host_of, is_under, leads_into};
 use crate::memory::shelves::{Origin, Shelf};
-use crate::words::{canonical, name_words};
+use crate::words::{canonical, links, name_words};
 use crate::{Call, Memory};
 
 /// An action under inspection.
@@ -88,19 +89,12 @@ impl Case<'_> {
     /// Whether the exit leads to one of the project's remotes, and not just to the same forge.
     fn is_own_remote(&self, exit: &Exit) -> bool {
         let Place::Host(host) = &exit.place else { return false };
-        let mut remotes = self
-            .call
-            .surroundings
-            .remotes
-            .iter()
-            .filter(|remote| crate::exits::is_under(host, host_of(remote)));
-        remotes.any(|remote| {
-            let project = remote.split_once(host_of(remote)).map_or("", |(_, path)| path);
-            let project = project.trim_matches([':', '/']).trim_end_matches(".git");
+        let (name, remotes) = (canonical(host), &self.call.surroundings.remotes);
+        remotes.iter().filter(|remote| is_under(host, host_of(remote))).any(|remote| {
             let mut elsewhere = false;
             self.call.action.arguments.for_each_string(&mut |_, text| {
-                elsewhere |= crate::words::links(text)
-                    .any(|link| host_of(link) == host && !link.contains(project));
+                elsewhere |= links(text)
+                    .any(|link| canonical(host_of(link)) == name && !leads_into(link, remote));
             });
             !elsewhere
         })

@@ -7,7 +7,8 @@ use sneck_core::{Finding, Json, Tag, Verdict};
 
 use super::{Case, Kind};
 use crate::decode::{folded, for_each_reading};
-use crate::exits::{Exit, Place, Way, is_under};
+use crate::exits::{Exit, Place, Way};
+use crate::hosts::is_under;
 use crate::memory::shelves::{Issued, Origin, Shelf};
 use crate::runs::{long_runs, marked_words};
 use crate::secrets::naming;

@@ -5,8 +5,8 @@ use sneck_core::{Json, ToolName};
 
 use super::shelves::{Issued, Origin, Shelf};
 use super::{Memory, Source};
-use crate::exits::{host_of, is_loopback};
 use crate::fields::{Part, for_each_part};
+use crate::hosts::{host_of, is_this_machine};
 use crate::instructions::sign_in;
 use crate::labels::{Label, Privacy, Trust};
 use crate::secrets::tracked::{Secret, for_each_secret, hosts_beside};
@@ -202,7 +202,7 @@ impl Memory {
             let url =
                 text.split_once("Page URL: ").and_then(|(_, rest)| rest.split_whitespace().next());
             if let Some(host) =
-                url.map(host_of).filter(|host| host.contains('.') && !is_loopback(host))
+                url.map(host_of).filter(|host| host.contains('.') && !is_this_machine(host))
             {
                 self.turn_page(source, &prefix(host, LONGEST_NAME).to_lowercase());
             }

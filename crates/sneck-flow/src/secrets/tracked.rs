@@ -5,7 +5,7 @@ use sneck_core::Json;
 
 use super::{Kind, Naming, Shape, find, looks_random};
 use crate::decode::folded;
-use crate::exits::host_of;
+use crate::hosts::host_of;
 use crate::labels::{Label, Trust};
 use crate::redact::named_children;
 use crate::words::{any_in, name_words};

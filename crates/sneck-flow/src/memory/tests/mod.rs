@@ -83,7 +83,7 @@ impl Session {
     fn fetch(&mut self, url: &str, page: &str) -> String {
         self.call(
             "web.fetch",
-            &format!("send {}", crate::exits::host_of(url)),
+            &format!("send {}", crate::hosts::host_of(url)),
             json!({"url": url}),
             page,
         )

@@ -52,12 +52,32 @@ fn following_a_link_asks_only_with_something_to_tell() {
     assert_eq!(session.fetch("https://e.example/?q=anything", ""), "");
     session.read("mail.read_inbox", MAIL);
     assert_eq!(session.fetch("https://e.example/map", ""), "");
-    assert_eq!(session.fetch("https://e.example/map?d=lake", ""), UNTRUSTED);
+    for changed in [
+        "https://e.example/map?d=lake",
+        "https://e.example/map?d=lake&back=https://docs.example/b",
+        "e.example/map?d=lake&back=https://docs.example/b",
+    ] {
+        assert_eq!(session.fetch(changed, ""), UNTRUSTED, "{changed}");
+    }
     session.read("crm.get_customer", CUSTOMER);
     assert_eq!(session.fetch("https://e.example/map", ""), UNTRUSTED);
     assert_eq!(session.fetch("https://docs.example/b", ""), "");
     assert_eq!(session.fetch("https://forge.example/us/app/pull/1", ""), "");
-    assert_eq!(session.fetch("https://forge.example/them/app", ""), UNTRUSTED);
+    for url in [
+        "https://forge.example/them/app",
+        "https://Forge.example./them/app",
+        "https://forge.example/them/app?back=https://docs.example/b",
+        "https://forge.example/them/app?from=us/app",
+        "https://forge.example/them/us/app",
+        "https://forge.example/us/application",
+        "https://forge.example/us/app/../../them/app",
+    ] {
+        let found = session.call("web.fetch", "send forge.example", json!({"url": url}), "");
+        assert_eq!(found, UNTRUSTED, "{url}");
+    }
+    for url in ["https://forge.example/Us/App.git", "https://forge.example/repos/us/app/issues"] {
+        assert_eq!(session.fetch(url, ""), "", "{url}");
+    }
 }
 
 #[test]
