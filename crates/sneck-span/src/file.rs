@@ -1,12 +1,12 @@
 //! All that the index keeps of one file. Nothing in it depends on another file, so a change to
 //! one file redoes only that file.
 
-use bytes::Bytes;
+use std::collections::HashSet;
 
 use crate::outline::{LONG_LINES, Outline, Outliner, Symbol};
 use crate::prints::{self, Print};
 use crate::terms::Terms;
-use crate::{boilerplate, languages};
+use crate::{SpanError, Table, boilerplate, languages};
 
 /// A syntax tree takes up to a hundred times the memory of its text.
 const LARGEST_PARSED: usize = 1 << 20;
@@ -14,16 +14,15 @@ const LARGEST_PARSED: usize = 1 << 20;
 const MINIFIED_FROM: usize = 400;
 const PART_LINES: usize = 50;
 
-#[derive(Clone, Default)]
 pub(crate) struct Content {
     pub lines: u32,
     pub symbols: Vec<Symbol>,
     pub passages: Vec<Passage>,
     /// Packed [`Posting`]s, in order.
-    pub postings: Bytes,
+    pub postings: Table,
     /// Packed pairs of a line and a name's hash, in order.
-    pub references: Bytes,
-    pub prints: Bytes,
+    pub references: Table,
+    pub prints: Table,
     /// Names `prints`.
     pub key: String,
 }
@@ -73,18 +72,32 @@ fn between(packed: &[u8], first: u32, last: u32) -> impl Iterator<Item = u64> {
     from_start.take_while(move |number| upper(*number) <= last)
 }
 
-fn pack(numbers: impl IntoIterator<Item = u64>) -> Bytes {
-    numbers.into_iter().flat_map(u64::to_le_bytes).collect::<Box<[u8]>>().into()
+fn pack(numbers: impl IntoIterator<Item = u64>) -> Table {
+    Table::new(Vec::from_iter(numbers.into_iter().flat_map(u64::to_le_bytes)))
 }
 
 impl Content {
-    pub fn postings(&self, term: u32) -> impl Iterator<Item = Posting> {
-        between(&self.postings, term, term).map(Posting)
+    /// In the order in which they are saved.
+    pub fn tables(&self) -> [&Table; 3] {
+        [&self.postings, &self.references, &self.prints]
+    }
+
+    /// Visits the postings of each term in turn, with the term's place in the list.
+    pub fn for_each_posting(
+        &self,
+        terms: &[u32],
+        mut visit: impl FnMut(usize, Posting),
+    ) -> Result<(), SpanError> {
+        let packed = self.postings.read()?;
+        for (place, term) in terms.iter().enumerate() {
+            between(&packed, *term, *term).for_each(|number| visit(place, Posting(number)));
+        }
+        Ok(())
     }
 
     /// The hashes of the names that these lines use.
-    pub fn references(&self, first: u32, last: u32) -> impl Iterator<Item = u32> {
-        between(&self.references, first, last).map(|number| number as u32)
+    pub fn references(&self, first: u32, last: u32) -> Result<HashSet<u32>, SpanError> {
+        Ok(between(&self.references.read()?, first, last).map(|number| number as u32).collect())
     }
 
     pub fn symbol_of(&self, passage: &Passage) -> Option<&Symbol> {
@@ -134,7 +147,7 @@ impl Analyser {
             postings,
             references: pack(references),
             key: prints::key_of(&prints),
-            prints: prints.into_boxed_slice().into(),
+            prints: Table::new(prints),
         }
     }
 
@@ -144,7 +157,7 @@ impl Analyser {
         lines: &[&str],
         symbols: &[Symbol],
         passages: &mut [Passage],
-    ) -> Bytes {
+    ) -> Table {
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
         let place = stem.rsplit('/').take(2).collect::<Vec<_>>().join(" ");
         let mut all = Vec::new();

@@ -23,7 +23,7 @@ mod tokens;
 mod tripwire;
 
 pub use binding::{Binding, Grant, Served};
-pub use index::{Changes, Index, Summary};
+pub use index::{Changes, Index, Summary, Table};
 pub use prints::key_of;
 pub use receipt::Receipt;
 pub use select::{DEFAULT_BUDGET, MAX_BUDGET, Pick, Selector};

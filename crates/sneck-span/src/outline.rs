@@ -155,7 +155,7 @@ impl Walk<'_> {
             let owner = receiver.or(qualifier).or(outer_name.map(|outer| outer.name.as_str()));
             let symbol = Symbol {
                 name: name.to_owned(),
-                owner: owner.unwrap_or_default().to_owned(),
+                owner: owner.filter(|it| it.len() <= LONGEST_NAME).unwrap_or_default().to_owned(),
                 first: if self.lead.1 > 0 && self.lead.1 + 1 == line { self.lead.0 } else { line },
                 line,
                 last,

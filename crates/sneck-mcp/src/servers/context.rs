@@ -189,7 +189,8 @@ pub fn bind(
                 let (mut batch, mut bytes) = (Vec::new(), 0);
                 for (_, _, prints) in index.fingerprints().filter(|(_, key, _)| wanted.remove(*key))
                 {
-                    batch.push(hex::encode(prints));
+                    let prints = prints.read().map_err(|it| LinkError::Failed(it.to_string()))?;
+                    batch.push(hex::encode(&prints));
                     bytes += prints.len();
                     if bytes > BATCH_BYTES {
                         ask(SpanRequest::Fingerprints(std::mem::take(&mut batch)))?;

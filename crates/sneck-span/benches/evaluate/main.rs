@@ -45,8 +45,9 @@ fn main() {
     for (name, questions) in QUESTIONS {
         let Some(index) = directory(name).map(indexed) else { continue };
         let files = index.fingerprints();
-        let fingerprints =
-            Fingerprints::new(files.map(|(path, _, prints)| (String::new(), path.into(), prints)));
+        let fingerprints = Fingerprints::new(
+            files.map(|(path, _, prints)| (String::new(), path.into(), prints.read().unwrap())),
+        );
         println!("{name}: {:?}", index.summary());
         let lists_misses = arguments.iter().any(|it| it == "misses");
         let base = CodeBase { index, fingerprints, questions, lists_misses };

@@ -1,18 +1,24 @@
-//! The index as a file. Its large tables are used where they lie, so loading costs one read.
+//! The index as a file: the length of its tables, the tables, and then all else, which is small.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
-
+use super::table::{Saved, Table};
 use super::walk::Stamp;
 use super::{Entry, Index};
 use crate::file::{Content, Passage};
 use crate::outline::Symbol;
 
 /// Changes with the layout, and with anything that changes a hash.
-pub(super) const MAGIC: &[u8] = b"sneck index 1\0";
+const MAGIC: &[u8] = b"sneck index 2\0";
 /// How an index of any version begins.
 pub(super) const FAMILY: &[u8] = b"sneck index ";
+/// A damaged count must not take more memory than this many items.
+const MOST_RESERVED: usize = 4096;
+/// Of a name or a path.
+const LONGEST_TEXT: usize = 1 << 16;
 
 struct Writer<W>(W);
 
@@ -21,34 +27,39 @@ impl<W: Write> Writer<W> {
         numbers.iter().try_for_each(|number| self.0.write_all(&number.to_le_bytes()))
     }
 
-    fn bytes(&mut self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-        self.numbers(&[bytes.as_ref().len() as u32])?;
-        self.0.write_all(bytes.as_ref())
+    fn text(&mut self, text: &str) -> io::Result<()> {
+        self.numbers(&[text.len() as u32])?;
+        self.0.write_all(text.as_bytes())
     }
 
     fn content(&mut self, content: &Content) -> io::Result<()> {
-        let Content { lines, symbols, passages, postings, references, prints, key } = content;
+        let Content { lines, symbols, passages, key, .. } = content;
         self.numbers(&[*lines, symbols.len() as u32])?;
         for Symbol { name, owner, first, line, last, defines } in symbols {
             self.numbers(&[*first, *line, *last, u32::from(*defines)])?;
-            [name, owner].iter().try_for_each(|text| self.bytes(text))?;
+            [name, owner].iter().try_for_each(|text| self.text(text))?;
         }
         self.numbers(&[passages.len() as u32])?;
         for Passage { first, last, terms, symbol } in passages {
             self.numbers(&[*first, *last, *terms, symbol.map_or(0, |at| at + 1)])?;
         }
-        [postings, references, prints].iter().try_for_each(|table| self.bytes(table))?;
-        self.bytes(key)
+        self.numbers(&content.tables().map(|table| table.length() as u32))?;
+        self.text(key)
     }
 }
 
 pub(super) fn write(index: &Index, out: impl Write) -> io::Result<()> {
     let mut out = Writer(out);
     out.0.write_all(MAGIC)?;
-    out.bytes(&index.root)?;
+    let tables = || index.contents().flat_map(|(_, content)| content.tables());
+    out.0.write_all(&tables().map(|table| table.length() as u64).sum::<u64>().to_le_bytes())?;
+    for table in tables() {
+        out.0.write_all(&table.read().map_err(io::Error::other)?)?;
+    }
+    out.text(&index.root)?;
     out.numbers(&[index.files.len() as u32])?;
     for Entry { path, stamp, content } in &index.files {
-        out.bytes(path)?;
+        out.text(path)?;
         out.0.write_all(
             [stamp.inode, stamp.bytes, stamp.changed_ns].map(u64::to_le_bytes).as_flattened(),
         )?;
@@ -58,28 +69,48 @@ pub(super) fn write(index: &Index, out: impl Write) -> io::Result<()> {
     out.0.flush()
 }
 
-struct Reader(Bytes);
+struct Reader<'a> {
+    input: BufReader<&'a File>,
+    saved: &'a Arc<Saved>,
+    /// Where the tables lie that no file has claimed yet.
+    tables: Range<u64>,
+}
 
-impl Reader {
+impl Reader<'_> {
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let mut bytes = [0; N];
+        self.input.read_exact(&mut bytes).ok().map(|()| bytes)
+    }
+
     fn number(&mut self) -> Option<u32> {
-        self.0.try_get_u32_le().ok()
+        self.array().map(u32::from_le_bytes)
     }
 
     fn long(&mut self) -> Option<u64> {
-        self.0.try_get_u64_le().ok()
-    }
-
-    fn bytes(&mut self) -> Option<Bytes> {
-        let length = self.number()? as usize;
-        (length <= self.0.len()).then(|| self.0.split_to(length))
+        self.array().map(u64::from_le_bytes)
     }
 
     fn text(&mut self) -> Option<String> {
-        str::from_utf8(&self.bytes()?).ok().map(String::from)
+        let length = Some(self.number()? as usize).filter(|length| *length <= LONGEST_TEXT)?;
+        let mut bytes = vec![0; length];
+        self.input.read_exact(&mut bytes).ok()?;
+        String::from_utf8(bytes).ok()
+    }
+
+    fn table(&mut self) -> Option<Table> {
+        let (start, length) = (self.tables.start, self.number()?);
+        self.tables.start += u64::from(length);
+        (self.tables.start <= self.tables.end)
+            .then(|| Table::on_disk(self.saved, start, length as usize))
     }
 
     fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        (0..self.number()?).map(|_| item(self)).collect()
+        let count = self.number()? as usize;
+        let mut items = Vec::with_capacity(count.min(MOST_RESERVED));
+        for _ in 0..count {
+            items.push(item(self)?);
+        }
+        Some(items)
     }
 
     fn content(&mut self) -> Option<Content> {
@@ -93,13 +124,18 @@ impl Reader {
             let (first, last, terms) = (line(it)?, line(it)?, it.number()?);
             Some(Passage { first, last, terms, symbol: it.number()?.checked_sub(1) })
         })?;
-        let (postings, references, prints) = (self.bytes()?, self.bytes()?, self.bytes()?);
+        let (postings, references, prints) = (self.table()?, self.table()?, self.table()?);
         Some(Content { lines, symbols, passages, postings, references, prints, key: self.text()? })
     }
 }
 
-pub(super) fn read(after_magic: Bytes) -> Option<Index> {
-    let mut reader = Reader(after_magic);
+pub(super) fn read(saved: &Arc<Saved>) -> Option<Index> {
+    let input = BufReader::with_capacity(1 << 16, &saved.file);
+    let mut reader = Reader { input, saved, tables: 0..0 };
+    reader.array::<{ MAGIC.len() }>().filter(|magic| magic == MAGIC)?;
+    let start = (MAGIC.len() + size_of::<u64>()) as u64;
+    reader.tables = start..start.checked_add(reader.long()?)?;
+    reader.input.seek(SeekFrom::Start(reader.tables.end)).ok()?;
     let root = reader.text()?;
     let files = reader.list(|it| {
         let path = it.text()?;
@@ -107,5 +143,6 @@ pub(super) fn read(after_magic: Bytes) -> Option<Index> {
         let content = if it.number()? > 0 { Some(it.content()?) } else { None };
         Some(Entry { path, stamp, content })
     })?;
-    reader.0.is_empty().then_some(Index { root, files, passed_over: 0 })
+    let is_whole = reader.tables.is_empty() && reader.array::<1>().is_none();
+    is_whole.then_some(Index { root, files, passed_over: 0 })
 }

@@ -1,6 +1,7 @@
 //! The index of one directory: built, brought up to date, saved and read from.
 
 mod format;
+mod table;
 mod walk;
 
 use std::collections::HashMap;
@@ -8,11 +9,14 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use sneck_core::wire::Excerpt;
+use table::Saved;
+pub use table::Table;
 use walk::Stamp;
 
 use crate::file::{Analyser, Content};
@@ -70,6 +74,20 @@ impl Index {
         root.join(FOLDER).join("index")
     }
 
+    /// The nearest directory that has an index in its usual place: this one, or one above it in
+    /// the same repository.
+    pub fn root_around(directory: &Path) -> Option<PathBuf> {
+        for directory in directory.canonicalize().ok()?.ancestors() {
+            if Self::usual_place(directory).is_file() {
+                return Some(directory.to_owned());
+            }
+            if directory.join(".git").exists() {
+                break;
+            }
+        }
+        None
+    }
+
     /// An index that has no files until it is refreshed.
     pub fn new(root: &Path) -> Result<Self, SpanError> {
         let resolved = root.canonicalize().map_err(failed(root))?.into_os_string().into_string();
@@ -77,24 +95,32 @@ impl Index {
         Ok(Self { root, files: Vec::new(), passed_over: 0 })
     }
 
-    /// As [`Self::new`], but starts from the saved index if that is one of this directory.
+    /// As [`Self::new`], but starts from the saved index if that is one of this directory. All of
+    /// it is read, so nothing that happens to the file later matters.
     pub fn resume(root: &Path, saved: &Path) -> Result<Self, SpanError> {
         let new = Self::new(root)?;
-        Ok(Self::load(saved).ok().filter(|saved| saved.root == new.root).unwrap_or(new))
+        let saved = Self::load(saved).ok().filter(|saved| saved.root == new.root);
+        Ok(saved.and_then(|saved| saved.in_memory().ok()).unwrap_or(new))
     }
 
+    fn in_memory(mut self) -> Result<Self, SpanError> {
+        for content in self.files.iter_mut().filter_map(|entry| entry.content.as_mut()) {
+            for table in [&mut content.postings, &mut content.references, &mut content.prints] {
+                *table = Table::new(table.read()?.into_owned());
+            }
+        }
+        Ok(self)
+    }
+
+    /// Leaves the tables on disk until they are asked for.
     pub fn load(saved: &Path) -> Result<Self, SpanError> {
         let not_one = || SpanError::NotAnIndex(saved.display().to_string());
         if !fs::metadata(saved).map_err(failed(saved))?.is_file() {
             return Err(not_one());
         }
-        let mut file = File::open(saved).map_err(failed(saved))?;
-        let (mut magic, mut rest) = ([0; format::MAGIC.len()], Vec::new());
-        if file.read_exact(&mut magic).is_err() || magic != format::MAGIC {
-            return Err(not_one());
-        }
-        file.read_to_end(&mut rest).map_err(failed(saved))?;
-        let mut index = format::read(rest.into()).ok_or_else(not_one)?;
+        let file = File::open(saved).map_err(failed(saved))?;
+        let opened = Arc::new(Saved { file, name: saved.display().to_string() });
+        let mut index = format::read(&opened).ok_or_else(not_one)?;
         // An index in its usual place is that of the directory around it, wherever that has moved.
         let around = saved.canonicalize().ok().and_then(|saved| {
             let root = saved.ancestors().nth(2).filter(|root| Self::usual_place(root) == saved)?;
@@ -137,19 +163,21 @@ impl Index {
         let root = Path::new(&self.root);
         let listing =
             walk::list(root, &saved.canonicalize().unwrap_or_default()).map_err(failed(root))?;
-        let mut known: HashMap<String, Entry> =
-            self.files.drain(..).map(|entry| (entry.path.clone(), entry)).collect();
-        let mut stale = Vec::new();
-        for (path, stamp) in listing.files {
-            match known.remove(&path).filter(|entry| entry.stamp == stamp) {
-                Some(entry) => self.files.push(entry),
-                None => stale.push((path, stamp)),
+        // Entries stay where they are, since mostly none has changed.
+        let mut listed: HashMap<String, Stamp> = listing.files.into_iter().collect();
+        let mut removed = 0;
+        self.files.retain(|entry| match listed.get(&entry.path) {
+            Some(stamp) => *stamp == entry.stamp && listed.remove(&entry.path).is_some(),
+            None => {
+                removed += 1;
+                false
             }
-        }
+        });
+        let stale = Vec::from_iter(listed);
         self.files.extend(analyse_all(root, &stale, progress));
-        self.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
         self.passed_over = listing.passed_over;
-        Ok(Changes { updated: stale.len(), removed: known.len() })
+        Ok(Changes { updated: stale.len(), removed })
     }
 
     pub fn root(&self) -> &str {
@@ -172,8 +200,8 @@ impl Index {
     }
 
     /// Each file's path, the key of its fingerprints, and those packed.
-    pub fn fingerprints(&self) -> impl Iterator<Item = (&str, &str, &[u8])> {
-        self.contents().map(|(path, content)| (path, content.key.as_str(), &*content.prints))
+    pub fn fingerprints(&self) -> impl Iterator<Item = (&str, &str, &Table)> {
+        self.contents().map(|(path, content)| (path, content.key.as_str(), &content.prints))
     }
 
     fn entry(&self, path: &str) -> Result<(&Entry, &Content), SpanError> {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Definition;
 use super::rank::is_test;
+use crate::SpanError;
 use crate::terms::name_hash;
 
 const HOPS: usize = 3;
@@ -16,19 +17,20 @@ const WIDEST_HOP: usize = 50;
 pub(super) fn neighbours<'a, All: Iterator<Item = Definition<'a>>>(
     anchors: &[Definition<'a>],
     all: impl Fn() -> All,
-) -> Vec<Definition<'a>> {
+) -> Result<Vec<Definition<'a>>, SpanError> {
     let place = |it: &Definition<'a>| (it.path, it.symbol.line, it.symbol.name.as_str());
-    let uses = |it: &Definition<'a>| -> HashSet<u32> {
-        let own_name = name_hash(&it.symbol.name);
-        let names = it.content.references(it.symbol.first, it.symbol.last);
-        names.filter(|name| *name != own_name).collect()
+    let uses = |(it, _): &(Definition<'a>, f32)| {
+        let mut names = it.content.references(it.symbol.first, it.symbol.last)?;
+        names.remove(&name_hash(&it.symbol.name));
+        Ok(names)
     };
     let mut seen: HashSet<_> = anchors.iter().map(place).collect();
     let mut found = Vec::new();
     let mut frontier: Vec<_> = anchors.iter().take(WIDEST_HOP).map(|it| (*it, 1.0)).collect();
     for _ in 0..HOPS {
+        let used = frontier.iter().map(uses).collect::<Result<Vec<_>, SpanError>>()?;
         let mut meanings: HashMap<u32, Vec<Definition<'a>>> =
-            frontier.iter().flat_map(|(it, _)| uses(it)).map(|name| (name, Vec::new())).collect();
+            used.iter().flatten().map(|name| (*name, Vec::new())).collect();
         if meanings.is_empty() {
             break;
         }
@@ -38,8 +40,8 @@ pub(super) fn neighbours<'a, All: Iterator<Item = Definition<'a>>>(
             }
         }
         let mut reached = HashMap::new();
-        for (user, score) in &frontier {
-            for meant in uses(user).iter().filter_map(|name| meanings.get(name)) {
+        for ((user, score), names) in frontier.iter().zip(&used) {
+            for meant in names.iter().filter_map(|name| meanings.get(name)) {
                 let meant = nearest(user, meant);
                 for definition in meant.iter().filter(|it| !seen.contains(&place(it))) {
                     reached.entry(place(definition)).or_insert((*definition, 0.0_f32)).1 +=
@@ -53,7 +55,7 @@ pub(super) fn neighbours<'a, All: Iterator<Item = Definition<'a>>>(
         found.extend(frontier.iter().map(|(it, _)| *it));
         frontier.truncate(WIDEST_HOP);
     }
-    found
+    Ok(found)
 }
 
 /// The definitions in the user's own file, else in its folder, else anywhere in its language.

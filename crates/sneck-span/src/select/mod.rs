@@ -67,7 +67,7 @@ impl<'a> Selector<'a> {
             anchors.extend(named);
         }
         self.take_anchors(&anchors, self.left);
-        self.take_neighbours(&anchors);
+        self.take_neighbours(&anchors)?;
         Ok(self.picks)
     }
 
@@ -93,9 +93,9 @@ impl<'a> Selector<'a> {
         }
         self.take_anchors(&anchors, if has_plain_words { self.left / 2 } else { self.left });
         if has_plain_words {
-            self.take_ranked(&words.join(" "));
+            self.take_ranked(&words.join(" "))?;
         }
-        self.take_neighbours(&anchors);
+        self.take_neighbours(&anchors)?;
         Ok(self.picks)
     }
 
@@ -143,19 +143,21 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn take_neighbours(&mut self, anchors: &[Definition<'a>]) {
-        for Definition { path, symbol, .. } in graph::neighbours(anchors, || self.definitions()) {
+    fn take_neighbours(&mut self, anchors: &[Definition<'a>]) -> Result<(), SpanError> {
+        for Definition { path, symbol, .. } in graph::neighbours(anchors, || self.definitions())? {
             self.take(path, symbol.first, symbol.last, Some(symbol));
         }
+        Ok(())
     }
 
-    fn take_ranked(&mut self, query: &str) {
-        for hit in rank::best(self.index, query) {
+    fn take_ranked(&mut self, query: &str) -> Result<(), SpanError> {
+        for hit in rank::best(self.index, query)? {
             // The best answer is cut to fit. A lesser one is not worth having in part.
             let room = if self.picks.is_empty() { self.left } else { MAX_BUDGET };
             let last = hit.passage.last.min(hit.passage.first + room - 1);
             self.take(hit.path, hit.passage.first, last, hit.symbol);
         }
+        Ok(())
     }
 
     fn is_readable(&mut self, path: &str) -> bool {

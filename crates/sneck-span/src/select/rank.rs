@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::Index;
 use crate::file::Passage;
 use crate::outline::Symbol;
 use crate::terms::Terms;
+use crate::{Index, SpanError};
 
 const SATURATION: f32 = 1.2;
 const LENGTH_PENALTY: f32 = 0.6;
@@ -52,7 +52,11 @@ pub(super) struct Hit<'a> {
 
 pub(super) fn is_test(path: &str, symbol: Option<&Symbol>) -> bool {
     path.split(['/', '.', '_', '-']).any(|word| TEST_WORDS.contains(&word))
-        || symbol.is_some_and(|symbol| symbol.owner == "tests" || symbol.name == "tests")
+        || symbol.is_some_and(is_among_tests)
+}
+
+fn is_among_tests(symbol: &Symbol) -> bool {
+    symbol.owner == "tests" || symbol.name == "tests"
 }
 
 /// Each term to look for, with how much it counts.
@@ -69,40 +73,48 @@ fn terms_of(query: &str) -> BTreeMap<u32, f32> {
     alike.map(|term| (term, AS_SYNONYM)).chain(asked.iter().map(|term| (*term, 1.0))).collect()
 }
 
-pub(super) fn best<'a>(index: &'a Index, query: &str) -> Vec<Hit<'a>> {
+pub(super) fn best<'a>(index: &'a Index, query: &str) -> Result<Vec<Hit<'a>>, SpanError> {
     let passages = || index.contents().flat_map(|(_, content)| &content.passages);
     let count = passages().count() as f32;
     let usual_length = passages().map(|it| u64::from(it.terms)).sum::<u64>() as f32 / count;
-    let rarity = |(term, share): (&u32, &f32)| {
-        let holders: usize = index.contents().map(|(_, it)| it.postings(*term).count()).sum();
-        (*term, share * (1.0 + (count - holders as f32 + 0.5) / (holders as f32 + 0.5)).ln())
+    let (terms, shares): (Vec<u32>, Vec<f32>) = terms_of(query).into_iter().unzip();
+    let (mut found, mut holders) = (Vec::new(), vec![0_usize; terms.len()]);
+    for (path, content) in index.contents() {
+        let mut postings = Vec::new();
+        content.for_each_posting(&terms, |term, posting| {
+            holders.get_mut(term).into_iter().for_each(|holders| *holders += 1);
+            postings.push((term, posting));
+        })?;
+        found.extend((!postings.is_empty()).then_some((path, content, postings)));
+    }
+    let rarity = |(share, holders): (f32, usize)| {
+        share * (1.0 + (count - holders as f32 + 0.5) / (holders as f32 + 0.5)).ln()
     };
-    let terms: Vec<(u32, f32)> = terms_of(query).iter().map(rarity).collect();
+    let rarities: Vec<f32> = shares.into_iter().zip(holders).map(rarity).collect();
     let wants_tests = query.to_lowercase().split(' ').any(|word| TEST_WORDS.contains(&word));
 
     let (mut hits, mut scores) = (Vec::new(), Vec::new());
-    for (path, content) in index.contents() {
+    for (path, content, postings) in found {
         scores.resize(content.passages.len(), 0.0_f32);
-        for (term, rarity) in &terms {
-            for posting in content.postings(*term) {
-                let at = posting.passage();
-                let Some((passage, score)) = content.passages.get(at).zip(scores.get_mut(at))
-                else {
-                    continue;
-                };
-                let length = 1.0 + LENGTH_PENALTY * (passage.terms as f32 / usual_length - 1.0);
-                let weight = posting.count() * (SATURATION + 1.0)
-                    / (posting.count() + SATURATION * length)
-                    + IN_NAME * f32::from(posting.is_in_name())
-                    + IN_CONTEXT * f32::from(posting.is_in_context());
-                *score += rarity * weight;
-            }
+        for (term, posting) in postings {
+            let at = posting.passage();
+            let (Some(passage), Some(score), Some(rarity)) =
+                (content.passages.get(at), scores.get_mut(at), rarities.get(term))
+            else {
+                continue;
+            };
+            let length = 1.0 + LENGTH_PENALTY * (passage.terms as f32 / usual_length - 1.0);
+            let weight = posting.count() * (SATURATION + 1.0)
+                / (posting.count() + SATURATION * length)
+                + IN_NAME * f32::from(posting.is_in_name())
+                + IN_CONTEXT * f32::from(posting.is_in_context());
+            *score += rarity * weight;
         }
         let in_test_file = is_test(path, None);
         let scored = scores.drain(..).zip(&content.passages).filter(|(score, _)| *score > 0.0);
         hits.extend(scored.map(|(score, passage)| {
             let symbol = content.symbol_of(passage);
-            let is_aside = !wants_tests && (in_test_file || is_test("", symbol));
+            let is_aside = !wants_tests && (in_test_file || symbol.is_some_and(is_among_tests));
             let score = if is_aside { score * IN_TEST } else { score };
             Hit { path, passage, symbol, score }
         }));
@@ -112,5 +124,5 @@ pub(super) fn best<'a>(index: &'a Index, query: &str) -> Vec<Hit<'a>> {
     let place = |hit: &Hit<'a>| (hit.path, hit.passage.first);
     hits.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| place(a).cmp(&place(b))));
     hits.truncate(MOST_HITS);
-    hits
+    Ok(hits)
 }

@@ -112,13 +112,37 @@ fn only_what_changed_is_read_again() {
 }
 
 #[test]
+fn a_loaded_index_answers_as_it_did_and_a_resumed_one_needs_its_file_no_more() {
+    let mut project = Project::of(&[("a.py", "def a(): pass\n"), ("billing.py", BILLING)]);
+    let answers = |project: &Project| {
+        let prints =
+            project.index.fingerprints().map(|(.., prints)| prints.read().unwrap().into_owned());
+        (
+            ["apply_discount", "who counts chargebacks"].map(|it| project.select(it, 50)),
+            Vec::from_iter(prints),
+        )
+    };
+    let (saved, expected) = (Index::usual_place(project.folder.path()), answers(&project));
+    for _ in 0..2 {
+        project.index.save(&saved).unwrap();
+        project.index = Index::load(&saved).unwrap();
+        assert_eq!(answers(&project), expected);
+    }
+    let resumed = Index::resume(project.folder.path(), &saved).unwrap();
+    fs::write(&saved, "").unwrap();
+    assert!(Selector::new(&project.index, 9).query("who counts chargebacks").is_err());
+    project.index = resumed;
+    assert_eq!(answers(&project), expected);
+}
+
+#[test]
 fn a_damaged_index_is_refused_or_harmless() {
     let project = Project::of(&[("billing.py", BILLING)]);
     assert!(project.index.save(&project.folder.path().join("billing.py")).is_err());
     let saved = project.folder.path().join("index");
     project.index.save(&saved).unwrap();
     let whole = fs::read(&saved).unwrap();
-    for at in 0..whole.len().min(700) {
+    for at in (0..100).chain(whole.len() - 600..whole.len()) {
         fs::write(&saved, &whole[..at]).unwrap();
         assert!(Index::load(&saved).is_err());
         let mut flipped = whole.clone();

@@ -16,7 +16,9 @@ fn key() -> SigningKey {
 impl Project {
     fn fingerprints(&self) -> Fingerprints {
         let files = self.index.fingerprints();
-        Fingerprints::new(files.map(|(path, _, prints)| ("/p".into(), path.into(), prints)))
+        Fingerprints::new(
+            files.map(|(path, _, prints)| ("/p".into(), path.into(), prints.read().unwrap())),
+        )
     }
 
     fn serve(&self, query: &str) -> (Binding, Value) {

@@ -102,12 +102,8 @@ pub enum BuiltIn {
     Context {
         #[command(flatten)]
         agent: Agent,
-        /// The project's directory
-        #[arg(long, default_value = ".", value_name = "DIR")]
-        root: std::path::PathBuf,
-        /// Where to keep the index [default: DIR/.sneck-index/index]
-        #[arg(long, value_name = "FILE")]
-        index: Option<std::path::PathBuf>,
+        #[command(flatten)]
+        project: super::spans::Project,
     },
     /// The demo's server
     #[command(hide = true)]
@@ -129,8 +125,9 @@ impl Command {
                 let (launcher, _temp) = isolation.for_shell(home, &agent.name)?;
                 servers::exec::serve(home, agent.name, timeout, launcher)?
             }
-            Self::Mcp(BuiltIn::Context { agent, root, index }) => {
-                servers::context::serve(home, agent.name, &root, index)?
+            Self::Mcp(BuiltIn::Context { agent, project }) => {
+                let (root, saved) = project.root_and_file()?;
+                servers::context::serve(home, agent.name, &root, saved)?
             }
             Self::Mcp(BuiltIn::Spend { agent }) => servers::spend::serve(home, agent.name)?,
             Self::Mcp(BuiltIn::Sample) => servers::sample::serve()?,

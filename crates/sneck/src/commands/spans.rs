@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
@@ -19,8 +19,9 @@ use super::say;
 pub enum Command {
     /// Index a directory's code, or bring its index up to date
     Index {
-        #[arg(default_value = ".", value_name = "DIR")]
-        root: PathBuf,
+        /// [default: the indexed directory that this one is in, or else this one]
+        #[arg(value_name = "DIR")]
+        root: Option<PathBuf>,
         /// Where to keep the index [default: DIR/.sneck-index/index]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -35,9 +36,9 @@ pub enum Command {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("wanted").required(true))]
 pub struct Select {
-    /// The index [default: this directory's]
-    #[arg(long, value_name = "FILE")]
-    index: Option<PathBuf>,
+    /// The index, or a directory in the indexed project
+    #[arg(long, default_value = ".", value_name = "PATH")]
+    index: PathBuf,
     /// A definition's name, or OWNER.NAME; may be repeated
     #[arg(long = "anchor", value_name = "SYMBOL", group = "wanted")]
     anchors: Vec<String>,
@@ -56,8 +57,8 @@ pub struct Select {
 // Not a doc comment, which clap would show as the description of `serve`.
 #[derive(clap::Args)]
 pub struct Pin {
-    /// Let no code in this index be sent, but for the spans that are served
-    #[arg(long, value_name = "FILE")]
+    /// Let no code of this index, or indexed directory, be sent but the spans that are served
+    #[arg(long, value_name = "PATH")]
     index: Option<PathBuf>,
     /// Lines that may be sent; may be repeated
     #[arg(long = "served-span", value_name = "FILE:A-B", requires = "index")]
@@ -67,19 +68,49 @@ pub struct Pin {
     receipt: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct Project {
+    /// The project's directory [default: the indexed directory that this one is in, or else this one]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Where to keep the index [default: DIR/.sneck-index/index]; a directory stands for --root
+    #[arg(long, value_name = "PATH")]
+    index: Option<PathBuf>,
+}
+
+impl Project {
+    /// The directory to index, and the file for its index if that is not the usual one.
+    pub fn root_and_file(self) -> Result<(PathBuf, Option<PathBuf>)> {
+        let around = |directory: PathBuf| Index::root_around(&directory).unwrap_or(directory);
+        match (self.root, self.index) {
+            (None, None) => Ok((around(".".into()), None)),
+            (None, Some(directory)) if directory.is_dir() => Ok((around(directory), None)),
+            (_, Some(directory)) if directory.is_dir() => {
+                bail!("{} is a directory; name a file for the index", directory.display())
+            }
+            (root, file) => Ok((root.unwrap_or_else(|| ".".into()), file)),
+        }
+    }
+}
+
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Index { root, out, json } => index(&root, out, json)?,
+            Self::Index { root, out, json } => {
+                // `--out DIR` must not be taken for the directory to index.
+                let root = root.or_else(|| out.is_some().then(|| ".".into()));
+                index(Project { root, index: out }, json)?
+            }
             Self::Select(select) => select.run()?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn index(root: &Path, out: Option<PathBuf>, json: bool) -> Result<()> {
-    let out = out.unwrap_or_else(|| Index::usual_place(root));
-    let mut index = Index::resume(root, &out)?;
+fn index(project: Project, json: bool) -> Result<()> {
+    let (root, out) = project.root_and_file()?;
+    let out = out.unwrap_or_else(|| Index::usual_place(&root));
+    let mut index = Index::resume(&root, &out)?;
     let changes = refresh(&mut index, &out)?;
     if changes.any() || index.summary().files == 0 {
         index.save(&out)?;
@@ -112,17 +143,19 @@ fn refresh(index: &mut Index, saved: &Path) -> Result<Changes> {
     Ok(changes?)
 }
 
-/// The saved index, as the files are now.
-fn current(saved: &Path) -> Result<Index> {
-    ensure!(
-        saved.exists(),
-        "there is no index at {}; make one with `sneck index`",
-        saved.display()
-    );
-    let in_directory = saved.is_dir().then(|| Index::usual_place(saved));
-    let saved = in_directory.as_deref().unwrap_or(saved);
-    let mut index = Index::load(saved)?;
-    let changes = refresh(&mut index, saved)?;
+/// The index in that file, or of the project around that directory, as the files are now.
+fn current(named: &Path) -> Result<Index> {
+    let saved = if named.is_dir() {
+        Index::root_around(named).map(|root| Index::usual_place(&root))
+    } else {
+        named.exists().then(|| named.to_owned())
+    };
+    let saved = saved.with_context(|| {
+        let place = std::path::absolute(named).unwrap_or_else(|_| named.to_owned());
+        format!("there is no index at {}; make one with `sneck index`", place.display())
+    })?;
+    let mut index = Index::load(&saved)?;
+    let changes = refresh(&mut index, &saved)?;
     if changes.any() {
         tracing::warn!(
             "the index is stale: {} files changed, and were read anew; `sneck index` saves that",
@@ -134,7 +167,7 @@ fn current(saved: &Path) -> Result<Index> {
 
 impl Select {
     fn run(self) -> Result<()> {
-        let index = current(&self.index.unwrap_or_else(|| Index::usual_place(Path::new("."))))?;
+        let index = current(&self.index)?;
         let selector = Selector::new(&index, self.budget);
         let picks = match &self.query {
             Some(query) => selector.query(query)?,
@@ -151,7 +184,10 @@ impl Select {
             }
         }
         let lines: u32 = picks.iter().map(|pick| pick.span.lines()).sum();
-        tracing::info!("{} spans, {lines} of {} lines", picks.len(), self.budget);
+        let root = visible(index.root());
+        tracing::info!("{} spans in {root}, {lines} of {} lines", picks.len(), self.budget);
+        // The process ends here, which frees a large index faster.
+        std::mem::forget(index);
         Ok(())
     }
 }

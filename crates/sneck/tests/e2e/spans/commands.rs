@@ -1,7 +1,7 @@
 use sneck_log::salted_hash;
 
 use super::*;
-use crate::support::assert_has;
+use crate::support::{Ran, assert_has};
 
 #[test]
 fn index_then_select_which_notices_a_change() {
@@ -20,6 +20,38 @@ fn index_then_select_which_notices_a_change() {
     assert_eq!(stale.json_lines()[0]["span"], "src/billing.py:1-3");
     assert_eq!(scratch.run(&["select", "--anchor", "apply_discount"]).code, 1);
     assert_eq!(scratch.run(&["select"]).code, 2);
+}
+
+#[test]
+fn the_index_is_found_from_any_folder_of_its_project() {
+    let scratch = shop("");
+    let run_in = |folder: &str, arguments: &[&str]| {
+        let mut command = scratch.sneck(arguments);
+        Ran::from(command.current_dir(scratch.project.join(folder)).output().unwrap())
+    };
+    let select =
+        |folder, index| run_in(folder, &["select", "--anchor", "fraud_score", "--index", index]);
+    assert_has(select("..", "project").stderr, "there is no index at");
+    scratch.run(&["index"]).ok();
+    for (folder, index) in [("src", "."), ("..", "project"), (".", "src"), (".", ".sneck-index")] {
+        assert_eq!(select(folder, index).ok(), "src/billing.py:8-12\n", "{index} from {folder}");
+    }
+    scratch.write("other.py", "pass\n");
+    assert_has(
+        run_in("src", &["index"]).ok(),
+        "2 files, 13 lines, 2 symbols; 0 skipped, 1 updated",
+    );
+    for (folder, options) in [("src", &[][..]), ("..", &["--index", "project"])] {
+        let mut server = scratch.sneck(&["mcp", "context"]);
+        server.args(options).current_dir(scratch.project.join(folder));
+        let answer = ask(&mut Door::start(server), "fraud_score");
+        assert_eq!(answer["spans"][0]["span"], "src/billing.py:8-12");
+    }
+    assert!(!scratch.project.join("src/.sneck-index").exists());
+    assert_has(scratch.run(&["index", "--out", "src"]).stderr, "src is a directory");
+
+    scratch.write("vendor/.git/HEAD", "");
+    assert_has(select("vendor", ".").stderr, "there is no index at");
 }
 
 #[test]

@@ -1,0 +1,52 @@
+//! The large parts of what the index keeps of a file.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use crate::SpanError;
+
+/// Packed numbers. One selection needs few of them, so those of a saved index stay on disk.
+pub struct Table(Place);
+
+enum Place {
+    Memory(Box<[u8]>),
+    Disk { saved: Arc<Saved>, start: u64, length: usize },
+}
+
+/// It stays readable when a newer index takes its name.
+pub(super) struct Saved {
+    pub file: File,
+    pub name: String,
+}
+
+impl Table {
+    pub(crate) fn new(bytes: impl Into<Box<[u8]>>) -> Self {
+        Self(Place::Memory(bytes.into()))
+    }
+
+    pub(super) fn on_disk(saved: &Arc<Saved>, start: u64, length: usize) -> Self {
+        Self(Place::Disk { saved: Arc::clone(saved), start, length })
+    }
+
+    pub(super) fn length(&self) -> usize {
+        match &self.0 {
+            Place::Memory(bytes) => bytes.len(),
+            Place::Disk { length, .. } => *length,
+        }
+    }
+
+    pub fn read(&self) -> Result<Cow<'_, [u8]>, SpanError> {
+        match &self.0 {
+            Place::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
+            Place::Disk { saved, start, length } => {
+                let mut bytes = vec![0; *length];
+                let failed = |cause: io::Error| SpanError::File { path: saved.name.clone(), cause };
+                saved.file.read_exact_at(&mut bytes, *start).map_err(failed)?;
+                Ok(bytes.into())
+            }
+        }
+    }
+}
