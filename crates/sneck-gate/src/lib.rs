@@ -43,6 +43,8 @@ struct Gate {
     till: spend::Till,
     /// Held from a look at the model budget to the reservation.
     reserving: parking_lot::Mutex<()>,
+    /// Shared by the doors that add to sessions' code, and held alone to prune it.
+    indexing: parking_lot::RwLock<()>,
     frozen: AtomicBool,
     stop: Sender<process::Stop>,
 }

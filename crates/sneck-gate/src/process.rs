@@ -75,6 +75,7 @@ impl Listening {
             doors: Default::default(),
             till: Default::default(),
             reserving: Default::default(),
+            indexing: Default::default(),
             frozen: AtomicBool::new(
                 store.read(|sql| store::setting(sql, control::FROZEN))?.is_some(),
             ),
@@ -84,6 +85,7 @@ impl Listening {
         gate.store.wants_sealing();
         spawn(&gate, seal_in_groups)?;
         spawn(&gate, |gate| gate.store.keep_wal_short())?;
+        spawn(&gate, crate::spans::prune_daily)?;
         spawn(&gate, |gate| obey_signals(gate, signals))?;
         let (controls, doors) = (bind(home, Socket::Control)?, bind(home, Socket::Door)?);
         if gate.is_system() {

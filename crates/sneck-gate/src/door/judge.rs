@@ -92,7 +92,13 @@ impl Door<'_> {
             // The person wrote this very host down, and the call carries nothing else.
             findings.retain(|finding| finding.verdict < Verdict::Ask);
         }
-        findings.extend(spans::find(&gate.store, &mut state, self.hello.door, &action)?);
+        findings.extend(spans::find(
+            &gate.store,
+            &session.id,
+            &mut state,
+            self.hello.door,
+            &action,
+        )?);
         if let Some((call, prompt)) = prompt {
             findings = model::findings(call, &prompt, &state.memory);
             action.arguments = prompt;

@@ -1,18 +1,23 @@
 //! A session's indexed code and its binding: what was served, and so may be sent.
 
+mod pins;
+mod prune;
 mod serve;
 mod tripwire;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+pub use pins::{carry_pins, pin_for_client};
+pub use prune::prune_daily;
+use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 pub use serve::answer;
 use sneck_log::merkle::Hash;
 use sneck_span::{Binding, Fingerprints, Grant};
 pub use tripwire::{find, own_reads};
 
-use crate::session::{Kept, Session, State};
+use crate::session::{Kept, State};
 use crate::store::Store;
 
 pub const SCHEMA: &str = include_str!("schema.sql");
@@ -21,10 +26,44 @@ const CHANGES: &str = "code_changes";
 
 /// The stored changes that make up a session's code. With none, the session has no binding.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Changes {
     all: BTreeSet<i64>,
     /// Those that a door made at its launch.
     pinned: BTreeSet<i64>,
+    /// Changes of either kind were pruned while the session was at rest.
+    lost_own: bool,
+    lost_pins: bool,
+}
+
+impl Changes {
+    fn stored(store: &Store, session: &str) -> Result<Self> {
+        let kept: Vec<u8> = store.read(|sql| {
+            let query = "SELECT state FROM sessions WHERE id = ?";
+            Ok(sql.prepare_cached(query)?.query_row([session], |row| row.get(0))?)
+        })?;
+        Ok(store.vault.reveal_json::<Kept>(session, &kept)?.code)
+    }
+
+    /// An index was pruned, and none has taken its place.
+    fn is_lapsed(&self) -> bool {
+        self.lost_own && self.all.len() == self.pinned.len()
+            || self.lost_pins && self.pinned.is_empty()
+    }
+
+    /// Each of a session's own changes builds on those before, so only pins can stay.
+    fn without_pruned(&self, store: &Store) -> Result<Self> {
+        let mut pinned = BTreeSet::new();
+        for id in &self.pinned {
+            pinned.extend(Change::stored(store, *id)?.map(|_| *id));
+        }
+        Ok(Self {
+            lost_own: self.lost_own || self.all.len() > self.pinned.len(),
+            lost_pins: self.lost_pins || pinned.len() < self.pinned.len(),
+            all: pinned.clone(),
+            pinned,
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,6 +77,17 @@ enum Change {
     Served(Grant),
 }
 
+impl Change {
+    /// `None` if it was pruned.
+    fn stored(store: &Store, id: i64) -> Result<Option<Self>> {
+        let change: Option<Vec<u8>> = store.read(|sql| {
+            let query = "SELECT change FROM code_changes WHERE id = ? AND length(change) > 0";
+            Ok(sql.prepare_cached(query)?.query_row([id], |row| row.get(0)).optional()?)
+        })?;
+        change.map(|change| store.vault.reveal_json(CHANGES, &change)).transpose()
+    }
+}
+
 /// What the changes add up to.
 #[derive(Default)]
 pub struct Code {
@@ -49,45 +99,8 @@ pub struct Code {
     fingerprints: Fingerprints,
     binding: Binding,
     root: Hash,
-}
-
-/// A door outlives its agent's conversation, so what it pinned must hold in the next one too.
-/// `loaded` is the session `from`, if it is in memory.
-pub fn carry_pins(store: &Store, from: &str, loaded: Option<&Session>, to: &Session) -> Result<()> {
-    let pinned = match loaded {
-        Some(from) => from.state.lock().kept().code.pinned.clone(),
-        None => store.read(|sql| {
-            let query = "SELECT state FROM sessions WHERE id = ?";
-            let kept: Vec<u8> = sql.prepare_cached(query)?.query_row([from], |row| row.get(0))?;
-            Ok(store.vault.reveal_json::<Kept>(from, &kept)?.code.pinned)
-        })?,
-    };
-    add_pins(pinned, to);
-    Ok(())
-}
-
-/// A door that serves HTTP has a session for each client, and what it pinned holds in them all.
-pub fn pin_for_client(store: &Store, door_pid: u32, session: &Session) -> Result<()> {
-    let door = process_name(door_pid)?;
-    let pinned = store.read(|sql| {
-        let mut query = sql.prepare_cached("SELECT id FROM code_changes WHERE pinned_by = ?")?;
-        Ok(query.query_map([door], |row| row.get(0))?.collect::<Result<_, _>>()?)
-    })?;
-    add_pins(pinned, session);
-    Ok(())
-}
-
-fn add_pins(pinned: BTreeSet<i64>, session: &Session) {
-    let mut state = session.state.lock();
-    if !pinned.is_subset(&state.kept().code.pinned) {
-        state.keep().code.all.extend(&pinned);
-        state.keep().code.pinned.extend(pinned);
-    }
-}
-
-fn process_name(pid: u32) -> Result<String> {
-    let process = crate::lineage::alone(pid).context("a door ended before it was known")?.process;
-    Ok(format!("{} {}", process.pid, process.started))
+    /// The day on which its use was last noted.
+    used_on: i64,
 }
 
 /// The root of the binding in force, if there is one.
@@ -95,31 +108,40 @@ pub fn binding_root(state: &State) -> Option<Hash> {
     state.code.as_ref().map(|code| code.root)
 }
 
-/// Brings `state.code` up to date with the stored changes.
-fn catch_up(store: &Store, state: &mut State) -> Result<()> {
-    let applied = state.code.as_ref().map_or(0, |code| code.applied.len());
-    if applied == state.kept().code.all.len() {
-        return Ok(());
+/// Brings `state.code` up to date with the stored changes, and keeps those from being pruned.
+fn catch_up(store: &Store, session: &str, state: &mut State) -> Result<()> {
+    const UNREADABLE: &str = "this session's binding cannot be read";
+    if !apply_missing(store, state).context(UNREADABLE)? {
+        state.keep().code = state.kept().code.without_pruned(store).context(UNREADABLE)?;
+        ensure!(apply_missing(store, state).context(UNREADABLE)?, UNREADABLE);
     }
-    // Taken out, so that a failure leaves nothing half applied.
-    let mut code = state.code.take().unwrap_or_default();
-    let missing: Vec<i64> = state.kept().code.all.difference(&code.applied).copied().collect();
-    code.apply(store, &missing).context("this session's binding cannot be read")?;
-    state.code = Some(code);
+    if let Some(code) = state.code.as_mut().filter(|code| code.used_on != prune::today()) {
+        code.used_on = prune::note_use(store, session)?;
+    }
     Ok(())
 }
 
+/// False if something that the changes need was pruned.
+fn apply_missing(store: &Store, state: &mut State) -> Result<bool> {
+    let applied = state.code.as_ref().map_or(0, |code| code.applied.len());
+    if applied < state.kept().code.all.len() {
+        // Taken out, so that a failure leaves nothing half applied.
+        let code = state.code.take().unwrap_or_default();
+        let missing = Vec::from_iter(state.kept().code.all.difference(&code.applied).copied());
+        let Some(code) = code.with(store, &missing)? else { return Ok(false) };
+        state.code = Some(code);
+    }
+    Ok(true)
+}
+
 impl Code {
-    fn apply(&mut self, store: &Store, ids: &[i64]) -> Result<()> {
+    fn with(mut self: Box<Self>, store: &Store, ids: &[i64]) -> Result<Option<Box<Self>>> {
         let mut files_changed = false;
         for id in ids {
-            let change: Vec<u8> = store.read(|sql| {
-                let query = "SELECT change FROM code_changes WHERE id = ?";
-                Ok(sql.prepare_cached(query)?.query_row([id], |row| row.get(0))?)
-            })?;
-            match store.vault.reveal_json(CHANGES, &change)? {
-                Change::Served(grant) => self.binding.restore(grant),
-                Change::Index { root, index, files } => {
+            match Change::stored(store, *id)? {
+                None => return Ok(None),
+                Some(Change::Served(grant)) => self.binding.restore(grant),
+                Some(Change::Index { root, index, files }) => {
                     for (path, key) in files {
                         let old = self.keys.insert((root.clone(), path), key.clone());
                         files_changed |= old != Some(key);
@@ -133,14 +155,15 @@ impl Code {
             // File by file, so that other sessions' records do not wait for all of it.
             let files = self.keys.iter().map(|((root, path), key)| {
                 let query = "SELECT prints FROM code_prints WHERE key = ?";
-                let prints: Vec<u8> = store.read(|sql| {
-                    Ok(sql.prepare_cached(query)?.query_row([key], |row| row.get(0))?)
+                let prints: Option<Vec<u8>> = store.read(|sql| {
+                    Ok(sql.prepare_cached(query)?.query_row([key], |row| row.get(0)).optional()?)
                 })?;
-                Ok((root.clone(), path.clone(), prints))
+                Ok(prints.map(|prints| (root.clone(), path.clone(), prints)))
             });
-            self.fingerprints = Fingerprints::new(files.collect::<Result<Vec<_>>>()?);
+            let Some(files) = files.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+            self.fingerprints = Fingerprints::new(files);
         }
         self.root = self.binding.root();
-        Ok(())
+        Ok(Some(self))
     }
 }

@@ -5,7 +5,8 @@ use rusqlite::params;
 use sneck_core::wire::{Excerpt, SpanAnswer, SpanRequest};
 use sneck_log::Record;
 
-use super::{Change, catch_up, process_name};
+use super::pins::process_name;
+use super::{Change, catch_up};
 use crate::Gate;
 use crate::session::{Session, State};
 use crate::store::{Draft, Durability, Store};
@@ -18,7 +19,7 @@ pub fn answer(
     door_pid: u32,
     request: SpanRequest,
 ) -> Result<SpanAnswer> {
-    let store = &gate.store;
+    let (store, _nothing_is_pruned) = (&gate.store, gate.indexing.read());
     let pinned_by = |pinned: bool| pinned.then(|| process_name(door_pid)).transpose();
     match request {
         SpanRequest::Fingerprints(files) => {
@@ -26,7 +27,7 @@ pub fn answer(
         }
         SpanRequest::Index { root, index, mut files, pinned } => {
             let state = &mut *session.state.lock();
-            catch_up(store, state)?;
+            catch_up(store, &session.id, state)?;
             // A pin goes on to sessions that have none of this one's files.
             if let Some(code) = state.code.as_ref().filter(|_| !pinned) {
                 files.retain(|(path, key)| {
@@ -42,7 +43,7 @@ pub fn answer(
         }
         SpanRequest::Serve { root, index, excerpts, pinned } => {
             let state = &mut *session.state.lock();
-            catch_up(store, state)?;
+            catch_up(store, &session.id, state)?;
             if state.code.as_ref().is_none_or(|code| code.indexes.get(&root) != Some(&index)) {
                 return Ok(SpanAnswer::NeedIndex);
             }
@@ -98,7 +99,7 @@ fn commit(
         draft.as_mut().map(|draft| log.append(draft)).transpose()
     })?;
     *state.keep() = kept;
-    catch_up(store, state)
+    catch_up(store, session, state)
 }
 
 /// The gate names them itself, so that no door can put other fingerprints under a file's key.

@@ -8,6 +8,7 @@ use sneck_core::{
 };
 use sneck_span::Span;
 
+use super::prune::DAYS_KEPT;
 use super::{Code, catch_up};
 use crate::session::State;
 use crate::store::Store;
@@ -30,15 +31,27 @@ pub fn own_reads(door: DoorKind, tool: &ToolName, arguments: &Json) -> Option<Ve
 /// One finding for each way out, so that a rule can lift it for one destination.
 pub fn find(
     store: &Store,
+    session: &str,
     state: &mut State,
     door: DoorKind,
     action: &Action,
 ) -> Result<Vec<Finding>> {
-    catch_up(store, state)?;
-    let Some(code) = state.code.as_deref() else { return Ok(Vec::new()) };
-    if own_reads(door, &action.tool, &action.arguments).is_some() {
+    catch_up(store, session, state)?;
+    let is_lapsed = state.kept().code.is_lapsed();
+    if state.code.is_none() && !is_lapsed
+        || own_reads(door, &action.tool, &action.arguments).is_some()
+    {
         return Ok(Vec::new());
     }
+    let mut findings =
+        state.code.as_ref().map(|code| carried(code, door, action)).unwrap_or_default();
+    if is_lapsed {
+        findings.extend(exits(door, action).into_iter().map(|(index, _)| cannot_tell(index)));
+    }
+    Ok(findings)
+}
+
+fn carried(code: &Code, door: DoorKind, action: &Action) -> Vec<Finding> {
     let (mut in_arguments, mut findings) = (None, Vec::new());
     for (index, exit) in exits(door, action) {
         // A command that only fetches tells its host its own words, and not the edit beside it.
@@ -58,7 +71,7 @@ pub fn find(
             findings.push(finding(action, index, exit, &spans));
         }
     }
-    Ok(findings)
+    findings
 }
 
 /// The effects by which the arguments reach another machine, or a server that does not just work
@@ -132,6 +145,21 @@ fn finding(action: &Action, index: usize, exit: &Effect, spans: &[Span]) -> Find
         verdict: Verdict::Deny,
         score: SCORE,
         reason: visible(&reason).into_owned(),
+        evidence: Vec::new(),
+        effect: Some(index),
+    }
+}
+
+fn cannot_tell(index: usize) -> Finding {
+    let reason = format!(
+        "This session may send only the code that it was served, and what that was is forgotten after \
+         {DAYS_KEPT} days without use. Call code_context again, or begin a new conversation"
+    );
+    Finding {
+        name: NAME.into(),
+        verdict: Verdict::Ask,
+        score: SCORE,
+        reason,
         evidence: Vec::new(),
         effect: Some(index),
     }

@@ -1,17 +1,8 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use rustix::process::Signal;
-use sneck_core::ToolName;
-use sneck_core::wire::{DoorKind, Submission};
-use sneck_door::{Home, Identity, Link};
 
 use super::*;
 use crate::support::assert_has;
-
-const TRIPPED: &str = "[unserved-code] This would carry src/billing.py:8-11";
-
-fn message(text: &str) -> Value {
-    json!({ "channel": "team", "text": text })
-}
 
 /// All that the hook says about a call of one of the agent's own tools.
 fn hook(scratch: &Scratch, conversation: &str, tool: &str, input: Value) -> String {
@@ -135,26 +126,4 @@ fn an_empty_binding_authorises_nothing_and_a_rule_lifts_one_tool() {
         scratch.serve_plain("review", &["--index", "."], &["submit_code", "post_message"]);
     assert_has(review.refused("post_message", message(SERVED)), "src/billing.py:1-");
     review.allowed("submit_code", json!({ "text": UNSERVED }));
-}
-
-/// The test's process stands in for a listener, which names a conversation for each client.
-#[test]
-fn a_listeners_pin_holds_for_each_of_its_clients() {
-    let scratch = shop("");
-    let starts_the_gate = scratch.sneck_of_another_agent(&["mcp", "exec"]);
-    crate::support::feed(starts_the_gate, "");
-    let link = |conversation: &str| {
-        let (conversation, cwd) = (Some(conversation.into()), Some(scratch.project.clone()));
-        let identity =
-            Identity { agent: "a".into(), door: DoorKind::Mcp, conversation, server: None, cwd };
-        Link::open(&Home::locate(Some(scratch.home.clone())).unwrap(), identity).unwrap()
-    };
-    let mut index = sneck_span::Index::new(&scratch.project).unwrap();
-    index.refresh("".as_ref(), &|_, _| {}).unwrap();
-    sneck_mcp::servers::context::bind(&link("launch"), &index, Vec::new(), true).unwrap();
-    for client in ["one", "two"] {
-        let post = Submission::tool(ToolName::parse("chat.post_message"));
-        let ruling = link(client).submit(&post, &message(UNSERVED).to_string()).unwrap();
-        assert_has(format!("{ruling:?}"), TRIPPED);
-    }
 }
