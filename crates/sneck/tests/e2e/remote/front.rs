@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::mock::Mock;
 use super::{Listening, TOKEN, greeting, http, node, post, remote_file, request};
+use crate::spans::{SERVED, TRIPPED, UNSERVED, shop};
 use crate::support::{
     PATIENCE, Scratch, assert_has, eventually, modern_meta, signal, text_of, text_result,
 };
@@ -130,6 +131,29 @@ fn conversations_stay_apart_unless_they_share_a_name() {
     let first_of =
         |action: &Value| log.iter().position(|it| it["session"] == action["session"]).unwrap();
     assert_eq!(Vec::from_iter(log.iter().map(first_of)), [0, 1, 2, 3, 3, 3, 6, 0]);
+}
+
+#[test]
+fn a_pinned_index_holds_for_each_client_and_not_for_whoever_started_the_door() {
+    let (scratch, mock) = (shop(""), Mock::ordinary());
+    scratch.run(&["index"]).ok();
+    let front =
+        scratch.front(&["--index", ".", "--served-span", "src/billing.py:1-5", "--url", &mock.url]);
+    let post_message = |session: &Session, text| {
+        text_of(&reply(session.call("post_message", json!({ "text": text })))["result"]).to_owned()
+    };
+    for query in ["", "?conversation=named"] {
+        let session = Session::open(&front, query);
+        assert_eq!(post_message(&session, SERVED), "done");
+        assert_has(post_message(&session, UNSERVED), TRIPPED);
+        scratch.end_gate(Signal::KILL);
+        assert_has(post_message(&session, UNSERVED), TRIPPED);
+    }
+    let call = json!({ "name": "post_message", "arguments": { "text": UNSERVED } });
+    assert_has(text_of(&reply(modern(&front, "tools/call", call))["result"]), TRIPPED);
+    assert_eq!(mock.all("tools/call").len(), 2);
+    let mut beside = scratch.serve_plain("beside", &[], &["post_message"]);
+    beside.allowed("post_message", json!({ "text": UNSERVED }));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use super::upstream::chunk;
 use super::*;
+use crate::spans::{self, TRIPPED, UNSERVED};
 use crate::support::assert_has;
 
 #[test]
@@ -69,6 +70,19 @@ fn a_secret_in_a_prompt_is_flagged_and_a_rule_can_refuse_it() {
     assert_eq!(log[3]["arguments"]["messages"][1]["content"], "Go on.");
     let stored = Value::from(log).to_string();
     assert!(!stored.contains(&secret) && !stored.contains(KEY));
+}
+
+#[test]
+fn unserved_code_may_go_to_the_model_and_nowhere_else() {
+    let rig = Rig::new(PRICES, upstream::model);
+    spans::write_code(&rig.scratch);
+    spans::ask(&mut spans::context(&rig.scratch), "apply_discount");
+    let mut chat = rig.scratch.serve_plain("chat", &[], &["post_message"]);
+    assert_has(chat.refused("post_message", json!({ "text": UNSERVED })), TRIPPED);
+    assert_eq!(rig.call(MESSAGES, &ask("small", UNSERVED)).0, 200);
+    assert_has(&rig.upstream.calls()[0].text, "hidden_multiplier");
+    let log = rig.settled(3);
+    assert_eq!((&log[2]["session"], &log[2]["verdict"]), (&log[1]["session"], &json!("allow")));
 }
 
 #[test]
