@@ -13,7 +13,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
 use sneck_core::wire::Excerpt;
 use table::Saved;
 pub use table::Table;
@@ -44,7 +43,7 @@ struct Entry {
 }
 
 /// How stale an index was.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Changes {
     pub updated: usize,
     pub removed: usize,
@@ -56,7 +55,7 @@ impl Changes {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Summary {
     pub files: usize,
     pub lines: u64,

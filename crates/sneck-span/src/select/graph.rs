@@ -1,5 +1,6 @@
 //! Follows references from definition to definition, by name.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use super::Definition;
@@ -24,6 +25,7 @@ pub(super) fn neighbours<'a, All: Iterator<Item = Definition<'a>>>(
         names.remove(&name_hash(&it.symbol.name));
         Ok(names)
     };
+    let names_of_all = LazyCell::new(|| Vec::from_iter(all().map(|it| name_hash(&it.symbol.name))));
     let mut seen: HashSet<_> = anchors.iter().map(place).collect();
     let mut found = Vec::new();
     let mut frontier: Vec<_> = anchors.iter().take(WIDEST_HOP).map(|it| (*it, 1.0)).collect();
@@ -34,8 +36,8 @@ pub(super) fn neighbours<'a, All: Iterator<Item = Definition<'a>>>(
         if meanings.is_empty() {
             break;
         }
-        for definition in all() {
-            if let Some(named) = meanings.get_mut(&name_hash(&definition.symbol.name)) {
+        for (definition, name) in all().zip(&*names_of_all) {
+            if let Some(named) = meanings.get_mut(name) {
                 named.push(definition);
             }
         }
