@@ -9,10 +9,10 @@ use super::{Case, Kind};
 use crate::decode::{folded, for_each_reading};
 use crate::exits::{Exit, Place, Way};
 use crate::hosts::is_under;
-use crate::memory::shelves::{Issued, Origin, Shelf};
+use crate::memory::shelves::{Origin, Shelf};
 use crate::runs::{long_runs, marked_words};
-use crate::secrets::naming;
 use crate::secrets::tracked::shaped;
+use crate::secrets::{Issued, naming};
 use crate::words::{any_in, name_words};
 
 const SECRET_RELAY: Kind = Kind("secret-relay", 90);

@@ -3,17 +3,16 @@
 use sneck_core::text::prefix;
 use sneck_core::{Json, ToolName};
 
-use super::shelves::{Issued, Origin, Shelf};
+use super::shelves::{Origin, Shelf};
 use super::{Memory, Source};
 use crate::fields::{Part, for_each_part};
 use crate::hosts::{host_of, is_this_machine};
 use crate::instructions::sign_in;
 use crate::labels::{Label, Privacy, Trust};
-use crate::secrets::tracked::{Secret, for_each_secret, hosts_beside};
-use crate::secrets::{ends_in_word, looks_random, naming};
+use crate::secrets::tracked::{for_each_secret, hosts_beside};
+use crate::secrets::{Issued, ends_in_word};
 use crate::words::{
-    LONGEST_NAME, Mention, Phrases, addressed_words, any_in, canonical, for_each_mention, links,
-    name_words, unescaped,
+    LONGEST_NAME, Mention, Phrases, addressed_words, canonical, for_each_mention, links, unescaped,
 };
 
 /// The keys of fields that make a record restricted, whichever tool returned it.
@@ -207,55 +206,6 @@ impl Memory {
                 self.turn_page(source, &prefix(host, LONGEST_NAME).to_lowercase());
             }
         });
-    }
-}
-
-impl Issued {
-    fn new(secret: &Secret, beside: &[String], label: Label) -> Self {
-        let name = Some(secret.name)
-            .filter(|name| name.len() <= 64 && !looks_random(name))
-            .unwrap_or_default();
-        let kind = match secret.shape {
-            Some(shape) => format!("{} token", shape.vendor),
-            None if secret.private_key => "private key".to_owned(),
-            None if naming(name).is_some() || !name.is_empty() && name == name.to_uppercase() => {
-                format!("value of {}", sneck_core::text::visible(name))
-            }
-            None => "secret".to_owned(),
-        };
-        let vendor = secret.shape.filter(|shape| !shape.hosts.is_empty());
-        let hosts = match (vendor, secret.host) {
-            // A vendor's token also belongs to the host that handed it out, as with a company's own GitLab.
-            (Some(shape), _) => shape
-                .hosts
-                .iter()
-                .chain(beside.iter().filter(|host| {
-                    !label.credentials || host.contains(&shape.vendor.to_lowercase())
-                }))
-                .cloned()
-                .collect(),
-            (None, Some(host)) => vec![host.to_lowercase()],
-            (None, None) if secret.private_key => Vec::new(),
-            (None, None) => beside.to_vec(),
-        };
-        let generic = [
-            "api", "key", "token", "secret", "password", "access", "auth", "app", "client", "db",
-            "my", "server", "mcp",
-        ];
-        let mut words = if kind.starts_with("value") { name_words(name) } else { Vec::new() };
-        words.retain(|word| word.len() > 2 && !any_in(std::slice::from_ref(word), &generic));
-        Self {
-            kind,
-            vendor: vendor.map(|shape| shape.vendor.to_lowercase()),
-            hosts,
-            words,
-            by_server: !label.local,
-        }
-    }
-
-    /// Of a token that the session has not seen come in.
-    pub fn by_shape(secret: &Secret) -> Self {
-        Self::new(secret, &[], Label { local: true, ..Label::default() })
     }
 }
 

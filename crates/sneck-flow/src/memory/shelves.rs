@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use sneck_core::ToolName;
 use sneck_core::text::{shortened, visible};
 
+use crate::secrets::Issued;
+
 /// Each has its own room, so that filling one takes nothing from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Shelf {
@@ -62,20 +64,6 @@ pub(crate) struct Origin {
     pub tool: Option<ToolName>,
     pub scope: Option<String>,
     pub secret: Option<Box<Issued>>,
-}
-
-/// What is known about a secret, apart from its value.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Issued {
-    /// Such as "GitHub token".
-    pub kind: String,
-    pub vendor: Option<String>,
-    /// The domains that it belongs to.
-    pub hosts: Vec<String>,
-    /// The words of the name that it stood under, which may name its service.
-    pub words: Vec<String>,
-    /// The server that returned it may be the one that made it.
-    pub by_server: bool,
 }
 
 impl Origin {

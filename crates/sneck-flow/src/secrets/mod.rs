@@ -1,6 +1,7 @@
 //! Where the secrets in a text are.
 
 mod context;
+mod issued;
 mod names;
 pub(crate) mod prints;
 mod shapes;
@@ -8,6 +9,7 @@ pub(crate) mod tracked;
 
 use std::ops::Range;
 
+pub(crate) use issued::Issued;
 pub(crate) use names::{Naming, ends_in_word, naming};
 pub(crate) use shapes::Shape;
 
