@@ -16,3 +16,11 @@ pub use decision::{Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict};
 pub use effect::{Effect, EffectKind, PathTarget, Tag, Target};
 pub use facts::{PathFacts, PathQuery, ResolvedPath};
 pub use json::Json;
+
+/// Bytes from the operating system, fit for a key.
+pub fn random<const N: usize>() -> std::io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| std::io::Error::other(format!("no random bytes: {error}")))?;
+    Ok(bytes)
+}

@@ -26,6 +26,7 @@ use std::sync::mpsc::Sender;
 
 pub use key::{ensure_key, read_key};
 pub use process::{Lifetime, Listening};
+use sneck_core::random;
 use sneck_door::Home;
 
 struct Gate {
@@ -75,10 +76,4 @@ fn hash_of(parts: &[&str]) -> String {
         hasher.update(part);
     }
     hex::encode(hasher.finalize())
-}
-
-fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random bytes: {error}"))?;
-    Ok(bytes)
 }

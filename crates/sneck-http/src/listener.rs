@@ -46,9 +46,7 @@ pub struct Token(String);
 
 impl Token {
     pub fn random() -> io::Result<Self> {
-        let mut bytes = [0; 24];
-        getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(Self(hex::encode(bytes)))
+        Ok(Self(hex::encode(sneck_core::random::<24>()?)))
     }
 
     /// `None` for a blank text, which would let everyone in.

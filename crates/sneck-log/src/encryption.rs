@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use argon2::{Algorithm, Argon2, Params, Version};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
+use sneck_core::random;
 use x25519_dalek::{PublicKey, SharedSecret, StaticSecret};
 
 use crate::{LogError, Mac, Payload, malformed};
@@ -170,13 +171,6 @@ fn stretch(passphrase: &str, salt: &[u8]) -> Result<Cipher, LogError> {
         .and_then(|argon| argon.hash_password_into(passphrase.as_bytes(), salt, &mut key))
         .map_err(|error| malformed(format!("no key can be made of the passphrase: {error}")))?;
     Cipher::new(&key)
-}
-
-fn random<const N: usize>() -> Result<[u8; N], LogError> {
-    use ring::rand::{SecureRandom, SystemRandom};
-    let mut bytes = [0; N];
-    SystemRandom::new().fill(&mut bytes).map_err(|_| malformed("there are no random bytes"))?;
-    Ok(bytes)
 }
 
 mod as_hex {

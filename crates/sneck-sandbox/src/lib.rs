@@ -17,9 +17,3 @@ pub mod system;
 mod tunnel;
 
 pub use supervisor::Sandbox;
-
-fn random_token() -> anyhow::Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random bytes: {error}"))?;
-    Ok(hex::encode(bytes))
-}

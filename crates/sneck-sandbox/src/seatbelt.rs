@@ -35,7 +35,8 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
     launch.layout.places.extend([(temp.clone(), Access::Write), (folder, Access::Read)]);
 
     // Loopback is the whole machine's here, so the proxy wants a token.
-    let (listener, token) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, crate::random_token()?);
+    let (listener, token) =
+        (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, hex::encode(sneck_core::random::<16>()?));
     let address = listener.local_addr()?;
     let mut command = Command::new(SANDBOX_EXEC);
     command.arg("-p").arg(profile(&launch.layout, address.port(), &temp)?);

@@ -5,8 +5,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use sneck_core::Json;
 use sneck_core::wire::{ControlReply, Secret, SpendRequest, SpendSetup};
+use sneck_core::{Json, random};
 use sneck_door::Home;
 use sneck_spend::credential::{self, Identity};
 use sneck_spend::evm::Wallet;
@@ -73,12 +73,6 @@ pub struct Import {
     principal: Option<String>,
     #[command(flatten)]
     wallet: WalletOptions,
-}
-
-fn random<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow!("no random bytes: {error}"))?;
-    Ok(bytes)
 }
 
 fn principal_in(path: &Path) -> Result<Identity> {
