@@ -1,5 +1,6 @@
 //! The owner's side of the spend gate. The principal's key is used here, and never reaches the gate.
 
+mod conflicts;
 mod issue;
 pub(super) mod stall;
 mod status;

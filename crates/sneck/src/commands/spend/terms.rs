@@ -6,16 +6,14 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use sneck_spend::evm::Address;
-use sneck_spend::{Amount, Limit, Money, Rail, Terms, Token, Tokens};
-
-const COINS: [&str; 3] = ["sat", "ETH", "POL"];
+use sneck_spend::{Amount, Limit, Money, Rail, Terms, Token};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// USDC, USDT, sat, ETH or a --token's; for several, repeat it and each limit in the same order
+    /// USDC, USDT, sat, ETH, POL or a --token's; for several, repeat it and each limit in the same order
     #[arg(long = "currency", value_name = "CURRENCY")]
     currencies: Vec<String>,
-    /// The most for one payment
+    /// The most for one payment, in whole units of the currency, such as 0.25
     #[arg(long, value_name = "AMOUNT", value_parser = amount)]
     per_payment: Vec<String>,
     /// The most in any 24 hours, on all rails together [default: no limit]
@@ -24,7 +22,7 @@ pub struct Options {
     /// Ask a person before a larger payment
     #[arg(long, value_name = "AMOUNT", value_parser = amount)]
     ask_above: Vec<String>,
-    /// An id such as eip155:8453, a name such as base or base-sepolia, or lightning; may be repeated
+    /// The network to pay on: base, base-sepolia (test money), lightning, eip155:8453, ...; may be repeated
     #[arg(long = "rail", value_name = "RAIL", value_parser = rail)]
     rails: Vec<Rail>,
     /// Pay only this address, node key or seller's host; may be repeated
@@ -91,25 +89,16 @@ impl Options {
         fn given<T: Clone>(values: &[T]) -> Option<Vec<T>> {
             (!values.is_empty()).then(|| values.to_vec())
         }
-        let tokens = given(&self.tokens).unwrap_or(former.tokens);
-        let known = Tokens::with(&tokens);
-        for name in &self.currencies {
-            let currency = Money::parse("0", name)?.currency;
-            ensure!(
-                COINS.contains(&currency.as_str())
-                    || known.iter().any(|it| it.currency == currency),
-                "nothing can be paid in {currency}: sneck knows USDC, USDT, sat, ETH and POL, and others by --token"
-            );
-        }
         let terms = Terms {
             limits: self.limits(&former.limits)?,
             rails: given(&self.rails).unwrap_or(former.rails),
             allowed_payees: given(&self.allowed_payees).or(former.allowed_payees),
             blocked_payees: given(&self.blocked_payees).unwrap_or(former.blocked_payees),
             categories: former.categories,
-            tokens,
+            tokens: given(&self.tokens).unwrap_or(former.tokens),
         };
         ensure!(!terms.rails.is_empty(), "a mandate needs a --rail");
+        super::conflicts::refuse(&terms)?;
         Ok(terms)
     }
 

@@ -101,7 +101,7 @@ fn credentials_of_another_key_are_refused_after_a_restart() {
 #[test]
 fn the_daily_cap_is_exact_and_spans_all_rails() {
     let scratch = with_mandate(&format!(
-        "--currency USDC --per-payment 1 --daily 0.3 --rail base-sepolia --rail anvil --token USDC,anvil,{PAYEE},18,Coin,1"
+        "--currency USDC --per-payment 0.3 --daily 0.3 --rail base-sepolia --rail anvil --token USDC,anvil,{PAYEE},18,Coin,1"
     ));
     let seller = Seller::start(|request| match (&request.payment, request.path.as_str()) {
         (Some(_), _) => goods(""),

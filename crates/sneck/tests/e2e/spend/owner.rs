@@ -9,7 +9,7 @@ use sneck_spend::credential::Identity;
 use sneck_spend::{Mandate, Terms, issue_binding};
 
 use super::seller::Seller;
-use super::{POLICY, USUAL, rule_of, with_mandate, words};
+use super::{PAYEE, POLICY, USUAL, rule_of, with_mandate, words};
 use crate::support::{Scratch, assert_has};
 
 const INIT: &str = "spend init --principal-out ../principal.json";
@@ -37,13 +37,37 @@ fn init_keeps_the_principals_key_out_of_the_home_and_never_replaces_a_wallet() {
 #[test]
 fn real_money_needs_the_system_gate_or_an_explicit_option() {
     let scratch = Scratch::new();
-    let init =
-        |more: &str| scratch.run(&words(&format!("{INIT} --currency USDC --per-payment 1 {more}")));
-    for rail in ["base", "lightning", "eip155:999"] {
-        assert_has(init(&format!("--rail {rail}")).stderr, "--accept-readable-key");
+    let init = |currency: &str, more: &str| {
+        scratch.run(&words(&format!("{INIT} --currency {currency} --per-payment 5 --rail {more}")))
+    };
+    let unknown = format!("eip155:999 --token COIN,eip155:999,{PAYEE},6");
+    for (currency, rail) in [("USDC", "base"), ("sat", "lightning"), ("COIN", &unknown)] {
+        assert_has(init(currency, rail).stderr, "--accept-readable-key");
     }
-    assert_eq!([init("--rail bass").code, init("--rail anvil --daily=-1").code], [2, 2]);
-    init("--rail base --accept-readable-key").ok();
+    assert_eq!([init("USDC", "bass").code, init("USDC", "anvil --daily=-1").code], [2, 2]);
+    init("USDC", "base --accept-readable-key").ok();
+}
+
+#[test]
+fn terms_that_cannot_work_together_are_refused_with_the_cause() {
+    let scratch = Scratch::new();
+    for (terms, cause) in [
+        ("--per-payment 0", "with --per-payment 0, nothing can be paid"),
+        ("--per-payment 1 --daily 0", "with --daily 0, nothing can be paid"),
+        ("--per-payment 10 --daily 1", "can never be reached under --daily 1 USDC"),
+        ("--per-payment 1 --ask-above 1", "would never ask"),
+        ("--per-payment 1 --currency sat --per-payment 9", "knows no sat on eip155:84532"),
+        ("--per-payment 1 --rail lightning-regtest", "nothing can be paid on lightning-regtest"),
+        ("--per-payment 1 --allow-payee a.example.com --block-payee *.example.com", "nobody"),
+    ] {
+        let ran =
+            scratch.run(&words(&format!("{INIT} --currency USDC --rail base-sepolia {terms}")));
+        assert_has(ran.stderr, cause);
+        assert!(ran.code == 1 && !scratch.user_home.join("principal.json").exists());
+    }
+    scratch.run(&words(&format!("{INIT} {USUAL} --ask-above 2"))).ok();
+    let reissue = scratch.as_owner("reissue --principal-key ../principal.json --per-payment 2");
+    assert_has(reissue.stderr, "--ask-above 2 would never ask");
 }
 
 #[test]
