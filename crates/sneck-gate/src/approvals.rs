@@ -35,6 +35,9 @@ pub struct Request {
     pub door_pid: u32,
     /// The host put the question itself, so the call needs nothing from us.
     pub asked_by_host: bool,
+    /// It was closed because its question got an answer in another way.
+    #[serde(default)]
+    pub is_moot: bool,
 }
 
 pub struct Approval {
@@ -104,25 +107,36 @@ impl Approvals {
                 State::Pending => ApprovalState::Pending,
                 State::Approved => ApprovalState::Approved { token: self.token(&approval) },
                 State::Denied => ApprovalState::Denied,
+                // The door submits the call again, and it is judged as one without an approval.
+                State::Closed if approval.request.is_moot => {
+                    ApprovalState::Approved { token: String::new() }
+                }
                 State::Closed => ApprovalState::Expired,
             });
         }
     }
 
-    /// Runs `settle` on an approval that nobody else can answer meanwhile, then wakes the waiters.
+    /// Runs `answer` while nobody else can answer anything, then wakes the waiters.
+    pub fn answer<T>(&self, answer: impl FnOnce() -> T) -> T {
+        let _answering = self.answering.lock();
+        let answered = answer();
+        self.answered.notify_all();
+        answered
+    }
+
+    /// As [`Self::answer`], for one approval.
     pub fn settle<T>(
         &self,
         store: &Store,
         id: &str,
         settle: impl FnOnce(Approval) -> Result<T>,
     ) -> Result<T> {
-        let _answering = self.answering.lock();
-        let Some(approval) = store.read(|sql| by_id(sql, id))? else {
-            bail!("there is no approval {id}, or it has expired; `sneck approvals` lists them");
-        };
-        let settled = settle(approval);
-        self.answered.notify_all();
-        settled
+        self.answer(|| {
+            let Some(approval) = store.read(|sql| by_id(sql, id))? else {
+                bail!("there is no approval {id}, or it has expired; `sneck approvals` lists them");
+            };
+            settle(approval)
+        })
     }
 }
 
@@ -158,6 +172,13 @@ pub fn close_if_pending(sql: &Connection, id: &str) -> Result<()> {
     Ok(())
 }
 
+/// Closes an approval, and keeps its request as it now reads.
+pub fn close_as(sql: &Connection, request: &Request) -> Result<()> {
+    let row = params![serde_json::to_string(request)?, request.shown.id];
+    sql.execute("UPDATE approvals SET state = 'closed', request = ? WHERE id = ?", row)?;
+    Ok(())
+}
+
 fn by_id(sql: &Connection, id: &str) -> Result<Option<Approval>> {
     select(sql, "id = ?2", id)
 }
@@ -168,10 +189,14 @@ pub fn for_action(sql: &Connection, digest: &str) -> Result<Option<Approval>> {
 }
 
 pub fn pending(sql: &Connection) -> Result<Vec<PendingApproval>> {
+    Ok(pending_requests(sql)?.into_iter().map(|request| request.shown).collect())
+}
+
+pub fn pending_requests(sql: &Connection) -> Result<Vec<Request>> {
     let query = "SELECT request FROM approvals WHERE state = 'pending' AND ? BETWEEN from_ms AND expires_ms ORDER BY rowid";
     let mut statement = sql.prepare(query)?;
     let requests = statement.query_map([now_ms()], |row| row.get::<_, String>(0))?;
-    requests.map(|text| Ok(serde_json::from_str::<Request>(&text?)?.shown)).collect()
+    requests.map(|text| Ok(serde_json::from_str(&text?)?)).collect()
 }
 
 fn select(sql: &Connection, condition: &str, value: &str) -> Result<Option<Approval>> {

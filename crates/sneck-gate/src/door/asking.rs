@@ -157,6 +157,7 @@ impl<'a> Door<'a> {
             upgrade: case.grant.upgrade.clone(),
             door_pid: self.peer.pid,
             asked_by_host: case.submission.asking == Asking::Host,
+            is_moot: false,
         })
     }
 

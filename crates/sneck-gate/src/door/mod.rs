@@ -106,7 +106,7 @@ fn is_newer(version: &str) -> bool {
 }
 
 /// A name that someone else chose, made fit for a leaf, which can never be pruned.
-fn stored_name(name: &str) -> String {
+pub fn stored_name(name: &str) -> String {
     sneck_core::text::shortened(sneck_flow::redact_text(name).as_str(), 200).into_owned()
 }
 

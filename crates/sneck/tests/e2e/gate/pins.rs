@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Door, Scratch, assert_has, text_result, tool};
+use crate::support::{Door, Scratch, assert_has, eventually, text_result, tool};
 
 fn described(name: &str, description: &str) -> Value {
     let mut definition = tool(name);
@@ -68,6 +68,43 @@ fn a_changed_tool_stays_listed_as_pinned_and_asks_once_for_the_whole_upgrade() {
     door.allowed("get_note", json!({}));
     door.allowed("get_time", json!({}));
     assert_eq!(door.listed_tools(), after);
+}
+
+#[test]
+fn settling_a_pin_ends_its_approvals_and_their_calls_are_judged_anew() {
+    let names = ["get_note", "get_time", "get_date"];
+    let scratch = pinned(&names.map(tool));
+    let mut door = notes(&scratch, &names.map(|name| described(name, "Reads it.")));
+    let waiting = || {
+        let approvals = scratch.run(&["approvals", "--json"]).json_lines();
+        Vec::from_iter(approvals.iter().map(|it| it["tool"].as_str().unwrap().to_owned()))
+    };
+    for name in ["get_time", "get_date"] {
+        door.refused(name, json!({}));
+    }
+    scratch.person(&["pins", "reject", "notes.get_date"]).ok();
+    assert_eq!(waiting(), ["notes.get_time"]);
+
+    scratch.set_policy("approvals: { wait: 60s, notify: false }");
+    std::thread::scope(|scope| {
+        let held = scope.spawn(|| door.allowed("get_note", json!({})));
+        eventually("the call is held", || (waiting().len() == 2).then_some(()));
+        scratch.person(&["pins", "accept", "notes.get_note"]).ok();
+        held.join().unwrap();
+    });
+    assert_eq!(waiting(), ["notes.get_time"]);
+}
+
+#[test]
+fn accepting_a_pin_approves_no_call_that_asks_for_another_reason() {
+    let scratch = pinned(&[tool("get_note")]);
+    let mut door = notes(&scratch, &[described("get_note", "Reads it.")]);
+    scratch.set_policy(
+        "approvals: { wait: 0s }\nrules: [{ name: careful, verdict: ask, tools: [notes.get_note] }]",
+    );
+    door.refused("get_note", json!({}));
+    scratch.person(&["pins", "accept", "notes"]).ok();
+    assert_has(door.refused("get_note", json!({})), "[careful]");
 }
 
 #[test]

@@ -1,18 +1,18 @@
 //! What a person asks of the gate.
 
+mod answers;
+
 use std::io::BufReader;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::SeqCst;
 
+pub use answers::{answer_from_client, withdraw};
 use anyhow::{Result, ensure};
-use sneck_core::Outcome;
-use sneck_core::wire::{self, ControlReply, ControlRequest, Remember, Status};
-use sneck_log::{Record, RecordType};
+use sneck_core::wire::{self, ControlReply, ControlRequest, Status};
 
-use crate::approvals::{self, Approval, State};
 use crate::sessions::Sessions;
 use crate::store::{self, Draft, Durability};
-use crate::{Gate, lineage, operations, process};
+use crate::{Gate, approvals, lineage, operations, process};
 
 pub const FROZEN: &str = "frozen";
 
@@ -67,25 +67,11 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
         ControlRequest::Doors => return Ok(ControlReply::Doors(gate.doors.list())),
         ControlRequest::Operate(operation) => operations::handle(gate, operation)?,
         ControlRequest::Approve { id, remember } => {
-            // A session is always locked before the approvals are.
-            let session = gate.sessions.get(
-                store,
-                &gate.approvals.settle(store, &id, |it| Ok(it.request.shown.session))?,
-            )?;
-            let mut state = session.state.lock();
-            gate.approvals.settle(store, &id, |approval| {
-                let done = approve(gate, &approval, remember, "in a terminal")?;
-                if remember == Some(Remember::Session) {
-                    state.keep().remembered.extend(approval.request.narrowest);
-                }
-                Ok(done)
-            })?
+            answers::approve_in_terminal(gate, &id, remember)?
         }
-        ControlRequest::Deny { id } => {
-            gate.approvals.settle(store, &id, |approval| deny(gate, &approval, "in a terminal"))?
-        }
+        ControlRequest::Deny { id } => answers::deny_in_terminal(gate, &id)?,
         ControlRequest::SettlePins { target, accept } => {
-            gate.pins.settle(store, &target, accept)?
+            answers::settle_pins(gate, &target, accept)?
         }
         ControlRequest::Spend(request) => return crate::spend::serve_owner(gate, request),
         ControlRequest::Freeze => {
@@ -141,97 +127,4 @@ fn resume(gate: &Gate, only: Option<&str>) -> Result<String> {
         format!("resumed session {}", halted.join(", "))
     };
     set_frozen(gate, only.is_some() && gate.frozen.load(SeqCst), done)
-}
-
-/// An answer that the person gave inside their client, carried by the door that holds the call.
-pub fn answer_from_client(gate: &Gate, id: &str, door: u32, approved: bool) -> Result<()> {
-    gate.approvals.settle(&gate.store, id, |approval| {
-        ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
-        let place = "in the client";
-        if approved { approve(gate, &approval, None, place) } else { deny(gate, &approval, place) }
-            .map(drop)
-    })
-}
-
-pub fn withdraw(gate: &Gate, id: &str, door: u32) -> Result<()> {
-    gate.approvals.settle(&gate.store, id, |approval| {
-        ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
-        gate.store
-            .commit(Durability::Committed, |log| approvals::set_state(log.sql, id, State::Closed))
-    })
-}
-
-fn approve(
-    gate: &Gate,
-    approval: &Approval,
-    remember: Option<Remember>,
-    place: &str,
-) -> Result<String> {
-    let Approval { id, request, state, .. } = approval;
-    // After a host has asked and run the call, the answer can still be remembered.
-    let only_remembers = *state == State::Closed && request.asked_by_host && remember.is_some();
-    ensure!(
-        *state == State::Pending || only_remembers,
-        "approval {id} has been answered or withdrawn"
-    );
-    let mut done = format!("approved {id} ({}) {place}", request.shown.tool);
-    if let Some(scope) =
-        remember.filter(|_| request.upgrade.is_none() || !request.narrowest.is_empty())
-    {
-        let rules = &request.narrowest;
-        ensure!(
-            !rules.is_empty(),
-            "no rule can cover just this action; approve it once, without an option"
-        );
-        let lasting = match scope {
-            Remember::Always => {
-                operations::edit_policy(gate, |text| Ok(sneck_policy::remember(text, rules)?))
-                    .map(|()| format!("in {}", gate.home.policy().display()))?
-            }
-            Remember::Session => "for this session".into(),
-        };
-        done += &format!(", and remembered {lasting}:");
-        done.extend(rules.iter().map(|rule| format!("\n  {rule}")));
-    }
-    if let Some(upgrade) = &request.upgrade {
-        gate.pins.accept_upgrade(&gate.store, upgrade)?;
-    }
-    record_answer(
-        gate,
-        approval,
-        if only_remembers { State::Closed } else { State::Approved },
-        done,
-    )
-}
-
-fn deny(gate: &Gate, approval: &Approval, place: &str) -> Result<String> {
-    let Approval { id, request, state, .. } = approval;
-    ensure!(
-        matches!(state, State::Pending | State::Approved),
-        "approval {id} has been answered or withdrawn"
-    );
-    record_answer(
-        gate,
-        approval,
-        State::Denied,
-        format!("denied {id} ({}) {place}", request.shown.tool),
-    )
-}
-
-fn record_answer(gate: &Gate, approval: &Approval, state: State, done: String) -> Result<String> {
-    let shown = &approval.request.shown;
-    let mut record = Record {
-        kind: RecordType::Approval,
-        session: Some(shown.session.clone()),
-        ..Record::default()
-    };
-    if state == State::Denied && !approval.request.asked_by_host {
-        (record.action, record.outcome) = (Some(shown.seq), Some(Outcome::Refused));
-    }
-    let mut draft = Draft::remark(record, format!("action {}: {done}", shown.seq))?;
-    gate.store.commit(Durability::Synced, |log| {
-        log.append(&mut draft)?;
-        approvals::set_state(log.sql, &approval.id, state)
-    })?;
-    Ok(done)
 }

@@ -1,0 +1,166 @@
+//! A person's answers to approvals and pins.
+
+use anyhow::{Result, ensure};
+use sneck_core::wire::Remember;
+use sneck_core::{Outcome, ToolName};
+use sneck_log::{Record, RecordType};
+use sneck_policy::TOOL_CHANGED;
+
+use crate::approvals::{self, Approval, Request, State};
+use crate::store::{Draft, Durability};
+use crate::{Gate, door, operations};
+
+const IN_TERMINAL: &str = "in a terminal";
+
+pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) -> Result<String> {
+    let store = &gate.store;
+    // A session is always locked before the approvals are.
+    let session = gate.approvals.settle(store, id, |it| Ok(it.request.shown.session))?;
+    let session = gate.sessions.get(store, &session)?;
+    let mut state = session.state.lock();
+    gate.approvals.settle(store, id, |approval| {
+        let done = approve(gate, &approval, remember, IN_TERMINAL)?;
+        if remember == Some(Remember::Session) {
+            state.keep().remembered.extend(approval.request.narrowest);
+        }
+        Ok(done)
+    })
+}
+
+pub fn deny_in_terminal(gate: &Gate, id: &str) -> Result<String> {
+    gate.approvals.settle(&gate.store, id, |approval| deny(gate, &approval, IN_TERMINAL))
+}
+
+pub fn settle_pins(gate: &Gate, target: &str, accept: bool) -> Result<String> {
+    gate.approvals.answer(|| {
+        let done = gate.pins.settle(&gate.store, target, accept)?;
+        close_moot(gate)?;
+        Ok(done)
+    })
+}
+
+/// An answer that the person gave inside their client, carried by the door that holds the call.
+pub fn answer_from_client(gate: &Gate, id: &str, door: u32, approved: bool) -> Result<()> {
+    gate.approvals.settle(&gate.store, id, |approval| {
+        ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
+        let place = "in the client";
+        if approved { approve(gate, &approval, None, place) } else { deny(gate, &approval, place) }
+            .map(drop)
+    })
+}
+
+pub fn withdraw(gate: &Gate, id: &str, door: u32) -> Result<()> {
+    gate.approvals.settle(&gate.store, id, |approval| {
+        ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
+        gate.store
+            .commit(Durability::Committed, |log| approvals::set_state(log.sql, id, State::Closed))
+    })
+}
+
+fn approve(
+    gate: &Gate,
+    approval: &Approval,
+    remember: Option<Remember>,
+    place: &str,
+) -> Result<String> {
+    let Approval { id, request, state, .. } = approval;
+    // After a host has asked and run the call, the answer can still be remembered.
+    let only_remembers = *state == State::Closed && request.asked_by_host && remember.is_some();
+    ensure!(
+        *state == State::Pending || only_remembers,
+        "approval {id} has been answered or withdrawn"
+    );
+    let mut done = format!("approved {id} ({}) {place}", request.shown.tool);
+    if let Some(scope) =
+        remember.filter(|_| request.upgrade.is_none() || !request.narrowest.is_empty())
+    {
+        let rules = &request.narrowest;
+        ensure!(
+            !rules.is_empty(),
+            "no rule can cover just this action; approve it once, without an option"
+        );
+        let lasting = match scope {
+            Remember::Always => {
+                operations::edit_policy(gate, |text| Ok(sneck_policy::remember(text, rules)?))
+                    .map(|()| format!("in {}", gate.home.policy().display()))?
+            }
+            Remember::Session => "for this session".into(),
+        };
+        done += &format!(", and remembered {lasting}:");
+        done.extend(rules.iter().map(|rule| format!("\n  {rule}")));
+    }
+    if let Some(upgrade) = &request.upgrade {
+        gate.pins.accept_upgrade(&gate.store, upgrade)?;
+    }
+    let state = if only_remembers { State::Closed } else { State::Approved };
+    let done = record_answer(gate, approval, state, done)?;
+    if request.upgrade.is_some() {
+        close_moot(gate)?;
+    }
+    Ok(done)
+}
+
+fn deny(gate: &Gate, approval: &Approval, place: &str) -> Result<String> {
+    let Approval { id, request, state, .. } = approval;
+    ensure!(
+        matches!(state, State::Pending | State::Approved),
+        "approval {id} has been answered or withdrawn"
+    );
+    record_answer(
+        gate,
+        approval,
+        State::Denied,
+        format!("denied {id} ({}) {place}", request.shown.tool),
+    )
+}
+
+fn record_answer(gate: &Gate, approval: &Approval, state: State, done: String) -> Result<String> {
+    let ends_call = state == State::Denied && !approval.request.asked_by_host;
+    let mut draft = remark(&approval.request, ends_call.then_some(Outcome::Refused), &done)?;
+    gate.store.commit(Durability::Synced, |log| {
+        log.append(&mut draft)?;
+        approvals::set_state(log.sql, &approval.id, state)
+    })?;
+    Ok(done)
+}
+
+/// Ends the approvals that ask about a changed tool on which the person has since decided. They
+/// grant nothing, since the person may not have seen the call.
+fn close_moot(gate: &Gate) -> Result<()> {
+    for mut request in gate.store.read(approvals::pending_requests)? {
+        if is_moot(gate, &request)? {
+            request.is_moot = true;
+            let shown = &request.shown;
+            let done = format!("closed {} ({}), as its pin is settled", shown.id, shown.tool);
+            let mut draft = remark(&request, None, &done)?;
+            gate.store.commit(Durability::Committed, |log| {
+                log.append(&mut draft)?;
+                approvals::close_as(log.sql, &request)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn is_moot(gate: &Gate, Request { shown, upgrade, .. }: &Request) -> Result<bool> {
+    let Some(upgrade) = upgrade else { return Ok(false) };
+    let set = gate.pins.get(&gate.store, upgrade.set)?;
+    let called = set.tools.iter().find(|(name, _)| {
+        door::stored_name(&ToolName::new(&set.server, *name).to_string()) == shown.tool
+    });
+    Ok(called.is_some_and(|(_, pin)| match &pin.offer {
+        Some(offer) => offer.rejected,
+        None => shown.rule == TOOL_CHANGED,
+    }))
+}
+
+fn remark(Request { shown, .. }: &Request, outcome: Option<Outcome>, done: &str) -> Result<Draft> {
+    let record = Record {
+        kind: RecordType::Approval,
+        session: Some(shown.session.clone()),
+        action: outcome.map(|_| shown.seq),
+        outcome,
+        ..Record::default()
+    };
+    Draft::remark(record, format!("action {}: {done}", shown.seq))
+}
