@@ -27,10 +27,9 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     diagnostics::start(cli.log_format);
     let home = Home::locate(cli.home);
-    let way_out = home.as_ref().ok().and_then(|home| home.keeping().way_out());
-    let ran = match home {
-        Ok(home) => cli.command.run(&home),
-        Err(error) => cli.command.run_without_home(error),
+    let (home, ran) = match home {
+        Ok(home) => (Some(home.clone()), cli.command.run(&home)),
+        Err(error) => (None, cli.command.run_without_home(error)),
     };
     ran.unwrap_or_else(|error| {
         let reader_left = error
@@ -40,7 +39,9 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         let complaint = format!("{error:#}");
-        tracing::error!("{complaint}");
+        let hinted = home.as_ref().map(|home| home.in_hints(&complaint));
+        tracing::error!("{}", hinted.as_ref().unwrap_or(&complaint));
+        let way_out = home.and_then(|home| home.keeping().way_out());
         // SQLite words a refusal in its own way.
         let is_barred =
             ["ermission denied", "unable to open"].iter().any(|it| complaint.contains(it));

@@ -76,7 +76,8 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
         ControlRequest::Spend(request) => return crate::spend::serve_owner(gate, request),
         ControlRequest::Freeze => {
             gate.frozen.store(true, SeqCst);
-            set_frozen(gate, true, "frozen: every action is refused until `sneck resume`".into())?
+            let done = gate.home.in_hints("frozen: every action is refused until `sneck resume`");
+            set_frozen(gate, true, done)?
         }
         ControlRequest::Resume { session } => resume(gate, session.as_deref())?,
         ControlRequest::Stop => "the gate has stopped; the next door starts it again".into(),

@@ -63,7 +63,10 @@ impl Door<'_> {
         }
         if let (Some(offered), Some(id)) = (self.tools.offered.get(name), self.tools.set) {
             let set = pins.get(store, id)?;
-            let standing = set.standing(name, offered);
+            let standing = match set.standing(name, offered) {
+                Standing::Changed(hint) => Standing::Changed(self.gate.home.in_hints(&hint)),
+                standing => standing,
+            };
             let upgrade = matches!(standing, Standing::Changed(_)).then(|| set.upgrade(id));
             return Ok(Some(Grant { standing, offered: Some(Arc::clone(offered)), upgrade }));
         }

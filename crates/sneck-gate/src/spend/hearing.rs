@@ -115,7 +115,9 @@ impl Hearing<'_> {
     /// The mandate yields only to a stricter verdict that is enforced, so it holds in observe mode.
     pub fn bind(&self, decision: Decision) -> Decision {
         let (verdict, rule, reason) = match &self.finding {
-            Err(Refusal { rule, reason }) => (Verdict::Deny, rule.name(), reason.clone()),
+            Err(Refusal { rule, reason }) => {
+                (Verdict::Deny, rule.name(), self.gate.home.in_hints(reason))
+            }
             Ok(Found { question: Some(question), .. }) => {
                 (Verdict::Ask, Rule::AskAbove.name(), question.clone())
             }

@@ -148,12 +148,13 @@ pub fn status(gate: &Gate) -> Result<SpendStatus> {
     let by_id = day.iter().chain(&in_doubt).map(|row| (row.entry.id, row.entry.clone()));
     status.payments = by_id.collect::<BTreeMap<_, _>>().into_values().collect();
 
+    let worded = |refusal: Refusal| gate.home.in_hints(&refusal.to_string());
     let (mandate, owner) = match vault.mandate() {
         Ok(found) => found,
-        Err(refusal) => return Ok(SpendStatus { fault: Some(refusal.to_string()), ..status }),
+        Err(refusal) => return Ok(SpendStatus { fault: Some(worded(refusal)), ..status }),
     };
     let usable = ledger::counting(gate, &vault, now).and_then(|_| mandate.in_force(now));
-    status.fault = usable.err().map(|refusal| refusal.to_string());
+    status.fault = usable.err().map(worded);
     let Mandate { id, valid, terms, .. } = mandate;
     let with_headroom = |Limit { currency, per_payment, daily, ask_above }| {
         let spent = ledger::spent(&day, &currency);

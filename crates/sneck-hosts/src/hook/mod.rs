@@ -39,7 +39,8 @@ pub fn run(home: Result<&Home, &io::Error>, options: &Options) -> ExitCode {
     let start = Instant::now();
     let limit = |timeout: Duration| timeout.saturating_sub(MARGIN).max(timeout / 2);
     let deadline = start + options.timeout.map_or(PATIENCE, limit).min(PATIENCE);
-    supervise(options.host.unwrap_or(Host::Claude), deadline, |shared| {
+    let home_option = home.map(Home::option).unwrap_or_default();
+    supervise(options.host.unwrap_or(Host::Claude), home_option, deadline, |shared| {
         let input = read_input()?;
         shared.with(|progress| progress.host = Host::guess(options.host, &input));
         let input = str::from_utf8(&input).context("the event is not UTF-8")?;

@@ -17,6 +17,8 @@ pub struct Progress {
     /// Whether a tool waits for the answer. So it is taken to be until the event says otherwise.
     pub guards: bool,
     pub deadline: Instant,
+    /// What `sneck doctor` needs in order to reach the hook's home.
+    home_option: String,
     is_answered: bool,
 }
 
@@ -34,7 +36,8 @@ impl Shared {
             let answer = outcome.unwrap_or_else(|error| match progress.guards {
                 true => Answer::Deny(format!(
                     "sneck: [fail-closed] Nothing runs undecided, and {error:#}. Try again; \
-                     if it persists, `sneck doctor` in a terminal says what to mend."
+                     if it persists, `sneck{} doctor` in a terminal says what to mend.",
+                    progress.home_option
                 )),
                 false => Answer::Warn(format!("sneck: this event was not recorded: {error:#}")),
             });
@@ -61,11 +64,18 @@ impl Shared {
 
 pub fn supervise(
     host: Host,
+    home_option: String,
     deadline: Instant,
     work: impl FnOnce(&Shared) -> anyhow::Result<Answer>,
 ) -> ExitCode {
-    let progress =
-        Progress { host, event: String::new(), guards: true, deadline, is_answered: false };
+    let progress = Progress {
+        host,
+        event: String::new(),
+        guards: true,
+        deadline,
+        home_option,
+        is_answered: false,
+    };
     let shared = Shared(Arc::new(Mutex::new(progress)));
     let (on_panic, watchdog) = (shared.clone(), shared.clone());
     std::panic::set_hook(Box::new(move |panic| {
@@ -90,7 +100,8 @@ mod tests {
     #[test]
     fn a_panic_is_the_hosts_deny() {
         if std::env::var_os("SNECK_TEST_PANIC").is_some() {
-            supervise(Host::Hermes, Instant::now() + Duration::from_secs(60), |_| panic!("oops"));
+            let deadline = Instant::now() + Duration::from_secs(60);
+            supervise(Host::Hermes, String::new(), deadline, |_| panic!("oops"));
         }
         let mut again = process::Command::new(std::env::current_exe().unwrap());
         again

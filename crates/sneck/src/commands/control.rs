@@ -1,15 +1,14 @@
 //! A person's answers: approvals, pins, freeze and resume.
 
-use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use sneck_core::Json;
 use sneck_core::text::visible;
-use sneck_core::wire::{self, ControlReply, ControlRequest, PendingApproval, Pin, Remember};
-use sneck_door::{Home, Socket};
+use sneck_core::wire::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
+use sneck_door::Home;
 
+use super::request::{OTHER_VERSION, connect, exchange};
 use super::say;
 
 #[derive(clap::Subcommand)]
@@ -91,10 +90,7 @@ impl Command {
             Self::Freeze => ControlRequest::Freeze,
             Self::Resume { session } => ControlRequest::Resume { session },
         };
-        let stream = Socket::Control
-            .connect_or_start(home, &std::env::current_exe()?)
-            .context("the gate cannot be started")?;
-        match exchange(&stream, &request)? {
+        match exchange(&connect(home)?, &request)? {
             ControlReply::Approvals(pending) if as_json => {
                 pending.iter().try_for_each(approval_as_json)?
             }
@@ -104,19 +100,9 @@ impl Command {
             }
             ControlReply::Pins(pins) => show_pins(&pins, home)?,
             ControlReply::Done(done) => say_lines("", &done)?,
-            _ => bail!("the gate is of another version; run `sneck stop` and try again"),
+            _ => bail!(OTHER_VERSION),
         }
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-pub(super) fn exchange(mut stream: &UnixStream, request: &ControlRequest) -> Result<ControlReply> {
-    stream.set_read_timeout(Some(Duration::from_secs(20)))?;
-    let reply =
-        wire::write_frame(&mut stream, request, "").and_then(|()| wire::read_frame(&mut stream));
-    match reply.map_err(|error| anyhow::anyhow!("the gate does not answer: {error}"))?.0 {
-        ControlReply::Refused(why) => bail!("{}", visible(&why)),
-        reply => Ok(reply),
     }
 }
 

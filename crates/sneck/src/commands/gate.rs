@@ -6,12 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sneck_core::wire::{ControlReply, ControlRequest, Status};
+use sneck_core::wire::{ControlRequest, Status};
 use sneck_door::{Home, Socket};
 use sneck_gate::{Lifetime, Listening};
 
-use super::control::exchange;
-use super::say;
+use super::{request, say};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -75,12 +74,7 @@ fn in_foreground(home: &Home) -> Result<()> {
 }
 
 fn status(home: &Home, json: bool) -> Result<()> {
-    let stream = Socket::Control.connect(home).ok();
-    let status =
-        match stream.map(|stream| exchange(&stream, &ControlRequest::Status)).transpose()? {
-            Some(ControlReply::Status(status)) => Some(status),
-            _ => None,
-        };
+    let status = request::status(home)?;
     if json {
         let mut fields =
             status.as_ref().map_or(Ok(json!({ "pid": null })), serde_json::to_value)?;
@@ -113,11 +107,12 @@ fn status(home: &Home, json: bool) -> Result<()> {
     say(format_args!(
         "Doors connected: {doors}. Records: {records}. Approvals waiting: {pending_approvals}."
     ))?;
+    let resume = format!("sneck{} resume", home.option());
     if frozen {
-        say("FROZEN: every action is refused until `sneck resume`.")?;
+        say(format_args!("FROZEN: every action is refused until `{resume}`."))?;
     }
     for session in halted_sessions {
-        say(format_args!("Session {session} is halted until `sneck resume {session}`."))?;
+        say(format_args!("Session {session} is halted until `{resume} {session}`."))?;
     }
     Ok(policy_error.map_or(Ok(()), |error| say(format_args!("Warning: {error}")))?)
 }
@@ -126,7 +121,7 @@ fn stop(home: &Home) -> Result<()> {
     let Ok(mut stream) = Socket::Control.connect(home) else {
         return Ok(say("The gate is not running.")?);
     };
-    exchange(&stream, &ControlRequest::Stop)?;
+    request::exchange(&stream, &ControlRequest::Stop)?;
     let _closes_with_the_gate = stream.read(&mut [0]);
     Ok(say("The gate has stopped. The next door starts it again.")?)
 }

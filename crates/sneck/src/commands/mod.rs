@@ -11,6 +11,7 @@ mod mcp;
 mod operations;
 mod passphrase;
 mod policy;
+mod request;
 mod router;
 mod run;
 mod spans;

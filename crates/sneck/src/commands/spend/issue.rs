@@ -5,14 +5,15 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use sneck_core::wire::{ControlReply, Secret, SpendRequest, SpendSetup};
+use sneck_core::wire::{Secret, SpendRequest, SpendSetup};
 use sneck_core::{Json, random};
 use sneck_door::Home;
 use sneck_spend::credential::{self, Identity};
 use sneck_spend::evm::Wallet;
 use sneck_spend::{Mandate, Pinned, Terms, issue_binding};
 
-use super::{announce, ask, order, read, read_status, status, terms};
+use super::{order, order_on, read, read_status, status, terms};
+use crate::commands::request::{Refused, connect};
 use crate::commands::say;
 
 #[derive(clap::Args)]
@@ -121,6 +122,7 @@ impl Init {
             !folder.is_some_and(|folder| folder.starts_with(home.path())),
             "the principal's key must not be kept in sneck's home"
         );
+        let gate = connect(home)?;
         let mut file =
             (std::fs::File::options().write(true).create_new(true).mode(0o600).open(&out))
                 .with_context(|| format!("cannot create {}", out.display()))?;
@@ -136,15 +138,15 @@ impl Init {
             binding,
             accept_readable_key: self.wallet.risk.accept_readable_key,
         };
-        let reply = ask(home, SpendRequest::Init(setup.into()))?;
-        if matches!(reply, ControlReply::Refused(_)) {
+        let ordered = order_on(&gate, SpendRequest::Init(setup.into()));
+        if ordered.as_ref().is_err_and(|error| error.is::<Refused>()) {
             std::fs::remove_file(&out)?;
         }
-        announce(reply)?;
-        status::show(&read_status(home)?)?;
+        ordered?;
+        status::show(home, &read_status(home)?)?;
         Ok(say(format_args!(
             "\nMove {} off this machine: whoever holds it can sign a new mandate.\n\
-             Then fund the address, run `sneck setup`, and give your agent the MCP server `sneck{} mcp spend`.",
+             Then fund the address, and run `sneck{} setup`: it says how to give each agent the tools to pay.",
             out.display(),
             home.option()
         ))?)
@@ -187,7 +189,7 @@ impl Reissue {
         let (mandate, binding) = sign(&principal, (&agent, &wallet), &terms, &valid)?;
         let accept_readable_key = self.risk.accept_readable_key;
         order(home, SpendRequest::Reissue { mandate, binding, accept_readable_key })?;
-        Ok(status::show(&read_status(home)?)?)
+        Ok(status::show(home, &read_status(home)?)?)
     }
 }
 
@@ -218,7 +220,7 @@ impl Import {
                 .map_err(|why| anyhow!("the binding {why}"))?;
         }
         order(home, SpendRequest::Init(setup.into()))?;
-        Ok(status::show(&read_status(home)?)?)
+        Ok(status::show(home, &read_status(home)?)?)
     }
 
     /// A file's text, and one member of its subject.

@@ -7,16 +7,18 @@ mod status;
 mod terms;
 
 use std::io::Read;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use sneck_core::text::visible;
 use sneck_core::wire::{
-    self, ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus,
+    ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus,
 };
-use sneck_door::{Home, Socket};
+use sneck_door::Home;
 
+use super::request::{OTHER_VERSION, connect, exchange};
 use super::say;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -69,7 +71,7 @@ impl Command {
                 if json {
                     say(serde_json::to_string(&status)?)?
                 } else {
-                    status::show(&status)?
+                    status::show(home, &status)?
                 }
                 return Ok(u8::from(status.fault.is_some()).into());
             }
@@ -98,31 +100,21 @@ pub(super) fn has_mandate(home: &Home) -> bool {
         || home.system().is_some() && sneck_mcp::servers::spend::has_mandate(home)
 }
 
-/// It waits without a limit, since reconciling takes as long as the chain does.
-fn ask(home: &Home, request: SpendRequest) -> Result<ControlReply> {
-    let mut stream = Socket::Control
-        .connect_or_start(home, &std::env::current_exe()?)
-        .context("the gate cannot be started")?;
-    wire::write_frame(&mut stream, &ControlRequest::Spend(request), "")?;
-    Ok(wire::read_frame(&mut stream).context("the gate does not answer")?.0)
-}
-
 fn order(home: &Home, request: SpendRequest) -> Result<()> {
-    announce(ask(home, request)?)
+    order_on(&connect(home)?, request)
 }
 
-fn announce(reply: ControlReply) -> Result<()> {
-    match reply {
+fn order_on(stream: &UnixStream, request: SpendRequest) -> Result<()> {
+    match exchange(stream, &ControlRequest::Spend(request))? {
         ControlReply::Done(done) => Ok(done.lines().try_for_each(|line| say(visible(line)))?),
-        ControlReply::Refused(why) => bail!("{}", visible(&why)),
-        _ => bail!("the gate is of another version; run `sneck stop` and try again"),
+        _ => bail!(OTHER_VERSION),
     }
 }
 
 fn read_status(home: &Home) -> Result<SpendStatus> {
-    match ask(home, SpendRequest::Status)? {
+    match exchange(&connect(home)?, &ControlRequest::Spend(SpendRequest::Status))? {
         ControlReply::Spend(status) => Ok(*status),
-        other => announce(other).and_then(|()| bail!("the gate gave no status")),
+        _ => bail!(OTHER_VERSION),
     }
 }
 

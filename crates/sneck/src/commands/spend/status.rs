@@ -1,11 +1,12 @@
 use sneck_core::text::visible;
 use sneck_core::wire::{LedgerEntry, LimitStatus, SpendStatus};
+use sneck_door::Home;
 
 use crate::commands::say;
 
 const PAYMENTS_SHOWN: usize = 10;
 
-pub fn show(status: &SpendStatus) -> std::io::Result<()> {
+pub fn show(home: &Home, status: &SpendStatus) -> std::io::Result<()> {
     let line = |label: &str, text: &str| say(format_args!("{label:11}{}", visible(text)));
     status.address.iter().try_for_each(|address| line("address", address))?;
     if let Some(mandate) = &status.mandate {
@@ -34,7 +35,8 @@ pub fn show(status: &SpendStatus) -> std::io::Result<()> {
         line(&format!("payment {id} "), &text)?;
     }
     if let count @ 1.. = status.reconciliation_required {
-        line("in doubt", &format!("{count}, counted as spent until `sneck spend reconcile`"))?;
+        let reconcile = format!("sneck{} spend reconcile", home.option());
+        line("in doubt", &format!("{count}, counted as spent until `{reconcile}`"))?;
     }
     status.fault.iter().try_for_each(|fault| line("refusing", fault))
 }

@@ -18,6 +18,31 @@ use crate::support::{
 };
 
 #[test]
+fn hints_name_the_home_that_was_chosen() {
+    let scratch = Scratch::new();
+    let home = scratch.home.to_str().unwrap();
+    let said = |arguments: &[&str], input: &str| {
+        let mut command = scratch.sneck(&["--home", home]);
+        command.args(arguments).env("HOME", &scratch.project);
+        let ran = crate::support::Ran::from(crate::support::feed(command, input));
+        ran.stdout + &ran.stderr
+    };
+    let option = format!("sneck --home {}", shlex::try_quote(home).unwrap());
+    for (arguments, hint) in [
+        (&["deny", "none"][..], "approvals"),
+        (&["pins", "reject", "none"], "pins"),
+        (&["spend", "status"], "spend init"),
+        (&["spend", "revoke"], "spend init"),
+        (&["hook"], "doctor"),
+        (&["freeze"], "resume"),
+        (&["status"], "resume"),
+        (&["doctor"], "resume"),
+    ] {
+        assert_has(said(arguments, ""), &format!("`{option} {hint}`"));
+    }
+}
+
+#[test]
 fn twenty_doors_that_start_at_once_share_one_gate() {
     let scratch = Scratch::new();
     let sample = ["serve", "--", crate::support::SNECK, "mcp", "sample"];
