@@ -44,6 +44,15 @@ IN_CONFIG = [
     "opencode/opencode.jsonc",
     "zed/settings.json",
 ]
+SKILL = "sneck-pay/SKILL.md"
+SKILL_FOLDERS = [
+    ".claude/skills",
+    ".codex/skills",
+    ".copilot/skills",
+    ".cursor/skills",
+    ".gemini/skills",
+    ".hermes/skills",
+]
 
 QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'"""
 GAP = r"(?:\s|#[^\n]*|//[^\n]*|/\*.*?\*/)*"
@@ -380,6 +389,11 @@ def strip(path: Path, text: str) -> str:
 
 def restore(path: Path, record: dict[str, Any], backups: Path) -> bool:
     """Tells whether the file had anything of sneck's."""
+    if path.match(SKILL):
+        path.unlink()
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
+        return True
     present = text = read(path)
     if record.get("written") == hashlib.sha256(present.encode()).hexdigest():
         if record["backup"] is None:
@@ -420,6 +434,7 @@ def main() -> int:
     known = [user / name for name in IN_HOME] + [
         Path(root, name) for root in roots for name in IN_CONFIG
     ]
+    known += [user / folder / SKILL for folder in SKILL_FOLDERS]
     paths = {Path(path).resolve() for path in [*records, *known, *options.files]}
 
     status = 0

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::document::Document;
-use crate::launch::expand;
 use crate::store::real_path;
+use crate::variables::expand;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +23,7 @@ pub struct Agent {
     pub variables: bool,
     pub hooks: Option<Hooks>,
     pub skills: Option<Location>,
+    pub add_server: Option<String>,
     pub example: String,
 }
 

@@ -7,6 +7,7 @@
 #              `grouped` entries stand in an inner list.
 #              `ignored_with` lists what makes the agent skip the whole file without a word.
 #   skills     the folder from which the agent loads the user's skills
+#   add_server the agent's own command that adds the server NAME, up to that server's command
 #   switches   settings that turn hooks off when `key` has the value `is`
 #   example    the agent's first server file with one server, `demo`; it runs as a test
 
@@ -17,6 +18,7 @@
   servers: ["${CLAUDE_CONFIG_DIR:-~}/.claude.json", .mcp.json]
   variables: true
   skills: "${CLAUDE_CONFIG_DIR:-~/.claude}/skills"
+  add_server: claude mcp add --scope user NAME --
   hooks:
     host: claude
     file: "${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json"
@@ -67,6 +69,7 @@
   signs: ["${CODEX_HOME:-~/.codex}"]
   servers: ["${CODEX_HOME:-~/.codex}/config.toml", .codex/config.toml]
   skills: "${CODEX_HOME:-~/.codex}/skills"
+  add_server: codex mcp add NAME --
   hooks:
     host: codex
     file: "${CODEX_HOME:-~/.codex}/hooks.json"
@@ -97,6 +100,7 @@
   servers: ["${GEMINI_CLI_HOME:-~}/.gemini/settings.json", .gemini/settings.json]
   variables: true
   skills: "${GEMINI_CLI_HOME:-~}/.gemini/skills"
+  add_server: gemini mcp add --scope user NAME
   hooks:
     host: gemini
     file: "${GEMINI_CLI_HOME:-~}/.gemini/settings.json"

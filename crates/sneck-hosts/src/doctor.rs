@@ -12,9 +12,12 @@ use crate::agents::{Agent, Hooks, ServerFile, Switch};
 use crate::document::{Document, Node};
 use crate::hook_entries::{Entry, entries};
 use crate::invocation::{Call, Invocation};
-use crate::plan::consents;
-use crate::servers::servers;
+use crate::launch::Launch;
+use crate::servers::{Server, servers};
+use crate::trust::consents;
 use crate::{shown, store};
+
+const MEND_PROGRAM: &str = "install it, or correct the command that follows `--` in its entry";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -154,13 +157,23 @@ impl Doctor {
                 checks.push(Check::new(state, finding, mend.map(str::to_owned)));
             };
             let tracked = format!("{setup}, with --include-tracked if git tracks the file");
+            let wrap = if file.is_personal { setup } else { &tracked };
             match server.guard().map(|call| self.misdirection(&call)) {
-                Some(None) => guarded.push(server.name()),
+                Some(None) => match hindrance(file, server) {
+                    None => guarded.push(server.name()),
+                    Some((why, true)) => {
+                        report(State::Fail, &format!("cannot start: {why}"), Some(MEND_PROGRAM));
+                    }
+                    // The agent may have another PATH or directory.
+                    Some((why, false)) => {
+                        let problem = format!("is wrapped, but may not start: {why}");
+                        report(State::Warn, &problem, Some(MEND_PROGRAM));
+                    }
+                },
                 Some(Some(why)) => report(State::Fail, &why, Some(setup)),
                 None if server.url().is_some() => {
                     let mend = server.remote_obstacle();
-                    let mend =
-                        mend.as_deref().unwrap_or(if file.is_personal { setup } else { &tracked });
+                    let mend = mend.as_deref().unwrap_or(wrap);
                     report(
                         State::Warn,
                         "is remote and not wrapped: only a hook can judge its calls",
@@ -169,11 +182,7 @@ impl Doctor {
                 }
                 None => {
                     let state = if file.is_personal { State::Fail } else { State::Warn };
-                    let mend = server.obstacle().unwrap_or(if file.is_personal {
-                        setup
-                    } else {
-                        &tracked
-                    });
+                    let mend = server.obstacle().unwrap_or(wrap);
                     report(state, "is not wrapped, so its tools are not pinned", Some(mend));
                 }
             }
@@ -202,6 +211,13 @@ impl Doctor {
                 .then(|| format!("uses another home, {}", home.as_deref().unwrap_or("~/.sneck")))
         }
     }
+}
+
+/// Nothing is said of an entry that needs a variable that only the agent has, or that is left over
+/// from a project that is gone.
+fn hindrance(file: &ServerFile, server: &Server) -> Option<(String, bool)> {
+    let is_in_use = server.project.is_none_or(|project| Path::new(project).is_dir());
+    Launch::new(file, server).ok().filter(|_| is_in_use)?.hindrance()
 }
 
 fn open(path: &Path) -> Result<Document, Check> {

@@ -12,7 +12,8 @@ use sneck_mcp::remote::{Address, HeaderSources, Target};
 
 use crate::agents::ServerFile;
 use crate::servers::{Server, gate_name, servers};
-use crate::store;
+use crate::variables::expand;
+use crate::{program, shown, store};
 
 /// Long enough for `npx` or `uvx` to fetch a server first.
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -75,6 +76,22 @@ impl Launch {
             environment: environment.collect::<anyhow::Result<_>>()?,
             directory,
         })
+    }
+
+    /// Why its program would not start from here, and whether that holds wherever the agent runs.
+    pub(crate) fn hindrance(&self) -> Option<(String, bool)> {
+        let program = self.words.first()?;
+        if !self.directory.is_dir() {
+            return Some((
+                format!("its directory {} is gone", shown::path(&self.directory)),
+                false,
+            ));
+        }
+        let own_path = self.environment.iter().rfind(|(name, _)| name == "PATH");
+        let search_path = own_path.map(|(_, path)| path.into()).or_else(|| env::var_os("PATH"))?;
+        let why = program::hindrance(program, &self.directory, &search_path)?;
+        let path = Path::new(program);
+        Some((format!("`{}` {why}", shown::path(path)), path.is_absolute()))
     }
 
     /// Each page of its tools, as a JSON array.
@@ -165,41 +182,4 @@ pub(crate) fn side_by_side<T: Sync, R: Send>(
         })
     });
     batches.collect()
-}
-
-/// Fills in `${NAME}`, `${env:NAME}`, `{env:NAME}`, `${NAME:-default}`, a value that is just
-/// `$NAME`, the editors' own variables and a leading `~`.
-pub(crate) fn expand(text: &str, project: &Path) -> anyhow::Result<String> {
-    let user_home = || env::home_dir().map(|home| home.to_string_lossy().into_owned());
-    let lookup = |name: &str| match name {
-        "workspaceFolder" | "CLAUDE_PROJECT_DIR" => Some(project.to_string_lossy().into_owned()),
-        "userHome" => user_home(),
-        "pathSeparator" | "/" => Some("/".to_owned()),
-        _ => env::var(name.strip_prefix("env:").unwrap_or(name)).ok(),
-    };
-    if let Some(value) = text.strip_prefix('$').and_then(|name| env::var(name).ok()) {
-        return Ok(value);
-    }
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('{') {
-        let is_variable = before.ends_with('$') || after.starts_with("env:");
-        let Some((variable, tail)) = after.split_once('}').filter(|_| is_variable) else {
-            expanded.extend([before, "{"]);
-            rest = after;
-            continue;
-        };
-        let value = match variable.split_once(":-") {
-            Some((name, default)) => {
-                lookup(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned())
-            }
-            None => lookup(variable).with_context(|| format!("${{{variable}}} is not set here"))?,
-        };
-        expanded.extend([before.strip_suffix('$').unwrap_or(before), &value]);
-        rest = tail;
-    }
-    expanded.push_str(rest);
-    match expanded.strip_prefix('~').filter(|below| below.is_empty() || below.starts_with('/')) {
-        Some(below) => Ok(user_home().context("there is no home directory")? + below),
-        None => Ok(expanded),
-    }
 }

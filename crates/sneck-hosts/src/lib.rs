@@ -8,13 +8,16 @@ pub mod hook;
 mod hook_entries;
 pub mod invocation;
 pub mod launch;
+pub mod paying;
 pub mod plan;
+mod program;
 mod remote;
 pub mod scan;
 mod servers;
 pub mod shown;
 mod store;
 mod trust;
+mod variables;
 
 pub use servers::Wrapping;
 pub use store::Backups;

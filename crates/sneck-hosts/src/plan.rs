@@ -7,15 +7,14 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 
-use crate::agents::{Agent, Hooks, ServerFile};
+use crate::agents::{Agent, ServerFile};
 use crate::document::{Document, Format};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
-use crate::remote;
 use crate::servers::{self, Server, Wrapping, servers};
-use crate::shown;
 use crate::store::{self, Backups};
-use crate::trust::Consent;
+use crate::trust::consents;
+use crate::{paying, remote, shown};
 
 pub struct Change {
     pub path: PathBuf,
@@ -23,8 +22,16 @@ pub struct Change {
     pub steps: Vec<String>,
     before: Option<String>,
     document: Document,
-    /// Set once nothing of sneck's is left: the file's text, or `None` if sneck made the file.
-    restored: Option<Option<String>>,
+    result: Becomes,
+}
+
+enum Becomes {
+    /// The edited document.
+    Edited,
+    /// A file that is all sneck's.
+    Own(&'static str),
+    /// Nothing of sneck's is left: the file's text, or `None` if sneck made the file.
+    Restored(Option<String>),
 }
 
 #[derive(Default)]
@@ -84,7 +91,8 @@ impl Plan {
             let document =
                 Document::parse(Format::of(path), before.as_deref().unwrap_or_default())?;
             let path = path.to_owned();
-            self.changes.push(Change { path, steps: Vec::new(), before, document, restored: None });
+            let result = Becomes::Edited;
+            self.changes.push(Change { path, steps: Vec::new(), before, document, result });
         }
         self.changes.iter_mut().find(|change| is_it(change)).context("it was replaced meanwhile")
     }
@@ -160,20 +168,31 @@ impl Plan {
         });
     }
 
-    /// Installs or removes the skill that points an agent to `gate_pay`.
-    pub fn teach_paying(&mut self, agent: &Agent, wanted: bool) {
-        let Some(folder) = &agent.skills else { return };
-        let path = folder.path().join("sneck-pay/SKILL.md");
-        let after = wanted.then(|| include_str!("skill.md").to_owned());
-        match store::read(&path).and_then(|it| Ok((it, Document::parse(Format::Json, "")?))) {
-            Ok((before, _)) if before == after => {}
-            Ok((before, document)) => {
-                let step = if wanted { "install" } else { "remove" };
-                let steps = vec![format!("{step} the skill that points the agent to `gate_pay`")];
-                self.changes.push(Change { path, steps, before, document, restored: Some(after) });
-            }
-            Err(error) => self.faults.push(format!("{}: {error:#}", shown::path(&path))),
+    pub fn teach_paying(&mut self, agent: &Agent, invocation: &Invocation) {
+        self.notes.extend(paying::advice(agent, invocation));
+        if let Some(path) = paying::skill_path(agent) {
+            self.set_skill(path, true);
         }
+    }
+
+    fn set_skill(&mut self, path: PathBuf, wanted: bool) {
+        // Agents may share their folder of skills through a link.
+        let real = store::real_path(&path);
+        if self.changes.iter().any(|change| store::real_path(&change.path) == real) {
+            return;
+        }
+        let before = match store::read(&path) {
+            Ok(before) => before,
+            Err(error) => return self.faults.push(format!("{}: {error:#}", shown::path(&path))),
+        };
+        let (verb, result) = match wanted {
+            true => ("install", Becomes::Own(paying::SKILL)),
+            false => ("remove", Becomes::Restored(None)),
+        };
+        let differs = before.as_deref() != wanted.then_some(paying::SKILL);
+        let step = format!("{verb} the skill that points the agent to `gate_pay`");
+        let steps = Vec::from_iter(differs.then_some(step));
+        self.changes.push(Change { path, steps, before, document: Document::default(), result });
     }
 
     /// Takes sneck out of the agents' files. With `everything`, out of any file that it changed.
@@ -181,6 +200,7 @@ impl Plan {
         let mut paths = BTreeSet::new();
         for agent in agents {
             paths.extend(agent.server_files().into_iter().map(|file| file.path));
+            paths.extend(paying::skill_path(agent));
             let Some(hooks) = &agent.hooks else { continue };
             paths.insert(hooks.file.path());
             let Some(trust) = &hooks.trust else { continue };
@@ -198,7 +218,11 @@ impl Plan {
         }
         paths.extend(backups.paths().filter(|_| everything).map(Path::to_owned));
         for path in paths {
-            self.strip(&path, backups, &[], true);
+            if paying::is_skill(&path) {
+                self.set_skill(path, false);
+            } else {
+                self.strip(&path, backups, &[], true);
+            }
         }
     }
 
@@ -229,15 +253,16 @@ impl Plan {
             return;
         }
         let is_clean = original.is_some_and(|original| !mentions_sneck(&original));
-        change.restored = Some(match backup.filter(|backup| backup.is_current && is_clean) {
-            Some(backup) => {
-                if change.steps.is_empty() {
-                    change.steps.push("restore the backup".to_owned());
+        change.result =
+            Becomes::Restored(match backup.filter(|backup| backup.is_current && is_clean) {
+                Some(backup) => {
+                    if change.steps.is_empty() {
+                        change.steps.push("restore the backup".to_owned());
+                    }
+                    backup.text
                 }
-                backup.text
-            }
-            None => Some(change.document.contents()),
-        });
+                None => Some(change.document.contents()),
+            });
     }
 
     /// Writes each file that can be written; the others become faults.
@@ -254,24 +279,23 @@ impl Change {
     fn write(&self, backups: &mut Backups) -> anyhow::Result<()> {
         if !self.steps.is_empty() {
             ensure!(store::read(&self.path)? == self.before, "it changed meanwhile; try again");
-            match &self.restored {
-                Some(Some(text)) => store::write(&self.path, text)?,
-                Some(None) => fs::remove_file(&self.path)?,
-                None => {
-                    let text = self.document.contents();
-                    backups.keep(&self.path, self.before.as_deref(), &text)?;
-                    store::write(&self.path, &text)?;
-                }
+            let mut change_to = |text: &str| {
+                backups.keep(&self.path, self.before.as_deref(), text)?;
+                store::write(&self.path, text)
+            };
+            match &self.result {
+                Becomes::Edited => change_to(&self.document.contents())?,
+                Becomes::Own(text) => change_to(text)?,
+                Becomes::Restored(Some(text)) => store::write(&self.path, text)?,
+                Becomes::Restored(None) => fs::remove_file(&self.path)?,
             }
         }
-        if self.restored.is_some() { backups.forget(&self.path) } else { Ok(()) }
+        if matches!(self.result, Becomes::Restored(_)) {
+            backups.forget(&self.path)
+        } else {
+            Ok(())
+        }
     }
-}
-
-pub fn consents(hooks: &Hooks, document: &Document, wanted: impl Fn(&str) -> bool) -> Vec<Consent> {
-    let Some(trust) = &hooks.trust else { return Vec::new() };
-    let chosen = entries(document).into_iter().filter(|entry| wanted(&entry.event.key));
-    chosen.map(|entry| Consent::new(trust.kind, &hooks.file.path(), &entry)).collect()
 }
 
 fn step(names: &[String], describe: impl FnOnce(String) -> String) -> Vec<String> {

@@ -158,11 +158,13 @@ impl Backups {
         // What cannot be removed is absent, or a directory that has been put to use since.
         let copies = ["", ".latest"].map(|end| self.directory().join(backup_name(&path) + end));
         copies.iter().for_each(|copy| drop(fs::remove_file(copy)));
-        record.directories.iter().for_each(|directory| drop(fs::remove_dir(directory)));
-        if let Some((_, sibling)) =
-            self.records.iter_mut().find(|(other, _)| other.parent() == path.parent())
-        {
-            sibling.directories.extend(record.directories);
+        for directory in record.directories.into_iter().filter(|it| fs::remove_dir(it).is_err()) {
+            // It goes with the last of sneck's files in it.
+            let mut others = self.records.iter_mut();
+            if let Some((_, heir)) = others.find(|(other, _)| other.starts_with(&directory)) {
+                heir.directories.push(directory);
+                heir.directories.sort_by(|outer, inner| inner.cmp(outer));
+            }
         }
         self.save()
     }

@@ -133,7 +133,9 @@ fn a_broken_file_gives_its_line() {
 fn the_standalone_script_knows_every_personal_file() {
     for agent in Agent::all().unwrap() {
         let hooks = agent.hooks.iter().map(|hooks| &hooks.file);
-        for location in agent.servers.iter().chain(hooks).filter(|it| !it.is_in_project()) {
+        for location in
+            agent.servers.iter().chain(hooks).chain(&agent.skills).filter(|it| !it.is_in_project())
+        {
             let path = location.0.replace('}', "");
             let end = path.rsplit_once('~').unwrap().1.trim_start_matches('/');
             let end =

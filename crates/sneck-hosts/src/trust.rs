@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 use sneck_core::Json;
 
-use crate::agents::TrustKind;
+use crate::agents::{Hooks, TrustKind};
 use crate::document::{Document, Node};
-use crate::hook_entries::Entry;
+use crate::hook_entries::{Entry, entries};
 use crate::store::sha256;
 
 /// The record of agreement for one hook.
@@ -24,8 +24,15 @@ pub struct Consent {
     hash: String,
 }
 
+/// Those that sneck's hooks for the `wanted` events need.
+pub fn consents(hooks: &Hooks, document: &Document, wanted: impl Fn(&str) -> bool) -> Vec<Consent> {
+    let Some(trust) = &hooks.trust else { return Vec::new() };
+    let chosen = entries(document).into_iter().filter(|entry| wanted(&entry.event.key));
+    chosen.map(|entry| Consent::new(trust.kind, &hooks.file.path(), &entry)).collect()
+}
+
 impl Consent {
-    pub fn new(kind: TrustKind, hooks_file: &Path, entry: &Entry) -> Self {
+    fn new(kind: TrustKind, hooks_file: &Path, entry: &Entry) -> Self {
         let event = snake_case(&entry.event.key);
         let mut handler = entry.node.to_value();
         if let Some(members) = handler.as_object_mut() {

@@ -15,9 +15,10 @@ use anyhow::anyhow;
 pub use edit::Splice;
 use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
     /// With comments and trailing commas.
+    #[default]
     Json,
     Toml,
     Yaml,
@@ -99,7 +100,7 @@ impl Node {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Document {
     pub format: Format,
     pub root: Node,

@@ -94,6 +94,9 @@ pub enum BuiltIn {
         isolation: Isolation,
     },
     /// Pays for URLs, inside the mandate of `sneck spend`
+    ///
+    /// Add this command to an agent as an MCP server named `spend`. Once there is a mandate,
+    /// `sneck setup` says how for each of your agents.
     Spend {
         #[command(flatten)]
         agent: Agent,

@@ -9,6 +9,7 @@ use sneck_hosts::doctor::{self, Check, State};
 use sneck_policy::Policy;
 
 use super::{say, status};
+use crate::commands::request;
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -24,7 +25,9 @@ impl Doctor {
     pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
         let agents = Agent::chosen(&self.agents)?;
         let mut own = vec![policy(home)];
-        own.extend(home.path().exists().then(|| gate(home)));
+        if home.path().exists() {
+            own.extend(gate(home));
+        }
         if agents.is_empty() {
             own.push(Check::new(State::Warn, "no agent is installed here".to_owned(), None));
         }
@@ -60,7 +63,9 @@ fn policy(home: &Home) -> Check {
     if let Some(way_out) = home.keeping().way_out() {
         return Check::new(
             State::Warn,
-            format!("the policy and the log were not examined. {way_out}"),
+            format!(
+                "the policy, the log and whether the gate is frozen were not examined. {way_out}"
+            ),
             None,
         );
     }
@@ -74,13 +79,30 @@ fn policy(home: &Home) -> Check {
     }
 }
 
-fn gate(home: &Home) -> Check {
+fn gate(home: &Home) -> Vec<Check> {
     let (agent, door) = ("default".to_owned(), DoorKind::Command);
-    match Link::open(home, Identity { agent, door, conversation: None, server: None, cwd: None }) {
-        Ok(_) => Check::new(State::Ok, "the gate answers".to_owned(), None),
-        Err(error) => {
-            let mend = format!("see {}", home.gate_log().display());
-            Check::new(State::Fail, format!("every action is refused: {error}"), Some(mend))
-        }
+    let identity = Identity { agent, door, conversation: None, server: None, cwd: None };
+    if let Err(error) = Link::open(home, identity) {
+        let mend = format!("see {}", home.gate_log().display());
+        return vec![Check::new(
+            State::Fail,
+            format!("every action is refused: {error}"),
+            Some(mend),
+        )];
     }
+    // Its controls may be out of reach, which the check of the policy says.
+    let status = request::status(home).ok().flatten();
+    let (frozen, halted) = status.map(|it| (it.frozen, it.halted_sessions)).unwrap_or_default();
+    let resume = format!("sneck{} resume", home.option());
+    let mut checks = vec![if frozen {
+        let finding = "the gate is frozen, so every action is refused".to_owned();
+        Check::new(State::Fail, finding, Some(format!("run `{resume}`")))
+    } else {
+        Check::new(State::Ok, "the gate answers".to_owned(), None)
+    }];
+    checks.extend(halted.iter().map(|session| {
+        let finding = format!("a rule has paused or ended session {session}");
+        Check::new(State::Warn, finding, Some(format!("if it may go on, run `{resume} {session}`")))
+    }));
+    checks
 }

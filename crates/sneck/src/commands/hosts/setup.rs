@@ -9,7 +9,7 @@ use sneck_door::Home;
 use sneck_hosts::agents::{Agent, ServerFile};
 use sneck_hosts::invocation::Invocation;
 use sneck_hosts::plan::Plan;
-use sneck_hosts::{Backups, Wrapping, launch, shown};
+use sneck_hosts::{Backups, Wrapping, launch, paying, shown};
 
 use super::{say, status};
 
@@ -81,10 +81,9 @@ impl Setup {
             } else {
                 plan.leave_tracked = !self.include_tracked;
                 agents.iter().for_each(|agent| plan.guard(agent, &invocation));
-            }
-            let pays = !self.undo && crate::commands::spend::has_mandate(home);
-            if pays || self.undo {
-                agents.iter().for_each(|agent| plan.teach_paying(agent, pays));
+                if paying::has_mandate(home) {
+                    agents.iter().for_each(|agent| plan.teach_paying(agent, &invocation));
+                }
             }
             plan
         };

@@ -94,12 +94,6 @@ impl Command {
     }
 }
 
-/// Without starting a gate. A system gate's home cannot be looked into, so that one is asked.
-pub(super) fn has_mandate(home: &Home) -> bool {
-    home.path().join("spend").exists()
-        || home.system().is_some() && sneck_mcp::servers::spend::has_mandate(home)
-}
-
 fn order(home: &Home, request: SpendRequest) -> Result<()> {
     order_on(&connect(home)?, request)
 }

@@ -51,6 +51,35 @@ fn setup_guards_every_agent_and_either_undo_leaves_no_trace() {
 }
 
 #[test]
+fn with_a_mandate_setup_teaches_paying_and_either_undo_takes_it_back() {
+    for undo in [binary_undo, standalone_undo] {
+        let user = User::new();
+        user.write(".cursor/mcp.json", "{}");
+        let (before, skill) = (user.snapshot(), ".claude/skills/sneck-pay/SKILL.md");
+        let agents = ["--agent", "claude-code", "--agent", "cursor"];
+        let setup = || user.sneck(&[&["setup", "--yes"][..], &agents].concat()).exits(0).stdout;
+        assert!(!setup().contains(" pay") && !user.home.join(skill).exists());
+
+        let init =
+            "spend init --currency USDC --per-payment 1 --rail base-sepolia --principal-out k";
+        user.sneck(&Vec::from_iter(init.split(' '))).exits(0);
+        fs::remove_file(user.project.join("k")).unwrap();
+        let said = setup();
+        assert_has(&said, &format!("claude mcp add --scope user spend -- {SNECK} mcp spend"));
+        assert_has(&said, "To let Cursor pay, add to ~/.cursor/mcp.json");
+        assert_has(user.read(skill), "gate_pay");
+
+        let spend = json!({ "command": SNECK, "args": ["mcp", "spend"] });
+        user.write(".cursor/mcp.json", json!({ "mcpServers": { "spend": spend } }));
+        let said = setup();
+        assert!(said.contains("Nothing to change") && !said.contains("Cursor pay"), "{said}");
+        user.write(".cursor/mcp.json", "{}");
+        undo(&user);
+        assert_eq!(user.snapshot(), before);
+    }
+}
+
+#[test]
 fn edits_made_in_between_survive_either_undo() {
     for (undo, is_exact) in [(binary_undo as fn(&User), true), (standalone_undo, false)] {
         let user = user_of_every_agent();
@@ -220,6 +249,50 @@ fn entries_carry_a_chosen_home() {
     assert!(failures(&user).iter().any(|failure| failure.contains("uses another home")));
     with_home(&["doctor", "--agent", "gemini"]).exits(0);
     with_home(&["stop"]).exits(0);
+}
+
+#[test]
+fn doctor_sees_a_frozen_gate() {
+    let user = User::new();
+    user.sneck(&["freeze"]).exits(0);
+    assert_has(user.sneck(&["doctor"]).exits(1).stdout, "the gate is frozen");
+    user.scratch.person(&["resume"]).ok();
+    user.sneck(&["doctor"]).exits(0);
+}
+
+#[test]
+fn doctor_sees_a_wrapped_server_that_cannot_start() {
+    let user = User::new();
+    let script = |name: &str, text: &str, mode| {
+        let path = user.write(&format!("bin/{name}"), text);
+        fs::set_permissions(&path, Permissions::from_mode(mode)).unwrap();
+        json!({ "command": path })
+    };
+    script("own", "#!/bin/sh\n", 0o755);
+    let own_path = json!({ "PATH": user.home.join("bin") });
+    let servers = json!({ "mcpServers": {
+        "gone": { "command": "/nonexistent/server" },
+        "plain": script("plain", "#!/bin/sh\n", 0o644),
+        "moved": script("moved", "#!/nonexistent/python -u\n", 0o755),
+        "unlisted": { "command": "no-such-server" },
+        "found": { "command": "own", "env": own_path },
+        "asked": { "command": "${input:program}" },
+    }});
+    user.write(".codeium/windsurf/mcp_config.json", servers);
+    user.sneck(&["setup", "--yes"]).exits(0);
+    let checks = user.sneck(&["doctor", "--json"]).exits(1).lines();
+    for (server, state, part) in [
+        ("`gone`", "fail", "`/nonexistent/server` is gone"),
+        ("`plain`", "fail", "is not executable"),
+        ("`moved`", "fail", "needs `/nonexistent/python`"),
+        ("`unlisted`", "warn", "is not on the PATH"),
+        ("found", "ok", "wrapped in"),
+        ("asked", "ok", "wrapped in"),
+    ] {
+        let check = checks.iter().find(|it| it["finding"].to_string().contains(server)).unwrap();
+        assert_eq!(check["state"], state, "{check}");
+        assert_has(check["finding"].to_string(), part);
+    }
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn without_a_mandate_moving_money_asks() {
     for command in [&transfer(1), "mppx https://shop.invalid"] {
         assert_has(hook(&scratch, command), "[spend]");
     }
-    assert_has(scratch.spend_door().pay(&Seller::honest().at(1)).to_string(), "sneck spend init");
+    assert_has(scratch.spend_door().pay(&Seller::honest().at(1)).to_string(), " spend init`");
 }
 
 #[test]

@@ -128,18 +128,3 @@ fn a_mandate_is_imported_only_against_a_principal_that_the_person_names() {
         assert_eq!(rule_of(&door.answer("gate_evaluate", asked)), rule);
     }
 }
-
-#[test]
-fn setup_installs_the_skill_once_there_is_a_mandate() {
-    let scratch = Scratch::new();
-    let skill = scratch.user_home.join(".claude/skills/sneck-pay/SKILL.md");
-    let setup = |option| scratch.run(&["setup", "--agent", "claude-code", option]).ok();
-    setup("--yes");
-    assert!(!skill.exists());
-    scratch.run(&words(&format!("{INIT} {USUAL}"))).ok();
-    setup("--yes");
-    assert_has(fs::read_to_string(&skill).unwrap(), "gate_pay");
-    assert_has(setup("--yes"), "Nothing to change");
-    setup("--undo");
-    assert!(!skill.exists());
-}
