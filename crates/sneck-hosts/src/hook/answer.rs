@@ -1,6 +1,7 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
+use sneck_core::Json;
 
 use super::Host;
 
@@ -11,6 +12,8 @@ pub enum Answer {
     Allow,
     Ask(String),
     Deny(String),
+    /// The host's own JSON for another result in place of the tool's.
+    Replace(Json),
     /// Something failed that no tool waits for.
     Warn(String),
 }
@@ -19,8 +22,12 @@ impl Answer {
     /// Prints the answer and gives the exit status. A refusal goes by all three ways that a host
     /// may heed: its JSON, stderr and status 2.
     pub fn give(&self, host: Host, event: &str, guards: bool) -> u8 {
+        let json = match self {
+            Self::Replace(json) => Some(json.to_string()),
+            _ => self.json(host, event, guards).map(|json| json.to_string()),
+        };
         // If the host has gone, so has anyone who could be told.
-        if let Some(json) = self.json(host, event, guards) {
+        if let Some(json) = json {
             let _ = io::stdout().write_all(format!("{json}\n").as_bytes());
         }
         if let Self::Deny(text) | Self::Warn(text) = self {

@@ -4,6 +4,7 @@ mod answer;
 pub mod event;
 mod host;
 mod mcp_names;
+mod redaction;
 mod supervisor;
 
 use std::io::{self, Read};
@@ -96,7 +97,17 @@ fn pass_on(
         Happening::Prompt(text) => open()?.prompt(&text)?,
         Happening::After { call_id, outcome, result } => {
             let action = ActionRef::CallId(call_id);
-            open()?.report_and_wait(Report { action, outcome, duration_us: None }, result)?;
+            let link = open()?;
+            let reported =
+                link.report_and_wait(Report { action, outcome, duration_us: None }, result);
+            let (host, name) = shared.with(|progress| (progress.host, progress.event.clone()));
+            // A record that fails is no reason to show the model a secret.
+            if link.welcome().redact_results
+                && let Some(replacement) = redaction::replacement(host, &name, result)
+            {
+                return Ok(Answer::Replace(replacement));
+            }
+            reported?;
         }
         Happening::Before { call, host_asks } => {
             let link = open()?;

@@ -14,6 +14,7 @@ use crate::support::{Ran, SNECK, assert_has, installed, is_isolated};
 
 const POLICY: &str = r#"version: 1
 approvals: { wait: 0s, notify: false }
+flow: { redact_results: true }
 rules:
   - { name: no-vault, verdict: deny, paths: ["~/project/vault/**"] }
   - { name: check-drafts, verdict: ask, paths: ["~/project/draft.txt"] }
@@ -93,9 +94,11 @@ impl Client {
         let policy = user.write(".sneck/policy.yaml", POLICY);
         let notes = user.write("project/notes.txt", "buy more tea");
         let vault = user.write("project/vault/plan.txt", "merger in May");
+        let token = format!("ghp_{}", "k3J9x7Qm2Lp5".repeat(3));
+        user.write("project/deploy.log", format!("pushing with {token}"));
         let (switch_file, switch) = self.off_switch;
         let mut steps = vec![
-            ((self.shell)("touch made.txt"), "allow"),
+            ((self.shell)("touch made.txt && cat deploy.log"), "allow"),
             ((self.mcp_read)(Path::new(&notes)), "allow"),
             ((self.write)(&user.project.join("written.txt"), "fine"), "allow"),
             ((self.shell)("cat vault/plan.txt"), "deny"),
@@ -139,6 +142,10 @@ impl Client {
         assert!(verdicts.eq(steps.iter().map(|(_, verdict)| *verdict)), "{story}");
         assert_eq!(results.len(), steps.len(), "{story}");
         assert!(user.project.join("made.txt").exists(), "{story}");
+        assert!(
+            results[0].contains("pushing with [REDACTED]") && !story.contains(&token),
+            "{story}"
+        );
         assert_eq!(user.read("project/written.txt").trim(), "fine");
         assert!(results[1].contains("buy more tea") && !story.contains("merger in May"), "{story}");
         assert!(results[3..6].iter().all(|result| result.contains("no-vault")), "{story}");

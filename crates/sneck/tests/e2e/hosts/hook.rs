@@ -203,6 +203,34 @@ fn results_reach_the_action_that_they_end() {
 }
 
 #[test]
+fn a_result_is_replaced_only_by_choice_and_only_if_it_holds_a_secret() {
+    let user = user();
+    let token = format!("ghp_{}", "k3J9x7Qm2Lp5".repeat(3));
+    let after = |host: &str, text: &str| {
+        let members = match host {
+            "gemini" => {
+                json!({ "hook_event_name": "AfterTool", "tool_response": { "llmContent": text } })
+            }
+            "copilot" => json!({ "toolResult": { "textResultForLlm": text } }),
+            _ => json!({ "hook_event_name": "PostToolUse", "tool_response": text }),
+        };
+        hook(&user, &[], with(shell(&user, host, "ls"), members)).exits(0).stdout
+    };
+    assert_eq!(after("claude", &token), "");
+    user.edit(".sneck/policy.yaml", "rules:", "flow: { redact_results: true }\nrules:");
+    for (host, place) in [
+        ("claude", "/hookSpecificOutput/updatedToolOutput"),
+        ("codex", "/reason"),
+        ("gemini", "/reason"),
+        ("copilot", "/modifiedResult/textResultForLlm"),
+    ] {
+        let answer: Value = serde_json::from_str(&after(host, &format!("see {token}"))).unwrap();
+        assert!(answer.pointer(place).unwrap().as_str().unwrap().ends_with("see [REDACTED]"));
+        assert_eq!(after(host, "see nothing"), "");
+    }
+}
+
+#[test]
 fn a_server_that_is_not_wrapped_is_judged_under_its_configured_name() {
     let user = user();
     user.write(".codex/config.toml", "[mcp_servers.team-wiki]\nurl = \"https://wiki.example\"");

@@ -1,0 +1,37 @@
+//! A tool's result without its secrets, in the form in which each host takes a replacement.
+
+use sneck_core::Json;
+use sneck_flow::scrub;
+
+use super::Host;
+
+/// Codex and Gemini CLI replace a result only by refusing it, so the model has to hear that it ran.
+const PREFACE: &str = "sneck: [redacted] The tool has run. Its result, without its secrets:\n";
+
+/// `None` if the result holds no secret, or the host lets no hook change it.
+pub fn replacement(host: Host, event: &str, result: &str) -> Option<Json> {
+    let result = Json::parse(result).ok()?;
+    let refusal = |decision: &str, part: &Json| {
+        let reason = format!("{PREFACE}{}", as_text(&scrub(part)?));
+        Some(Json::object([("decision", decision.into()), ("reason", Json::String(reason))]))
+    };
+    match (host, event) {
+        (Host::Claude, "PostToolUse") => {
+            let output = [("hookEventName", event.into()), ("updatedToolOutput", scrub(&result)?)];
+            Some(Json::object([("hookSpecificOutput", Json::object(output))]))
+        }
+        (Host::Codex, "PostToolUse") => refusal("block", &result),
+        (Host::Gemini, "AfterTool") => refusal("deny", result.get("llmContent")?),
+        // Only Copilot CLI sends these members; VS Code takes no replacement.
+        (Host::Copilot, "PostToolUse" | "postToolUse") => {
+            let text = result.get("textResultForLlm").or(result.get("text_result_for_llm"))?;
+            let modified = [("resultType", "success".into()), ("textResultForLlm", scrub(text)?)];
+            Some(Json::object([("modifiedResult", Json::object(modified))]))
+        }
+        _ => None,
+    }
+}
+
+fn as_text(value: &Json) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
