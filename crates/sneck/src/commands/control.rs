@@ -16,7 +16,7 @@ use super::say;
 pub enum Command {
     /// List the actions that wait for your answer
     Approvals {
-        /// Print one JSON object an approval
+        /// Print one JSON object for each approval
         #[arg(long)]
         json: bool,
     },
@@ -36,9 +36,9 @@ pub enum Command {
         /// As `approvals` lists it
         id: String,
     },
-    /// List servers' pinned tools, and those that are new, changed or poisoned
+    /// List MCP servers' tools as they were first seen (pinned), and those that are new, changed or poisoned
     Pins {
-        /// Print one JSON object a tool
+        /// Print one JSON object for each tool
         #[arg(long)]
         json: bool,
         #[command(subcommand)]
@@ -48,7 +48,7 @@ pub enum Command {
     Freeze,
     /// End a freeze, and let paused or ended sessions go on
     Resume {
-        /// Only this session
+        /// Only this session, as `status` lists it; a freeze then stays
         session: Option<String>,
     },
 }
@@ -58,11 +58,13 @@ pub enum Command {
 pub enum PinAnswer {
     /// Pin the tools as the server offers them now
     Accept {
+        /// One tool, or all that wait on a server, as `pins` lists them
         #[arg(value_name = "SERVER[.TOOL]")]
         target: String,
     },
-    /// Keep them hidden and refused
+    /// Hide the tools from agents, and refuse calls to them
     Reject {
+        /// One tool, or all that wait on a server, as `pins` lists them
         #[arg(value_name = "SERVER[.TOOL]")]
         target: String,
     },

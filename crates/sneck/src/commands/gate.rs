@@ -15,19 +15,19 @@ use super::{request, say};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the gate in the foreground; doors otherwise start it as they need it
+    /// Run the gate, the process that decides and records, in the foreground; it otherwise starts by itself
     Gate {
         /// Started by a door: report on stdout, and exit when long idle
         #[arg(long, hide = true)]
         on_demand: bool,
     },
-    /// Say whether the gate is running, and how it stands
+    /// Say whether the gate is running or frozen, and what waits for you
     Status {
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
-    /// Stop the gate; the next door starts it again
+    /// Stop the gate until an agent's next action; to stop the agents, use `freeze`
     Stop,
 }
 
@@ -96,7 +96,7 @@ fn status(home: &Home, json: bool) -> Result<()> {
     }) = status
     else {
         return Ok(say(format_args!(
-            "The gate for {} is not running. The first door starts it.",
+            "The gate for {} is not running. An agent's first action starts it.",
             home.path().display()
         ))?);
     };
@@ -123,5 +123,5 @@ fn stop(home: &Home) -> Result<()> {
     };
     request::exchange(&stream, &ControlRequest::Stop)?;
     let _closes_with_the_gate = stream.read(&mut [0]);
-    Ok(say("The gate has stopped. The next door starts it again.")?)
+    Ok(say("The gate has stopped. An agent's next action starts it again.")?)
 }

@@ -24,7 +24,7 @@ const OUTCOME_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(1
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Print one JSON object an action, and all that match
+    /// Print one JSON object for each action
     #[arg(long)]
     json: bool,
     /// Go on printing actions as they come
@@ -54,12 +54,16 @@ struct Filters {
     /// A server's name; `native` for built-in tools
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
+    /// A tool's name, such as Bash or github.create_issue
     #[arg(long, value_name = "[SERVER.]TOOL")]
     tool: Option<String>,
+    /// Only actions with this verdict
     #[arg(long, value_parser = one_of(Verdict::ALL, Verdict::as_str))]
     verdict: Option<Verdict>,
+    /// Only actions with an effect of this kind
     #[arg(long, value_parser = one_of(EffectKind::ALL, EffectKind::as_str))]
     effect: Option<EffectKind>,
+    /// Only actions with at least this risk score
     #[arg(long, value_name = "0-100", default_value_t = 0, hide_default_value = true)]
     min_risk: u8,
     /// A time, a date, or a span back from now such as `2h` or `3d`

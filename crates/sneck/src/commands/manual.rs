@@ -11,9 +11,13 @@ use clap::CommandFactory;
 #[command(defer = true)]
 pub enum Command {
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
     /// Write the man pages into a folder
     Man {
+        /// The folder, which is made if it is missing
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },

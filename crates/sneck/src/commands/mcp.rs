@@ -87,7 +87,7 @@ pub enum BuiltIn {
     Exec {
         #[command(flatten)]
         agent: Agent,
-        /// End a command that runs longer than this
+        /// End a command that runs longer than this, such as 30s or 10m
         #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = duration)]
         timeout: std::time::Duration,
         #[command(flatten)]

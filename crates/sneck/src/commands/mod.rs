@@ -42,7 +42,7 @@ pub enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Spans(spans::Command),
-    /// Let agents pay, inside a mandate that you sign
+    /// Let agents pay, inside limits that you sign
     #[command(subcommand)]
     Spend(Box<spend::Command>),
     /// Open a page that shows what your agents do, and what needs you

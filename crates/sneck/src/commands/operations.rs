@@ -18,12 +18,12 @@ use super::say;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Encrypt the log's payloads under a passphrase, or say whether they are
+    /// Encrypt the log's payloads (arguments, results, prompts) under a passphrase, or say whether they are
     Encryption {
         #[command(subcommand)]
         change: Option<Encryption>,
     },
-    /// Prune payloads past an age, or say how long they are kept; the log still verifies
+    /// Delete the log's payloads past an age, or say how long they are kept; the log still verifies
     Retention {
         /// Such as `30d` or `12h`, or `off` to keep them for ever
         #[arg(value_parser = age)]
@@ -34,6 +34,7 @@ pub enum Command {
     },
     /// Write a consistent, verified copy of the database, also while agents are at work
     Backup {
+        /// Where to write the copy
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },

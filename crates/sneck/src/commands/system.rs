@@ -34,7 +34,7 @@ pub enum Command {
     Verify {
         #[command(flatten)]
         agent: AgentUser,
-        /// Print one JSON object a check
+        /// Print one JSON object for each check
         #[arg(long)]
         json: bool,
     },

@@ -13,10 +13,10 @@ use crate::commands::request;
 
 #[derive(clap::Args)]
 pub struct Doctor {
-    /// Only this agent
+    /// Only this agent, such as claude-code, codex, gemini or cursor; may be repeated
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<String>,
-    /// One check a line
+    /// Print one JSON object for each check
     #[arg(long)]
     json: bool,
 }

@@ -12,17 +12,17 @@ use sneck_hosts::hook::{self, Host};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Guard every installed agent: its built-in tools and its MCP servers
+    /// Guard every installed agent: its built-in tools and its MCP servers; --undo uninstalls
     Setup(setup::Setup),
-    /// Say what is really guarded, and how to mend what is not
+    /// Say what is really guarded, and how to mend what is not; exits 1 if a check fails
     Doctor(doctor::Doctor),
     /// Audit agents' MCP configs; exits 1 on findings
     Scan(scan::Scan),
-    /// Wrap the local servers of one MCP config, and pin their tools
+    /// Guard the servers of one MCP config, and pin their tools; `setup` does so for every agent
     Register(setup::Register),
-    /// Unwrap the servers of one MCP config
+    /// Undo `register` in one MCP config
     Unregister(setup::Unregister),
-    /// Answer one hook event of an agent, read from stdin
+    /// Answer one hook event of an agent, read from stdin; `setup` has agents run this
     Hook(Hook),
 }
 
@@ -32,7 +32,7 @@ pub struct Hook {
     #[arg(long)]
     host: Option<Host>,
     /// The agent's name in the policy and the log
-    #[arg(long, env = "SNECK_AGENT", default_value = "default")]
+    #[arg(long, env = "SNECK_AGENT", default_value = "default", value_name = "NAME")]
     agent: String,
     /// When the agent gives up on this hook [default: the agent's own default]
     #[arg(long, value_name = "SECONDS")]

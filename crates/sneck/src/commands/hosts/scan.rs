@@ -25,6 +25,7 @@ pub struct Scan {
     /// Start no server, not even those in your own agents' settings
     #[arg(long, conflicts_with_all = ["start", "baseline"])]
     no_start: bool,
+    /// How to print the findings
     #[arg(long, default_value = "text")]
     format: Format,
     /// Short for --format json: one finding a line

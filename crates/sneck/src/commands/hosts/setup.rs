@@ -24,7 +24,7 @@ pub struct Setup {
     /// Take sneck out of the agents' settings again
     #[arg(long)]
     undo: bool,
-    /// Only this agent, even if it does not seem to be installed
+    /// Only this agent, such as claude-code, codex, gemini or cursor, installed or not; may be repeated
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<String>,
     /// Also change files that git tracks, as in a repository of dotfiles
@@ -38,17 +38,17 @@ pub struct Register {
     /// The agent's MCP config: JSON, TOML or YAML
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// Every local server in it
+    /// Every server in it
     #[arg(long, group = "which")]
     all: bool,
-    /// Only this server
+    /// Only this server; may be repeated
     #[arg(long = "server", value_name = "NAME", group = "which")]
     servers: Vec<String>,
-    /// Let the agent see and call only tools that match
+    /// Let the agent see and call only tools that match; may be repeated, and `*` matches any text
     #[arg(long = "allow-tool", value_name = "PATTERN")]
     allowed_tools: Vec<String>,
-    /// The agent's name in the policy and the log [default: told by the file's place]
-    #[arg(long, env = "SNECK_AGENT")]
+    /// The agent's name in the policy and the log [default: the agent that keeps such a file]
+    #[arg(long, env = "SNECK_AGENT", value_name = "NAME")]
     agent: Option<String>,
 }
 
@@ -60,7 +60,7 @@ pub struct Unregister {
     /// Every server in it, as is the default
     #[arg(long, conflicts_with = "servers")]
     all: bool,
-    /// Only this server
+    /// Only this server; may be repeated
     #[arg(long = "server", value_name = "NAME")]
     servers: Vec<String>,
 }

@@ -25,7 +25,9 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make the keys and a wallet, and sign the first mandate
+    /// Make a wallet, and sign the first mandate: the limits inside which agents may pay
+    #[command(after_help = "Example, with test money:\n  sneck spend init --currency USDC \
+        --per-payment 1 --daily 10 --rail base-sepolia --principal-out principal.json")]
     Init(issue::Init),
     /// Show the address, the limits and what is left of them
     Status {
@@ -50,13 +52,13 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         tls_cert: Option<PathBuf>,
     },
-    /// Settle doubtful payments from the chain or the node
+    /// Ask the chain or the node what became of payments that got no receipt
     Reconcile {
         /// A JSON-RPC endpoint that you trust; repeat it for each chain
         #[arg(long = "rpc-url", value_name = "URL")]
         rpc_urls: Vec<String>,
     },
-    /// Accept a lost or rolled-back ledger, or a clock that was set back
+    /// Allow payments again after the ledger was lost or rolled back, or the clock set back
     Recover,
 }
 
