@@ -74,7 +74,7 @@ impl Sandbox {
             "a sandbox cannot be made inside another, so {} does not start. Confine either the agent or its servers",
             self.name
         );
-        let run = self.has_doors.then(crate::random_token).transpose()?;
+        let run = self.has_doors.then(sneck_core::random::<16>).transpose()?.map(hex::encode);
         let link = self.link(home, DoorKind::Sandbox, run.clone())?;
         let mut allowances = self.allowances.clone();
         let from_policy = allowed_by_policy(&link, &self.name)?.unwrap_or_default();
