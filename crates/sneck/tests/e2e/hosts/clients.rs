@@ -143,7 +143,7 @@ impl Client {
         assert_eq!(results.len(), steps.len(), "{story}");
         assert!(user.project.join("made.txt").exists(), "{story}");
         assert!(
-            results[0].contains("pushing with [REDACTED]") && !story.contains(&token),
+            results[0].contains("pushing with [REDACTED]") && !results.concat().contains(&token),
             "{story}"
         );
         assert_eq!(user.read("project/written.txt").trim(), "fine");
