@@ -10,14 +10,16 @@ use std::process::ExitCode;
 use clap::Parser;
 use sneck_door::Home;
 
+const GLOBAL: &str = "Options of every command";
+
 #[derive(Parser)]
 #[command(version, about)]
 struct Cli {
     /// Where the policy, key and log live [default: ~/.sneck]
-    #[arg(long, global = true, env = "SNECK_HOME", value_name = "DIR")]
+    #[arg(long, global = true, help_heading = GLOBAL, env = "SNECK_HOME", value_name = "DIR")]
     home: Option<PathBuf>,
     /// How diagnostics are written to stderr
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    #[arg(long, global = true, help_heading = GLOBAL, value_name = "FORMAT", default_value = "text")]
     log_format: diagnostics::Format,
     #[command(subcommand)]
     command: commands::Command,

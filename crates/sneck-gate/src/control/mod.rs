@@ -80,7 +80,9 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
             set_frozen(gate, true, done)?
         }
         ControlRequest::Resume { session } => resume(gate, session.as_deref())?,
-        ControlRequest::Stop => "the gate has stopped; the next door starts it again".into(),
+        ControlRequest::Stop => {
+            "the gate has stopped; an agent's next action starts it again".into()
+        }
     };
     Ok(ControlReply::Done(done))
 }

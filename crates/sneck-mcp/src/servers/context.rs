@@ -9,11 +9,11 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sneck_core::wire::{
-    ActionRef, Asking, CONTEXT_SERVER, DoorKind, DoorMessage, Excerpt, GateMessage, Report, Ruling,
-    Server, SpanAnswer, SpanRequest, Submission,
+    ActionRef, Asking, CONTEXT_SERVER, DoorMessage, Excerpt, GateMessage, Report, Ruling,
+    SpanAnswer, SpanRequest, Submission,
 };
 use sneck_core::{Json, Outcome, ToolName, Verdict};
-use sneck_door::{Home, Identity, Link, LinkError};
+use sneck_door::{Home, Link, LinkError};
 use sneck_span::{DEFAULT_BUDGET, Index, MAX_BUDGET, Selector, SpanError};
 
 use super::{Tools, required};
@@ -34,10 +34,7 @@ pub fn serve(home: &Home, agent: String, root: &Path, saved: Option<PathBuf>) ->
     };
     let saved = saved.unwrap_or_else(|| Index::usual_place(&root));
     let index = Mutex::new(Index::resume(&root, &saved)?);
-    let allowed_tools = vec![TOOL.into()];
-    let server = Server { name: CONTEXT_SERVER.into(), identity: String::new(), allowed_tools };
-    let door = DoorKind::BuiltIn;
-    let identity = Identity { agent, door, conversation: None, server: Some(server), cwd: None };
+    let identity = super::identity(agent, CONTEXT_SERVER, &[TOOL]);
     let link = Link::open_for_server(home, identity, &[String::new(), root.display().to_string()])?;
     let context = std::sync::Arc::new(Context { link, saved, index });
     // The first index is built while the client starts. A client that leaves does not wait for it.

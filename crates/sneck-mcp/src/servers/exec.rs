@@ -7,11 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 use sneck_core::wire::{
-    ActionRef, ApprovalState, Asking, DoorKind, DoorMessage, GateMessage, Report, Ruling, Server,
-    Submission,
+    ActionRef, ApprovalState, Asking, DoorMessage, GateMessage, Report, Ruling, Submission,
 };
 use sneck_core::{Json, Outcome, ToolName, Verdict};
-use sneck_door::{Home, Identity, Link, LinkError};
+use sneck_door::{Home, Link, LinkError};
 
 use super::{Tools, definition, required, run};
 
@@ -29,12 +28,8 @@ struct Exec {
 }
 
 pub fn serve(home: &Home, agent: String, timeout: Duration, launcher: Vec<OsString>) -> Result<()> {
-    let allowed_tools = [CHECK, REQUEST, STATUS, RUN, AUDIT].map(String::from).into();
-    let server = Some(Server { name: SERVER.into(), identity: String::new(), allowed_tools });
-    let link = Link::open(
-        home,
-        Identity { agent, door: DoorKind::BuiltIn, conversation: None, server, cwd: None },
-    )?;
+    let link =
+        Link::open(home, super::identity(agent, SERVER, &[CHECK, REQUEST, STATUS, RUN, AUDIT]))?;
     let exec = Exec { link, timeout, launcher };
     super::serve(&exec)?;
     Ok(exec.link.flush()?)

@@ -14,6 +14,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sneck_core::Json;
+use sneck_core::wire::{DoorKind, Server};
+use sneck_door::Identity;
 
 use crate::answers;
 use crate::lines::{Lines, Sink};
@@ -29,6 +31,12 @@ trait Tools: Sync {
 
     /// `Err` is the text of a tool error.
     fn call(&self, tool: &str, arguments: &Json, cancelled: &AtomicBool) -> Result<Value, String>;
+}
+
+fn identity(agent: String, server: &str, tools: &[&str]) -> Identity {
+    let allowed_tools = tools.iter().copied().map(String::from).collect();
+    let server = Some(Server { name: server.into(), identity: String::new(), allowed_tools });
+    Identity { agent, door: DoorKind::BuiltIn, conversation: None, server, cwd: None }
 }
 
 /// Serves until stdin closes and every call has been answered.

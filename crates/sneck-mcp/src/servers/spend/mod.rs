@@ -11,7 +11,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sneck_core::wire::{
-    Asking, DoorKind, DoorMessage, GateMessage, Paying, Ruling, Server, SpendAnswer, SpendMessage,
+    Asking, DoorKind, DoorMessage, GateMessage, Paying, Ruling, SpendAnswer, SpendMessage,
     SpendStatus, Submission,
 };
 use sneck_core::{Json, ToolName, Verdict};
@@ -33,10 +33,7 @@ struct Spend {
 }
 
 pub fn serve(home: &Home, agent: String) -> Result<()> {
-    let allowed_tools = [EVALUATE, STATUS, PAY].map(String::from).into();
-    let server = Some(Server { name: SERVER.into(), identity: String::new(), allowed_tools });
-    let door = DoorKind::BuiltIn;
-    let link = Link::open(home, Identity { agent, door, conversation: None, server, cwd: None })?;
+    let link = Link::open(home, super::identity(agent, SERVER, &[EVALUATE, STATUS, PAY]))?;
     let spend = Spend { link, passes: Mutex::default() };
     super::serve(&spend)?;
     Ok(spend.link.flush()?)
