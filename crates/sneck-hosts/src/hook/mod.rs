@@ -4,6 +4,7 @@ mod answer;
 pub mod event;
 mod host;
 mod mcp_names;
+mod redaction;
 mod supervisor;
 
 use std::io::{self, Read};
@@ -39,7 +40,8 @@ pub fn run(home: Result<&Home, &io::Error>, options: &Options) -> ExitCode {
     let start = Instant::now();
     let limit = |timeout: Duration| timeout.saturating_sub(MARGIN).max(timeout / 2);
     let deadline = start + options.timeout.map_or(PATIENCE, limit).min(PATIENCE);
-    supervise(options.host.unwrap_or(Host::Claude), deadline, |shared| {
+    let home_option = home.map(Home::option).unwrap_or_default();
+    supervise(options.host.unwrap_or(Host::Claude), home_option, deadline, |shared| {
         let input = read_input()?;
         shared.with(|progress| progress.host = Host::guess(options.host, &input));
         let input = str::from_utf8(&input).context("the event is not UTF-8")?;
@@ -95,7 +97,17 @@ fn pass_on(
         Happening::Prompt(text) => open()?.prompt(&text)?,
         Happening::After { call_id, outcome, result } => {
             let action = ActionRef::CallId(call_id);
-            open()?.report_and_wait(Report { action, outcome, duration_us: None }, result)?;
+            let link = open()?;
+            let reported =
+                link.report_and_wait(Report { action, outcome, duration_us: None }, result);
+            let (host, name) = shared.with(|progress| (progress.host, progress.event.clone()));
+            // A record that fails is no reason to show the model a secret.
+            if link.welcome().redact_results
+                && let Some(replacement) = redaction::replacement(host, &name, result)
+            {
+                return Ok(Answer::Replace(replacement));
+            }
+            reported?;
         }
         Happening::Before { call, host_asks } => {
             let link = open()?;

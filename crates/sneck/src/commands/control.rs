@@ -1,15 +1,14 @@
 //! A person's answers: approvals, pins, freeze and resume.
 
-use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use sneck_core::Json;
 use sneck_core::text::visible;
-use sneck_core::wire::{self, ControlReply, ControlRequest, PendingApproval, Pin, Remember};
-use sneck_door::{Home, Socket};
+use sneck_core::wire::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
+use sneck_door::Home;
 
+use super::request::{OTHER_VERSION, connect, exchange};
 use super::say;
 
 #[derive(clap::Subcommand)]
@@ -17,7 +16,7 @@ use super::say;
 pub enum Command {
     /// List the actions that wait for your answer
     Approvals {
-        /// Print one JSON object an approval
+        /// Print one JSON object for each approval
         #[arg(long)]
         json: bool,
     },
@@ -37,9 +36,9 @@ pub enum Command {
         /// As `approvals` lists it
         id: String,
     },
-    /// List servers' pinned tools, and those that are new, changed or poisoned
+    /// List MCP servers' tools as they were first seen (pinned), and those that are new, changed or poisoned
     Pins {
-        /// Print one JSON object a tool
+        /// Print one JSON object for each tool
         #[arg(long)]
         json: bool,
         #[command(subcommand)]
@@ -49,7 +48,7 @@ pub enum Command {
     Freeze,
     /// End a freeze, and let paused or ended sessions go on
     Resume {
-        /// Only this session
+        /// Only this session, as `status` lists it; a freeze then stays
         session: Option<String>,
     },
 }
@@ -59,11 +58,13 @@ pub enum Command {
 pub enum PinAnswer {
     /// Pin the tools as the server offers them now
     Accept {
+        /// One tool, or all that wait on a server, as `pins` lists them
         #[arg(value_name = "SERVER[.TOOL]")]
         target: String,
     },
-    /// Keep them hidden and refused
+    /// Hide the tools from agents, and refuse calls to them
     Reject {
+        /// One tool, or all that wait on a server, as `pins` lists them
         #[arg(value_name = "SERVER[.TOOL]")]
         target: String,
     },
@@ -91,10 +92,7 @@ impl Command {
             Self::Freeze => ControlRequest::Freeze,
             Self::Resume { session } => ControlRequest::Resume { session },
         };
-        let stream = Socket::Control
-            .connect_or_start(home, &std::env::current_exe()?)
-            .context("the gate cannot be started")?;
-        match exchange(&stream, &request)? {
+        match exchange(&connect(home)?, &request)? {
             ControlReply::Approvals(pending) if as_json => {
                 pending.iter().try_for_each(approval_as_json)?
             }
@@ -104,19 +102,9 @@ impl Command {
             }
             ControlReply::Pins(pins) => show_pins(&pins, home)?,
             ControlReply::Done(done) => say_lines("", &done)?,
-            _ => bail!("the gate is of another version; run `sneck stop` and try again"),
+            _ => bail!(OTHER_VERSION),
         }
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-pub(super) fn exchange(mut stream: &UnixStream, request: &ControlRequest) -> Result<ControlReply> {
-    stream.set_read_timeout(Some(Duration::from_secs(20)))?;
-    let reply =
-        wire::write_frame(&mut stream, request, "").and_then(|()| wire::read_frame(&mut stream));
-    match reply.map_err(|error| anyhow::anyhow!("the gate does not answer: {error}"))?.0 {
-        ControlReply::Refused(why) => bail!("{}", visible(&why)),
-        reply => Ok(reply),
     }
 }
 

@@ -6,29 +6,28 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sneck_core::wire::{ControlReply, ControlRequest, Status};
+use sneck_core::wire::{ControlRequest, Status};
 use sneck_door::{Home, Socket};
 use sneck_gate::{Lifetime, Listening};
 
-use super::control::exchange;
-use super::say;
+use super::{request, say};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the gate in the foreground; doors otherwise start it as they need it
+    /// Run the gate, the process that decides and records, in the foreground; it otherwise starts by itself
     Gate {
         /// Started by a door: report on stdout, and exit when long idle
         #[arg(long, hide = true)]
         on_demand: bool,
     },
-    /// Say whether the gate is running, and how it stands
+    /// Say whether the gate is running or frozen, and what waits for you
     Status {
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
-    /// Stop the gate; the next door starts it again
+    /// Stop the gate until an agent's next action; to stop the agents, use `freeze`
     Stop,
 }
 
@@ -75,12 +74,7 @@ fn in_foreground(home: &Home) -> Result<()> {
 }
 
 fn status(home: &Home, json: bool) -> Result<()> {
-    let stream = Socket::Control.connect(home).ok();
-    let status =
-        match stream.map(|stream| exchange(&stream, &ControlRequest::Status)).transpose()? {
-            Some(ControlReply::Status(status)) => Some(status),
-            _ => None,
-        };
+    let status = request::status(home)?;
     if json {
         let mut fields =
             status.as_ref().map_or(Ok(json!({ "pid": null })), serde_json::to_value)?;
@@ -102,7 +96,7 @@ fn status(home: &Home, json: bool) -> Result<()> {
     }) = status
     else {
         return Ok(say(format_args!(
-            "The gate for {} is not running. The first door starts it.",
+            "The gate for {} is not running. An agent's first action starts it.",
             home.path().display()
         ))?);
     };
@@ -113,11 +107,12 @@ fn status(home: &Home, json: bool) -> Result<()> {
     say(format_args!(
         "Doors connected: {doors}. Records: {records}. Approvals waiting: {pending_approvals}."
     ))?;
+    let resume = format!("sneck{} resume", home.option());
     if frozen {
-        say("FROZEN: every action is refused until `sneck resume`.")?;
+        say(format_args!("FROZEN: every action is refused until `{resume}`."))?;
     }
     for session in halted_sessions {
-        say(format_args!("Session {session} is halted until `sneck resume {session}`."))?;
+        say(format_args!("Session {session} is halted until `{resume} {session}`."))?;
     }
     Ok(policy_error.map_or(Ok(()), |error| say(format_args!("Warning: {error}")))?)
 }
@@ -126,7 +121,7 @@ fn stop(home: &Home) -> Result<()> {
     let Ok(mut stream) = Socket::Control.connect(home) else {
         return Ok(say("The gate is not running.")?);
     };
-    exchange(&stream, &ControlRequest::Stop)?;
+    request::exchange(&stream, &ControlRequest::Stop)?;
     let _closes_with_the_gate = stream.read(&mut [0]);
-    Ok(say("The gate has stopped. The next door starts it again.")?)
+    Ok(say("The gate has stopped. An agent's next action starts it again.")?)
 }

@@ -87,13 +87,16 @@ pub enum BuiltIn {
     Exec {
         #[command(flatten)]
         agent: Agent,
-        /// End a command that runs longer than this
+        /// End a command that runs longer than this, such as 30s or 10m
         #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = duration)]
         timeout: std::time::Duration,
         #[command(flatten)]
         isolation: Isolation,
     },
     /// Pays for URLs, inside the mandate of `sneck spend`
+    ///
+    /// Add this command to an agent as an MCP server named `spend`. Once there is a mandate,
+    /// `sneck setup` says how for each of your agents.
     Spend {
         #[command(flatten)]
         agent: Agent,

@@ -1,28 +1,33 @@
 //! The owner's side of the spend gate. The principal's key is used here, and never reaches the gate.
 
+mod conflicts;
 mod issue;
 pub(super) mod stall;
 mod status;
 mod terms;
 
 use std::io::Read;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use sneck_core::text::visible;
 use sneck_core::wire::{
-    self, ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus,
+    ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus,
 };
-use sneck_door::{Home, Socket};
+use sneck_door::Home;
 
+use super::request::{OTHER_VERSION, connect, exchange};
 use super::say;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make the keys and a wallet, and sign the first mandate
+    /// Make a wallet, and sign the first mandate: the limits inside which agents may pay
+    #[command(after_help = "Example, with test money:\n  sneck spend init --currency USDC \
+        --per-payment 1 --daily 10 --rail base-sepolia --principal-out principal.json")]
     Init(issue::Init),
     /// Show the address, the limits and what is left of them
     Status {
@@ -47,13 +52,13 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         tls_cert: Option<PathBuf>,
     },
-    /// Settle doubtful payments from the chain or the node
+    /// Ask the chain or the node what became of payments that got no receipt
     Reconcile {
         /// A JSON-RPC endpoint that you trust; repeat it for each chain
         #[arg(long = "rpc-url", value_name = "URL")]
         rpc_urls: Vec<String>,
     },
-    /// Accept a lost or rolled-back ledger, or a clock that was set back
+    /// Allow payments again after the ledger was lost or rolled back, or the clock set back
     Recover,
 }
 
@@ -68,7 +73,7 @@ impl Command {
                 if json {
                     say(serde_json::to_string(&status)?)?
                 } else {
-                    status::show(&status)?
+                    status::show(home, &status)?
                 }
                 return Ok(u8::from(status.fault.is_some()).into());
             }
@@ -91,37 +96,21 @@ impl Command {
     }
 }
 
-/// Without starting a gate. A system gate's home cannot be looked into, so that one is asked.
-pub(super) fn has_mandate(home: &Home) -> bool {
-    home.path().join("spend").exists()
-        || home.system().is_some() && sneck_mcp::servers::spend::has_mandate(home)
-}
-
-/// It waits without a limit, since reconciling takes as long as the chain does.
-fn ask(home: &Home, request: SpendRequest) -> Result<ControlReply> {
-    let mut stream = Socket::Control
-        .connect_or_start(home, &std::env::current_exe()?)
-        .context("the gate cannot be started")?;
-    wire::write_frame(&mut stream, &ControlRequest::Spend(request), "")?;
-    Ok(wire::read_frame(&mut stream).context("the gate does not answer")?.0)
-}
-
 fn order(home: &Home, request: SpendRequest) -> Result<()> {
-    announce(ask(home, request)?)
+    order_on(&connect(home)?, request)
 }
 
-fn announce(reply: ControlReply) -> Result<()> {
-    match reply {
+fn order_on(stream: &UnixStream, request: SpendRequest) -> Result<()> {
+    match exchange(stream, &ControlRequest::Spend(request))? {
         ControlReply::Done(done) => Ok(done.lines().try_for_each(|line| say(visible(line)))?),
-        ControlReply::Refused(why) => bail!("{}", visible(&why)),
-        _ => bail!("the gate is of another version; run `sneck stop` and try again"),
+        _ => bail!(OTHER_VERSION),
     }
 }
 
 fn read_status(home: &Home) -> Result<SpendStatus> {
-    match ask(home, SpendRequest::Status)? {
+    match exchange(&connect(home)?, &ControlRequest::Spend(SpendRequest::Status))? {
         ControlReply::Spend(status) => Ok(*status),
-        other => announce(other).and_then(|()| bail!("the gate gave no status")),
+        _ => bail!(OTHER_VERSION),
     }
 }
 
