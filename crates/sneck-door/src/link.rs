@@ -121,7 +121,7 @@ impl Link {
             Ok(Ruling::Refused(refusal))
         };
         match state {
-            ApprovalState::Approved { .. } => {
+            ApprovalState::Approved { .. } | ApprovalState::Moot => {
                 let again = Submission { continues: Some(held.seq), ..submission.clone() };
                 match self.submit(&again, arguments)? {
                     Ruling::Held(anew) => refuse(&anew, anew.refusal.clone()),

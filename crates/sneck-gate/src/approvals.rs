@@ -107,10 +107,7 @@ impl Approvals {
                 State::Pending => ApprovalState::Pending,
                 State::Approved => ApprovalState::Approved { token: self.token(&approval) },
                 State::Denied => ApprovalState::Denied,
-                // The door submits the call again, and it is judged as one without an approval.
-                State::Closed if approval.request.is_moot => {
-                    ApprovalState::Approved { token: String::new() }
-                }
+                State::Closed if approval.request.is_moot => ApprovalState::Moot,
                 State::Closed => ApprovalState::Expired,
             });
         }

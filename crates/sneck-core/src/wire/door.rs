@@ -265,6 +265,8 @@ pub enum ApprovalState {
         token: String,
     },
     Denied,
+    /// Its question was settled in another way. It grants nothing: submit the call again.
+    Moot,
     /// Also: used, withdrawn, or never known.
     Expired,
 }

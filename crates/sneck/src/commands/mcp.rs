@@ -182,7 +182,8 @@ impl Serve {
         }?;
         if let Some(checkpoint) = ending.checkpoint {
             tracing::info!(
-                "closing checkpoint, for `sneck verify --since`:\n{}",
+                "closing checkpoint, for `sneck{} verify --since`:\n{}",
+                home.option(),
                 checkpoint.trim_end()
             );
         }

@@ -35,7 +35,7 @@ pub enum Command {
 pub enum PolicyCommand {
     /// Find the mistakes in a policy or in a project's .sneck.yaml
     Check {
-        /// [default: the home's policy.yaml and programs, and this project's .sneck.yaml]
+        /// The file to check [default: the home's policy.yaml and programs, and this project's .sneck.yaml]
         file: Option<PathBuf>,
     },
     /// Print the built-in defaults, then your policy and this project's rules
@@ -54,6 +54,7 @@ pub enum PolicyCommand {
     Suggest(history::History),
     /// Print Flint's roles, bindings, tools and routes, or Beacon's rules, as a policy
     Import {
+        /// Their configuration files; give all that belong together
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
