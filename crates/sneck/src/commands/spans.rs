@@ -19,7 +19,7 @@ use super::say;
 pub enum Command {
     /// Index a directory's code, or bring its index up to date
     Index {
-        /// [default: the indexed directory that this one is in, or else this one]
+        /// The directory to index [default: the indexed one that this one is in, or else this one]
         #[arg(value_name = "DIR")]
         root: Option<PathBuf>,
         /// Where to keep the index [default: DIR/.sneck-index/index]
