@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::PathFacts;
+use crate::{GitRead, PathFacts};
 
 /// One thing that an action would do, to one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,9 @@ pub struct PathTarget {
     /// that match no bare `PATTERN`, if there is one. Each is a name, or with `/` first a path from here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub filters: Vec<String>,
+    /// The recursive read is git's, and reaches only what git holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<Box<GitRead>>,
     /// If the path is a symlink, the effect is on the link itself, as with `rm`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub link_itself: bool,

@@ -1,8 +1,11 @@
 //! The gate opens no file outside its home, so it asks the door about the paths in an action.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::effect::is_false;
+use crate::{GitAnswer, GitRead};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PathQuery {
@@ -12,6 +15,9 @@ pub struct PathQuery {
     /// Find out `recoverable`, which may take a call to git.
     pub wants_recoverable: bool,
     pub wants_text: bool,
+    /// Find out `held_by_git` for this read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<Box<GitRead>>,
 }
 
 /// One place that a queried path stands for. There are several where `link/..` can be read in two
@@ -45,4 +51,10 @@ pub struct PathFacts {
     /// The file's present content, if asked for. The gate drops it before it records the effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Every file that the queried read can print, if git could tell. It goes into no effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_by_git: Option<Vec<String>>,
+    /// What those files meant for each rule that would stop the read. Set by the gate.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub git_answers: BTreeMap<String, GitAnswer>,
 }

@@ -62,8 +62,9 @@ impl Extend<Effect> for Effects {
 
 fn identity(effect: &Effect) -> impl Eq + std::hash::Hash {
     let target = effect.target.as_ref().map(|it| (std::mem::discriminant(it), it.text()));
-    let reach =
-        effect.path().map(|path| (path.glob, path.recursive, path.link_itself, &path.filters));
+    let reach = effect
+        .path()
+        .map(|path| (path.glob, path.recursive, path.link_itself, &path.filters, &path.git));
     (effect.kind, target, reach, &effect.tags, &effect.command, &effect.span)
 }
 

@@ -33,6 +33,7 @@ pub fn queries(
             link_itself: target.link_itself,
             wants_recoverable: lost.contains(&key(target)),
             wants_text: changed.contains(&key(target)) && wants_text(&normal_path(&target.path)),
+            git: None,
         })
         .collect()
 }
@@ -61,9 +62,16 @@ pub fn attach(
             if facts.is_none() && !(glob && effect.has(Tag::Listing)) {
                 attached.push(Effect { target: Some(unresolved(&path)), ..effect.clone() });
             }
-            let filters = target.filters.clone();
-            let target =
-                Some(Target::Path(PathTarget { path, alias, glob, facts, filters, ..*target }));
+            let (filters, git) = (target.filters.clone(), target.git.clone());
+            let target = Some(Target::Path(PathTarget {
+                path,
+                alias,
+                glob,
+                facts,
+                filters,
+                git,
+                ..*target
+            }));
             attached.push(Effect { target, ..effect.clone() });
         };
         match answers.get(&key(target)).filter(|places| !places.is_empty()) {

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use sneck_core::{Action, Decision, Finding, Halt, Risk, Surroundings, Verdict};
+use sneck_core::{Action, Decision, Finding, GitAnswer, Halt, Risk, Surroundings, Verdict};
 
 use crate::index::{Rule, RuleSet};
 use crate::matcher::Fit;
 use crate::remembered::Questions;
 use crate::scene::{Scene, Subject};
-use crate::{Policy, ProjectRules, Remembered, defaults, protect, reason, risk};
+use crate::{Policy, ProjectRules, Remembered, defaults, held, protect, reason, risk};
 
 /// The rule's name when a tool differs from its pin.
 pub const TOOL_CHANGED: &str = "tool-changed";
@@ -231,6 +231,7 @@ fn hear<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -
                 match (rule.matcher.fit(&scene, subject, None), rule.verdict) {
                     (Fit::No, _) | (Fit::Unknown, Verdict::Allow) => {}
                     (Fit::Yes, Verdict::Allow) => covering.push((at, rule)),
+                    _ if held::answer(&rule.matcher, subject) == Some(&GitAnswer::Nothing) => {}
                     (fit, _) => {
                         objections.push(Objection::by_rule(position, rule, fit, Some(at), file))
                     }

@@ -10,6 +10,7 @@ mod author;
 mod decide;
 mod defaults;
 mod error;
+mod held;
 mod index;
 mod load;
 mod matcher;
@@ -31,6 +32,7 @@ pub use author::{Draft, Suggestion, add_rule, import, matchers};
 pub use decide::{Situation, Standing, TOOL_CHANGED, decide, narrowest};
 pub use defaults::{DEFAULTS, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
+pub use held::GitQuestions;
 pub use policy::{
     ApprovalSettings, Correction, FlowSettings, HookSettings, LogSettings, Policy, ProjectRules,
     Settings, tool_allowed,

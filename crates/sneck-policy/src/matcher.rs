@@ -83,10 +83,23 @@ impl Matcher {
 
     /// Whether it looks at nothing but `agents` and `tools`.
     pub fn is_about_names(&self) -> bool {
-        self.effects.is_empty()
-            && self.tool_tags.is_empty()
+        self.paths.is_none() && self.effects.is_empty() && self.is_about_names_kinds_and_paths()
+    }
+
+    /// The paths of the exceptions that hold for any read of them.
+    pub fn excepted_paths(&self) -> impl Iterator<Item = &PathSet> {
+        let is_for_any_read = |it: &&Self| {
+            it.is_about_names_kinds_and_paths()
+                && it.agents.is_empty()
+                && it.tools.is_empty()
+                && none_or_any(&it.effects, |kind| *kind == EffectKind::Read)
+        };
+        self.unless.iter().filter(is_for_any_read).filter_map(|it| it.paths.as_ref())
+    }
+
+    fn is_about_names_kinds_and_paths(&self) -> bool {
+        self.tool_tags.is_empty()
             && self.min_risk == 0
-            && self.paths.is_none()
             && self.hosts.is_empty()
             && self.recipients.is_empty()
             && self.commands.is_empty()

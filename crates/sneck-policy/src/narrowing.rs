@@ -1,9 +1,11 @@
 //! How to narrow a recursive read that meets a rule only on its way down.
 
-use sneck_core::{Effect, EffectKind};
+use sneck_core::{Effect, EffectKind, GitAnswer};
 
+use crate::held;
 use crate::index::Rule;
 use crate::pattern::Obstacle;
+use crate::reason::shown;
 use crate::scene::{Scene, Subject};
 
 const MOST_NAMES: usize = 8;
@@ -14,7 +16,12 @@ pub(crate) fn advice(rule: &Rule, scene: &Scene<'_>, subject: &Subject<'_>) -> O
     let mut obstacles = paths.obstacles(subject.place.as_ref()?, scene.surroundings)?;
     obstacles.dedup();
     let is_fit_to_show = obstacles.len() <= MOST_NAMES && obstacles.iter().all(is_plain);
-    let advice = "The rule is about what may lie below. Name narrower paths";
+    let cause = match held::answer(&rule.matcher, subject) {
+        Some(GitAnswer::Holds(file)) => format!("Git can print {}", shown(file)),
+        Some(GitAnswer::Unknown) => "sneck could not learn which files git can print here".into(),
+        _ => "The rule is about what may lie below".into(),
+    };
+    let advice = format!("{cause}. Name narrower paths");
     Some(match skipping(effect, &obstacles).filter(|_| is_fit_to_show) {
         Some(words) => format!("{advice}{words}."),
         None => format!("{advice}."),

@@ -1,7 +1,7 @@
 //! Questions to git about a repository whose configuration the agent may have written.
 //!
 //! `git status` and `git diff` run the repository's filters and file system monitor. The plumbing
-//! here reads no index, applies no filter and may use no transport, so it starts no program.
+//! here has the monitor off, applies no filter and may use no transport, so it starts no program.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -11,7 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// Longer output is no answer.
+const MAX_OUTPUT: u64 = 64 << 20;
 
 pub struct Git<'a> {
     pub root: &'a Path,
@@ -59,7 +62,21 @@ impl Git<'_> {
         Some(listing.split(|&byte| byte == 0).map(|it| OsStr::from_bytes(it).into()).collect())
     }
 
+    /// What git prints if it succeeds, in the repository as the agent's git would find it.
+    pub fn answer(&self, arguments: &[&str], input: &str) -> Option<String> {
+        let mut command = self.program();
+        command.args(arguments);
+        let (output, succeeded) = self.run(command, input.into())?;
+        succeeded.then(|| String::from_utf8_lossy(&output).into_owned())
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program();
+        command.args(["--git-dir=.git", "--work-tree=.", "--no-replace-objects"]).args(arguments);
+        command
+    }
+
+    fn program(&self) -> Command {
         let kept = ["PATH", "HOME", "XDG_CONFIG_HOME"].into_iter();
         let mut command = Command::new("git");
         command
@@ -69,27 +86,37 @@ impl Git<'_> {
             .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")])
             .arg("-C")
             .arg(self.root)
-            .args(["--git-dir=.git", "--work-tree=.", "--no-pager", "--no-replace-objects"])
-            .args(["-c", "core.fsmonitor=false"])
-            .args(arguments);
+            .args(["--no-pager", "-c", "core.fsmonitor=false"]);
         command
     }
 
     /// What git printed, whatever its status; `None` if it did not finish in time.
-    fn output(&self, mut command: Command, input: Vec<u8>) -> Option<Vec<u8>> {
+    fn output(&self, command: Command, input: Vec<u8>) -> Option<Vec<u8>> {
+        self.run(command, input).map(|(output, _)| output)
+    }
+
+    fn run(&self, mut command: Command, input: Vec<u8>) -> Option<(Vec<u8>, bool)> {
         let time_left = self.deadline.checked_duration_since(Instant::now())?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().ok()?;
-        let (mut stdin, mut stdout) = (child.stdin.take()?, child.stdout.take()?);
+        let (mut stdin, stdout) = (child.stdin.take()?, child.stdout.take()?);
         let (done, result) = mpsc::channel();
         let _writer = thread::Builder::new().spawn(move || stdin.write_all(&input));
         let _reader = thread::Builder::new().spawn(move || {
             let mut output = Vec::new();
-            done.send(stdout.read_to_end(&mut output).map(|_| output))
+            done.send(stdout.take(MAX_OUTPUT).read_to_end(&mut output).map(|_| output))
         });
         let output = result.recv_timeout(time_left).ok().and_then(Result::ok);
-        let _ended = child.kill().and_then(|()| child.wait());
-        output
+        let output = output.filter(|output| (output.len() as u64) < MAX_OUTPUT);
+        // Git closes its output a moment before it exits.
+        while output.is_some()
+            && Instant::now() < self.deadline
+            && matches!(child.try_wait(), Ok(None))
+        {
+            thread::sleep(Duration::from_micros(50));
+        }
+        let status = child.kill().and_then(|()| child.wait());
+        Some((output?, status.is_ok_and(|status| status.success())))
     }
 }
 

@@ -3,6 +3,7 @@
 mod build_output;
 mod git;
 mod glob;
+mod held;
 mod recoverable;
 mod remotes;
 mod surroundings;
@@ -38,7 +39,8 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
     let at_stake = at_stake.flat_map(|(_, places)| places).filter(|place| place.found.exists());
     let recoverable = recoverable::among(at_stake.map(|place| place.path.as_path()));
 
-    let answer = |query: &PathQuery, place: Place| ResolvedPath {
+    let mut holdings = held::Holdings::new();
+    let mut answer = |query: &PathQuery, place: Place| ResolvedPath {
         facts: (place.found != Found::Unknown).then(|| PathFacts {
             exists: place.found.exists(),
             directory: place.found == Found::Directory,
@@ -46,6 +48,7 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
             text: (query.wants_text || is_linked_settings(&place))
                 .then(|| read_text(&place.path))
                 .flatten(),
+            held_by_git: query.git.as_ref().and_then(|read| holdings.files(read)),
             ..PathFacts::default()
         }),
         alias: place.alias.filter(|alias| *alias != place.path).map(text),

@@ -85,6 +85,7 @@ impl Door<'_> {
         };
         let mut action =
             Action { agent: self.hello.agent.clone(), tool: tool.clone(), arguments, effects };
+        self.ask_git(policy, &surroundings, &links, &mut action)?;
 
         // Held until the action is recorded, so that a session's actions are judged one by one.
         let mut state = session.lock_for(self.peer.pid);

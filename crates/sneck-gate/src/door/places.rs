@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use sneck_core::text::normal_path;
 use sneck_core::wire::DoorKind;
-use sneck_core::{PathQuery, Surroundings};
+use sneck_core::{Action, PathQuery, Surroundings};
 use sneck_describe::facts;
+use sneck_policy::{GitQuestions, Policy, Situation};
 
 use super::Door;
 use crate::policies::InForce;
@@ -65,6 +66,25 @@ impl Door<'_> {
         } else {
             links.iter().cloned().chain(of_project).collect()
         })
+    }
+
+    /// Finds out whether git holds a file of the rules that would stop its reads.
+    pub(super) fn ask_git(
+        &mut self,
+        policy: &Policy,
+        surroundings: &Surroundings,
+        links: &[(String, String)],
+        action: &mut Action,
+    ) -> Result<()> {
+        // Set aside while the door is asked.
+        let rules = std::mem::replace(&mut self.project_rules, Ok(Vec::new()));
+        let project = rules.as_deref().unwrap_or_default();
+        let situation = Situation { project, links, ..Situation::new(surroundings) };
+        let questions = GitQuestions::new(policy, &situation, action);
+        let answers = self.ask_for_facts(&questions.queries);
+        let settled = answers.map(|answers| questions.settle(&answers, action));
+        self.project_rules = rules;
+        settled
     }
 
     fn resolve_roots(&mut self, roots: Vec<String>) -> Result<Vec<(String, String)>> {

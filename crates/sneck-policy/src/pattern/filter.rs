@@ -78,6 +78,13 @@ impl Filters {
         filters
     }
 
+    /// Whether the search leaves out the file at this path from its folder.
+    pub fn skip(&self, file: &str) -> bool {
+        let names = file.split('/').filter(|name| !name.is_empty());
+        let segments: Vec<_> = names.map(|name| Segment::Literal(name.into())).collect();
+        self.pass_over(Below { segments: &segments, is_folder: false, is_anchored: true })
+    }
+
     /// Whether the search surely reads nothing that the segments stand for.
     pub(super) fn pass_over(&self, below: Below<'_>) -> bool {
         let (named, has_content) = below.named();

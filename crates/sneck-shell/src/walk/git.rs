@@ -70,6 +70,12 @@ fn object_path(word: &Argument) -> Option<&str> {
 
 impl Walker<'_> {
     pub(super) fn read_tracked(&mut self, call: &Invocation) {
+        self.site.git = self.git_sources(call).map(Box::new);
+        self.read_operands(call);
+        self.site.git = None;
+    }
+
+    fn read_operands(&mut self, call: &Invocation) {
         let is_search = call.usage.roles.contains(&Role::Pathspec);
         let is_patch = PATCH_OPTIONS.split_whitespace().any(|option| call.has(&[option]));
         let shows = call.usage.has(Mark::Shows) || is_patch;

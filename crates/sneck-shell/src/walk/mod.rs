@@ -7,6 +7,7 @@ mod expand;
 mod files;
 mod filters;
 mod git;
+mod git_sources;
 mod invoke;
 mod network;
 mod parameters;
@@ -21,7 +22,7 @@ mod variables;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use sneck_core::{Effect, EffectKind, Surroundings, Tag, Target};
+use sneck_core::{Effect, EffectKind, GitRead, Surroundings, Tag, Target};
 
 pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
@@ -42,7 +43,7 @@ const WORDS_REPEATED: usize = 64;
 
 /// What makes an effect the same as an earlier one: kind, target, reach, tags, place and words.
 type Identity = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
-type Reach = (bool, bool, Vec<String>);
+type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>);
 
 /// The simple command being described.
 #[derive(Clone, Default)]
@@ -52,6 +53,8 @@ struct Site {
     has_effect: bool,
     /// The most dangerous origin of anything that it has taken in.
     origin: Origin,
+    /// Where the recursive reads now being described take their files from.
+    git: Option<Box<GitRead>>,
 }
 
 pub(crate) struct Walker<'a> {
@@ -119,6 +122,7 @@ impl<'a> Walker<'a> {
             self.effects.push(Effect { span: Some(0..self.line.len()), ..past_limit });
         }
         network::unmark_if_nothing_leaves(&mut self.effects);
+        git_sources::allow_for_changes(&mut self.effects);
         self.effects
     }
 
@@ -185,7 +189,7 @@ impl<'a> Walker<'a> {
         let origin =
             words.iter().map(|word| word.value.origin).fold(self.input.origin, Origin::max);
         let words = words.iter().map(|word| word.text.to_string()).collect();
-        let site = Site { words, span: span.clone(), has_effect: false, origin };
+        let site = Site { words, span: span.clone(), has_effect: false, origin, git: None };
         let outer = std::mem::replace(&mut self.site, site);
         let result = step(self);
         self.site = outer;
@@ -200,9 +204,13 @@ impl<'a> Walker<'a> {
         };
         let target = effect.target.as_ref().map(|target| target.text().to_owned());
         let filters = effect.path().into_iter().flat_map(|path| &path.filters);
-        let texts = words.iter().chain(&target).chain(filters);
+        let git = effect.path().and_then(|path| path.git.as_ref());
+        let git = git.into_iter().flat_map(|read| read.directories.iter().chain(&read.revisions));
+        let texts = words.iter().chain(&target).chain(filters).chain(git);
         let size: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
-        let reach = effect.path().map(|path| (path.recursive, path.glob, path.filters.clone()));
+        let reach = effect
+            .path()
+            .map(|path| (path.recursive, path.glob, path.filters.clone(), path.git.clone()));
         if self.spend(size_of::<Effect>() + size)
             && self.seen.insert((
                 effect.kind,

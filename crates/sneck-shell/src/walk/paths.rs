@@ -193,7 +193,8 @@ impl Walker<'_> {
 
     fn access_path(&mut self, target: PathTarget, access: Access, span: &Span) {
         let link_itself = access.link_itself && !target.path.ends_with('/');
-        let target = PathTarget { recursive: access.recursive, link_itself, ..target };
+        let git = self.site.git.clone().filter(|_| access.recursive);
+        let target = PathTarget { recursive: access.recursive, link_itself, git, ..target };
         if !self.spend(self.alias_cost(&target)) {
             return;
         }

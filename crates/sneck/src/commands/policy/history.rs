@@ -172,7 +172,7 @@ pub(super) fn decide_again(
     let mut targets = detail.effects.iter().filter_map(|effect| effect.target.as_ref());
     ensure!(!targets.any(|target| is_redacted(target.text())), "one of its targets was redacted");
     let site = sites.of(judge, &entry.session, detail.surroundings.as_ref())?;
-    let action = Action {
+    let mut action = Action {
         agent: entry.agent.clone(),
         tool,
         arguments: Json::parse(arguments)?,
@@ -190,6 +190,7 @@ pub(super) fn decide_again(
             "`tools` gives it other effects than were recorded"
         );
     }
+    judge.ask_git(site, &mut action);
     let standing: Standing =
         detail.standing.clone().map(serde_json::from_value).transpose()?.unwrap_or_default();
     let situation =

@@ -10,7 +10,7 @@ use sneck_core::{Action, Decision, EffectKind, Finding, Json, PathQuery, Surroun
 use sneck_describe::{Call, facts};
 use sneck_door::{Home, observe};
 use sneck_flow::Memory;
-use sneck_policy::{Policy, ProjectRules, Situation, decide};
+use sneck_policy::{GitQuestions, Policy, ProjectRules, Situation, decide};
 use sneck_shell::Programs;
 
 pub const PROJECT_FILE: &str = ".sneck.yaml";
@@ -119,6 +119,15 @@ impl<'a> Judge<'a> {
         Ok(Site { surroundings, files, project, links, home_option: self.home.option() })
     }
 
+    /// Finds out whether git holds a file of the rules that would stop its reads, unless the
+    /// action's facts already say.
+    pub fn ask_git(&self, site: &Site, action: &mut Action) {
+        let situation = site.situation();
+        let questions = GitQuestions::new(&self.policy, &situation, action);
+        let answers = observe::resolve(&questions.queries);
+        questions.settle(&answers, action);
+    }
+
     pub fn judge(&self, site: &Site, request: Request) -> Judgement {
         let Request { agent, tool, arguments, mut findings } = request;
         let surroundings = &site.surroundings;
@@ -143,6 +152,7 @@ impl<'a> Judge<'a> {
             .position(|effect| effect.kind == EffectKind::Send && effect.target.is_some());
         findings.iter_mut().for_each(|finding| finding.effect = destination);
         let mut action = Action { agent, tool, arguments, effects };
+        self.ask_git(site, &mut action);
         let inspection = self.memory.inspect(&sneck_flow::Call {
             action: &action,
             definition: None,

@@ -1,5 +1,6 @@
 mod check;
 mod filesystem;
+mod held;
 mod history;
 mod losses;
 mod predecessors;

@@ -22,7 +22,7 @@ fn project(rule_paths: &str, covered: &[&str]) -> Scratch {
 
 /// Each command is refused if it prints a covered file, and allowed if it does not.
 #[track_caller]
-fn assert_exact(scratch: &Scratch, commands: &str) {
+pub(super) fn assert_exact(scratch: &Scratch, commands: &str) {
     let commands: Vec<_> = commands.lines().map(str::trim).collect();
     let lines: Vec<_> = commands.iter().map(|command| json!({ "command": command })).collect();
     for (command, verdict) in commands.iter().zip(scratch.verdicts(&lines)) {
