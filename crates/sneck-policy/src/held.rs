@@ -35,6 +35,7 @@ impl<'a> GitQuestions<'a> {
         let mut scene = Scene::new(policy, situation, action);
         // The risk is not known yet.
         scene.risk = u8::MAX;
+        scene.subjects.iter_mut().for_each(look_into_the_past);
         let projects = situation.project.iter().map(|project| &project.rules);
         let mut asked = std::collections::HashMap::<&GitRead, usize>::new();
         for set in std::iter::once(&policy.rules).chain(projects) {
@@ -112,6 +113,18 @@ impl<'a> GitQuestions<'a> {
                 && !matcher.excepted_paths().any(|paths| paths.matches(&place, surroundings))
         };
         Some(files.iter().find(is_covered).cloned().map_or(GitAnswer::Nothing, GitAnswer::Holds))
+    }
+}
+
+/// Git can print what a folder once held. It takes a path that is gone only after `--`, though.
+fn look_into_the_past(subject: &mut Subject<'_>) {
+    if let (Some(target), Some(place)) = (subject.effect.path(), &mut subject.place)
+        && let Some(read) = &target.git
+    {
+        let is_named = |name: &String| {
+            target.path.strip_suffix(name.as_str()).is_some_and(|it| it.ends_with('/'))
+        };
+        place.is_absent &= read.revisions.iter().any(is_named);
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use sneck_core::text::is_within;
-use sneck_core::{Action, Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target};
 
 use crate::pattern::{ArgumentPattern, Filters, Place, Spelling, lower};
 use crate::{Correction, Policy, Situation};
@@ -142,6 +142,9 @@ pub(crate) fn place_of<'a>(
     let facts = target.facts.as_ref();
     let real = Spelling::new(&target.path, target.glob, true);
     let is_file = facts.is_some_and(|facts| facts.exists && !facts.directory);
+    let is_in_git = facts.is_some_and(|facts| {
+        facts.git_answers.values().any(|answer| matches!(answer, GitAnswer::Holds(_)))
+    });
     let mut others = Vec::new();
     others.extend(target.alias.as_deref().map(|alias| Spelling::new(alias, target.glob, false)));
     let symlinks = links.iter().filter(|(link, to)| link != to.trim_end_matches('/'));
@@ -154,7 +157,7 @@ pub(crate) fn place_of<'a>(
         // A new link brings a whole folder into place.
         is_recursive: target.recursive || (target.link_itself && effect.kind == EffectKind::Write),
         may_be_folder: !is_file,
-        is_absent: !target.glob && facts.is_some_and(|facts| !facts.exists),
+        is_absent: !target.glob && !is_in_git && facts.is_some_and(|facts| !facts.exists),
         is_unlisted: target.glob && facts.is_none(),
         is_listing: effect.has(Tag::Listing),
         filters: Filters::new(&target.filters),

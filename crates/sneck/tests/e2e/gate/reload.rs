@@ -84,6 +84,7 @@ fn a_rule_on_a_folder_holds_when_git_is_to_read_it() {
     let scratch =
         Scratch::with_policy("rules: [{ verdict: deny, paths: ['~/project/payroll/**'] }]");
     scratch.write("payroll/june.csv", "");
+    assert!(scratch.command("git").args(["add", "payroll"]).status().unwrap().success());
     for (command, code) in [
         ("git grep x", 1),
         ("git diff payroll", 1),

@@ -6,7 +6,7 @@ use super::searches::assert_exact;
 use crate::support::{Ran, Scratch, assert_has};
 
 const RULE: &str = "rules: [{ name: no, verdict: deny, paths: ['.env*', '*.pem', secrets/], \
-                    unless: { paths: [.env.example] } }]";
+                    unless: [{ paths: [.env.example] }] }]";
 
 fn run(scratch: &Scratch, script: &str) -> String {
     Ran::from(scratch.command("bash").args(["-ec", script]).output().unwrap()).ok()
@@ -92,6 +92,17 @@ fn a_file_counts_from_when_git_takes_it_in_and_stays_in_history() {
         &scratch,
         "git diff\ngit show\ngit show -2\ngit show HEAD~3..\ngit log -p\ngit log -p -- src",
     );
+}
+
+#[test]
+fn a_folder_that_is_gone_still_holds_its_files_in_history() {
+    let scratch = project();
+    run(
+        &scratch,
+        "mkdir old docs; echo x HIDDEN > old/a.pem; echo x > docs/a; git add -f old docs
+         git commit -qm in; git rm -qr old docs; git commit -qm out",
+    );
+    assert_exact(&scratch, "git log -p -- old\ngit show -- old/\ngit log -p -- docs");
 }
 
 #[test]
