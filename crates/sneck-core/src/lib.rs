@@ -9,6 +9,7 @@ mod effect;
 mod facts;
 mod git;
 pub mod json;
+pub mod pasted;
 pub mod text;
 pub mod wire;
 

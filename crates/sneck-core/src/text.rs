@@ -62,6 +62,15 @@ pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
+/// Whether the text matches a pattern in which `*` stands for any text.
+pub fn matches(pattern: &str, text: &str) -> bool {
+    let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let inside = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    let skip = |text, part| str::split_once(text, part).map(|(_, after)| after);
+    inside.and_then(|text| middle.split('*').try_fold(text, skip)).is_some()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

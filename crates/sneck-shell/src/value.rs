@@ -278,12 +278,3 @@ pub(crate) fn joined(arguments: &[Argument]) -> Option<Argument> {
     let span = if span.is_empty() { arguments.first()?.span.clone() } else { span };
     Some(Argument::new(value, &arguments.first()?.text, &span))
 }
-
-/// Whether the text matches a pattern in which `*` stands for any text.
-pub(crate) fn matches(pattern: &str, text: &str) -> bool {
-    let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let inside = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    let skip = |text, part| str::split_once(text, part).map(|(_, after)| after);
-    inside.and_then(|text| middle.split('*').try_fold(text, skip)).is_some()
-}

@@ -36,18 +36,7 @@ impl Wildcard {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        if !self.has_star {
-            return self.text == text;
-        }
-        let mut pieces = self.text.split('*');
-        let (head, tail) =
-            (pieces.next().unwrap_or_default(), pieces.next_back().unwrap_or_default());
-        let middle = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
-        middle
-            .and_then(|middle| {
-                pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))
-            })
-            .is_some()
+        if self.has_star { sneck_core::text::matches(&self.text, text) } else { self.text == text }
     }
 }
 

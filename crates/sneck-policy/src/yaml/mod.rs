@@ -1,6 +1,5 @@
 //! YAML, read so that every value remembers where it was written.
 
-mod pasted;
 mod write;
 
 use std::borrow::Cow;
@@ -13,6 +12,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::{Error, Location, Spanned, UserMessageFormatter};
+use sneck_core::pasted::{self, Slip};
 pub(crate) use write::{flow_yaml, insertions};
 
 use crate::error::{Mistake, PolicyError, unknown};
@@ -38,7 +38,7 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(file: &str, text: &str) -> Resu
         return Err(PolicyError::about(file, "the file holds NUL bytes; save it as UTF-8"));
     }
     let text = without_bom(text);
-    if let Some(mistake) = pasted::false_space(text) {
+    if let Some(mistake) = pasted::false_space(text).map(as_mistake) {
         return Err(PolicyError::new(file, text, &[mistake]));
     }
     let options = serde_saphyr::options! {
@@ -49,10 +49,14 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(file: &str, text: &str) -> Resu
     match serde_saphyr::from_str_with_options::<Option<T>>(text, options) {
         Ok(value) => Ok(value.unwrap_or_default()),
         Err(error) => {
-            let mistake = pasted::fence(text).unwrap_or_else(|| explain(&error, text));
+            let mistake = pasted::fence(text).map_or_else(|| explain(&error, text), as_mistake);
             Err(PolicyError::new(file, text, &[mistake]))
         }
     }
+}
+
+fn as_mistake(slip: Slip) -> Mistake {
+    Mistake::at(&slip.span, slip.message)
 }
 
 fn explain(error: &Error, text: &str) -> Mistake {

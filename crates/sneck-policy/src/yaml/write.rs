@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use serde_json::Value;
+use sneck_core::pasted::is_false_space;
 
-use super::pasted::is_false_space;
 use super::without_bom;
 
 /// The value as YAML on one line, quoted wherever a reader could take it for something else.

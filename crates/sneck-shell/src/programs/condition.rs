@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 
+use sneck_core::text::matches;
+
 use super::Invocation;
-use crate::value::{Argument, matches};
+use crate::value::Argument;
 
 /// Terms that must all hold.
 #[derive(Debug, Deserialize)]

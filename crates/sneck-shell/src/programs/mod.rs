@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 pub(crate) use options::{Given, Invocation};
+use sneck_core::pasted::{self, Slip};
 pub(crate) use spec::Spec;
 use spec::Table;
 pub(crate) use usage::{Handler, Mark, Prints, Role, Usage};
@@ -107,8 +108,18 @@ impl Programs {
         let mut own = HashMap::new();
         for (file, text) in files {
             let mistake = |message| ProgramsError { file: file.clone(), message };
+            let text = text.trim_start_matches('\u{feff}');
+            let located = |Slip { span, message }| {
+                let before = text.bytes().take(span.start).filter(|byte| *byte == b'\n');
+                format!("line {}: {message}", before.count() + 1)
+            };
+            if let Some(slip) = pasted::false_space(text) {
+                return Err(mistake(located(slip)));
+            }
             let table: Option<Table<String, Spec>> =
-                serde_saphyr::from_str(text).map_err(|error| mistake(error.to_string()))?;
+                serde_saphyr::from_str(text).map_err(|error| {
+                    mistake(pasted::fence(text).map_or_else(|| error.to_string(), located))
+                })?;
             for (names, spec) in table.unwrap_or_default().0 {
                 let spec = Arc::new(spec);
                 for name in names.split_whitespace() {
@@ -160,6 +171,18 @@ pub(crate) fn family(name: &str) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_comes_with_pasted_text_is_named() {
+        for (text, start) in [
+            ("acme:\n\u{a0}\u{a0}does: read", "mine.yaml: line 2: this is a no-break space"),
+            ("```yaml\nacme: read\n```", "mine.yaml: line 1: this is a Markdown code fence"),
+        ] {
+            let error =
+                Programs::with_user_files(&[("mine.yaml".into(), text.into())]).unwrap_err();
+            assert!(error.to_string().starts_with(start), "{error}");
+        }
+    }
 
     #[test]
     fn every_built_in_entry_parses_and_has_names_of_its_own() {

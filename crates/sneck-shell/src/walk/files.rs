@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sneck_core::text::{is_within, normal_path};
+use sneck_core::text::{is_within, matches, normal_path};
 use sneck_core::{EffectKind, PathTarget, Target};
 
 use super::Walker;
@@ -105,8 +105,7 @@ fn fixed_start(target: &PathTarget) -> String {
 fn below(path: &str, through: &str, glob: bool) -> Option<String> {
     let wanted: Vec<_> = through.split('/').filter(|name| !name.is_empty()).collect();
     let is_same = |(name, wanted): (&&str, &&str)| {
-        name == wanted
-            || (glob && (name.contains(['?', '[']) || crate::value::matches(name, wanted)))
+        name == wanted || (glob && (name.contains(['?', '[']) || matches(name, wanted)))
     };
     let mut walked = Vec::new();
     let mut names = path.split('/');
@@ -166,10 +165,7 @@ impl Walker<'_> {
                 continue;
             }
             let (directory, name) = path.rsplit_once('/').unwrap_or_default();
-            if TASK_FILES
-                .iter()
-                .any(|pattern| crate::value::matches(pattern, &name.to_ascii_lowercase()))
-            {
+            if TASK_FILES.iter().any(|pattern| matches(pattern, &name.to_ascii_lowercase())) {
                 self.mark_foreign(&file.with_text(directory));
             }
             self.files.contents.insert(path, content.clone());

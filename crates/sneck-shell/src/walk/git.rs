@@ -1,11 +1,11 @@
 //! Which files of a repository a git command reads, by its revisions and pathspecs.
 
-use sneck_core::text::is_within;
+use sneck_core::text::{is_within, matches};
 
 use super::filters::Filters;
 use super::{Access, Walker, looks_like_file};
 use crate::programs::{Invocation, Mark, Role};
-use crate::value::{Argument, Piece, matches};
+use crate::value::{Argument, Piece};
 
 /// Names that are far more often a branch than a directory.
 const BRANCHES: &str = "- main master develop dev trunk staging HEAD* origin/* upstream/* feature/* feat/* \

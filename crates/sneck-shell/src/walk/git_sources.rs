@@ -1,12 +1,12 @@
 //! Where a git command takes its files from. Where that cannot be told, its reads stay plain
 //! recursive ones.
 
-use sneck_core::text::{is_within, normal_path};
+use sneck_core::text::{is_within, matches, normal_path};
 use sneck_core::{Effect, EffectKind, GitDepth, GitRead, Tag, Target};
 
 use super::Walker;
 use crate::programs::{Invocation, Role};
-use crate::value::{Argument, matches};
+use crate::value::Argument;
 
 const MOST_REVISIONS: usize = 16;
 const MOST_DIRECTORIES: usize = 4;

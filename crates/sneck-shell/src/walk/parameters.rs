@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use sneck_core::text::normal_path;
+use sneck_core::text::{matches, normal_path};
 
 use super::Walker;
 use crate::syntax::{Parameter, Span, Word, is_name};
-use crate::value::{Argument, Origin, Piece, Value, matches};
+use crate::value::{Argument, Origin, Piece, Value};
 
 /// Removing a pattern takes time quadratic in the text, so a longer one becomes unknown.
 const MAX_TRIMMED: usize = 512;

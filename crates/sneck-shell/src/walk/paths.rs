@@ -1,13 +1,13 @@
 //! Effects on paths.
 
-use sneck_core::text::{is_within, normal_path};
+use sneck_core::text::{is_within, matches, normal_path};
 use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
 use super::filters::Filters;
 use super::redirect::is_socket;
 use crate::syntax::Span;
-use crate::value::{Argument, Found, Piece, matches};
+use crate::value::{Argument, Found, Piece};
 
 const STREAMS: [&str; 10] = [
     "/dev/null",

@@ -1,12 +1,12 @@
 //! Text and files that are run as code.
 
-use sneck_core::text::{is_within, normal_path};
+use sneck_core::text::{is_within, matches, normal_path};
 use sneck_core::{EffectKind, Tag};
 
 use super::{Access, Walker};
 use crate::languages::{self, Touches};
 use crate::syntax::{self, Anchor, Span};
-use crate::value::{Argument, Origin, Piece, Value, matches};
+use crate::value::{Argument, Origin, Piece, Value};
 
 /// Scripts that only put an installed toolchain on the path.
 const ACTIVATORS: [&str; 3] = ["*/bin/activate", "*/.cargo/env", "*/.nvm/nvm.sh"];

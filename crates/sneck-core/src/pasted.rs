@@ -1,9 +1,14 @@
 //! What comes along when YAML is copied from a web page or a chat.
 
-use crate::error::Mistake;
+use std::ops::Range;
+
+pub struct Slip {
+    pub span: Range<usize>,
+    pub message: String,
+}
 
 /// It looks like a space or like nothing, and YAML takes it for a letter.
-pub(super) fn is_false_space(character: char) -> bool {
+pub fn is_false_space(character: char) -> bool {
     matches!(
         character,
         '\u{a0}' | '\u{2000}'..='\u{200b}' | '\u{202f}' | '\u{205f}' | '\u{3000}' | '\u{feff}'
@@ -16,7 +21,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// In a pattern it would make a rule idle unseen. Prose, and names in other scripts, may hold one.
-pub(super) fn false_space(text: &str) -> Option<Mistake> {
+pub fn false_space(text: &str) -> Option<Slip> {
     let mut lines = lines(text).filter(|(_, line)| !line.is_ascii() && !line.starts_with('#'));
     lines.find_map(|(start, line)| {
         let code = line.split(" #").next()?.split("reason: ").next()?;
@@ -35,13 +40,13 @@ pub(super) fn false_space(text: &str) -> Option<Mistake> {
         let message = format!(
             "this is {what} (U+{number:04X}); {remedy}, or if it is meant, write `\\u{number:04x}` within double quotes"
         );
-        Some(Mistake::at(&(start + at..start + at + space.len_utf8()), message))
+        Some(Slip { span: start + at..start + at + space.len_utf8(), message })
     })
 }
 
-pub(super) fn fence(text: &str) -> Option<Mistake> {
+pub fn fence(text: &str) -> Option<Slip> {
     let (start, line) =
         lines(text).find(|(_, line)| line.starts_with("```") || line.starts_with("~~~"))?;
     let message = "this is a Markdown code fence; delete the lines that open and close it";
-    Some(Mistake::at(&(start..start + line.trim_end().len()), message))
+    Some(Slip { span: start..start + line.trim_end().len(), message: message.into() })
 }
