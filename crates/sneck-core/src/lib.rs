@@ -7,7 +7,9 @@ mod action;
 mod decision;
 mod effect;
 mod facts;
+mod git;
 pub mod json;
+pub mod pasted;
 pub mod text;
 pub mod wire;
 
@@ -15,6 +17,7 @@ pub use action::{Action, Surroundings, ToolName};
 pub use decision::{Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict};
 pub use effect::{Effect, EffectKind, PathTarget, Tag, Target};
 pub use facts::{PathFacts, PathQuery, ResolvedPath};
+pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
 
 /// Bytes from the operating system, fit for a key.

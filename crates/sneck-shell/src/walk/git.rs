@@ -1,11 +1,11 @@
 //! Which files of a repository a git command reads, by its revisions and pathspecs.
 
-use sneck_core::text::is_within;
+use sneck_core::text::{is_within, matches};
 
 use super::filters::Filters;
 use super::{Access, Walker, looks_like_file};
 use crate::programs::{Invocation, Mark, Role};
-use crate::value::{Argument, Piece, matches};
+use crate::value::{Argument, Piece};
 
 /// Names that are far more often a branch than a directory.
 const BRANCHES: &str = "- main master develop dev trunk staging HEAD* origin/* upstream/* feature/* feat/* \
@@ -70,6 +70,12 @@ fn object_path(word: &Argument) -> Option<&str> {
 
 impl Walker<'_> {
     pub(super) fn read_tracked(&mut self, call: &Invocation) {
+        self.site.git = self.git_sources(call).map(Box::new);
+        self.read_operands(call);
+        self.site.git = None;
+    }
+
+    fn read_operands(&mut self, call: &Invocation) {
         let is_search = call.usage.roles.contains(&Role::Pathspec);
         let is_patch = PATCH_OPTIONS.split_whitespace().any(|option| call.has(&[option]));
         let shows = call.usage.has(Mark::Shows) || is_patch;

@@ -1,13 +1,13 @@
 //! Effects on paths.
 
-use sneck_core::text::{is_within, normal_path};
+use sneck_core::text::{is_within, matches, normal_path};
 use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
 use super::filters::Filters;
 use super::redirect::is_socket;
 use crate::syntax::Span;
-use crate::value::{Argument, Found, Piece, matches};
+use crate::value::{Argument, Found, Piece};
 
 const STREAMS: [&str; 10] = [
     "/dev/null",
@@ -193,7 +193,8 @@ impl Walker<'_> {
 
     fn access_path(&mut self, target: PathTarget, access: Access, span: &Span) {
         let link_itself = access.link_itself && !target.path.ends_with('/');
-        let target = PathTarget { recursive: access.recursive, link_itself, ..target };
+        let git = self.site.git.clone().filter(|_| access.recursive);
+        let target = PathTarget { recursive: access.recursive, link_itself, git, ..target };
         if !self.spend(self.alias_cost(&target)) {
             return;
         }
