@@ -17,3 +17,4 @@ pub use identity::{Identity, server_identity};
 pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, LinkError};
 pub use socket::Socket;
+pub use start::own_binary;

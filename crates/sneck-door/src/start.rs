@@ -5,13 +5,24 @@ use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::{Home, Keeping, Socket};
 
 const START_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Where this program is installed, even if an upgrade has put another file there since it began.
+pub fn own_binary() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // Linux appends this to the name of a file that was replaced.
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map(Into::into)
+        .unwrap_or(path))
+}
 
 impl Socket {
     /// Connects, after starting the gate from `binary` if none is listening.

@@ -13,7 +13,7 @@ use crate::Home;
 pub fn surroundings(home: &Home, cwd: &Path, server_command: &[String]) -> Surroundings {
     Surroundings {
         sneck_home: text(resolved(home.gate_path())),
-        sneck_binary: env::current_exe().map(|it| text(resolved(&it))).unwrap_or_default(),
+        sneck_binary: crate::own_binary().map(|it| text(resolved(&it))).unwrap_or_default(),
         ..of_user(user_home().as_deref(), cwd, server_command)
     }
 }
