@@ -1,12 +1,10 @@
 //! Makes a supervisor stand for its command before shells and terminals.
 
-use std::fs::File;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 
-use rustix::process::{self, Pid, Resource, Rlimit};
-use rustix::termios;
+use rustix::process::{self, Resource, Rlimit};
 use signal_hook::consts::*;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
@@ -45,29 +43,4 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
         let _unknown_signal = signal_hook::low_level::emulate_default_handler(signal);
     }
     ExitCode::from(u8::try_from(status.code().unwrap_or(128 + signal)).unwrap_or(1))
-}
-
-/// Takes the terminal back when dropped. A shell inside cannot name the job that had it before.
-pub struct Foreground(File, Pid);
-
-impl Foreground {
-    pub fn if_held() -> Option<Self> {
-        let terminal = File::open("/dev/tty").ok()?;
-        let job = termios::tcgetpgrp(&terminal).ok().filter(|job| *job == process::getpgrp())?;
-        Some(Self(terminal, job))
-    }
-}
-
-impl Drop for Foreground {
-    fn drop(&mut self) {
-        let is_gone = |job| process::test_kill_process_group(job) == Err(rustix::io::Errno::SRCH);
-        if termios::tcgetpgrp(&self.0).is_ok_and(is_gone) {
-            #[expect(unsafe_code, reason = "ignoring a signal has no safe interface")]
-            // SAFETY: no handler is installed, and none is replaced.
-            unsafe {
-                libc::signal(SIGTTOU, libc::SIG_IGN);
-            }
-            let _best_effort = termios::tcsetpgrp(&self.0, self.1);
-        }
-    }
 }

@@ -2,6 +2,7 @@
 //! what namespaces leave: Unix sockets, the terminal's input, and undoing the mounts.
 
 mod channel;
+mod foreground;
 mod init;
 mod mounts;
 mod restrict;
@@ -19,10 +20,10 @@ use parking_lot::Mutex;
 use rustix::process::{self, Pid, Resource, WaitOptions};
 
 use self::channel::{Channel, Message};
+use self::foreground::Foreground;
 use crate::egress::Proxy;
-use crate::environment;
-use crate::signals::{self, Foreground};
 use crate::supervisor::Launch;
+use crate::{environment, signals};
 
 pub(crate) fn run(launch: Launch) -> Result<ExitStatus> {
     let kernel = support::Kernel::probe()?;

@@ -21,6 +21,7 @@ pub enum Command {
         agent: Agent,
         #[command(flatten)]
         limits: Limits,
+        /// The program and its arguments, best given after `--`. No shell reads them
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
