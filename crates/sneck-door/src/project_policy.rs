@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use sneck_core::wire::ProjectFile;
 
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 8 << 20;
 
 type Stamp = Option<(u64, u64, i64, i64)>;
 
@@ -40,7 +40,7 @@ impl ProjectPolicy {
 
 fn read(path: &str) -> Result<String, String> {
     if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
-        return Err("it is not a plain file of at most 4 MiB".into());
+        return Err("it is not a plain file of at most 8 MiB".into());
     }
     fs::read_to_string(path).map_err(|error| error.to_string())
 }

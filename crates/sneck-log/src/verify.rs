@@ -154,12 +154,15 @@ impl<R: BufRead> Export<R> {
         loop {
             bytes.clear();
             self.line_number += 1;
-            let mut limited = self.input.by_ref().take(MAX_LINE_BYTES);
+            let mut limited = self.input.by_ref().take(MAX_LINE_BYTES + 1);
             if limited.read_until(b'\n', &mut bytes).map_err(LogError::from)? == 0 {
                 return Ok(None);
             }
-            let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             let number = self.line_number;
+            if limited.limit() == 0 && !bytes.ends_with(b"\n") {
+                return Err(Fault::Failed(format!("line {number} is over the limit of 64 MiB")));
+            }
+            let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             return match serde_json::from_slice(line) {
                 _ if line.is_empty() => continue,
                 Ok(parsed) => Ok(Some(parsed)),

@@ -24,7 +24,10 @@ impl Web {
         let mut answer = HttpResponse::default();
         (*answer.status_mut(), *answer.headers_mut()) =
             (response.status(), response.headers().clone());
-        response.take(MAX_BODY_BYTES).read_to_end(answer.body_mut())?;
+        let length = response.take(MAX_BODY_BYTES + 1).read_to_end(answer.body_mut())?;
+        if length as u64 > MAX_BODY_BYTES && is_json(&answer) {
+            return Err(io::Error::other("its answer is over the limit of 1 MiB"));
+        }
         Ok(answer)
     }
 
@@ -37,8 +40,7 @@ impl Web {
             let request = self.0.get(url.clone()).header(header::ACCEPT, "application/json");
             let answer = self.fetch(request)?;
             ensure!(!answer.status().is_server_error(), "{url} answered {}", answer.status());
-            // Many sites answer every path with a page.
-            if answer.status().is_success() && answer.body().trim_ascii().starts_with(b"{") {
+            if answer.status().is_success() && is_json(&answer) {
                 return serde_json::from_slice(answer.body())
                     .with_context(|| format!("{url} cannot be read"));
             }
@@ -58,13 +60,18 @@ impl SyncHttpClient for Web {
     }
 }
 
+/// Many sites answer every path with a page, of any length.
+fn is_json(answer: &HttpResponse) -> bool {
+    answer.body().trim_ascii().starts_with(b"{")
+}
+
 /// A URL that `server` has named. It must be encrypted, and on this machine only if the server is.
 pub fn trusted(named: &str, server: &Url) -> Result<Url> {
     let url = Url::parse(named).with_context(|| format!("`{named}` is not a URL"))?;
     let is_local = |url: &Url| url.host_str().is_some_and(sneck_http::is_loopback);
     ensure!(is_local(server) || !is_local(&url), "a remote server points at this machine: {url}");
     ensure!(
-        url.scheme() == "https" || url.scheme() == "http" && is_local(&url),
+        sneck_http::is_confidential(&url),
         "signing in needs https, and {} has none",
         url.origin().ascii_serialization()
     );

@@ -6,7 +6,7 @@ use sneck_core::wire::AllowedHost;
 
 use super::Refusal;
 
-const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 256;
 /// `Host` is written anew, so that the server is asked for the site that was judged.
 const DROPPED: [&str; 5] =
@@ -29,14 +29,19 @@ fn bad(why: impl std::fmt::Display) -> Refusal {
 impl Request {
     pub(super) fn read(client: &mut impl Read) -> Result<Self, Refusal> {
         let (mut bytes, mut chunk) = (Vec::new(), [0; 4096]);
-        while bytes.len() < MAX_HEAD_BYTES {
+        let mut client = client.take(MAX_HEAD_BYTES);
+        while client.limit() > 0 {
             let length = client.read(&mut chunk).ok().filter(|length| *length > 0);
             let news = length.and_then(|length| chunk.get(..length));
             bytes.extend_from_slice(news.ok_or_else(|| bad("the request ends early"))?);
             let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
             let mut head = httparse::Request::new(&mut headers);
-            let parsed =
-                head.parse(&bytes).map_err(|error| bad(format!("this is not HTTP: {error}")))?;
+            let parsed = head.parse(&bytes).map_err(|error| match error {
+                httparse::Error::TooManyHeaders => {
+                    bad(format!("the request is over the limit of {MAX_HEADERS} headers"))
+                }
+                error => bad(format!("this is not HTTP: {error}")),
+            })?;
             if let httparse::Status::Complete(end) = parsed {
                 let mut request = Self::of(&head)?;
                 request.first_bytes.extend_from_slice(bytes.get(end..).unwrap_or_default());

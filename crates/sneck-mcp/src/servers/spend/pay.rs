@@ -171,7 +171,7 @@ impl Spend {
         if status == StatusCode::PAYMENT_REQUIRED {
             // The agent never reads the challenge, so its payee is not text that the session has seen.
             self.report(seq, Outcome::Ok, &json!({ "status": status.as_u16() }));
-            return Ok(Some(response.challenge()));
+            return response.challenge().map(Some);
         }
         let goods = goods(&response);
         self.report(seq, if status.is_success() { Outcome::Ok } else { Outcome::Error }, &goods);
@@ -179,7 +179,7 @@ impl Spend {
         if status.is_redirection() {
             return Err(
                 "sneck: [no-challenge] The seller redirects elsewhere, and no payment follows a \
-                        redirect to another origin. To pay there, call `gate_pay` with that URL."
+                        redirect to another origin, or over 5 redirects. To pay there, call `gate_pay` with that URL."
                     .into(),
             );
         }

@@ -118,13 +118,23 @@ impl Response {
         self.all(name).next()
     }
 
-    pub fn challenge(&self) -> Challenge {
+    /// The error is a refusal's text.
+    pub fn challenge(&self) -> Result<Challenge, String> {
         let body = Some(self.body.as_slice()).filter(|body| body.len() <= MAX_CHALLENGE_BYTES);
-        Challenge {
+        let challenge = Challenge {
             authenticate: self.all("www-authenticate").collect(),
             payment_required: self.header("payment-required"),
             body: String::from_utf8_lossy(body.unwrap_or_default()).into_owned(),
+        };
+        if body.is_none()
+            && challenge.authenticate.is_empty()
+            && challenge.payment_required.is_none()
+        {
+            return Err(
+                "sneck: [no-challenge] The seller's demand is over the limit of 256 KiB.".into()
+            );
         }
+        Ok(challenge)
     }
 
     /// The transaction, if the seller says that it settled.
