@@ -1,4 +1,6 @@
 //! Tests of the real binary, in one program so that it is linked once.
+// They read `/proc`, and use namespaces.
+#![cfg(target_os = "linux")]
 #![allow(
     clippy::string_slice,
     clippy::expect_used,

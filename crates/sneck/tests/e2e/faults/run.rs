@@ -1,229 +1,200 @@
-//! All doors at work while processes are killed at random. `SNECK_FAULT_KILLS` and
-//! `SNECK_FAULT_SEED` make it longer, or different.
+//! All doors at work while faults strike at random. `SNECK_FAULT_KILLS` and `SNECK_FAULT_SEED`
+//! make it longer, or different.
+//!
+//! Each action bears a mark of its own. The marks that reach a server, a seller or a file are
+//! held against the log at the end.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::net::UnixStream;
+use std::ops::{Deref, DerefMut};
+use std::process::Command;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::thread;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
-use serde_json::{Value, json};
+use rustix::process::Signal;
 
-use crate::support::{Door, SNECK, Scratch, eventually, is_running, signal};
+use super::Installed;
+use super::agents::{self, AGENTS};
+use super::strikes::{Striker, processes};
+use crate::support::{Door, Scratch, eventually, is_running, signal};
 
-const POLICY: &str = "approvals: { wait: 0s, notify: false }\nrules: [{ name: counted, verdict: ask, paths: ['**/count-*'] }]";
-
-struct Run {
-    scratch: Scratch,
-    going: AtomicBool,
+pub struct Run {
+    pub scratch: Scratch,
+    pub installed: Installed,
     /// Doors of ours that have not been collected, so that their ids are still theirs.
-    doors: Mutex<Vec<u32>>,
+    pub doors: Mutex<Vec<u32>>,
+    going: AtomicBool,
+    marks_given: AtomicUsize,
+    /// How often each agent has got its work done.
+    successes: Mutex<BTreeMap<String, usize>>,
 }
 
 /// A door that the run may kill for as long as this lives.
-struct Exposed<'a>(&'a Run, Door);
+pub struct Exposed<'a>(&'a Run, Door);
 
-impl Drop for Exposed<'_> {
-    fn drop(&mut self) {
-        self.0.doors.lock().unwrap().retain(|pid| *pid != self.1.process.id());
-    }
-}
-
-impl Exposed<'_> {
-    /// `None` once the door has gone. A door that hangs fails the test.
-    fn call(&mut self, tool: &str, arguments: Value) -> Option<Value> {
-        self.1.begin_call(tool, arguments);
-        serde_json::from_str::<Value>(&self.1.client.next_line()?).ok()?.get("result").cloned()
-    }
-}
+/// Ends the run as its thread ends, so that one failure leaves no other thread at work.
+struct Ending<'a>(&'a Run);
 
 impl Run {
-    fn door(&self, arguments: &[&str]) -> Exposed<'_> {
-        let door = Door::start(self.scratch.sneck(arguments));
+    pub fn sneck(&self, arguments: &[&str]) -> Command {
+        let mut command = self.scratch.command(&self.installed.path);
+        command.args(arguments);
+        command
+    }
+
+    pub fn expose(&self, command: Command) -> Exposed<'_> {
+        let door = Door::start(command);
         self.doors.lock().unwrap().push(door.process.id());
         Exposed(self, door)
     }
 
-    fn rounds(&self) -> impl Iterator<Item = usize> {
-        (0..).take_while(|_| self.going.load(SeqCst))
+    pub fn is_going(&self) -> bool {
+        self.going.load(SeqCst)
     }
 
-    fn use_a_server(&self, worker: usize) {
-        let server = "tee -a \"reached-$1\" | \"$0\" mcp sample";
-        let mut rounds = self.rounds();
-        while self.going.load(SeqCst) {
-            let mut door = self.door(&[
-                "serve",
-                "--server-name",
-                "office",
-                "--",
-                "sh",
-                "-c",
-                server,
-                SNECK,
-                &worker.to_string(),
-            ]);
-            rounds.find(|round| {
-                std::thread::sleep(Duration::from_millis(5));
-                let tool = ["read_file", "send_message"][round % 2];
-                door.call(
-                    tool,
-                    json!({ "path": "notes", "body": format!("<mark-{worker}-{round}>") }),
-                )
-                .is_none()
+    /// It names the agent, which is the thread.
+    pub fn mark(&self) -> String {
+        let number = self.marks_given.fetch_add(1, SeqCst);
+        format!("mark-{}-{number}-end", thread::current().name().unwrap())
+    }
+
+    /// Counts a success of this thread's agent, if it is one.
+    pub fn note(&self, is_success: bool) -> bool {
+        let agent = thread::current().name().unwrap().to_owned();
+        *self.successes.lock().unwrap().entry(agent).or_default() += usize::from(is_success);
+        is_success
+    }
+
+    fn await_every_agent(&self) {
+        let count = |agent| self.successes.lock().unwrap().get(agent).copied().unwrap_or(0);
+        for (agent, before) in AGENTS.map(|(agent, _)| (agent, count(agent))) {
+            eventually(&format!("the agent `{agent}` gets its work done again"), || {
+                (count(agent) > before || !self.is_going()).then_some(())
             });
         }
     }
+}
 
-    /// Gives the marks of the commands that a host would have run.
-    fn use_hooks(&self) -> Vec<String> {
-        let marks = self.rounds().map(|round| format!("<mark-hook-{round}>"));
-        let passes = |mark: &String| {
-            let input = json!({ "command": format!("echo '{mark}' > made") });
-            let event = json!({ "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": input });
-            self.scratch.run_with_input(&["hook", "--host", "claude"], &event.to_string()).code == 0
-        };
-        marks.filter(passes).collect()
+impl Exposed<'_> {
+    /// For a door that ends by itself: its output, and whether it succeeded.
+    pub fn finish(mut self) -> (String, bool) {
+        self.client.close();
+        let output = std::iter::from_fn(|| self.client.next_line()).collect();
+        self.withdraw();
+        (output, self.wait() == Some(0))
     }
 
-    /// Each approval is tried three times, by doors that may die at any point.
-    fn use_approvals(&self) {
-        let exec = |tool: &str, arguments| {
-            self.door(&["mcp", "exec"])
-                .call(tool, arguments)
-                .map(|mut it| it["structuredContent"].take())
-        };
-        for round in self.rounds() {
-            let command = format!("echo '<mark-approved-{round}>' >> count-{round}");
-            let asked = exec("exec_guard_request_approval", json!({ "command": command }))
-                .unwrap_or_default();
-            let Some(id) = asked["approvalId"].as_str() else { continue };
-            self.scratch.person(&["approve", id]);
-            let status = exec("exec_guard_check_approval_status", json!({ "approvalId": id }))
-                .unwrap_or_default();
-            for _ in 0..3 {
-                exec(
-                    "exec_guard_run",
-                    json!({ "command": command, "approvalId": id, "approvalToken": status["approvalToken"] }),
-                );
-            }
-        }
-    }
-
-    /// Returns whether it killed something.
-    fn strike(&self, choice: u64) -> bool {
-        let pause = || std::thread::sleep(Duration::from_millis(choice / 16 % 80));
-        pause();
-        if choice % 16 < 7 {
-            let doors = self.doors.lock().unwrap();
-            let door = doors.get((choice / 16) as usize % doors.len().max(1)).copied();
-            let victim =
-                if choice % 16 < 4 { door } else { door.and_then(child_of).and_then(child_of) };
-            return victim.inspect(|pid| signal(*pid, Signal::KILL)).is_some();
-        }
-        let Some(gate) = self.scratch.gate_pid() else { return false };
-        match choice % 16 {
-            7 => {
-                let other_writer = self.scratch.database();
-                let _busy = other_writer.execute_batch("BEGIN IMMEDIATE");
-                pause();
-            }
-            8 => {
-                for current in [Some(0), None] {
-                    let _gone = prlimit(
-                        Pid::from_raw(gate as i32),
-                        Resource::Fsize,
-                        Rlimit { current, maximum: None },
-                    );
-                    pause();
-                }
-            }
-            9 => {
-                let newer_door = UnixStream::connect(self.scratch.home.join("door.sock"));
-                let _gone = newer_door.and_then(|mut it| {
-                    sneck_core::wire::write_frame(&mut it, &json!({}), "999.0.0")
-                });
-            }
-            _ => signal(gate, Signal::KILL),
-        }
-        choice % 16 > 9
+    fn withdraw(&self) {
+        self.0.doors.lock().unwrap().retain(|pid| *pid != self.process.id());
     }
 }
 
-/// The processes whose `/proc` entry passes the test.
-fn processes(test: impl Fn(&std::path::Path) -> bool) -> impl Iterator<Item = u32> {
-    let entries = fs::read_dir("/proc").unwrap().flatten().filter(move |entry| test(&entry.path()));
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+impl Deref for Exposed<'_> {
+    type Target = Door;
+
+    fn deref(&self) -> &Door {
+        &self.1
+    }
 }
 
-fn child_of(parent: u32) -> Option<u32> {
-    let line = format!("\nPPid:\t{parent}\n");
-    processes(|entry| {
-        fs::read_to_string(entry.join("status")).is_ok_and(|status| status.contains(&line))
-    })
-    .next()
+impl DerefMut for Exposed<'_> {
+    fn deref_mut(&mut self) -> &mut Door {
+        &mut self.1
+    }
 }
 
-fn marks(text: &str) -> impl Iterator<Item = &str> {
-    text.match_indices("<mark-")
-        .filter_map(|(at, _)| text[at..].split_inclusive('>').next().filter(|it| it.ends_with('>')))
+impl Drop for Exposed<'_> {
+    fn drop(&mut self) {
+        self.withdraw();
+        if self.process.try_wait().unwrap().is_some() {
+            return;
+        }
+        if thread::panicking() {
+            return signal(self.process.id(), Signal::KILL);
+        }
+        self.client.close();
+        signal(self.process.id(), Signal::TERM);
+        self.wait();
+    }
+}
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.going.store(false, SeqCst);
+    }
+}
+
+/// How often each mark is in the text. A process killed while it wrote leaves half a mark.
+fn marks(text: &str) -> BTreeMap<&str, usize> {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+    let mut counts = BTreeMap::new();
+    for mark in words.filter(|word| word.starts_with("mark-") && word.ends_with("-end")) {
+        *counts.entry(mark).or_default() += 1;
+    }
+    counts
+}
+
+/// The tool and arguments of each action that the log says could go ahead.
+fn permitted(scratch: &Scratch) -> String {
+    let actions = scratch.log().into_iter().filter(|action| {
+        // The request that learns a price has the same mark as the payment.
+        action["tool"] != "spend.fetch"
+            && action["verdict"] != "deny"
+            && !["held", "refused"].contains(&action["outcome"].as_str().unwrap())
+    });
+    actions.map(|action| format!("{} {}\n", action["tool"], action["arguments"])).collect()
 }
 
 #[test]
-fn nothing_is_lost_repeated_or_left_behind_while_processes_die() {
+#[ignore = "needs faketime and user namespaces"]
+fn nothing_is_lost_repeated_overspent_or_left_behind() {
     let setting = |name, default| {
         std::env::var(name).map_or(default, |text: String| text.parse::<u64>().unwrap())
     };
-    let (kills, mut state) = (setting("SNECK_FAULT_KILLS", 40), setting("SNECK_FAULT_SEED", 1));
+    let (kills, seed) = (setting("SNECK_FAULT_KILLS", 30), setting("SNECK_FAULT_SEED", 1));
+    let scratch = agents::scratch();
     let run = Run {
-        scratch: Scratch::with_policy(POLICY),
-        going: AtomicBool::new(true),
+        installed: Installed::new(&scratch),
+        scratch,
         doors: Mutex::default(),
+        going: AtomicBool::new(true),
+        marks_given: AtomicUsize::new(0),
+        successes: Mutex::default(),
     };
-    run.scratch.write("notes", "text");
-    let mut ran = std::thread::scope(|scope| {
-        let run = &run;
-        (0..3).for_each(|worker| drop(scope.spawn(move || run.use_a_server(worker))));
-        scope.spawn(|| run.use_approvals());
-        let hooks = scope.spawn(|| run.use_hooks());
-        let mut killed = 0;
-        while killed < kills {
-            state = state
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1_442_695_040_888_963_407);
-            killed += u64::from(run.strike(state >> 33));
-        }
-        run.going.store(false, SeqCst);
-        hooks.join().unwrap().concat()
+    let (scratch, mut striker) = (&run.scratch, Striker::new(&run, seed));
+    let ran = thread::scope(|scope| {
+        let (run, ending) = (&run, Ending(&run));
+        let agents = AGENTS.map(|(name, work)| {
+            let work = move || {
+                let _ending = Ending(run);
+                work(run)
+            };
+            thread::Builder::new().name(name.into()).spawn_scoped(scope, work).unwrap()
+        });
+        striker.strike_until(kills);
+        run.await_every_agent();
+        drop(ending);
+        agents.map(|agent| agent.join().unwrap()).join("\n")
     });
 
-    let scratch = &run.scratch;
-    let in_project = |entry: &std::path::Path| {
+    let permitted = permitted(scratch);
+    let (ran, logged) = (marks(&ran), marks(&permitted));
+    for (mark, times) in &ran {
+        assert!(logged.get(mark) >= Some(times), "{mark} ran with no record that allows it");
+        assert!(*times == 1 || mark.contains("sandbox"), "{mark} ran {times} times");
+    }
+    scratch.end_gate(Signal::TERM);
+    let is_in_project = |entry: &std::path::Path| {
         fs::read_link(entry.join("cwd")).is_ok_and(|cwd| cwd == scratch.project)
     };
-    eventually("no orphan is left", || (!processes(in_project).any(is_running)).then_some(()));
-    for file in scratch.project.read_dir().unwrap().flatten().filter(|file| file.path().is_file()) {
-        let text = fs::read_to_string(file.path()).unwrap();
-        assert!(
-            !file.file_name().to_str().unwrap().starts_with("count-") || text.lines().count() <= 1,
-            "an approval was used twice"
-        );
-        ran += &text;
+    eventually("no orphan is left", || (!processes(is_in_project).any(is_running)).then_some(()));
+
+    println!("Faults: {:?}", striker.dealt);
+    for (agent, _) in AGENTS {
+        let count = ran.keys().filter(|mark| mark.starts_with(&format!("mark-{agent}-"))).count();
+        assert!(count > 0, "nothing of the agent `{agent}` was seen to run");
+        println!("{count:>6} actions of {agent}");
     }
-    let log = scratch.run(&["log", "--json", "--payloads"]).ok();
-    let (ran, logged): (BTreeSet<_>, BTreeSet<_>) = (marks(&ran).collect(), marks(&log).collect());
-    assert_eq!(ran.difference(&logged).next(), None, "an action ran unlogged");
-    let count = |kind| ran.iter().filter(|mark| mark.contains(kind)).count();
-    assert!(
-        count("-0-") > 0 && count("hook") > 0 && count("approved") > 0,
-        "a door got nothing done"
-    );
-    println!(
-        "{kills} kills; {} actions ran, {} by approval\n{}",
-        ran.len(),
-        count("approved"),
-        scratch.run(&["verify"]).ok()
-    );
+    println!("{}", scratch.run(&["verify"]).ok());
 }

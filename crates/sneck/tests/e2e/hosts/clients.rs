@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::model::{Model, ToolCall};
 use super::user::{User, run};
 use crate::remote::TOKEN;
-use crate::support::{Ran, SNECK, assert_has, installed, is_isolated};
+use crate::support::{Ran, SNECK, assert_has, filesystem_server, installed, is_isolated};
 
 const POLICY: &str = r#"version: 1
 approvals: { wait: 0s, notify: false }
@@ -26,9 +26,7 @@ fn node() -> String {
 }
 
 fn file_server(user: &User) -> Value {
-    let script =
-        installed("clients/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
-    json!({ "command": node(), "args": [script, user.project] })
+    json!({ "command": node(), "args": [filesystem_server(), user.project] })
 }
 
 fn call(name: &str, input: Value) -> ToolCall {

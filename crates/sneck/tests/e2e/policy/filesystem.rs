@@ -1,19 +1,14 @@
 //! A rule on a folder, in front of the reference filesystem server.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde_json::json;
 
-use crate::support::{Door, Scratch, assert_has, text_of};
-
-const SERVER: &str =
-    "../../tests/mcp/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js";
+use crate::support::{Scratch, assert_has, text_of};
 
 #[test]
 #[ignore = "needs `npm ci --ignore-scripts` in tests/mcp"]
 fn a_rule_on_a_folder_stops_every_tool_that_could_reach_it() {
-    let server = Path::new(env!("CARGO_MANIFEST_DIR")).join(SERVER).canonicalize().unwrap();
     let scratch = Scratch::with_policy(
         "rules: [{ name: vault, verdict: deny, paths: [~/project/data/vault] }]",
     );
@@ -22,16 +17,7 @@ fn a_rule_on_a_folder_stops_every_tool_that_could_reach_it() {
     let (vault, parent, link) =
         (secret.parent().unwrap(), scratch.project.join("data"), scratch.project.join("link"));
     std::os::unix::fs::symlink(&secret, &link).unwrap();
-    let mut serve = scratch.sneck(&["serve", "--server-name", "files", "--", "node"]);
-    serve.arg(server).arg(&scratch.project);
-    let mut door = Door::start(serve);
-    let client = json!({"name": "test", "version": "1"});
-    let id = door.begin(
-        "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
-    );
-    door.result_of(id);
-    door.client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    let mut door = scratch.serve_files(&["--server-name", "files"], &[&scratch.project]);
 
     let listed = door.listed_tools();
     let mut untried: BTreeSet<_> =

@@ -102,7 +102,7 @@ fn a_bom_blank_lines_and_carriage_returns_leave_exactly_one_line() {
 
 #[test]
 fn arguments_may_nest_128_levels_and_no_more_than_a_few_beyond() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::capped();
     let (mut door, mut server) = listed_puppet(&scratch);
     let nested = |levels| {
         call(1, json!({ "a": 0 }))
@@ -120,7 +120,7 @@ fn arguments_may_nest_128_levels_and_no_more_than_a_few_beyond() {
 
 #[test]
 fn a_message_of_64_mib_passes_and_a_larger_one_is_refused() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::capped();
     let (mut door, mut server) = listed_puppet(&scratch);
     // The id comes last, as the official SDK writes it.
     let sized = |bytes: usize| {

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe;
 
-use crate::support::{Door, Pipes, Ran, SNECK, Scratch, assert_has, installed, text_result, tool};
+use crate::support::{Pipes, Ran, SNECK, Scratch, assert_has, installed, text_result, tool};
 
 fn sdk_client(scratch: &Scratch, scenario: &str, before: &[&str]) -> Value {
     let project = scratch.project.to_str().unwrap();
@@ -68,11 +68,7 @@ fn a_held_move_on_the_real_server_runs_once_after_approval() {
     let scratch =
         Scratch::with_policy("rules: [{ name: careful, verdict: ask, tools: ['*.move_file'] }]");
     let (source, destination) = (scratch.write("a.txt", "text"), scratch.project.join("b.txt"));
-    let mut serve = scratch.sneck(&["serve", "--", "node"]);
-    serve
-        .arg(installed("mcp/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"))
-        .arg(&scratch.project);
-    let mut door = Door::start(serve);
+    let mut door = scratch.serve_files(&[], &[&scratch.project]);
     let arguments = json!({ "source": source, "destination": destination });
     let id = door.begin_call("move_file", arguments.clone());
     let approval = scratch.pending_approval();

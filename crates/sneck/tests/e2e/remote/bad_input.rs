@@ -58,7 +58,7 @@ fn each_fault_is_answered_once_and_the_door_lives_on() {
     let mock = Mock::on_call(|heard, reply| {
         CASES[heard.body["params"]["arguments"]["case"].as_u64().unwrap() as usize].0(heard, reply)
     });
-    let scratch = Scratch::new();
+    let scratch = Scratch::capped();
     let mut door = scratch.door_to(&mock.url, &[]).greeted();
     for (case, (_, expected)) in CASES.iter().enumerate() {
         let fault = door

@@ -37,13 +37,13 @@ fn modern(front: &Listening, method: &str, mut params: Value) -> RequestBuilder 
     sending.header("mcp-protocol-version", "2026-07-28").header("mcp-method", method)
 }
 
-struct Session {
+pub struct Session {
     url: String,
     id: String,
 }
 
 impl Session {
-    fn open(front: &Listening, query: &str) -> Self {
+    pub fn open(front: &Listening, query: &str) -> Self {
         let url = format!("{}/{TOKEN}{query}", front.url);
         let response = post(&url, &request(0, "initialize", greeting())).send().unwrap();
         Self { id: response.headers()["mcp-session-id"].to_str().unwrap().into(), url }
@@ -53,7 +53,7 @@ impl Session {
         request.header("mcp-session-id", &self.id).header("mcp-protocol-version", "2025-11-25")
     }
 
-    fn call(&self, tool: &str, arguments: Value) -> RequestBuilder {
+    pub fn call(&self, tool: &str, arguments: Value) -> RequestBuilder {
         self.within(post(
             &self.url,
             &request(1, "tools/call", json!({ "name": tool, "arguments": arguments })),

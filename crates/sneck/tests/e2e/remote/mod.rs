@@ -2,9 +2,9 @@
 
 mod bad_input;
 mod conformance;
-mod front;
+pub mod front;
 mod login;
-mod mock;
+pub mod mock;
 mod register;
 mod upstream;
 
@@ -13,9 +13,9 @@ use std::process::{Child, Command, Stdio};
 
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder};
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::support::{Door, PATIENCE, Scratch, installed, signal};
+use crate::support::{Door, PATIENCE, Scratch, greeting, installed, request, signal};
 
 /// A program that listens, and says where at the end of its first line. It ends with this value.
 pub struct Listening {
@@ -24,7 +24,7 @@ pub struct Listening {
 }
 
 impl Listening {
-    fn start(mut command: Command) -> Self {
+    pub fn start(mut command: Command) -> Self {
         let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
@@ -52,7 +52,7 @@ fn node() -> String {
     remote_file("node/bin/node")
 }
 
-fn http() -> Client {
+pub fn http() -> Client {
     ClientBuilder::from(sneck_http::client()).no_proxy().timeout(PATIENCE).build().unwrap()
 }
 
@@ -60,17 +60,9 @@ fn post(url: &str, message: &Value) -> RequestBuilder {
     http().post(url).header("accept", "application/json, text/event-stream").json(message)
 }
 
-fn request(id: u64, method: &str, params: Value) -> Value {
-    json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })
-}
-
-fn greeting() -> Value {
-    json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } })
-}
-
 impl Scratch {
     fn node(&self, script: &str, arguments: &[&str]) -> Command {
-        let mut command = self.command(&node());
+        let mut command = self.command(node());
         command.arg(remote_file(script)).args(arguments);
         command
     }
@@ -82,7 +74,7 @@ impl Scratch {
         Listening::start(serve)
     }
 
-    fn door_to(&self, url: &str, options: &[&str]) -> Door {
+    pub fn door_to(&self, url: &str, options: &[&str]) -> Door {
         let mut serve = self.sneck(&["serve", "--server-name", "far", "--url", url]);
         serve.args(options);
         Door::start(serve)
@@ -90,13 +82,6 @@ impl Scratch {
 }
 
 impl Door {
-    fn greeted(mut self) -> Self {
-        let id = self.begin("initialize", greeting());
-        self.result_of(id);
-        self.client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
-        self
-    }
-
     /// The text of the error that answers a request.
     #[track_caller]
     fn fault_of(&mut self, method: &str, params: Value) -> String {

@@ -5,7 +5,7 @@ mod faults;
 mod governing;
 mod routing;
 mod sdks;
-mod upstream;
+pub mod upstream;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;

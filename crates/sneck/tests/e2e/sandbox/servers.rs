@@ -135,23 +135,14 @@ fn uvx_downloads_a_server_into_a_cache_of_its_own() {
 }
 
 #[test]
-#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/mcp"]
 fn the_reference_filesystem_server_works_confined() {
-    let server =
-        installed("clients/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
     // The policy lets every call through, so that what stops one is the sandbox.
     let scratch = Scratch::with_policy("mode: observe");
     let (key, notes) =
         (scratch.write("../.ssh/id_rsa", "PLANTED"), scratch.write("../notes/a.txt", "old"));
-    let mut serve = scratch.sneck(&["serve", "--isolate", "--", "node"]);
-    serve.arg(server).arg(&scratch.user_home).arg(notes.parent().unwrap());
-    let mut door = Door::start(serve);
-    let client = json!({"name": "test", "version": "1"});
-    let id = door.begin(
-        "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
-    );
-    door.result_of(id);
+    let mut door =
+        scratch.serve_files(&["--isolate"], &[&scratch.user_home, notes.parent().unwrap()]);
     door.allowed("write_file", json!({"path": notes, "content": "new"}));
     assert_eq!(text_of(&door.allowed("read_text_file", json!({"path": notes}))), "new");
     assert_has(text_of(&door.call("read_text_file", json!({"path": key}))), "ENOENT");

@@ -4,9 +4,9 @@ mod chain;
 mod faults;
 mod lightning;
 mod limits;
-mod other_ways;
+pub mod other_ways;
 mod owner;
-mod seller;
+pub mod seller;
 
 use std::process::{Child, Stdio};
 
@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Door, Peer, Ran, Scratch, installed, text_of};
 
-const USDC: &str = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
-const PAYEE: &str = "0x2B5AD5c4795c026514f8317c7a215E218DcCD6cF";
+pub const USDC: &str = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
+pub const PAYEE: &str = "0x2B5AD5c4795c026514f8317c7a215E218DcCD6cF";
 const POLICY: &str = "version: 1\napprovals: { wait: 0s, notify: false }\n";
 /// 5 a payment and 10 a day.
 const USUAL: &str = "--currency USDC --per-payment 5 --daily 10 --rail base-sepolia";

@@ -15,7 +15,7 @@ pub fn hook(scratch: &Scratch, command: &str) -> String {
     scratch.run_with_input(&["hook", "--host", "hermes"], &event.to_string()).stdout
 }
 
-fn transfer(usdc: u32) -> String {
+pub fn transfer(usdc: u32) -> String {
     format!(
         "cast send {USDC} 'transfer(address,uint256)' {PAYEE} {usdc}000000 -r http://localhost:8545 --private-key \"$KEY\""
     )

@@ -1,4 +1,5 @@
 use std::fs::{self, File};
+use std::ops::RangeInclusive;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -37,6 +38,15 @@ pub fn modern_meta(capabilities: Value) -> Value {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": capabilities,
     })
+}
+
+pub fn request(id: u64, method: &str, params: Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })
+}
+
+/// The `params` of `initialize`.
+pub fn greeting() -> Value {
+    json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } })
 }
 
 /// Makes the test itself the server behind a door.
@@ -129,17 +139,33 @@ impl Door {
         self
     }
 
+    pub fn greeted(mut self) -> Self {
+        let id = self.begin("initialize", greeting());
+        self.result_of(id);
+        self.client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+        self
+    }
+
     /// Sends a request without waiting, and gives its id.
     pub fn begin(&mut self, method: &str, params: Value) -> u64 {
         self.next_id += 1;
-        self.client.send(
-            json!({ "jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params }),
-        );
+        self.client.send(request(self.next_id, method, params));
         self.next_id
     }
 
     pub fn begin_call(&mut self, tool: &str, arguments: Value) -> u64 {
         self.begin("tools/call", json!({ "name": tool, "arguments": arguments }))
+    }
+
+    /// Sends them in one write, as a client that pipelines does, and gives their ids.
+    pub fn begin_calls(&mut self, calls: &[(&str, Value)]) -> RangeInclusive<u64> {
+        let ids = self.next_id + 1..=self.next_id + calls.len() as u64;
+        self.next_id = *ids.end();
+        let lines = ids.clone().zip(calls).map(|(id, (tool, arguments))| {
+            request(id, "tools/call", json!({ "name": tool, "arguments": arguments })).to_string()
+        });
+        self.client.send(Vec::from_iter(lines).join("\n"));
+        ids
     }
 
     /// The next message, which must be a result for `id`.
