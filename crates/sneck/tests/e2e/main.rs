@@ -14,6 +14,7 @@ mod faults;
 mod flow;
 mod gate;
 mod hosts;
+mod limits;
 mod log;
 mod policy;
 mod relay;
