@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -87,7 +87,10 @@ fn doors_that_outlive_their_binary_start_the_gate_from_the_new_one() {
     let scratch = Scratch::with_policy("rules: [{ verdict: allow, tools: ['exec.*'] }]");
     let (installed, mock) = (Installed::new(&scratch), Mock::ordinary());
     let [mut serve, mut exec] = [(); 2].map(|()| scratch.command(&installed.path));
-    serve.args(["serve", "--port", "0", "--url", &mock.url]).env("SNECK_TOKEN", TOKEN);
+    serve
+        .args(["serve", "--port", "0", "--url", &mock.url])
+        .env("SNECK_TOKEN", TOKEN)
+        .stderr(Stdio::null());
     exec.args(["mcp", "exec", "--isolate"]);
     let (front, mut shell) = (Listening::start(serve), Door::start(exec).greeted());
     installed.upgrade();

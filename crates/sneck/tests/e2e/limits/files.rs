@@ -32,6 +32,14 @@ fn a_policy_is_held_to_one_size_by_the_gate_and_by_check() {
 }
 
 #[test]
+fn a_policy_of_too_many_parts() {
+    let scratch = Scratch::capped();
+    let hosts = vec!["a"; 1_000_000].join(",");
+    scratch.set_policy(&format!("sandbox: {{ own: {{ allow_hosts: [{hosts}] }} }}"));
+    assert_has(scratch.run(&["check", "--", "true"]).stderr, "limit of 1000000");
+}
+
+#[test]
 fn a_policys_patterns() {
     let scratch = Scratch::capped();
     let check = |patterns: Vec<String>| {

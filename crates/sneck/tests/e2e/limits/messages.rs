@@ -21,6 +21,14 @@ fn a_servers_reply() {
     assert_eq!(reply_of(64 * MIB).len(), 64 * MIB);
 }
 
+/// Of all shapes tried, it takes the most memory for its size.
+#[test]
+fn a_message_of_nothing_but_small_values() {
+    let scratch = Scratch::capped_at(256);
+    let mut door = scratch.serve_plain("notes", &[], &["get_note"]);
+    door.allowed("get_note", json!({ "ids": vec![0; MIB] }));
+}
+
 #[test]
 fn a_hook_event() {
     let scratch = Scratch::capped();
