@@ -20,3 +20,4 @@ pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, LinkError};
 pub use socket::Socket;
 pub use stamp::Stamp;
+pub use start::own_binary;

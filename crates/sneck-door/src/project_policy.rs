@@ -6,7 +6,7 @@ use sneck_core::wire::ProjectFile;
 
 use crate::Stamp;
 
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct ProjectPolicy {
@@ -37,7 +37,7 @@ impl ProjectPolicy {
 
 fn read(path: &str) -> Result<String, String> {
     if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
-        return Err("it is not a plain file of at most 4 MiB".into());
+        return Err("it is not a plain file of at most 8 MiB".into());
     }
     fs::read_to_string(path).map_err(|error| error.to_string())
 }
