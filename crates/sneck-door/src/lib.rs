@@ -3,6 +3,7 @@
 //! It stands apart from the gate's crate so that a door cannot reach the gate's state by a call.
 
 mod connection;
+mod descriptors;
 mod home;
 mod identity;
 mod keeping;
@@ -14,6 +15,7 @@ mod socket;
 mod stamp;
 mod start;
 
+pub use descriptors::raise_descriptor_limit;
 pub use home::Home;
 pub use identity::{Identity, server_identity};
 pub use keeping::{Keeping, SystemGate};

@@ -55,7 +55,7 @@ impl Listening {
             Keeping::Confined => bail!("no gate can be started inside a sandbox"),
         }
         rustix::process::umask(Mode::RWXG | Mode::RWXO);
-        raise_descriptor_limit();
+        sneck_door::raise_descriptor_limit();
         home.create().with_context(|| format!("cannot create {}", home.path().display()))?;
         let Some(lock) = lock_home(home)? else { return Ok(None) };
         // A write past a file size limit must fail like any other, not end the process.
@@ -118,14 +118,6 @@ impl Listening {
         gate.seal()?;
         gate.store.close()
     }
-}
-
-/// Each door takes a descriptor, and macOS starts a process with 256.
-fn raise_descriptor_limit() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let current = Some(maximum.unwrap_or(u64::MAX).min(10_240));
-    let _best_effort = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
 /// Waits for a gate that is just starting or ending to do so.

@@ -16,7 +16,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::serve::ListenerExt;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sneck_core::wire::DoorKind;
 use sneck_door::{Home, Identity, Link};
 use sneck_http::Token;
@@ -47,7 +46,7 @@ pub fn listen(
     token: Token,
     ready: impl FnOnce(SocketAddr) -> std::io::Result<()>,
 ) -> Result<Ending> {
-    raise_descriptor_limit();
+    sneck_door::raise_descriptor_limit();
     let runtime = crate::runtime(WORKERS)?;
     let listener = runtime.block_on(sneck_http::listen(Some(port), port))?;
     let link =
@@ -76,13 +75,4 @@ pub fn listen(
     })?;
     runtime.shutdown_timeout(Duration::from_secs(1));
     Ok(Ending::sealed(home, &link, None))
-}
-
-/// A conversation takes up to six descriptors, and macOS starts a process with 256.
-fn raise_descriptor_limit() {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.unwrap_or(u64::MAX).min(10_240);
-    if current.is_some_and(|current| current < wanted) {
-        let _best_effort = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
-    }
 }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use rustix::process::{self, Pid, Resource, WaitOptions};
+use rustix::process::{self, Pid, WaitOptions};
 
 use self::channel::{Channel, Message};
 use self::foreground::Foreground;
@@ -37,9 +37,7 @@ pub(crate) fn run(launch: Launch) -> Result<ExitStatus> {
     };
     drop((inner_events, inner_orders));
     environment::release_streams()?;
-    let mut limit = process::getrlimit(Resource::Nofile);
-    limit.current = limit.maximum;
-    let _best_effort = process::setrlimit(Resource::Nofile, limit);
+    sneck_door::raise_descriptor_limit();
 
     let orders = Arc::new(orders);
     let to_init = Arc::clone(&orders);

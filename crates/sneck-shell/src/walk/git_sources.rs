@@ -62,8 +62,8 @@ fn may_lie_outside(word: &Argument) -> bool {
 }
 
 fn is_one_commit(word: &str) -> bool {
-    !(word.is_empty() || word.starts_with('^'))
-        && !["..", ":", "{", "^!", "^@", "^-"].iter().any(|syntax| word.contains(syntax))
+    let has_syntax = ["..", ":", "{", "^!", "^@", "^-"].iter().any(|syntax| word.contains(syntax));
+    !(word.is_empty() || word.starts_with('^') || has_syntax)
 }
 
 fn depth_of(command: &str, words: &[String]) -> GitDepth {
