@@ -80,3 +80,27 @@ proptest! {
         prop_assert!(cut.is_cut() || cut == whole);
     }
 }
+
+#[test]
+fn code_that_fetches_or_hands_on_a_secret_stays_whole() {
+    for code in [
+        r#"api_key = os.environ["API_KEY"]"#,
+        r#"client = OpenAI(api_key=os.environ["OPENAI_API_KEY"])"#,
+        "token = reply['access_token']",
+        "password = args.password",
+        "  apiKey: process.env.API_KEY_2,",
+        "self._password = password",
+        "login(user, password=password)",
+        "    token=token,",
+    ] {
+        assert_eq!(crate::scrub(&code.into()), None, "{code}");
+    }
+    for (setting, left) in [
+        ("password = correct.horse.battery", "password = [REDACTED]"),
+        ("DB_PASSWORD=data.Xk3!p9", "DB_PASSWORD=[REDACTED]"),
+        ("DB_PASSWORD=abc[def]ghi", "DB_PASSWORD=[REDACTED]"),
+        ("db.password=password", "db.password=[REDACTED]"),
+    ] {
+        assert_eq!(crate::scrub(&setting.into()), Some(left.into()));
+    }
+}

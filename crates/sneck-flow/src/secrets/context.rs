@@ -11,6 +11,36 @@ const LONGEST_NAME: usize = 80;
 /// A longer value is taken for a secret whatever it looks like, so that none is read twice.
 const LONGEST_INNOCENT: usize = 256;
 const LONGEST_URL_LOGIN: usize = 2048;
+const OWNERS: &[&str] = &[
+    "args",
+    "body",
+    "cfg",
+    "conf",
+    "config",
+    "credentials",
+    "creds",
+    "ctx",
+    "data",
+    "env",
+    "form",
+    "import",
+    "options",
+    "opts",
+    "os",
+    "params",
+    "process",
+    "props",
+    "req",
+    "request",
+    "res",
+    "response",
+    "secrets",
+    "self",
+    "settings",
+    "this",
+    "user",
+    "var",
+];
 
 pub(super) fn find(text: &str, found: &mut Vec<Found>) {
     let bytes = text.as_bytes();
@@ -136,11 +166,36 @@ fn bare(text: &str, name: &Range<usize>, start: usize, naming: Naming) -> Option
     let after = rest.get(length..)?;
     let ends_line = after.first().is_none_or(|byte| b"\r\n".contains(byte));
     let wordy = !value.bytes().any(|byte| byte.is_ascii_digit()) && !looks_random(value);
-    let code = after.starts_with(b"(") || spaced && wordy && value.ends_with([',', ';', ')']);
+    let code = after.starts_with(b"(")
+        || spaced && wordy && value.ends_with([',', ';', ')'])
+        || is_lookup(text.get(start..)?)
+        || is_handed_on(text.get(name.clone())?, value, spaced, after);
     let prose = spaced && wordy && !ends_line && naming != Naming::Header;
     let constant = ["true", "false", "null", "None", "str", "string", "String"].contains(&value);
     (length > LONGEST_INNOCENT || length >= 3 && !code && !prose && !constant)
         .then_some(start..start + length)
+}
+
+/// `os.environ["KEY"]`, `args.password`: source code that fetches a secret.
+fn is_lookup(rest: &str) -> bool {
+    let is_path = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.');
+    let window = rest.as_bytes().get(..LONGEST_NAME).unwrap_or(rest.as_bytes());
+    let Some((path, after)) = rest.split_at_checked(span(window, is_path)) else { return false };
+    // A password may have dots too, so these count only after a name that programs use.
+    let is_member = path.split_once('.').is_some_and(|(owner, _)| OWNERS.contains(&owner))
+        && after.bytes().next().is_none_or(|byte| byte <= b' ' || b",;)[".contains(&byte));
+    is_member || !path.is_empty() && (after.starts_with("[\"") || after.starts_with("['"))
+}
+
+/// `self.password = password`, `login(token=token)`.
+fn is_handed_on(name: &str, value: &str, spaced: bool, after: &[u8]) -> bool {
+    match name.rsplit_once('.') {
+        Some((_, field)) => spaced && field.trim_start_matches('_') == value,
+        None => {
+            name == value.trim_end_matches(',')
+                && (value != name || after.starts_with(b",") || after.starts_with(b")"))
+        }
+    }
 }
 
 /// `--password value`, and `-u user:password` as curl takes it.
