@@ -36,6 +36,13 @@ pub struct Changes {
     lost_pins: bool,
 }
 
+/// The kind of index that was pruned, and whose place none has taken.
+#[derive(Clone, Copy)]
+enum Lapse {
+    Own,
+    Pins,
+}
+
 impl Changes {
     fn stored(store: &Store, session: &str) -> Result<Self> {
         let kept: Vec<u8> = store.read(|sql| {
@@ -45,10 +52,10 @@ impl Changes {
         Ok(store.vault.reveal_json::<Kept>(session, &kept)?.code)
     }
 
-    /// An index was pruned, and none has taken its place.
-    fn is_lapsed(&self) -> bool {
-        self.lost_own && self.all.len() == self.pinned.len()
-            || self.lost_pins && self.pinned.is_empty()
+    fn lapse(&self) -> Option<Lapse> {
+        let own = self.lost_own && self.all.len() == self.pinned.len();
+        own.then_some(Lapse::Own)
+            .or((self.lost_pins && self.pinned.is_empty()).then_some(Lapse::Pins))
     }
 
     /// Each of a session's own changes builds on those before, so only pins can stay.

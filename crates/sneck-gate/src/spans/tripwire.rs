@@ -9,7 +9,7 @@ use sneck_core::{
 use sneck_span::Span;
 
 use super::prune::DAYS_KEPT;
-use super::{Code, catch_up};
+use super::{Code, Lapse, catch_up};
 use crate::session::State;
 use crate::store::Store;
 
@@ -37,16 +37,17 @@ pub fn find(
     action: &Action,
 ) -> Result<Vec<Finding>> {
     catch_up(store, session, state)?;
-    let is_lapsed = state.kept().code.is_lapsed();
-    if state.code.is_none() && !is_lapsed
+    let lapse = state.kept().code.lapse();
+    if state.code.is_none() && lapse.is_none()
         || own_reads(door, &action.tool, &action.arguments).is_some()
     {
         return Ok(Vec::new());
     }
     let mut findings =
         state.code.as_ref().map(|code| carried(code, door, action)).unwrap_or_default();
-    if is_lapsed {
-        findings.extend(exits(door, action).into_iter().map(|(index, _)| cannot_tell(index)));
+    if let Some(lapse) = lapse {
+        findings
+            .extend(exits(door, action).into_iter().map(|(index, _)| cannot_tell(index, lapse)));
     }
     Ok(findings)
 }
@@ -150,10 +151,14 @@ fn finding(action: &Action, index: usize, exit: &Effect, spans: &[Span]) -> Find
     }
 }
 
-fn cannot_tell(index: usize) -> Finding {
+fn cannot_tell(index: usize, lapse: Lapse) -> Finding {
+    let way_out = match lapse {
+        Lapse::Own => "Call code_context again",
+        Lapse::Pins => "Start the server that has `--index` again",
+    };
     let reason = format!(
         "This session may send only the code that it was served, and what that was is forgotten after \
-         {DAYS_KEPT} days without use. Call code_context again, or begin a new conversation"
+         {DAYS_KEPT} days without use. {way_out}, or begin a new conversation"
     );
     Finding {
         name: NAME.into(),

@@ -25,7 +25,11 @@ pub fn replacement(host: Host, event: &str, result: &str) -> Option<Json> {
         // Only Copilot CLI sends these members; VS Code takes no replacement.
         (Host::Copilot, "PostToolUse" | "postToolUse") => {
             let text = result.get("textResultForLlm").or(result.get("text_result_for_llm"))?;
-            let modified = [("resultType", "success".into()), ("textResultForLlm", scrub(text)?)];
+            let kind = result.text("resultType").or(result.text("result_type"));
+            let modified = [
+                ("resultType", kind.unwrap_or("success").into()),
+                ("textResultForLlm", scrub(text)?),
+            ];
             Some(Json::object([("modifiedResult", Json::object(modified))]))
         }
         _ => None,
