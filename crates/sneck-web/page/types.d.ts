@@ -8,6 +8,7 @@ type Child = Node | string | number | false | null | undefined | Child[];
 type View = (context: { params: URLSearchParams; signal: AbortSignal }) => Child;
 
 interface Status {
+  command: string;
   running: boolean;
   records: number;
   indexed: number;
@@ -204,5 +205,4 @@ interface Log {
   checkpoint: string;
   encrypted: boolean;
   retention: string | null;
-  command: string;
 }

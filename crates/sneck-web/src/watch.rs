@@ -32,6 +32,8 @@ pub struct Status {
     pub halted_sessions: Vec<String>,
     pub policy_version: String,
     pub policy_error: Option<String>,
+    /// `sneck`, with the option that reaches this home.
+    pub command: String,
 }
 
 #[derive(Default)]
@@ -98,6 +100,7 @@ impl App {
             status.approvals = pending.into_iter().map(|approval| approval.id).collect();
         }
         status.policy_version = crate::fingerprint(&self.policy_text().unwrap_or_default());
+        status.command = format!("sneck{}", self.home.option());
         (status.indexed, status.unreadable) = self.index.read().progress();
         self.status
             .latest

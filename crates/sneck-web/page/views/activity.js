@@ -95,7 +95,7 @@ function nothing(isFiltered) {
         "activity",
         "No action yet",
         "Put sneck in front of your agents, then give one a task. Each action appears here at once.",
-        copyable("sneck setup"),
+        copyable(`${status.command} setup`),
       );
 }
 

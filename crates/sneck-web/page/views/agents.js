@@ -1,6 +1,6 @@
 // What is connected, guarded and granted.
 
-import { get, live } from "../api.js";
+import { get, live, status } from "../api.js";
 import { fill, h, reconcile } from "../dom.js";
 import { clock, counted, total } from "../format.js";
 import { icon } from "../icons.js";
@@ -54,7 +54,7 @@ export function agents({ signal }) {
             "agents",
             "No agent yet",
             "This finds the agents on this machine and guards them.",
-            copyable("sneck setup"),
+            copyable(`${status.command} setup`),
           ),
         ),
     );
@@ -68,7 +68,7 @@ export function agents({ signal }) {
             "agents",
             "No MCP server yet",
             "A server's tools are pinned when they are first listed through sneck.",
-            copyable("sneck serve -- COMMAND"),
+            copyable(`${status.command} serve -- COMMAND`),
           ),
         ),
     );

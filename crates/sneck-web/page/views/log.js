@@ -1,6 +1,6 @@
 // Whether the record can be trusted, and how it is kept.
 
-import { get, live, send } from "../api.js";
+import { get, live, send, status } from "../api.js";
 import { fill, h, reconcile } from "../dom.js";
 import { bytes, clock, number } from "../format.js";
 import { icon } from "../icons.js";
@@ -80,7 +80,7 @@ function cards(log) {
       "stack tight",
       h("div", "row spread", h("h3", "", title), state),
       h("p", "muted", prose(advice)),
-      copyable(`${log.command} ${command}`),
+      copyable(`${status.command} ${command}`),
     );
   const state = (/** @type {boolean} */ isOn, /** @type {string} */ text) =>
     h("span", `badge ${isOn ? "allow" : "calm"}`, text);

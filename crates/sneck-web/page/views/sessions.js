@@ -61,7 +61,11 @@ export function sessions({ params, signal }) {
     if (!all.length)
       fill(
         whole,
-        h("div", "card", empty("sessions", "No session yet", advice, copyable("sneck setup"))),
+        h(
+          "div",
+          "card",
+          empty("sessions", "No session yet", advice, copyable(`${status.command} setup`)),
+        ),
       );
     else if (!whole.contains(layout)) {
       fill(whole, layout);

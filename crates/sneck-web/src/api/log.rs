@@ -19,7 +19,6 @@ pub async fn about(work: Work) -> Reply {
             "checkpoint": log.checkpoint()?,
             "encrypted": log.locked_key()?.is_some(),
             "retention": log.retention()?.map(retention::spelled),
-            "command": format!("sneck{}", app.home.option()),
         }))
     })
     .await
