@@ -70,6 +70,9 @@ pub struct PathTarget {
     /// The recursive read is git's, and reaches only what git holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub git: Option<Box<GitRead>>,
+    /// The effect falls away if one of these paths exists. The door's facts settle that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unless_found: Vec<String>,
     /// If the path is a symlink, the effect is on the link itself, as with `rm`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub link_itself: bool,
@@ -166,6 +169,14 @@ impl EffectKind {
 }
 
 impl PathTarget {
+    /// The path, or the directory above a pattern's first wildcard.
+    pub fn fixed_start(&self) -> String {
+        let is_fixed = |name: &&str| !self.glob || !name.contains(['*', '?', '[']);
+        crate::text::normal_path(
+            &Vec::from_iter(self.path.split('/').take_while(is_fixed)).join("/"),
+        )
+    }
+
     pub fn new(path: impl Into<String>) -> Self {
         Self { path: path.into(), ..Self::default() }
     }

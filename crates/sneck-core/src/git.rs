@@ -15,6 +15,9 @@ pub struct GitRead {
     /// Also the files that are neither tracked nor ignored.
     #[serde(default, skip_serializing_if = "is_false")]
     pub untracked: bool,
+    /// The same command line may change what git holds, so no answer from before it counts.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_changing: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

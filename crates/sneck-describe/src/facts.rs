@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sneck_core::text::normal_path;
+use sneck_core::text::{is_within, normal_path};
 use sneck_core::{Effect, EffectKind, PathQuery, PathTarget, ResolvedPath, Tag, Target};
 
 use crate::effects::unresolved;
+
+/// An action that deletes or moves more paths is taken to remove any.
+const MOST_REMOVALS: usize = 64;
 
 /// One query for each distinct path. `wants_text` picks, among the files written, those whose
 /// present content the policy needs, and `is_precious` those for which overwriting counts as a loss.
@@ -47,12 +50,26 @@ pub fn attach(
 ) -> Vec<Effect> {
     let keys = queries.iter().map(|query| (query.path.as_str(), query.glob, query.link_itself));
     let answers: HashMap<_, _> = keys.zip(answers).collect();
+    let is_found = |path: &String| {
+        let places = answers.get(&(path.as_str(), false, false)).and_then(|places| places.first());
+        places.and_then(|place| place.facts.as_ref()).is_some_and(|facts| facts.exists)
+    };
+    let removals = with_paths(&effects)
+        .filter(|(effect, target)| effect.kind == EffectKind::Delete || target.link_itself);
+    let removed: Vec<_> = removals.map(|(_, target)| target.fixed_start()).collect();
+    let stays = |path: &String| {
+        let path = normal_path(path);
+        removed.len() <= MOST_REMOVALS && !removed.iter().any(|gone| is_within(&path, gone))
+    };
     let mut attached = Vec::with_capacity(effects.len());
     for effect in effects {
         let Some(target) = effect.path() else {
             attached.push(effect);
             continue;
         };
+        if target.unless_found.iter().any(|path| is_found(path) && stays(path)) {
+            continue;
+        }
         let mut add = |place: ResolvedPath| {
             let ResolvedPath { path, alias, glob, mut facts } = place;
             if let Some(facts) = facts.as_mut().filter(|_| !changes(&effect)) {
@@ -70,6 +87,7 @@ pub fn attach(
                 facts,
                 filters,
                 git,
+                unless_found: Vec::new(),
                 ..*target
             }));
             attached.push(Effect { target, ..effect.clone() });

@@ -16,12 +16,18 @@ pub(crate) fn advice(rule: &Rule, scene: &Scene<'_>, subject: &Subject<'_>) -> O
     let mut obstacles = paths.obstacles(subject.place.as_ref()?, scene.surroundings)?;
     obstacles.dedup();
     let is_fit_to_show = obstacles.len() <= MOST_NAMES && obstacles.iter().all(is_plain);
+    let is_changing = effect.path()?.git.as_ref().is_some_and(|read| read.is_changing);
     let cause = match held::answer(&rule.matcher, subject) {
+        _ if is_changing => {
+            "Another part of this command line may change what git holds, so run the parts apart"
+                .into()
+        }
         Some(GitAnswer::Holds(file)) => format!("Git can print {}", shown(file)),
         Some(GitAnswer::Unknown) => "sneck could not learn which files git can print here".into(),
         _ => "The rule is about what may lie below".into(),
     };
-    let advice = format!("{cause}. Name narrower paths");
+    let advice =
+        format!("{cause}. {} narrower paths", if is_changing { "Or name" } else { "Name" });
     Some(match skipping(effect, &obstacles).filter(|_| is_fit_to_show) {
         Some(words) => format!("{advice}{words}."),
         None => format!("{advice}."),

@@ -142,8 +142,8 @@ pub(crate) fn place_of<'a>(
     let facts = target.facts.as_ref();
     let real = Spelling::new(&target.path, target.glob, true);
     let is_file = facts.is_some_and(|facts| facts.exists && !facts.directory);
-    let is_in_git = facts.is_some_and(|facts| {
-        facts.git_answers.values().any(|answer| matches!(answer, GitAnswer::Holds(_)))
+    let may_be_in_git = facts.is_some_and(|facts| {
+        facts.git_answers.values().any(|answer| *answer != GitAnswer::Nothing)
     });
     let mut others = Vec::new();
     others.extend(target.alias.as_deref().map(|alias| Spelling::new(alias, target.glob, false)));
@@ -157,7 +157,7 @@ pub(crate) fn place_of<'a>(
         // A new link brings a whole folder into place.
         is_recursive: target.recursive || (target.link_itself && effect.kind == EffectKind::Write),
         may_be_folder: !is_file,
-        is_absent: !target.glob && !is_in_git && facts.is_some_and(|facts| !facts.exists),
+        is_absent: !target.glob && !may_be_in_git && facts.is_some_and(|facts| !facts.exists),
         is_unlisted: target.glob && facts.is_none(),
         is_listing: effect.has(Tag::Listing),
         filters: Filters::new(&target.filters),

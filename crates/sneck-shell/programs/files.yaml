@@ -58,7 +58,7 @@ truncate fallocate:
 cp gcp:
   does: text... via:copy
   options:
-    flag: --recursive --archive --link --symbolic-link
+    flag: --recursive --archive --link --symbolic-link --force --interactive --update --no-clobber
     text: -t -S --target-directory --suffix
     undescribed: --parents
 install:
@@ -69,10 +69,10 @@ install:
     -d|--directory: make-directory...
 mv gmv:
   does: text... via:move
-  options: { text: -t -S --target-directory --suffix }
+  options: { flag: --force --interactive --update --no-clobber, text: -t -S --target-directory --suffix }
 ln link:
   does: text... via:link
-  options: { flag: --symbolic, text: -t -S --target-directory }
+  options: { flag: --symbolic --force --interactive --backup, text: -t -S --target-directory }
 rsync:
   does: text... via:sync
   options:

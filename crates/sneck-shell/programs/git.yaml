@@ -32,7 +32,14 @@ git:
     ls-files: list... +reads =paths
     diff:
       does: revision... +reads
-      options: &diff { text: -S -G, attached: -U -M -C, read: -O, undescribed: --line-prefix }
+      options: &diff
+        text: >-
+          -S -G -I -l --src-prefix --dst-prefix --word-diff-regex --ignore-matching-lines --anchored
+          --diff-filter --diff-algorithm --find-object --skip-to --rotate-to --inter-hunk-context
+          --ws-error-highlight
+        attached: -U -M -C --word-diff
+        read: -O
+        undescribed: --line-prefix
       when:
         --no-index: search...
         --name-only: =paths
@@ -44,8 +51,11 @@ git:
     log whatchanged:
       does: revision... +reads
       options: &log
-        text: -n -S -G -L --grep --author --committer --since --until --after --before --max-count --skip
-        attached: --format --pretty -U -M -C
+        text: >-
+          -n -S -G -L --grep --author --committer --since --until --after --before --max-count --skip
+          --date --encoding --glob --exclude --grep-reflog --decorate-refs --decorate-refs-exclude
+          --since-as-filter --min-age --max-age
+        attached: --format --pretty -U -M -C --decorate
         flag: --all --reverse --no-merges --first-parent
         read: --contents -O
       when:
@@ -53,6 +63,7 @@ git:
     show range-diff merge-tree:
       does: revision... +reads
       options: *log
+      shared: *diff
       when:
         no(-s|--no-patch|--quiet|--raw|--stat|--numstat|--shortstat|--summary|--name-status|--name-only): +shows
     blame annotate:
@@ -64,7 +75,11 @@ git:
       when: { no(-t|-s|-e|--batch-check): +shows }
     grep:
       does: text pathspec... +reads +shows
-      options: { text: -e -A -B -C -m, read: -f, undescribed: -O }
+      options:
+        text: -e -A -B -C -m --after-context --before-context --context --max-count --max-depth --threads
+        flag: -n -i -w -v -c -o -h -H -I -E -F -P --line-number --ignore-case
+        read: -f
+        undescribed: -O
       when:
         -e|-f -l|--name-only|--files-with-matches: pathspec... +reads +shows =paths
         -e|-f: pathspec... +reads +shows
@@ -74,7 +89,12 @@ git:
     ls-remote: remote +reads
     archive:
       does: revision... +reads +shows
-      options: { replace: -o, undescribed: --remote --exec }
+      options:
+        text: --format --prefix --mtime --add-virtual-file
+        flag: -v --verbose --worktree-attributes
+        read: --add-file
+        replace: -o
+        undescribed: --remote --exec
     format-patch:
       does: revision... +writes +shows
       options: { write: -o --output-directory }

@@ -29,7 +29,7 @@ impl Holdings {
 
     /// Absolute paths. `None` if git may print others too.
     pub fn files(&mut self, read: &GitRead) -> Option<Vec<String>> {
-        if REDIRECTIONS.iter().any(|name| std::env::var_os(name).is_some()) {
+        if read.is_changing || REDIRECTIONS.iter().any(|name| std::env::var_os(name).is_some()) {
             return None;
         }
         let mut roots = BTreeSet::new();

@@ -7,17 +7,38 @@ use crate::programs::{Handler, Invocation};
 use crate::value::{Argument, Origin, Piece, Value};
 use crate::walk::{Access, Walker, remote_host};
 
+fn name_of(source: &Argument) -> &str {
+    source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+}
+
 /// Where a source lands if the destination is a directory.
 fn inside(directory: &Argument, source: &Argument) -> Argument {
     let mut path = directory.value.clone();
     path.push_text(if directory.text.ends_with('/') { "" } else { "/" });
-    let name = source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let name = name_of(source);
     path.push(match source.value.literal() {
         Some(_) => Piece::Text(name.to_owned()),
         None if source.value.is_spelled_out() => Piece::Glob(name.to_owned()),
         None => Piece::Token,
     });
     directory.with(path)
+}
+
+/// Whether the command leaves a file that is already there as it is.
+fn spares_existing(handler: Handler, call: &Invocation) -> bool {
+    let is_forced = call.has(&["-f", "-i", "--force", "--interactive"]);
+    match handler {
+        Handler::Sync => call.has(&["--ignore-existing"]),
+        Handler::Link => !is_forced && !call.has(&["-b", "-S", "--backup", "--suffix"]),
+        _ => {
+            let is_none = |mode: &Argument| mode.is("none") || mode.is("none-fail");
+            let mut updates = call.options.iter().filter(|given| given.name == "--update");
+            call.has(&["-n", "--no-clobber", "--update"])
+                && updates.all(|given| given.value.as_ref().is_some_and(is_none))
+                && (call.has(&["-n", "--no-clobber"]) || !call.has(&["-u"]))
+                && !is_forced
+        }
+    }
 }
 
 impl Walker<'_> {
@@ -43,19 +64,29 @@ impl Walker<'_> {
             || sources.len() > 1
             || destination.text.ends_with(['/', '.'])
             || self.is_known_directory(destination);
+        let spares = spares_existing(handler, call);
         for source in sources {
             // With no file to look at, a lone destination may be the new name or a directory.
-            let mut places = vec![inside(destination, source)];
+            // A wildcard in the name picks among the source's files, not the destination's.
+            let is_named = source.value.literal().is_some()
+                || source.value.is_spelled_out() && !name_of(source).contains(['*', '?', '[']);
+            let write = |replaces| if replaces { Access::REPLACE } else { Access::WRITE };
+            let mut places = vec![(inside(destination, source), write(is_named && !spares))];
             if !is_directory {
-                places.push(destination.clone());
+                places.push((destination.clone(), write(!spares)));
             }
             if is_remote(source) {
                 self.send(source, None);
-                places.iter().for_each(|place| self.remember_download(place));
+                for (place, write) in &places {
+                    self.access(place, write.tagged(Tag::Download));
+                    self.remember_content(place, &Value::unknown().with_origin(Origin::Download));
+                }
                 continue;
             }
             if !is_remote(destination) {
-                places.iter().for_each(|place| self.place(handler, call, source, place, recursive));
+                for (place, write) in &places {
+                    self.place(handler, call, source, place, write.recursive(recursive));
+                }
             }
             self.take_from(handler, call, source, destination, recursive);
         }
@@ -101,7 +132,7 @@ impl Walker<'_> {
         call: &Invocation,
         source: &Argument,
         place: &Argument,
-        recursive: bool,
+        write: Access,
     ) {
         let content = self.content(source);
         if content.pieces.is_empty() {
@@ -109,16 +140,12 @@ impl Walker<'_> {
         }
         let is_link = handler == Handler::Link
             || (handler == Handler::Copy && call.has(&["-s", "-l", "--link", "--symbolic-link"]));
-        let spares = matches!(handler, Handler::Copy | Handler::Move)
-            && call.has(&["-n", "--no-clobber"])
-            && !call.has(&["-f", "-i", "--force", "--interactive", "--update"]);
-        let write = if spares { Access::WRITE } else { Access::REPLACE };
         let access = match (is_link, content.origin) {
-            (true, _) => Access::REPLACE.of_link(),
+            (true, _) => write.of_link(),
             (false, Origin::Download) => write.tagged(Tag::Download),
             (false, _) => write,
         };
-        self.access(place, access.recursive(recursive));
+        self.access(place, access);
         if content != Value::unknown() {
             self.remember_content(place, &content);
         }

@@ -1,5 +1,7 @@
 //! Reads a program's arguments as the program would: subcommands, options and operands.
 
+use std::collections::BTreeMap;
+
 use super::condition::Truth;
 use super::{Handler, Mark, Role, Spec, Usage};
 use crate::value::{Argument, Piece};
@@ -19,6 +21,10 @@ pub(crate) struct Invocation {
     pub usage: Usage,
     /// How many operands came before the first option that is not listed, if there is one.
     pub unlisted_at: Option<usize>,
+    /// The operands that may be the value of the option before them, each with that option.
+    pub maybe_values: BTreeMap<usize, String>,
+    /// The first subcommand, if one is named.
+    pub subcommand: String,
     /// How many operands came before `--`, if it is given.
     pub options_end: Option<usize>,
     /// Some word may not be the option, value or operand that it was taken for.
@@ -72,7 +78,7 @@ impl Invocation {
 
 impl<'a> Reader<'a> {
     fn read(mut self) -> Invocation {
-        let mut options_ended = false;
+        let (mut options_ended, mut open_option) = (false, None);
         if self.asks_for(&["--help", "--version"]) {
             return self.invocation;
         }
@@ -86,16 +92,20 @@ impl<'a> Reader<'a> {
             self.invocation.operands.extend(self.rest.by_ref().cloned());
         }
         while let Some(argument) = self.rest.next() {
-            let start = argument.value.known_start();
+            let (start, option_before) = (argument.value.known_start(), open_option.take());
             if !options_ended && argument.is("--") {
                 options_ended = true;
                 self.invocation.options_end = Some(self.invocation.operands.len());
                 self.give("--", Role::Flag, None);
             } else if !options_ended && start.starts_with('-') && !argument.is("-") {
                 self.option(argument, &start);
+                open_option = self.open_option();
             } else if let Some(command) = self.subcommand(argument) {
                 self.distrust_unlisted();
                 self.hide_own_options();
+                if self.path.len() == 1 {
+                    self.invocation.subcommand = start;
+                }
                 self.path.push(command);
                 self.spec = command;
                 if self.asks_for(&["--help"])
@@ -105,10 +115,20 @@ impl<'a> Reader<'a> {
                     return self.invocation;
                 }
             } else {
+                let index = self.invocation.operands.len();
+                self.invocation.maybe_values.extend(option_before.map(|name| (index, name)));
                 self.operand(argument, options_ended);
             }
         }
         self.conclude()
+    }
+
+    /// The option just read, if it may take the next word though that is left among the operands.
+    fn open_option(&self) -> Option<String> {
+        let Given { name, role, value } = self.invocation.options.last()?;
+        let is_count = name.ends_with(|last: char| last.is_ascii_digit()) && name.len() == 2;
+        let is_unlisted = value.is_none() && !is_count && self.find(name).is_none();
+        (is_unlisted || *role == Role::Undescribed).then(|| name.clone())
     }
 
     /// Keeps the `-C` of `git -C dir branch` from being taken for the subcommand's `-C`.

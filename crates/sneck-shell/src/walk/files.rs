@@ -74,7 +74,7 @@ impl Files {
     pub(super) fn aliased(&self, target: &PathTarget, kind: EffectKind) -> Vec<Target> {
         let reached = |alias: &Alias| {
             let below = below(&target.path, &alias.path, target.glob);
-            let covers = target.recursive && is_within(&alias.path, fixed_start(target).as_str());
+            let covers = target.recursive && is_within(&alias.path, &target.fixed_start());
             let below = match below {
                 Some(below) if alias.moved || !below.is_empty() || !target.link_itself => below,
                 None if alias.moved && covers && kind == EffectKind::Delete => String::new(),
@@ -92,13 +92,6 @@ impl Files {
         };
         self.aliases.iter().filter_map(reached).collect()
     }
-}
-
-/// The directory above a pattern's first wildcard.
-fn fixed_start(target: &PathTarget) -> String {
-    let names =
-        target.path.split('/').take_while(|name| !target.glob || !name.contains(['*', '?', '[']));
-    normal_path(&names.collect::<Vec<_>>().join("/"))
 }
 
 /// The rest of `path` from where it passes through `through`, with any later `..` kept.
@@ -180,7 +173,7 @@ impl Walker<'_> {
             _ => return,
         };
         // A test goes through links, so `link/..` may be another place than it reads as.
-        if !(test.is("-f") || test.is("-e"))
+        if !["-f", "-e", "-s"].contains(&&*test.text)
             || self.state.directories.len() > 1
             || file.text.contains("..")
             || file.text.ends_with(['/', '.'])
@@ -213,7 +206,7 @@ impl Walker<'_> {
             }
         }
         let paths = self.targets(path).into_iter().filter_map(|target| match target {
-            Target::Path(target) => Some(fixed_start(&target)),
+            Target::Path(target) => Some(target.fixed_start()),
             _ => None,
         });
         for path in paths {

@@ -1,5 +1,6 @@
 //! Which files of a repository a git command reads, by its revisions and pathspecs.
 
+use sneck_core::Target;
 use sneck_core::text::{is_within, matches};
 
 use super::filters::Filters;
@@ -15,6 +16,13 @@ const BRANCHES: &str = "- main master develop dev trunk staging HEAD* origin/* u
 const PATCH_OPTIONS: &str = "-p -u -U -c --patch --unified --patch-with-stat --patch-with-raw --binary \
                              --check --cc --dd --remerge-diff --diff-merges";
 
+/// Common options that take no value. They are not in the table, where `unlisted` has to hold for them.
+const FLAGS: &str = "-p -u -w -b -R -W --patch --cached --staged --stat --oneline --follow --color \
+                     --no-* --word-diff --color-words --ignore-all-space --ignore-space-* \
+                     --ignore-blank-lines --exit-code --check --binary --graph --stdout";
+
+const MOST_LOOKED_FOR: usize = 8;
+
 const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
 
 pub(crate) fn looks_like_revision(name: &Argument) -> bool {
@@ -28,6 +36,37 @@ fn looks_like_path(word: &Argument) -> bool {
     word.value.is_spelled_out()
         && (looks_like_file(&word.text) || word.text.ends_with('/'))
         && !(is_range || word.text.contains(':') || looks_like_revision(word))
+}
+
+/// No ref can have such a name.
+fn is_no_revision(word: &Argument) -> bool {
+    let text = &word.text;
+    let is_range = text.replace("../", "").contains("..") && &**text != "..";
+    (text.starts_with(['.', '/']) || text.ends_with('/') || text.contains(WILDCARDS))
+        && !(is_range || text.contains('{'))
+}
+
+fn may_be_value(call: &Invocation, index: usize) -> bool {
+    let is_flag = |option: &String| FLAGS.split_whitespace().any(|flag| matches(flag, option));
+    call.maybe_values.get(&index).is_some_and(|option| !is_flag(option))
+}
+
+/// How many operands come before the pathspecs, if the command's form tells.
+pub(super) fn pathspecs_start(call: &Invocation) -> Option<usize> {
+    let starts_with_pattern = call.usage.role(0, call.operands.len()) == Some(Role::Text);
+    match call.subcommand.as_str() {
+        "cat-file" | "merge-tree" | "stash" => Some(usize::MAX),
+        "range-diff" => call.options_end.or(Some(usize::MAX)),
+        "archive" => Some(1 + call.maybe_values.len()),
+        // In `git grep -- PATTERN`, revisions may still follow.
+        _ => call.options_end.filter(|end| *end > 0 || !starts_with_pattern),
+    }
+}
+
+/// `:STAGE:PATH` as `:PATH`.
+fn without_stage(word: &Argument) -> Argument {
+    let has_stage = [":0:", ":1:", ":2:", ":3:"].iter().any(|it| word.strip_prefix(it).is_some());
+    if has_stage { word.after(2) } else { word.clone() }
 }
 
 /// The pattern of a pathspec that excludes.
@@ -80,8 +119,11 @@ impl Walker<'_> {
         let is_patch = PATCH_OPTIONS.split_whitespace().any(|option| call.has(&[option]));
         let shows = call.usage.has(Mark::Shows) || is_patch;
         let (mut filters, mut paths, mut revisions) = (Filters::default(), Vec::new(), Vec::new());
+        let start = pathspecs_start(call);
+        let is_full_diff = call.has(&["--full-diff"]);
+        let (mut is_narrowed, mut unless_found) = (false, Vec::new());
         for (index, word) in call.operands.iter().enumerate() {
-            let is_past_options = call.options_end.map(|end| index >= end);
+            let is_past_options = start.map(|start| index >= start);
             let is_path = is_past_options.unwrap_or_else(|| {
                 if is_search {
                     !looks_like_revision(word) && object_path(word).is_none()
@@ -92,11 +134,23 @@ impl Walker<'_> {
             match excluded(word) {
                 _ if call.usage.role(index, call.operands.len()) == Some(Role::Text) => {}
                 // Before `--` it may be the value of an option that is not listed.
-                Some(_) if call.is_vague && is_past_options != Some(true) => {}
+                Some(_) if !is_past_options.unwrap_or(!call.is_vague) || is_full_diff => {}
                 Some(pattern) if self.heeds_filters(call) => exclude(&mut filters, pattern),
                 Some(_) => {}
-                None if is_path => paths.push(word),
-                None => revisions.push(word),
+                None if is_path => {
+                    paths.push(word);
+                    if may_be_value(call, index) {
+                        continue;
+                    }
+                    if is_past_options.is_some() || is_no_revision(word) {
+                        is_narrowed = true;
+                    } else if unless_found.len() < MOST_LOOKED_FOR
+                        && let [Target::Path(place)] = self.targets(word).as_slice()
+                    {
+                        unless_found.push(place.path.clone());
+                    }
+                }
+                None => revisions.push(without_stage(word)),
             }
         }
         for lines in call.values(&["-L"]) {
@@ -105,7 +159,9 @@ impl Walker<'_> {
                 Access::READ,
             );
         }
-        let mut is_all = paths.is_empty() || call.has(&["--full-diff"]);
+        // A word that was taken for a path may be a commit, unless a file has its name.
+        let is_unsure = !is_narrowed && !paths.is_empty();
+        let mut is_all = is_full_diff;
         let tops = self.tops();
         for path in paths {
             let is_known = path.value.is_spelled_out() && !path.text.starts_with(':');
@@ -117,7 +173,7 @@ impl Walker<'_> {
             is_all |= !is_known;
         }
         revisions.iter().for_each(|revision| self.mention(revision));
-        let objects: Vec<_> = revisions.iter().filter_map(|word| object_path(word)).collect();
+        let objects: Vec<_> = revisions.iter().filter_map(object_path).collect();
         if !shows {
             return;
         }
@@ -128,8 +184,11 @@ impl Walker<'_> {
                 self.access(&self.implied(&format!("{top}/{path}")), Access::READ.recursive(true));
             }
         }
-        if is_all && (objects.is_empty() || objects.len() < revisions.len()) {
+        let names_commits = objects.is_empty() || objects.len() < revisions.len() || is_unsure;
+        if (is_all || !is_narrowed) && names_commits {
+            self.site.unless_found = if is_all { Vec::new() } else { unless_found };
             self.read_all(is_search, &tops, &filters);
+            self.site.unless_found.clear();
         }
     }
 

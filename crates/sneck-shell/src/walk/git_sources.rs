@@ -5,6 +5,7 @@ use sneck_core::text::{is_within, matches, normal_path};
 use sneck_core::{Effect, EffectKind, GitDepth, GitRead, Tag, Target};
 
 use super::Walker;
+use super::git::pathspecs_start;
 use crate::programs::{Invocation, Role};
 use crate::value::Argument;
 
@@ -102,7 +103,7 @@ impl Walker<'_> {
             if word.value.has_unknown() {
                 return None;
             }
-            if call.options_end.is_some_and(|end| index >= end) {
+            if pathspecs_start(call).is_some_and(|end| index >= end) {
                 continue;
             }
             let text = word.value.literal().unwrap_or_default();
@@ -123,6 +124,7 @@ impl Walker<'_> {
             revisions,
             depth,
             untracked,
+            is_changing: false,
         })
     }
 }
@@ -182,7 +184,7 @@ pub(super) fn allow_for_changes(effects: &mut [Effect]) {
     for effect in effects {
         let Some(Target::Path(target)) = &mut effect.target else { continue };
         match (change, &mut target.git) {
-            (Some(Change::Anything), read) => *read = None,
+            (Some(Change::Anything), Some(read)) => read.is_changing = true,
             (Some(Change::Stages), Some(read)) => {
                 read.untracked = true;
                 // After a commit, `HEAD~2` is another one.

@@ -22,7 +22,7 @@ mod variables;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use sneck_core::{Effect, EffectKind, GitRead, Surroundings, Tag, Target};
+use sneck_core::{Effect, EffectKind, GitRead, PathTarget, Surroundings, Tag, Target};
 
 pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
@@ -43,7 +43,7 @@ const WORDS_REPEATED: usize = 64;
 
 /// What makes an effect the same as an earlier one: kind, target, reach, tags, place and words.
 type Identity = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
-type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>);
+type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>, Vec<String>);
 
 /// The simple command being described.
 #[derive(Clone, Default)]
@@ -55,6 +55,8 @@ struct Site {
     origin: Origin,
     /// Where the recursive reads now being described take their files from.
     git: Option<Box<GitRead>>,
+    /// The reads now being described fall away if one of these paths exists.
+    unless_found: Vec<String>,
 }
 
 pub(crate) struct Walker<'a> {
@@ -189,7 +191,7 @@ impl<'a> Walker<'a> {
         let origin =
             words.iter().map(|word| word.value.origin).fold(self.input.origin, Origin::max);
         let words = words.iter().map(|word| word.text.to_string()).collect();
-        let site = Site { words, span: span.clone(), has_effect: false, origin, git: None };
+        let site = Site { words, span: span.clone(), origin, ..Site::default() };
         let outer = std::mem::replace(&mut self.site, site);
         let result = step(self);
         self.site = outer;
@@ -203,14 +205,18 @@ impl<'a> Walker<'a> {
             _ => Rc::clone(&self.site.words),
         };
         let target = effect.target.as_ref().map(|target| target.text().to_owned());
-        let filters = effect.path().into_iter().flat_map(|path| &path.filters);
+        let filters = effect
+            .path()
+            .into_iter()
+            .flat_map(|path| path.filters.iter().chain(&path.unless_found));
         let git = effect.path().and_then(|path| path.git.as_ref());
         let git = git.into_iter().flat_map(|read| read.directories.iter().chain(&read.revisions));
         let texts = words.iter().chain(&target).chain(filters).chain(git);
         let size: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
-        let reach = effect
-            .path()
-            .map(|path| (path.recursive, path.glob, path.filters.clone(), path.git.clone()));
+        let reach = effect.path().map(|path| {
+            let PathTarget { recursive, glob, filters, git, unless_found, .. } = path;
+            (*recursive, *glob, filters.clone(), git.clone(), unless_found.clone())
+        });
         if self.spend(size_of::<Effect>() + size)
             && self.seen.insert((
                 effect.kind,

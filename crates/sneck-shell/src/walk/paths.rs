@@ -88,6 +88,14 @@ fn escaped(text: &str) -> String {
     text.chars().flat_map(escape).collect()
 }
 
+fn is_named_by_token(path: &Argument) -> bool {
+    match path.value.pieces.as_slice() {
+        [Piece::Token] => true,
+        [.., Piece::Text(folder), Piece::Token] => folder.ends_with('/'),
+        _ => false,
+    }
+}
+
 /// Whether a word that may be anything, such as a revision, is more likely a file.
 pub(crate) fn looks_like_file(text: &str) -> bool {
     let extension = text.rsplit('/').next().and_then(|name| name.rsplit_once('.'));
@@ -150,7 +158,11 @@ impl Walker<'_> {
         targets
     }
 
-    pub fn access(&mut self, argument: &Argument, access: Access) {
+    pub fn access(&mut self, argument: &Argument, mut access: Access) {
+        // A number or a date stands as `*`, but is not the name of every file that is there.
+        if is_named_by_token(argument) {
+            access.tags = access.tags.map(|tag| tag.filter(|tag| *tag != Tag::Replace));
+        }
         if is_socket(&argument.value.known_start()) {
             self.has_socket = true;
             let host = argument.after("/dev/tcp/".len());
@@ -194,7 +206,8 @@ impl Walker<'_> {
     fn access_path(&mut self, target: PathTarget, access: Access, span: &Span) {
         let link_itself = access.link_itself && !target.path.ends_with('/');
         let git = self.site.git.clone().filter(|_| access.recursive);
-        let target = PathTarget { recursive: access.recursive, link_itself, git, ..target };
+        let (recursive, unless_found) = (access.recursive, self.site.unless_found.clone());
+        let target = PathTarget { recursive, link_itself, git, unless_found, ..target };
         if !self.spend(self.alias_cost(&target)) {
             return;
         }

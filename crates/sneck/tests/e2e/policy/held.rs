@@ -103,6 +103,21 @@ fn a_folder_that_is_gone_still_holds_its_files_in_history() {
          git commit -qm in; git rm -qr old docs; git commit -qm out",
     );
     assert_exact(&scratch, "git log -p -- old\ngit show -- old/\ngit log -p -- docs");
+    assert_exact(&scratch, "git branch topic; git log -p -- old");
+    run(&scratch, "git config diff.a.textconv cat");
+    assert_exact(&scratch, "git log -p -- old");
+}
+
+#[test]
+fn a_command_line_that_changes_what_git_holds_is_told_to_run_apart() {
+    let scratch = project();
+    let answer = scratch.answer("git fetch && git diff origin/main");
+    assert_has(answer["reason"].as_str().unwrap(), "run the parts apart");
+    assert_all(
+        &scratch,
+        "allow default",
+        &["git fetch", "git diff origin/main", "git fetch && git log --oneline origin/main"],
+    );
 }
 
 #[test]

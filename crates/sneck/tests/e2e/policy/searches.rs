@@ -115,6 +115,55 @@ fn git_is_held_to_the_files_that_it_prints() {
 }
 
 #[test]
+fn only_a_real_path_narrows_git() {
+    let scratch = project("[data/pay]", &["data/pay/a.rs"]);
+    for name in ["v1.0.0", "1.0", "v2.0.0-beta", "topic", "fix.typo"] {
+        assert!(scratch.command("git").args(["branch", name]).status().unwrap().success());
+    }
+    assert_exact(
+        &scratch,
+        "git archive --format tar.gz HEAD | gunzip
+         git archive --prefix out/ HEAD
+         git archive --prefix src/ HEAD src
+         git archive -- fix.typo
+         git archive --add-file=data/pay/a.rs HEAD src
+         git diff HEAD --src-prefix a/
+         git diff --src-prefix --stat
+         git diff -I foo.bar
+         git diff --word-diff-regex src/main.rs
+         git diff --word-diff src/main.rs
+         git show --dst-prefix src/
+         git log -p --src-prefix src/
+         git log -p -I src/main.rs
+         git log -p src/main.rs
+         git log --decorate -p
+         git format-patch --stdout --root --subject-prefix src/
+         git show :0:data/pay/a.rs
+         git show :0:src/main.rs
+         git cat-file -p :0:data/pay/a.rs
+         git cat-file -p -- HEAD:data/pay/a.rs
+         cd data && git show :0:./pay/a.rs
+         git log -p --full-diff -- src ':!data/pay'
+         git grep x v1.0.0
+         git grep x 1.0
+         git grep x v2.0.0-beta
+         git grep x topic
+         git grep -- x topic
+         git grep --max-depth 5 x
+         git grep x topic src
+         git grep -n x src
+         git grep x topic -- src
+         git diff fix.typo
+         git diff fix.typo src/main.rs
+         git show HEAD:src/main.rs fix.typo
+         git show HEAD:src/main.rs --root fix.typo
+         git diff 'HEAD@{0.days.ago}'",
+    );
+    scratch.write("topic/a", "");
+    assert_exact(&scratch, "rm -r topic; git grep x topic");
+}
+
+#[test]
 fn a_refusal_says_how_to_narrow_the_command_and_that_works() {
     for (paths, covered) in [("[data/pay]", "data/pay/a"), ("[.env, '*.pem']", "src/.env")] {
         let scratch = project(paths, &[covered]);
