@@ -10,6 +10,7 @@ mod facts;
 mod git;
 pub mod json;
 pub mod pasted;
+pub mod patch;
 pub mod text;
 pub mod wire;
 

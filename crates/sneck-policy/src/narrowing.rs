@@ -1,6 +1,6 @@
 //! How to narrow a recursive read that meets a rule only on its way down.
 
-use sneck_core::{Effect, EffectKind, GitAnswer};
+use sneck_core::{Effect, EffectKind, GitAnswer, Tag};
 
 use crate::held;
 use crate::index::Rule;
@@ -28,10 +28,13 @@ pub(crate) fn advice(rule: &Rule, scene: &Scene<'_>, subject: &Subject<'_>) -> O
     };
     let advice =
         format!("{cause}. {} narrower paths", if is_changing { "Or name" } else { "Name" });
-    Some(match skipping(effect, &obstacles).filter(|_| is_fit_to_show) {
-        Some(words) => format!("{advice}{words}."),
-        None => format!("{advice}."),
-    })
+    let words = skipping(effect, &obstacles).filter(|_| is_fit_to_show).unwrap_or_default();
+    let for_names = if effect.has(Tag::Listing) {
+        " If the names there are no secret, a person can give the rule `unless: [{ tags: [listing] }]`."
+    } else {
+        ""
+    };
+    Some(format!("{advice}{words}.{for_names}"))
 }
 
 /// A project's rule supplies the name, which must stay one word in a command and in a sentence.

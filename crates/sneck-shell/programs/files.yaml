@@ -3,11 +3,13 @@
 ls dir vdir gls:
   does: list...? via:ls
   options: { text: -I -w -T --ignore --hide --width }
+  when: { -R|--recursive: "list-tree...? via:ls" }
 eza exa lsd:
   does: list...?
   options: { text: -L -I -s --level --ignore-glob --sort }
+  when: { -R|--recurse|--recursive|-T|--tree: "list-tree...?" }
 tree:
-  does: list...?
+  does: list-tree...?
   options: { text: -L -I -P -H --filelimit --charset, replace: -o }
 du dust ncdu:
   does: list...?
@@ -129,6 +131,7 @@ gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4 pigz brotli:
   when:
     -c|--stdout|-l|--list|-t|--test: read...
     -f|--force: +discard
+apply_patch applypatch: text via:patch
 patch:
   does: edit read +writes
   options: { text: -p -F, read: -i --input, replace: -o -r --output, directory: -d --directory }

@@ -138,10 +138,10 @@ git:
         -f|--force|-u|--update-head-ok arg=*:*: +discard
         -P|--prune-tags: +discard
     push:
-      does: remote +publish
+      does: remote text... +publish
       options: { text: -o --push-option --repo, undescribed: --exec }
       when:
-        -n|--dry-run no(--no-dry-run): remote +reads
+        -n|--dry-run no(--no-dry-run): remote text... +reads
         -f|--force|--force-with-lease|--mirror|-d|--delete|--prune: +discard
         arg=+*,:*: +discard
     checkout:

@@ -99,7 +99,7 @@ rg:
       --ignore-case --smart-case --fixed-strings --line-number --no-heading --heading --count --pcre2
       --multiline --word-regexp --only-matching --no-messages --with-filename --no-filename --vimgrep
   when:
-    --files: list...? =paths
+    --files: list-tree...? =paths
     -e|-f|--regexp|--file: search...?
     -l|--files-with-matches: =paths
 ag ack ugrep:
@@ -111,7 +111,7 @@ ag ack ugrep:
     read: -f --file --ignore-file
     shell: --pager --filter
   when:
-    --files: list...? =paths
+    --files: list-tree...? =paths
     -e|-f|--regexp|--file: search...?
     -l|--files-with-matches: =paths
 ast-grep:

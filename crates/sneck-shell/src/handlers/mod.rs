@@ -2,6 +2,7 @@
 
 mod copying;
 mod finding;
+mod patching;
 mod running;
 mod transfer;
 
@@ -42,6 +43,7 @@ impl Walker<'_> {
             Handler::Kill => self.kill(operands),
             Handler::Ls => return listed(call),
             Handler::Mktemp => return self.mktemp(call),
+            Handler::Patch => self.apply_patch(program, call),
             Handler::Perl => return self.perl(call),
             Handler::Pgrep => {
                 let origin =

@@ -19,6 +19,7 @@ pub(crate) enum Role {
     Read,
     Search,
     List,
+    ListTree,
     /// Read if it looks like a file or a folder.
     Mention,
     /// The only files that a search reads, as after grep's `--include`.
@@ -110,6 +111,7 @@ impl Role {
                 | Read
                 | Search
                 | List
+                | ListTree
                 | Mention
                 | Include
                 | Exclude
@@ -194,6 +196,7 @@ pub(crate) enum Handler {
     Ls,
     Mktemp,
     Move,
+    Patch,
     Perl,
     Pgrep,
     Python,

@@ -202,11 +202,13 @@ impl Walker<'_> {
 
     fn printed(&mut self, prints: Prints, invocation: &Invocation) -> Value {
         let count = invocation.operands.len();
-        let is_file =
-            |&(index, word): &(usize, &Argument)| match invocation.usage.role(index, count) {
-                Some(Role::Pathspec) => !word.text.starts_with(':'),
-                role => matches!(role, Some(Role::Read | Role::Search | Role::List)),
-            };
+        let is_file = |&(index, word): &(usize, &Argument)| match invocation
+            .usage
+            .role(index, count)
+        {
+            Some(Role::Pathspec) => !word.text.starts_with(':'),
+            role => matches!(role, Some(Role::Read | Role::Search | Role::List | Role::ListTree)),
+        };
         let files: Vec<_> = invocation
             .operands
             .iter()

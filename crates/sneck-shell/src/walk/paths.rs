@@ -187,7 +187,11 @@ impl Walker<'_> {
 
     /// Reads all below a path but for what the filters leave out.
     pub(super) fn search(&mut self, root: &Argument, filters: &Filters) {
-        let (access, filters) = (Access::READ.recursive(true), filters.below(root));
+        self.descend(root, Access::READ, filters);
+    }
+
+    pub(super) fn descend(&mut self, root: &Argument, access: Access, filters: &Filters) {
+        let (access, filters) = (access.recursive(true), filters.below(root));
         if filters.is_empty() || !root.value.is_spelled_out() || is_socket(&root.text) {
             return self.access(root, access);
         }

@@ -53,6 +53,7 @@ impl Walker<'_> {
                     return Some(self.hand_over(role, program, operands.get(index..)?));
                 }
                 Some(Role::Search) if !operand.is("-") => self.search(operand, &filters),
+                Some(Role::ListTree) => self.descend(operand, Access::LIST, &filters),
                 Some(role) => self.apply(role, operand, sending),
                 None if usage.only_reads() || usage.has(Mark::Task) || usage.handler.is_some() => {
                     self.apply(fallback, operand, sending)
@@ -66,6 +67,7 @@ impl Walker<'_> {
         }
         match usage.default_role(operands.len()) {
             Some(Role::Search) => self.search(&self.implied("."), &filters),
+            Some(Role::ListTree) => self.descend(&self.implied("."), Access::LIST, &filters),
             Some(role) => self.apply(role, &self.implied("."), sending),
             None => {}
         }
@@ -169,6 +171,7 @@ impl Walker<'_> {
             }
             Role::Search => self.access(argument, Access::READ.recursive(true)),
             Role::List => self.access(argument, Access::LIST),
+            Role::ListTree => self.access(argument, Access::LIST.recursive(true)),
             Role::Mention => self.mention(argument),
             Role::Write => self.access(argument, Access::WRITE),
             Role::WriteTree => self.access(argument, Access::WRITE.recursive(true)),

@@ -194,3 +194,37 @@ fn the_gate_too_knows_a_rules_folder_from_a_file() {
     assert!(refuses("grep -r x . --exclude-dir=pay --exclude-dir=notes"));
     assert!(!refuses("grep -r x . --exclude-dir=pay --exclude-dir=notes --exclude=notes"));
 }
+
+#[test]
+fn a_listing_that_would_name_what_a_rule_denies_is_refused() {
+    let scratch = project("[data/pay]", &["data/pay/HIDDEN.rs"]);
+    assert_exact(&scratch, "ls\nls data\nls -R\nls -laR data\nls -R src\nfind .\nfind src");
+    assert_has(scratch.run(&["check", "--", "tree"]).stdout, "tags: [listing]");
+}
+
+#[test]
+fn a_patch_given_to_the_shell_is_judged_by_its_files() {
+    let scratch = project("[data/pay]", &["data/pay/a.rs"]);
+    let patch = |header: &str| format!("*** Begin Patch\n*** {header}\n+x\n*** End Patch");
+    let commands = [
+        format!("apply_patch <<'EOF'\n{}\nEOF", patch("Add File: src/new.rs")),
+        format!("apply_patch '{}'", patch("Update File: src/main.rs")),
+        format!("cd data && apply_patch <<'EOF'\n{}\nEOF", patch("Update File: pay/a.rs")),
+        format!("apply_patch '{}'", patch("Update File: src/main.rs\n*** Move to: data/pay/b")),
+        format!("apply_patch '{}'", patch("Delete File: src/main.rs")),
+        format!("apply_patch <<EOF\n{}\nEOF", patch("Add File: $WHERE")),
+        "apply_patch < change.patch".into(),
+    ];
+    assert_eq!(
+        scratch.verdicts(&commands.map(|command| json!({ "command": command }))),
+        [
+            "allow default",
+            "allow default",
+            "deny no",
+            "deny no",
+            "ask delete",
+            "ask undescribed",
+            "ask undescribed"
+        ]
+    );
+}
