@@ -26,6 +26,9 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       NAME: sneck-${{ github.ref_name }}-${{ matrix.target }}
+      # Smaller and quicker to load, for minutes on one core that `cargo install` spares its users.
+      CARGO_PROFILE_RELEASE_LTO: fat
+      CARGO_PROFILE_RELEASE_CODEGEN_UNITS: 1
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
