@@ -24,12 +24,10 @@ impl Home {
         let path = chosen.or_else(|| default.clone()).ok_or_else(|| {
             io::Error::other("there is no home directory; name sneck's home with --home")
         })?;
-        let is_default = Some(&path) == default.as_ref();
-        Ok(Self {
-            path: fs::canonicalize(&path).or_else(|_| std::path::absolute(path))?,
-            is_default,
-            keeping,
-        })
+        let real = |path: PathBuf| fs::canonicalize(&path).or_else(|_| std::path::absolute(path));
+        let path = real(path)?;
+        let is_default = default.is_some_and(|default| real(default).is_ok_and(|it| it == path));
+        Ok(Self { path, is_default, keeping })
     }
 
     pub fn create(&self) -> io::Result<()> {

@@ -74,6 +74,8 @@ fn start_gate(home: &Home, binary: &Path) -> io::Result<()> {
     let mut command = Command::new(binary);
     command.arg("--home").arg(home.path()).args(["gate", "--on-demand"]);
     command.env_clear().current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped());
+    // By this the gate tells whether the commands that it suggests need `--home`.
+    command.envs(std::env::home_dir().map(|user_home| ("HOME", user_home)));
     command.stderr(private_log(&home.gate_log())?);
     let mut launcher = detached(&mut command).spawn()?;
     let mut complaint = String::new();
