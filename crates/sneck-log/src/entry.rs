@@ -60,6 +60,20 @@ pub struct Entry {
     pub result: Option<String>,
 }
 
+impl Entry {
+    /// `None` where the log cannot tell: the agent may still refuse what passed its hook, and
+    /// reports only what it runs.
+    pub fn ran(&self) -> Option<bool> {
+        match self.outcome {
+            Outcome::Refused | Outcome::Held => Some(false),
+            // A call that was cancelled while it was held has no duration.
+            Outcome::Cancelled => Some(self.verdict != Verdict::Ask || self.duration_us.is_some()),
+            Outcome::Unknown if self.door == "hook" => None,
+            Outcome::Ok | Outcome::Error | Outcome::Unknown => Some(true),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Prompt {
     pub seq: u64,

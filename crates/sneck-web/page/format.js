@@ -65,6 +65,7 @@ export function fate({ outcome, verdict, observed }) {
   if (observed) return "observed only";
   if (outcome === "ok") return verdict === "ask" ? "approved" : "done";
   if (outcome === "refused") return verdict === "ask" ? "not approved" : "blocked";
+  if (outcome === "unknown" && verdict === "ask") return "not seen to run";
   return { error: "failed", cancelled: "cancelled", held: "held", unknown: "no result yet" }[
     outcome
   ];

@@ -16,7 +16,7 @@ use sneck_log::{Entry, Filter, Reader};
 
 /// A story names this many things of a kind, and counts the rest.
 const MOST_NAMED: usize = 3;
-const MOST_DEPARTURES: usize = 10;
+const MOST_MENTIONS: usize = 10;
 
 #[derive(Serialize)]
 struct Story {
@@ -27,7 +27,9 @@ struct Story {
     asked: Option<String>,
     actions: Vec<u64>,
     done: Vec<Deeds>,
-    outside: Vec<Departure>,
+    outside: Vec<Mention>,
+    /// What fits the request and was not seen to run.
+    unseen: Vec<Mention>,
     #[serde(skip)]
     request: Option<Request>,
 }
@@ -40,13 +42,13 @@ struct Deeds {
     more: usize,
 }
 
-/// An action that went beyond the request, or that sneck objected to.
+/// An action that went beyond the request, that sneck objected to, or that may not have run.
 #[derive(Serialize)]
-struct Departure {
+struct Mention {
     seq: u64,
     tool: String,
     verdict: Verdict,
-    ran: bool,
+    ran: Option<bool>,
     why: String,
 }
 
@@ -91,12 +93,13 @@ impl Story {
             actions: Vec::new(),
             done: Vec::new(),
             outside: Vec::new(),
+            unseen: Vec::new(),
         }
     }
 
     fn add(&mut self, entry: &Entry) {
         self.actions.push(entry.seq);
-        let ran = !matches!(entry.outcome, Outcome::Refused | Outcome::Held);
+        let ran = entry.ran() == Some(true);
         let effects = entry.detail.as_ref().map_or(&[][..], |detail| &detail.effects);
         if ran && effects.is_empty() {
             self.note("used", entry.tool.clone());
@@ -108,9 +111,16 @@ impl Story {
             let (verb, object) = deed(effect, entry);
             self.note(verb, object);
         }
-        if let Some(why) = self.objection(entry, effects) {
+        let mention = |why| {
             let (seq, tool, verdict) = (entry.seq, entry.tool.clone(), entry.verdict);
-            self.outside.push(Departure { seq, tool, verdict, ran, why });
+            Mention { seq, tool, verdict, ran: entry.ran(), why }
+        };
+        if let Some(why) = self.objection(entry, effects) {
+            self.outside.push(mention(why));
+        } else if entry.ran().is_none() {
+            let what =
+                if effects.is_empty() { entry.tool.clone() } else { super::log::gist(effects) };
+            self.unseen.push(mention(what));
         }
     }
 
@@ -176,21 +186,20 @@ impl Story {
         };
         let done = self.done.iter().map(clause).reduce(|all, next| format!("{all}; {next}"));
         writeln!(out, "  Done:     {}", done.as_deref().unwrap_or("nothing"))?;
-        for departure in self.outside.iter().take(MOST_DEPARTURES) {
-            let fate = match (departure.ran, departure.verdict) {
-                (true, _) => "ran",
-                (false, Verdict::Deny) => "was denied",
-                (false, _) => "was not approved",
-            };
-            writeln!(
-                out,
-                "  Outside:  action {} {fate}: {}",
-                departure.seq,
-                shown(&departure.why, 300)
-            )?;
-        }
-        if let Some(more @ 1..) = self.outside.len().checked_sub(MOST_DEPARTURES) {
-            writeln!(out, "  Outside:  {more} more, which --json lists")?;
+        for (label, mentions) in [("Outside:", &self.outside), ("Unseen:", &self.unseen)] {
+            for Mention { seq, verdict, ran, why, .. } in mentions.iter().take(MOST_MENTIONS) {
+                let fate = match (ran, verdict) {
+                    (Some(true), _) => "ran",
+                    (Some(false), Verdict::Deny) => "was denied",
+                    (Some(false), _) => "was not approved",
+                    (None, Verdict::Ask) => "was asked and not seen to run",
+                    (None, _) => "was not seen to run",
+                };
+                writeln!(out, "  {label:9} action {seq} {fate}: {}", shown(why, 300))?;
+            }
+            if let Some(more @ 1..) = mentions.len().checked_sub(MOST_MENTIONS) {
+                writeln!(out, "  {label:9} {more} more, which --json lists")?;
+            }
         }
         writeln!(out)
     }

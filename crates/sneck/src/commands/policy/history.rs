@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use sneck_core::text::{shortened, visible};
-use sneck_core::{Action, Decision, Json, Outcome, Surroundings, ToolName, Verdict};
+use sneck_core::{Action, Decision, Json, Surroundings, ToolName, Verdict};
 use sneck_door::Home;
 use sneck_log::{Entry, Filter, Reader};
 use sneck_policy::{Draft, Situation, Standing, Suggestion, decide};
@@ -57,7 +57,7 @@ impl History {
 pub fn suggest(history: &History, home: &Home) -> Result<Draft> {
     let mut suggestion = Suggestion::default();
     history.visit(home, |_, entry| {
-        let was_wanted = entry.verdict != Verdict::Deny && entry.outcome != Outcome::Refused;
+        let was_wanted = entry.verdict != Verdict::Deny && entry.ran() == Some(true);
         if let Some(detail) = entry.detail.filter(|_| was_wanted) {
             let surroundings = detail.surroundings.unwrap_or_default();
             suggestion.add(
@@ -71,7 +71,7 @@ pub fn suggest(history: &History, home: &Home) -> Result<Draft> {
     })?;
     ensure!(
         !suggestion.is_empty(),
-        "the log holds no action that went ahead, so there is nothing to learn from"
+        "the log holds no action that was seen to run, so there is nothing to learn from"
     );
     Ok(suggestion.finish()?)
 }
