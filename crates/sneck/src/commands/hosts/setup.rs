@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 use sneck_core::text::visible;
 use sneck_core::wire::Listed;
-use sneck_door::Home;
+use sneck_door::{Home, Socket};
 use sneck_hosts::agents::{Agent, ServerFile};
 use sneck_hosts::invocation::Invocation;
 use sneck_hosts::plan::Plan;
@@ -106,7 +106,8 @@ impl Setup {
         }
         plan.apply(&mut backups);
         if has_changes && self.undo {
-            say(format!("Restart your agents. The log stays in {}.", shown::path(home.path())))?;
+            say("Restart your agents.")?;
+            say_what_stays(home)?;
         } else if has_changes {
             let is_changed = |file: &ServerFile| plan.changes().any(|it| it.path == file.path);
             let files = agents.iter().flat_map(Agent::server_files).filter(is_changed);
@@ -167,6 +168,20 @@ fn show(plan: &Plan) -> anyhow::Result<()> {
     plan.notes.iter().try_for_each(say)?;
     if plan.changes().next().is_none() && plan.faults.is_empty() {
         say("Nothing to change.")?;
+    }
+    Ok(())
+}
+
+fn say_what_stays(home: &Home) -> io::Result<()> {
+    say(format!("The policy, key and log stay in {}.", shown::path(home.gate_path())))?;
+    let cache = std::env::home_dir().map(|user_home| user_home.join(".cache/sneck"));
+    if let Some(cache) = cache.filter(|cache| cache.is_dir()) {
+        say(format!("The sandboxes' package caches stay in {}.", shown::path(&cache)))?;
+    }
+    if home.system().is_some() {
+        say("The system gate keeps running until `sudo sneck system uninstall`.")?;
+    } else if Socket::Door.connect(home).is_ok() {
+        say(home.in_hints("The gate ends by itself when idle, or at once with `sneck stop`."))?;
     }
     Ok(())
 }
