@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
@@ -10,11 +10,13 @@ use sneck_core::wire::{ApprovalState, PendingApproval};
 use sneck_log::Mac;
 use sneck_policy::Remembered;
 
+use crate::lineage::ProcessId;
 use crate::pins::Upgrade;
 use crate::store::Store;
 
 /// A clock that is set back further than this ends an approval, where it would prolong it.
 const CLOCK_SLACK_MS: i64 = 60_000;
+const SHORTEST_PREFIX: usize = 4;
 
 pub struct Approvals {
     tokens: Mac,
@@ -33,11 +35,21 @@ pub struct Request {
     pub upgrade: Option<Upgrade>,
     /// The only door that may carry an answer from inside its client.
     pub door_pid: u32,
-    /// The host put the question itself, so the call needs nothing from us.
-    pub asked_by_host: bool,
+    /// The agent that puts the question itself, where its process is known.
+    pub host: Option<ProcessId>,
+    /// The user has gone on to their next prompt, so the host's question is off the screen.
+    #[serde(default)]
+    pub is_left_behind: bool,
     /// It was closed because its question got an answer in another way.
     #[serde(default)]
     pub is_moot: bool,
+}
+
+impl Request {
+    /// One that no longer waits can still be approved, for a retry or for good.
+    fn is_waiting(&self) -> bool {
+        !self.is_left_behind && self.host.as_ref().is_none_or(ProcessId::is_alive)
+    }
 }
 
 pub struct Approval {
@@ -130,10 +142,30 @@ impl Approvals {
     ) -> Result<T> {
         self.answer(|| {
             let Some(approval) = store.read(|sql| by_id(sql, id))? else {
-                bail!("there is no approval {id}, or it has expired; `sneck approvals` lists them");
+                return Err(unknown(id));
             };
             settle(approval)
         })
+    }
+}
+
+fn unknown(id: &str) -> anyhow::Error {
+    anyhow::anyhow!("there is no approval {id}, or it has expired; `sneck approvals` lists them")
+}
+
+/// The id of the one approval that starts as a person typed it.
+pub fn whole_id(sql: &Connection, start: &str) -> Result<String> {
+    ensure!(
+        start.len() >= SHORTEST_PREFIX,
+        "give at least {SHORTEST_PREFIX} characters of an approval's id; `sneck approvals` lists them"
+    );
+    let query = "SELECT id FROM approvals WHERE ? BETWEEN from_ms AND expires_ms AND instr(id, lower(?)) = 1";
+    let mut statement = sql.prepare(query)?;
+    let ids = statement.query_map(params![now_ms(), start], |row| row.get(0))?;
+    match ids.collect::<Result<Vec<String>, _>>()?.as_slice() {
+        [] => Err(unknown(start)),
+        [only] => Ok(only.clone()),
+        several => bail!("{start} could be approval {}; give more of the id", several.join(" or ")),
     }
 }
 
@@ -164,8 +196,22 @@ pub fn set_state(sql: &Connection, id: &str, state: State) -> Result<()> {
     Ok(())
 }
 
-pub fn close_if_pending(sql: &Connection, id: &str) -> Result<()> {
-    sql.execute("UPDATE approvals SET state = 'closed' WHERE id = ? AND state = 'pending'", [id])?;
+/// The call has run on the host's own answer, which uses up an approval from a terminal too.
+pub fn close_unless_denied(sql: &Connection, id: &str) -> Result<()> {
+    sql.execute("UPDATE approvals SET state = 'closed' WHERE id = ? AND state != 'denied'", [id])?;
+    Ok(())
+}
+
+/// A host does not report a No, but takes no prompt while its question is open.
+pub fn leave_behind(sql: &Connection, session: &str) -> Result<()> {
+    for mut request in pending_requests(sql)? {
+        let shown = &request.shown;
+        if shown.asked_by_host && shown.session == session && !request.is_left_behind {
+            request.is_left_behind = true;
+            let row = params![serde_json::to_string(&request)?, request.shown.id];
+            sql.execute("UPDATE approvals SET request = ? WHERE id = ?", row)?;
+        }
+    }
     Ok(())
 }
 
@@ -185,8 +231,9 @@ pub fn for_action(sql: &Connection, digest: &str) -> Result<Option<Approval>> {
     select(sql, "digest = ?2 AND state IN ('pending', 'approved') ORDER BY state", digest)
 }
 
-pub fn pending(sql: &Connection) -> Result<Vec<PendingApproval>> {
-    Ok(pending_requests(sql)?.into_iter().map(|request| request.shown).collect())
+pub fn waiting(sql: &Connection) -> Result<Vec<PendingApproval>> {
+    let requests = pending_requests(sql)?.into_iter().filter(Request::is_waiting);
+    Ok(requests.map(|request| request.shown).collect())
 }
 
 pub fn pending_requests(sql: &Connection) -> Result<Vec<Request>> {

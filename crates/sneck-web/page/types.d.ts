@@ -94,6 +94,7 @@ interface Approval {
   reason: string;
   risk: number;
   expires: string;
+  asked_by_host: boolean;
 }
 
 interface Pin {

@@ -76,6 +76,9 @@ pub struct PendingApproval {
     pub reason: String,
     pub risk: u8,
     pub expires: String,
+    /// The agent puts the question itself, and only the answer given there decides this call.
+    #[serde(default)]
+    pub asked_by_host: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

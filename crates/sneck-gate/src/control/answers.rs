@@ -11,15 +11,24 @@ use crate::store::{Draft, Durability};
 use crate::{Gate, door, operations};
 
 const IN_TERMINAL: &str = "in a terminal";
+const HOST_DECIDES: &str = "This does not answer the agent's own question. If that is still open";
 
 pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) -> Result<String> {
     let store = &gate.store;
+    let id = &store.read(|sql| approvals::whole_id(sql, id))?;
     // A session is always locked before the approvals are.
     let session = gate.approvals.settle(store, id, |it| Ok(it.request.shown.session))?;
     let session = gate.sessions.get(store, &session)?;
     let mut state = session.state.lock();
     gate.approvals.settle(store, id, |approval| {
-        let done = approve(gate, &approval, remember, IN_TERMINAL)?;
+        let mut done = approve(gate, &approval, remember, IN_TERMINAL)?;
+        if approval.state == State::Pending && approval.request.shown.asked_by_host {
+            let later = match remember {
+                None => "One retry of this exact call in that session runs without asking.",
+                Some(_) => "A retry, and later calls that this covers, run without asking.",
+            };
+            done += &format!("\n{HOST_DECIDES}, answer it there. {later}");
+        }
         if remember == Some(Remember::Session) {
             state.keep().remembered.extend(approval.request.narrowest);
         }
@@ -28,7 +37,16 @@ pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) ->
 }
 
 pub fn deny_in_terminal(gate: &Gate, id: &str) -> Result<String> {
-    gate.approvals.settle(&gate.store, id, |approval| deny(gate, &approval, IN_TERMINAL))
+    let id = &gate.store.read(|sql| approvals::whole_id(sql, id))?;
+    gate.approvals.settle(&gate.store, id, |approval| {
+        let mut done = deny(gate, &approval, IN_TERMINAL)?;
+        if approval.request.shown.asked_by_host {
+            done += &format!(
+                "\n{HOST_DECIDES}, answer No there: Yes would still run the call. A retry asks again."
+            );
+        }
+        Ok(done)
+    })
 }
 
 pub fn settle_pins(gate: &Gate, target: &str, accept: bool) -> Result<String> {
@@ -65,7 +83,8 @@ fn approve(
 ) -> Result<String> {
     let Approval { id, request, state, .. } = approval;
     // After a host has asked and run the call, the answer can still be remembered.
-    let only_remembers = *state == State::Closed && request.asked_by_host && remember.is_some();
+    let only_remembers =
+        *state == State::Closed && request.shown.asked_by_host && remember.is_some();
     ensure!(
         *state == State::Pending || only_remembers,
         "approval {id} has been answered or withdrawn"
@@ -115,7 +134,7 @@ fn deny(gate: &Gate, approval: &Approval, place: &str) -> Result<String> {
 }
 
 fn record_answer(gate: &Gate, approval: &Approval, state: State, done: String) -> Result<String> {
-    let ends_call = state == State::Denied && !approval.request.asked_by_host;
+    let ends_call = state == State::Denied && !approval.request.shown.asked_by_host;
     let mut draft = remark(&approval.request, ends_call.then_some(Outcome::Refused), &done)?;
     gate.store.commit(Durability::Synced, |log| {
         log.append(&mut draft)?;

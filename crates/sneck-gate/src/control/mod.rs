@@ -61,7 +61,7 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
     let done = match request {
         ControlRequest::Status => return status(gate).map(ControlReply::Status),
         ControlRequest::Approvals => {
-            return store.read(approvals::pending).map(ControlReply::Approvals);
+            return store.read(approvals::waiting).map(ControlReply::Approvals);
         }
         ControlRequest::Pins => return gate.pins.list(store).map(ControlReply::Pins),
         ControlRequest::Doors => return Ok(ControlReply::Doors(gate.doors.list())),
@@ -96,7 +96,7 @@ fn status(gate: &Gate) -> Result<Status> {
         version: wire::VERSION.into(),
         records: gate.store.size(),
         doors: gate.doors.count(),
-        pending_approvals: gate.store.read(approvals::pending)?.len(),
+        pending_approvals: gate.store.read(approvals::waiting)?.len(),
         frozen: gate.frozen.load(SeqCst),
         halted_sessions: Sessions::halted(&gate.store)?,
         policy_error: in_force.fault.as_ref().map(|fault| fault.message.clone()),

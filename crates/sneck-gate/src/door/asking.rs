@@ -136,6 +136,7 @@ impl<'a> Door<'a> {
             let text = rule.to_string();
             redacted(&text) == text
         };
+        let (asked_by_host, origin) = (case.submission.asking == Asking::Host, &self.peer.origin);
         Ok(Request {
             shown: PendingApproval {
                 id: open.map_or_else(
@@ -152,11 +153,13 @@ impl<'a> Door<'a> {
                 reason: redacted(&case.decision.reason),
                 risk: case.decision.risk.score,
                 expires: format!("{expires:.3}"),
+                asked_by_host,
             },
             narrowest: case.narrowest.iter().filter(without_secrets).cloned().collect(),
             upgrade: case.grant.upgrade.clone(),
             door_pid: self.peer.pid,
-            asked_by_host: case.submission.asking == Asking::Host,
+            host: (asked_by_host && origin.is_agent).then(|| origin.process.clone()),
+            is_left_behind: false,
             is_moot: false,
         })
     }
@@ -174,14 +177,24 @@ impl<'a> Door<'a> {
             &in_force.policy.settings().approvals,
         );
         let reason: Vec<_> = shown.reason.lines().map(visible).collect();
-        let question = format!(
-            "{} calls {} with {}\nEffects: {}\n[{rule}] {}\nTo answer from a terminal, or for good: `{sneck} approve {id}`, with --session or --always.",
-            visible(agent),
-            visible(tool),
-            visible(&shortened(&shown.arguments, 4000)),
-            visible(&shortened(&shown.effects.join(", "), 1000)),
-            shortened(&reason.join("\n"), 8000),
-        );
+        let reason = shortened(&reason.join("\n"), 8000).to_string();
+        let effects = visible(&shortened(&shown.effects.join(", "), 1000)).into_owned();
+        let question = if shown.asked_by_host {
+            // The host shows the call itself. Where it cannot ask, its model reads this instead.
+            format!(
+                "sneck: [{rule}] {reason}\nEffects: {effects}\n\
+                 It has not run, and runs only if the user agrees here.\n\
+                 In the user's own terminal, `{sneck} approve {id}` allows one retry, and with \
+                 --session or --always stops such questions. It does not answer this one."
+            )
+        } else {
+            format!(
+                "{} calls {} with {}\nEffects: {effects}\n[{rule}] {reason}\nTo answer from a terminal, or for good: `{sneck} approve {id}`, with --session or --always.",
+                visible(agent),
+                visible(tool),
+                visible(&shortened(&shown.arguments, 4000)),
+            )
+        };
         Held {
             seq: shown.seq,
             approval: id.clone(),

@@ -52,7 +52,7 @@ impl Door<'_> {
         session.result_taken_in.notify_all();
         if let Some(approval) = &call.asked_by_host {
             store.commit(Durability::Committed, |log| {
-                approvals::close_if_pending(log.sql, approval)
+                approvals::close_unless_denied(log.sql, approval)
             })?;
         }
         let duration_us =
@@ -200,6 +200,7 @@ impl Door<'_> {
         let mut state = session.state.lock();
         let record = self.record(RecordType::Prompt, &session);
         let seq = self.gate.store.commit(Durability::Committed, |log| {
+            approvals::leave_behind(log.sql, &session.id)?;
             state.memory.hear_user(log.next_seq(), text);
             let body = state.memory.redact_json(&text.into());
             log.append(&mut Draft::new(record, Redacted::default(), body)?)

@@ -164,6 +164,13 @@ function heldCard(approval, respond, choose) {
           h("h3", "", "Why it was held"),
           h("p", "reason", h("span", "tag", approval.rule), " ", prose(why)),
         ),
+        approval.asked_by_host &&
+          h(
+            "p",
+            "",
+            h("strong", "", `Answer this call in ${approval.agent}, which asks you itself.`),
+            " Allowing it here covers only a retry or later calls, and denying does not stop it.",
+          ),
         difference.length > 0 && diff(difference.join("\n")),
         h(
           "div",

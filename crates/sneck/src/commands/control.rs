@@ -8,7 +8,7 @@ use sneck_core::text::visible;
 use sneck_core::wire::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
 use sneck_door::Home;
 
-use super::request::{OTHER_VERSION, connect, exchange};
+use super::request::{OTHER_VERSION, Refused, connect, exchange};
 use super::say;
 
 #[derive(clap::Subcommand)]
@@ -22,7 +22,7 @@ pub enum Command {
     },
     /// Let a waiting action run, once
     Approve {
-        /// As `approvals` lists it
+        /// As `approvals` lists it; its first four characters are enough
         id: String,
         /// Also stop asking about such actions in that session
         #[arg(long, conflicts_with = "always")]
@@ -31,10 +31,11 @@ pub enum Command {
         #[arg(long)]
         always: bool,
     },
-    /// Refuse a waiting action
+    /// Refuse waiting actions
     Deny {
-        /// As `approvals` lists it
-        id: String,
+        /// As `approvals` lists them; the first four characters of each are enough
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
     },
     /// List MCP servers' tools as they were first seen (pinned), and those that are new, changed or poisoned
     Pins {
@@ -81,7 +82,7 @@ impl Command {
                     always.then_some(Remember::Always).or(session.then_some(Remember::Session));
                 ControlRequest::Approve { id, remember }
             }
-            Self::Deny { id } => ControlRequest::Deny { id },
+            Self::Deny { ids } => return deny(ids, home),
             Self::Pins { answer: None, .. } => ControlRequest::Pins,
             Self::Pins { answer: Some(PinAnswer::Accept { target }), .. } => {
                 ControlRequest::SettlePins { target, accept: true }
@@ -108,6 +109,24 @@ impl Command {
     }
 }
 
+/// An id that is refused does not keep the others from being denied.
+fn deny(ids: Vec<String>, home: &Home) -> Result<ExitCode> {
+    let (mut denied, mut status) = (Vec::new(), ExitCode::SUCCESS);
+    for id in ids {
+        match exchange(&connect(home)?, &ControlRequest::Deny { id }) {
+            Ok(ControlReply::Done(done)) => denied.push(done),
+            Ok(_) => bail!(OTHER_VERSION),
+            Err(error) if error.is::<Refused>() => {
+                tracing::error!("{}", home.in_hints(&error.to_string()));
+                status = ExitCode::FAILURE;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    say_lines("", &denied.join("\n"))?;
+    Ok(status)
+}
+
 fn say_lines(indent: &str, text: &str) -> std::io::Result<()> {
     text.lines().try_for_each(|line| say(format_args!("{indent}{}", visible(line))))
 }
@@ -130,6 +149,11 @@ fn show_approvals(pending: &[PendingApproval], home: &Home) -> Result<()> {
         say(format_args!("    arguments  {}", visible(&approval.arguments)))?;
         say(format_args!("    effects    {}", visible(&approval.effects.join(", "))))?;
         say_lines("    ", &format!("[{rule}] {}\n", approval.reason))?;
+        if approval.asked_by_host {
+            say(format_args!(
+                "    Answer this call in {agent}, which asks you itself. `approve` covers only a retry or later calls, and `deny` does not stop it."
+            ))?;
+        }
         say("")?;
     }
     let sneck = format!("sneck{}", home.option());

@@ -15,14 +15,14 @@ rules:
 "#;
 const HOSTS: [&str; 7] = ["claude", "codex", "gemini", "cursor", "vscode", "copilot", "hermes"];
 
-fn user() -> User {
+pub(super) fn user() -> User {
     let user = User::new();
     user.write(".sneck/policy.yaml", format!("version: 1{POLICY}"));
     user
 }
 
 /// The event that the host sends before a command.
-fn shell(user: &User, host: &str, command: &str) -> Value {
+pub(super) fn shell(user: &User, host: &str, command: &str) -> Value {
     let input = json!({ "command": command });
     let mut event = match host {
         "claude" => {
@@ -51,12 +51,12 @@ fn shell(user: &User, host: &str, command: &str) -> Value {
     event
 }
 
-fn with(mut event: Value, members: Value) -> Value {
+pub(super) fn with(mut event: Value, members: Value) -> Value {
     event.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
     event
 }
 
-fn hook(user: &User, options: &[&str], event: impl ToString) -> Ran {
+pub(super) fn hook(user: &User, options: &[&str], event: impl ToString) -> Ran {
     run(user.command(&[&[SNECK, "hook"], options].concat()), &event.to_string())
 }
 

@@ -1,3 +1,4 @@
+mod asking;
 mod clients;
 mod hook;
 mod model;
