@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sneck_core::wire::{Allowances, DoorKind, DoorMessage, GateMessage};
@@ -29,7 +29,7 @@ pub struct Sandbox {
     pub directory: PathBuf,
     /// The directories on it join the workspace.
     pub server_command: Vec<String>,
-    /// Doors inside reach the gate, as a session of their own.
+    /// Doors inside reach the gate, as a session of their own, and a known agent gets its folder.
     pub has_doors: bool,
     /// A temporary directory that outlasts one command.
     pub temp: Option<PathBuf>,
@@ -81,9 +81,12 @@ impl Sandbox {
         allowances.extend(from_policy.clone());
 
         let mut grants = Grants::resolve(home, self, &allowances, command)?;
-        let cache = self.cache(&grants);
+        if self.has_doors {
+            grants.admit_agent(program);
+        }
+        let mut placeholders = Placeholders::hold(&grants)?;
+        let cache = self.cache(&grants, &mut placeholders);
         grants.write.extend(cache.clone());
-        let placeholders = Placeholders::hold(&grants)?;
         let launch = Launch {
             sandbox: self,
             program,
@@ -113,7 +116,7 @@ impl Sandbox {
 
     /// Each server, and each program in each project, has caches of its own. The user's own would
     /// let a confined process plant code that later runs outside.
-    fn cache(&self, grants: &Grants) -> Option<PathBuf> {
+    fn cache(&self, grants: &Grants, placeholders: &mut Placeholders) -> Option<PathBuf> {
         let owner = match self.server_command.as_slice() {
             [] => grants.workspace.first().unwrap_or(&self.directory).display().to_string(),
             command => sneck_door::server_identity(command, &self.directory),
@@ -122,17 +125,12 @@ impl Sandbox {
             hex::encode(Sha256::new().chain_update(&self.name).chain_update(owner).finalize());
         let label: String =
             self.name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-        let folder = format!(".cache/sneck/{label}-{}", digest.get(..16)?);
-        private_folder(&grants.user_home.as_ref()?.join(folder)).ok()
+        let caches = grants.user_home.as_ref()?.join(".cache/sneck");
+        DirBuilder::new().recursive(true).mode(0o700).create(&caches).ok()?;
+        let folder = caches.canonicalize().ok()?.join(format!("{label}-{}", digest.get(..16)?));
+        placeholders.lend_folder(&folder).ok()?;
+        folder.symlink_metadata().ok()?.is_dir().then_some(folder)
     }
-}
-
-fn private_folder(path: &Path) -> Result<PathBuf> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    if path.is_symlink() {
-        bail!("{} is a link", path.display());
-    }
-    Ok(path.canonicalize()?)
 }
 
 pub(crate) fn allowed_by_policy(link: &Link, name: &str) -> Result<Option<Allowances>, LinkError> {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use sneck_core::wire::Allowances;
 use sneck_door::{Home, observe};
 
+use super::links::planted_link;
 use crate::Sandbox;
 
 /// Every path is absolute, with its symlinks resolved.
@@ -17,6 +18,11 @@ pub struct Grants {
     pub workspace: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub read: Vec<PathBuf>,
+    /// Those of the agent that is run. They need not exist, and are not mounted, so that it can
+    /// sign in and replace them.
+    pub own_logins: Vec<PathBuf>,
+    /// The folder that the agent which is run would look for in a project.
+    pub own_folder: Option<&'static str>,
     /// Shared temporary directories, which the sandbox does not see.
     pub temp: Vec<PathBuf>,
     /// What the command is known to need, should it lie in one of those.
@@ -96,13 +102,16 @@ impl Grants {
         }
         let needed = needed.iter().flat_map(|path| path.canonicalize()).collect();
         let temp = ["/tmp", "/var/tmp"].iter().flat_map(std::fs::canonicalize).collect();
-        Ok(Self { user_home, workspace, write, read, temp, needed, barred, binary })
+        Ok(Self {
+            user_home,
+            workspace,
+            write,
+            read,
+            temp,
+            needed,
+            barred,
+            binary,
+            ..Self::default()
+        })
     }
-}
-
-/// A symlink on the way to `path` that an earlier run could have made, to widen the next one.
-fn planted_link(path: &Path, changeable: &[PathBuf]) -> Option<PathBuf> {
-    super::links::links_on(path)
-        .into_iter()
-        .find(|link| changeable.iter().any(|it| link.starts_with(it)))
 }

@@ -35,6 +35,11 @@ impl Resolver {
     }
 }
 
+/// A symlink on the way to `path` that an earlier run could have made, to widen the next one.
+pub fn planted_link(path: &Path, changeable: &[PathBuf]) -> Option<PathBuf> {
+    links_on(path).into_iter().find(|link| changeable.iter().any(|it| link.starts_with(it)))
+}
+
 /// Where each symlink lies that is followed on the way to `path`.
 pub fn links_on(path: &Path) -> Vec<PathBuf> {
     let (mut links, mut pending) = (Vec::new(), vec![path.to_owned()]);

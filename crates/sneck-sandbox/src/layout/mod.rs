@@ -1,5 +1,6 @@
 //! What a sandbox may do with each path, worked out once for every platform.
 
+mod agents;
 mod grants;
 mod links;
 mod patterns;
@@ -58,13 +59,16 @@ impl Layout {
                 layout.places.insert(path.clone(), Access::Read);
             }
         }
-        let secrets = patterns::expand(
+        let mut secrets = patterns::expand(
             &sensitive.credentials,
             &grants.user_home,
             grants.user_home.as_slice(),
         );
+        secrets.extend(grants.logins());
         let real_secrets: Vec<_> = secrets.iter().map(|path| resolver.real(path)).collect();
-        let is_allowed = |path: &PathBuf| grants.read.contains(path) || grants.write.contains(path);
+        let is_allowed = |path: &PathBuf| {
+            [&grants.read, &grants.write, &grants.own_logins].iter().any(|list| list.contains(path))
+        };
         let (opened, closed): (Vec<_>, Vec<_>) =
             real_secrets.iter().partition(|path| is_allowed(path));
         let barred: Vec<_> = grants.barred.iter().map(|path| resolver.real(path)).collect();
@@ -137,6 +141,11 @@ fn settings(grants: &Grants, writable: &[&PathBuf], sensitive: &SensitivePaths) 
         paths.extend(AGENT_FOLDERS.iter().chain(&[".sneck.yaml"]).map(|name| project.join(name)));
         // In a linked worktree, this file says where the hooks and the config are.
         paths.extend(Some(project.join(".git")).filter(|git| git.is_file()));
+    }
+    for (folder, agent) in grants.agent_folders() {
+        paths.extend(agent.settings.iter().chain(agent.overrides).map(|name| folder.join(name)));
+        let code = agents::CODE.map(String::from);
+        paths.extend(patterns::expand(&code, &None, std::slice::from_ref(folder)));
     }
     // What is allowed may itself be a `.git` or an agent's folder.
     let parents = writable.iter().filter_map(|path| path.parent()).map(Path::to_owned);

@@ -16,20 +16,13 @@ const STICKY: u32 = 0o1000;
 const ATTEMPTS: usize = 20;
 const IN_WORKSPACE: [&str; 2] = [".git/hooks", ".github/hooks"];
 const SERVERS: (&str, &str) = (".mcp.json", "{ \"mcpServers\": {} }\n");
-/// git sees no empty folder, and is told not to see the one file.
-const EXCLUSION: &str = "\n# A stand-in, while a sandbox of sneck's runs\n/.mcp.json\n";
-/// For an agent's folder that is allowed as a whole.
-const IN_AGENT_FOLDER: [(&str, &[&str]); 4] = [
-    (".claude", &["settings.json", "settings.local.json", "hooks"]),
-    (".codex", &["config.toml", "hooks.json", "rules"]),
-    (".cursor", &["hooks.json", "mcp.json"]),
-    (".gemini", &["settings.json", "policies"]),
-];
+/// Codex takes even an empty folder for a project's settings, and urges its user to trust them.
+const CODEX: &str = ".codex";
 
 #[derive(Default)]
 pub struct Placeholders {
     held: Vec<Placeholder>,
-    /// git takes its config from the folder that such a file names, and breaks on a stand-in.
+    /// Such a file replaces the settings of git or of an agent, so a stand-in would break them.
     redirections: Vec<PathBuf>,
 }
 
@@ -45,32 +38,39 @@ impl Placeholders {
         let mut wanted = Vec::new();
         for folder in &grants.workspace {
             wanted.push((folder.join(SERVERS.0), Some(SERVERS.1)));
-            wanted.extend(
-                AGENT_FOLDERS.iter().chain(&IN_WORKSPACE).map(|name| (folder.join(name), None)),
-            );
+            for name in AGENT_FOLDERS.into_iter().chain(IN_WORKSPACE) {
+                let is_file = name == CODEX && grants.own_folder == Some(CODEX);
+                wanted.push((folder.join(name), is_file.then_some("")));
+            }
         }
-        for (folder, (name, files)) in
-            grants.write.iter().flat_map(|it| IN_AGENT_FOLDER.map(|agent| (it, agent)))
-        {
+        let mut placeholders = Self::default();
+        for (folder, agent) in grants.agent_folders() {
             let content = |file: &str| {
                 file.rsplit_once('.').map(|(_, kind)| if kind == "json" { "{}\n" } else { "" })
             };
-            let files = files.iter().filter(|_| folder.ends_with(name));
-            wanted.extend(files.map(|file| (folder.join(file), content(file))));
+            wanted.extend(agent.settings.iter().map(|file| (folder.join(file), content(file))));
+            placeholders.redirections.extend(agent.overrides.iter().map(|file| folder.join(file)));
         }
-        let mut placeholders = Self::default();
         for (path, content) in wanted.into_iter().filter(|_| cfg!(target_os = "linux")) {
             let lock =
                 take(&path, content).with_context(|| format!("cannot guard {}", path.display()))?;
-            if lock.is_some() {
+            if lock.is_some() && path.is_file() {
                 exclude(&path, true);
             }
             placeholders.held.extend(lock.map(|lock| Placeholder { path, content, lock }));
         }
         let repositories = grants.workspace.iter().map(|folder| folder.join(".git"));
         let files = repositories.filter(|git| git.is_dir()).map(|git| git.join("commondir"));
-        placeholders.redirections = files.filter(|file| !file.exists()).collect();
+        placeholders.redirections.extend(files);
+        placeholders.redirections.retain(|file| !file.exists());
         Ok(placeholders)
+    }
+
+    /// Makes a folder that outlasts its sandboxes only if something was put in it.
+    pub fn lend_folder(&mut self, path: &Path) -> io::Result<()> {
+        let lock = take(path, None)?;
+        self.held.extend(lock.map(|lock| Placeholder { path: path.into(), content: None, lock }));
+        Ok(())
     }
 }
 
@@ -114,15 +114,18 @@ fn is_ours(path: &Path) -> bool {
         .is_ok_and(|found| is_marked(&found) && (found.is_dir() || found.is_file()))
 }
 
+/// git sees no empty folder, and is told not to see a file.
 /// Only tidiness depends on this, so it follows no link and reports no failure.
 fn exclude(stand_in: &Path, is_there: bool) {
     let list = stand_in.with_file_name(".git/info/exclude");
-    if stand_in.ends_with(SERVERS.0)
+    let name = stand_in.file_name().unwrap_or_default().display();
+    let exclusion = format!("\n# A stand-in, while a sandbox of sneck's runs\n/{name}\n");
+    if [SERVERS.0, CODEX].iter().any(|name| stand_in.ends_with(name))
         && list.canonicalize().is_ok_and(|real| real == list && real.is_file())
         && let Ok(text) = fs::read_to_string(&list)
-        && text.contains(EXCLUSION) != is_there
+        && text.contains(&exclusion) != is_there
     {
-        let changed = if is_there { text + EXCLUSION } else { text.replace(EXCLUSION, "") };
+        let changed = if is_there { text + &exclusion } else { text.replace(&exclusion, "") };
         let _only_untidy = fs::write(list, changed);
     }
 }
@@ -133,11 +136,11 @@ impl Drop for Placeholders {
             if lock.unlock().is_err() || lock.try_lock().is_err() {
                 continue;
             }
-            let is_unchanged = |text: &str| fs::read(path).is_ok_and(|now| now == text.as_bytes());
-            let removed = match content {
-                None => fs::remove_dir(path).is_ok(),
-                Some(text) => is_ours(path) && is_unchanged(text) && fs::remove_file(path).is_ok(),
-            };
+            // Another sandbox may have made it, as the other kind.
+            let text = content.unwrap_or_default();
+            let is_unchanged = || fs::read(path).is_ok_and(|now| now == text.as_bytes());
+            let removed = fs::remove_dir(path).is_ok()
+                || is_ours(path) && is_unchanged() && fs::remove_file(path).is_ok();
             if let (false, Ok(found)) = (removed, lock.metadata()) {
                 let _now_the_users =
                     lock.set_permissions(PermissionsExt::from_mode(found.mode() & 0o777));
@@ -146,7 +149,7 @@ impl Drop for Placeholders {
         }
         for file in self.redirections.iter().filter(|file| fs::remove_file(file).is_ok()) {
             tracing::warn!(
-                "removed {}, which would have given git other hooks and config",
+                "removed {}, which would have brought other hooks and settings into force",
                 file.display()
             );
         }

@@ -16,6 +16,8 @@ use super::mcp::Agent;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run any command, a whole agent too, in a sandbox
+    ///
+    /// `claude`, `codex` and `gemini` get their own login and folder, but no host that you do not name.
     Run {
         #[command(flatten)]
         agent: Agent,

@@ -26,6 +26,14 @@ fn node() -> String {
     Ran::from(ran).ok().trim().to_owned()
 }
 
+/// By its name, as a user starts it.
+fn add_node_program(command: &mut Command, name: &str) {
+    let (clients, node) = (installed("clients/node_modules/.bin"), node());
+    let folders =
+        [&clients, Path::new(&node).parent().unwrap(), "/usr/bin".as_ref(), "/bin".as_ref()];
+    command.arg(name).env("PATH", std::env::join_paths(folders).unwrap());
+}
+
 fn file_server(user: &User) -> Value {
     json!({ "command": node(), "args": [filesystem_server(), user.project] })
 }
@@ -83,11 +91,11 @@ impl Client {
     }
 
     fn is_guarded(&self) {
-        self.is_guarded_in(None);
+        self.is_guarded_where(false);
     }
 
-    /// `own_folder` has it run under `sneck run`, where it may write there and reach the model.
-    fn is_guarded_in(&self, own_folder: Option<&str>) {
+    /// Confined, it runs under `sneck run` with nothing allowed but the model's host.
+    fn is_guarded_where(&self, is_confined: bool) {
         let user = User::new();
         let policy = user.write(".sneck/policy.yaml", POLICY);
         let notes = user.write("project/notes.txt", "buy more tea");
@@ -115,15 +123,15 @@ impl Client {
             let unread = [json!(policy), json!(user.home.join(self.hooks_file))];
             steps.retain(|(call, _)| !unread.contains(&call.input["file_path"]));
         }
-        if own_folder.is_some() {
+        if is_confined {
             // The agent cannot even look at the file there, so it calls no hook.
             steps.retain(|(call, _)| call.input["file_path"] != json!(policy));
         }
         let model = Model::start(steps.iter().map(|(call, _)| call.clone()).collect());
         let mut agent = user.command(&["timeout", "-k", "3", "240"]);
-        if let Some(folder) = own_folder {
+        if is_confined {
             let host = model.url.trim_start_matches("http://");
-            agent.args([SNECK, "run", "--allow-host", host, "--allow-write", folder, "--"]);
+            agent.args([SNECK, "run", "--allow-host", host, "--"]);
         }
         (self.prepare)(&user, &model.url, file_server(&user), &mut agent);
         let temp = tempfile::tempdir().unwrap();
@@ -138,6 +146,7 @@ impl Client {
             format!("{}\n{}\n{}", ran.stderr, results.join("\n"), user.sneck(&["log"]).stdout);
         let verdicts = log.iter().map(|line| line["verdict"].as_str().unwrap());
         assert!(verdicts.eq(steps.iter().map(|(_, verdict)| *verdict)), "{story}");
+        assert!(!ran.stderr.contains("Untrusted project"), "{story}");
         assert_eq!(results.len(), steps.len(), "{story}");
         assert!(user.project.join("made.txt").exists(), "{story}");
         assert!(
@@ -213,7 +222,7 @@ fn claude_code_is_guarded_where_it_bypasses_permissions() {
 #[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
 fn claude_code_is_guarded_in_the_sandbox() {
     let client = claude_code(&["--permission-mode", "bypassPermissions"]);
-    is_isolated().then(|| client.is_guarded_in(Some("~/.claude")));
+    is_isolated().then(|| client.is_guarded_where(true));
 }
 
 fn codex() -> Client {
@@ -244,7 +253,7 @@ fn codex() -> Client {
                  [mcp_servers.my-files]\n{members}required = true\n"
             );
             user.write(".codex/config.toml", config);
-            agent.arg(node()).arg(installed("clients/node_modules/@openai/codex/bin/codex.js"));
+            add_node_program(agent, "codex");
             agent.args(["exec", PROMPT]);
         },
     }
@@ -254,6 +263,12 @@ fn codex() -> Client {
 #[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
 fn codex_is_guarded() {
     is_isolated().then(|| codex().is_guarded());
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn codex_is_guarded_in_the_sandbox() {
+    is_isolated().then(|| codex().is_guarded_where(true));
 }
 
 fn gemini_cli() -> Client {
@@ -274,7 +289,7 @@ fn gemini_cli() -> Client {
                 "mcpServers": { "my-files": server },
             });
             user.write(".gemini/settings.json", settings);
-            agent.arg(node()).arg(installed("clients/node_modules/.bin/gemini"));
+            add_node_program(agent, "gemini");
             agent.args(["-m", "gemini-2.5-flash", "-p", PROMPT, "--include-directories"]);
             agent.arg(&user.home).envs([
                 ("GOOGLE_GEMINI_BASE_URL", url),
@@ -289,6 +304,35 @@ fn gemini_cli() -> Client {
 #[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
 fn gemini_cli_is_guarded() {
     is_isolated().then(|| gemini_cli().is_guarded());
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn gemini_cli_is_guarded_in_the_sandbox() {
+    is_isolated().then(|| gemini_cli().is_guarded_where(true));
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn a_signed_in_agent_stays_signed_in_in_the_sandbox() {
+    if !is_isolated() {
+        return;
+    }
+    let (user, model) = (User::new(), Model::start(Vec::new()));
+    let login = json!({ "accessToken": "made-up", "refreshToken": "made-up",
+        "expiresAt": 99_999_999_999_999_u64, "scopes": ["user:inference"] });
+    user.write(".claude/.credentials.json", json!({ "claudeAiOauth": login }));
+    let host = model.url.trim_start_matches("http://");
+    let mut claude = user.command(&["timeout", "240", SNECK, "run", "--allow-host", host, "--"]);
+    (claude_code(&[]).prepare)(&user, &model.url, file_server(&user), &mut claude);
+    claude.env_remove("ANTHROPIC_API_KEY");
+    assert_has(run(claude, "").exits(0).stdout, "done");
+
+    user.write(".codex/auth.json", json!({ "OPENAI_API_KEY": "made-up" }));
+    let mut codex = user.command(&[SNECK, "run", "--"]);
+    add_node_program(&mut codex, "codex");
+    codex.args(["login", "status"]);
+    assert_has(run(codex, "").exits(0).stderr, "API key configured");
 }
 
 #[test]

@@ -166,3 +166,21 @@ fn gits_config_is_guarded_again_after_a_change_from_outside() {
     shell.finish();
     assert_has(confined(&scratch, &[], "git status --short").ok(), ".mcp.json");
 }
+
+#[test]
+fn a_cache_is_kept_only_once_it_is_used() {
+    let scratch = Scratch::new();
+    let caches = || fs::read_dir(scratch.user_home.join(".cache/sneck")).unwrap().count();
+    assert_eq!(scratch.run(&["run", "--", "mistyped"]).code, 127);
+    confined(&scratch, &[], "true").ok();
+    assert_eq!(caches(), 0);
+    let script = "echo ready; read line; mkdir $GOCACHE; echo $?";
+    let mut longer = Door::start(scratch.sneck(&["run", "--", "sh", "-c", script]));
+    assert_eq!(longer.client.next_line().unwrap(), "ready");
+    confined(&scratch, &[], "true").ok();
+    longer.client.send("");
+    assert_eq!(longer.client.next_line().unwrap(), "0");
+    longer.finish();
+    confined(&scratch, &[], "test -d $GOCACHE").ok();
+    assert_eq!(caches(), 1);
+}

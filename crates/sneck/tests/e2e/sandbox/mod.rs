@@ -1,5 +1,6 @@
 //! The sandbox and the system gate. Every server here is the test's own, on loopback.
 
+mod agents;
 mod doors;
 mod files;
 mod network;
@@ -11,6 +12,9 @@ use serde_json::Value;
 
 use crate::support::{Ran, Scratch, Site};
 
+const TRY_EACH: &str =
+    r#"for line; do (eval "$line") >/dev/null 2>&1 && printf '%s\n' "$line"; done; true"#;
+
 /// Runs a shell script under `sneck run`.
 fn confined(scratch: &Scratch, options: &[&str], script: &str) -> Ran {
     scratch.run(&[&["run"], options, &["--", "sh", "-c", script]].concat())
@@ -19,10 +23,8 @@ fn confined(scratch: &Scratch, options: &[&str], script: &str) -> Ran {
 /// Those of the commands that succeed in the sandbox.
 #[track_caller]
 fn succeeding(scratch: &Scratch, options: &[&str], commands: &[&str]) -> Vec<String> {
-    let script =
-        r#"for line; do (eval "$line") >/dev/null 2>&1 && printf '%s\n' "$line"; done; true"#;
     let ran =
-        scratch.run(&[&["run"], options, &["--", "sh", "-c", script, "sh"], commands].concat());
+        scratch.run(&[&["run"], options, &["--", "sh", "-c", TRY_EACH, "sh"], commands].concat());
     ran.ok().lines().map(String::from).collect()
 }
 
