@@ -132,7 +132,7 @@ impl Options {
             }
             Some(log) => log.entries(&filter, |entry| {
                 printed += 1;
-                out.print(&entry).map(ControlFlow::Continue)
+                out.print(&log, &entry).map(ControlFlow::Continue)
             })?,
             None => {}
         }
@@ -213,14 +213,14 @@ impl<W: Write> Printer<W> {
                 next = entry.seq;
                 return Ok(ControlFlow::Break(()));
             }
-            self.print(&entry).map(ControlFlow::Continue)
+            self.print(&log, &entry).map(ControlFlow::Continue)
         })?;
         filter.from_seq = next;
         Ok(self.out.flush()?)
     }
 
-    fn print(&mut self, entry: &Entry) -> Result<()> {
-        if self.json { self.print_json(entry) } else { Ok(self.print_text(entry)?) }
+    fn print(&mut self, log: &Reader, entry: &Entry) -> Result<()> {
+        if self.json { self.print_json(entry) } else { self.print_text(log, entry) }
     }
 
     fn print_json(&mut self, entry: &Entry) -> Result<()> {
@@ -255,7 +255,7 @@ impl<W: Write> Printer<W> {
         Ok(writeln!(self.out, "{}", serde_json::to_string(&line)?)?)
     }
 
-    fn print_text(&mut self, entry: &Entry) -> io::Result<()> {
+    fn print_text(&mut self, log: &Reader, entry: &Entry) -> Result<()> {
         let Entry { seq, verdict, .. } = entry;
         let time = entry.time.parse::<Timestamp>().map(|time| {
             time.to_zoned_datetime(self.zone.clone()).strftime("%b %d %H:%M:%S").to_string()
@@ -268,7 +268,9 @@ impl<W: Write> Printer<W> {
             write!(self.out, "  {}", visible(&call.to_string()))?;
         }
         if let Some(detail) = &entry.detail {
-            write!(self.out, "  {}", visible(&shortened(&gist(&detail.effects), 160)))?;
+            let typed = typed_command(log, entry.seq, &detail.effects)?;
+            let summary = typed.unwrap_or_else(|| gist(&detail.effects));
+            write!(self.out, "  {}", visible(&shortened(&summary, 160)))?;
             if entry.verdict > Verdict::Allow {
                 let observed = if detail.observed { "observed only: " } else { "" };
                 write!(
@@ -286,6 +288,16 @@ impl<W: Write> Printer<W> {
         }
         Ok(())
     }
+}
+
+/// A file tool's arguments are not fetched: they may be large, and its effects say it all.
+fn typed_command(log: &Reader, seq: u64, effects: &[Effect]) -> Result<Option<String>> {
+    let is_plain = |effect: &Effect| effect.command.is_empty() && effect.target.is_some();
+    if !effects.is_empty() && effects.iter().all(is_plain) {
+        return Ok(None);
+    }
+    let arguments = log.body(seq)?.and_then(|text| Json::parse(&text).ok());
+    Ok(arguments.and_then(|arguments| arguments.text("command").map(str::to_owned)))
 }
 
 /// The commands of a shell action, and the effects of any other.

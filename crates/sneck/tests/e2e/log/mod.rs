@@ -151,3 +151,21 @@ fn an_export_without_payloads_holds_no_free_text_and_verifies() {
     );
     assert_has(scratch.run(&["verify", "--file", "bare.jsonl"]).ok(), "11 of them have no payload");
 }
+
+#[test]
+fn a_command_is_listed_as_it_was_typed() {
+    let scratch = Scratch::new();
+    let token = format!("ghp_{}", "k3J9x7Qm2Lp5".repeat(3));
+    let typed = ["find . -name '*.rs' | xargs wc -l", "cd src && ls > list.txt", "A=1"];
+    let awkward = format!("echo {token} '\u{1b}[2J'\necho {}", "long ".repeat(500));
+    for command in typed.into_iter().chain([awkward.as_str()]) {
+        let event = json!({ "hook_event_name": "PreToolUse", "session_id": "one", "cwd": scratch.project,
+            "tool_name": "Bash", "tool_input": { "command": command } });
+        scratch.run_with_input(&["hook", "--host", "claude"], &event.to_string());
+    }
+    let listing = scratch.run(&["log"]).ok();
+    typed.iter().for_each(|command| assert_has(&listing, &format!("Bash  {command}\n")));
+    assert_has(&listing, "echo [REDACTED");
+    assert!(!listing.contains(&token) && !listing.contains('\u{1b}'), "{listing}");
+    assert!(listing.lines().count() == 4 && listing.len() < 1500, "{listing}");
+}
