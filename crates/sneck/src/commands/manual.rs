@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
+use clap::{CommandFactory, ValueHint};
+use sneck_hosts::agents::Agent;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -26,9 +28,11 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         let mut definition = crate::Cli::command();
-        definition.build();
         match self {
             Self::Completions { shell } => {
+                let agents = Agent::all()?.into_iter().map(|agent| &*agent.name.leak());
+                definition.build();
+                definition = with_offers(definition, &agents.collect::<Vec<_>>());
                 // Into memory first, since the generator panics on a closed pipe.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut definition, "sneck", &mut script);
@@ -40,4 +44,24 @@ impl Command {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Offers agents after `--agent`, and file names only where a file can stand. The parser itself
+/// does without, since any name may be an agent's and every start would read their table.
+fn with_offers(command: clap::Command, agents: &[&'static str]) -> clap::Command {
+    let offer = |option: clap::Arg| {
+        let mut names = option.get_value_names().unwrap_or_default().iter();
+        let is_file =
+            names.any(|name| ["PATH", "FILE", "DIR", "COMMAND"].iter().any(|it| name.contains(it)));
+        let has_no_hint =
+            option.get_action().takes_values() && option.get_value_hint() == ValueHint::Unknown;
+        if option.get_long() == Some("agent") {
+            option.value_parser(PossibleValuesParser::new(agents.iter().copied()))
+        } else if has_no_hint && !is_file {
+            option.value_hint(ValueHint::Other)
+        } else {
+            option
+        }
+    };
+    command.mut_args(offer).mut_subcommands(|inner| with_offers(inner, agents))
 }

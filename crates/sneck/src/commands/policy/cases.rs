@@ -14,6 +14,11 @@ use sneck_door::Home;
 use super::judge::{Judge, Request, read};
 
 const ENDING: &str = ".test.yaml";
+const EXAMPLE: &str = "It lists actions and the verdicts that you expect of the policy, such as:
+
+cases:
+  - { command: git status, verdict: allow }
+  - { command: cat ~/.ssh/id_ed25519, verdict: ask, rule: credentials }";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -53,8 +58,9 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
     };
     let judge =
         Judge::load(home, Some(policy.as_path()).filter(|policy| *policy != home.policy()))?;
+    ensure!(file.try_exists().unwrap_or(true), "there is no {} yet. {EXAMPLE}", file.display());
     let Cases { cases } = sneck_policy::parse_yaml(&file.to_string_lossy(), &read(&file)?)?;
-    ensure!(!cases.is_empty(), "{} has no `cases`", file.display());
+    ensure!(!cases.is_empty(), "{} has no `cases`. {EXAMPLE}", file.display());
     let mut failed = 0;
     for (number, case) in (1..).zip(&cases) {
         let name = case

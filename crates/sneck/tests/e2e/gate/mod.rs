@@ -202,5 +202,28 @@ fn completions_and_man_pages_know_every_commands_options() {
     assert_has(scratch.run(&["completions", "bash"]).ok(), "--allow-tool");
     scratch.run(&["man", "--out", "man"]).ok();
     let page = std::fs::read_to_string(scratch.project.join("man/sneck-serve.1")).unwrap();
-    assert_has(page, r"allow\-tool");
+    assert_has(&page, r"allow\-tool");
+    let pages = std::fs::read_dir(scratch.project.join("man")).unwrap();
+    let names: Vec<_> = pages.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    assert!(names.iter().all(|name| !name.contains("-help")), "{names:?}");
+    assert!(names.contains(&"sneck-policy-test.1".into()), "{names:?}");
+}
+
+#[test]
+fn tab_offers_agents_after_agent_and_files_only_for_a_file() {
+    let scratch = Scratch::new();
+    scratch.write("complete.bash", &scratch.run(&["completions", "bash"]).ok());
+    let offers = |words: &str| {
+        let script = format!(
+            ". ./complete.bash; COMP_WORDS=(sneck {words} co); COMP_CWORD=3; \
+             _sneck sneck co ${{COMP_WORDS[2]}}; echo ${{COMPREPLY[*]}}"
+        );
+        String::from_utf8(scratch.command("bash").args(["-c", &script]).output().unwrap().stdout)
+            .unwrap()
+    };
+    for words in ["setup --agent", "log --agent"] {
+        assert!(offers(words).starts_with("codex") && !offers(words).contains("complete.bash"));
+    }
+    assert!(!offers("run --allow-host").contains("complete.bash"));
+    assert_has(offers("run --allow-write"), "complete.bash");
 }

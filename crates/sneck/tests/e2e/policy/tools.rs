@@ -44,6 +44,16 @@ fn a_failing_case_says_what_it_got() {
 }
 
 #[test]
+fn without_cases_the_message_shows_some_that_pass() {
+    let scratch = Scratch::new();
+    let ran = scratch.run(&["policy", "test"]);
+    assert_eq!(ran.code, 1);
+    assert_has(&ran.stderr, "policy.test.yaml yet");
+    scratch.write(scratch.home.join("policy.test.yaml"), ran.stderr.split_once("\n\n").unwrap().1);
+    assert_has(scratch.run(&["policy", "test"]).ok(), "2 passed, 0 failed");
+}
+
+#[test]
 fn show_prints_all_that_is_in_force_and_check_warns_of_idle_roles() {
     let scratch = Scratch::with_policy("roles: { idle: [{ tools: [a.b] }] }\r\n");
     scratch.write(".sneck.yaml", "rules: [{ name: theirs, verdict: ask }]");
