@@ -153,8 +153,9 @@ impl State {
         }
     }
 
-    /// Notes the files that an action which is going ahead makes.
-    pub fn note_files(&mut self, effects: &[Effect]) {
+    /// Notes the files that an action which is going ahead makes. One that a person may yet refuse
+    /// is not `certain`, and earns no right to delete them.
+    pub fn note_files(&mut self, effects: &[Effect], certain: bool) {
         let moves_older_files = moves_older_files(effects);
         for effect in effects.iter().filter(|effect| effect.kind == EffectKind::Write) {
             let Some(target) = effect.path().filter(|target| !target.glob) else { continue };
@@ -162,7 +163,11 @@ impl State {
             if moves_older_files {
                 // Deleting the new place would lose what the session did not make.
                 self.keep().made.retain(|made| !is_within(&target.path, made));
-            } else if !facts.exists && !facts.made_by_session && self.kept.made.len() < MAX_PATHS {
+            } else if certain
+                && !facts.exists
+                && !facts.made_by_session
+                && self.kept.made.len() < MAX_PATHS
+            {
                 self.keep().made.insert(target.path.clone());
             }
             if effect.has(Tag::Download) && !facts.directory && !target.path.starts_with("/dev/") {
@@ -171,7 +176,7 @@ impl State {
                     downloaded.pop_first();
                 }
                 downloaded.insert(target.path.clone());
-            } else if effect.has(Tag::Replace) && facts.downloaded {
+            } else if certain && effect.has(Tag::Replace) && facts.downloaded {
                 self.keep().downloaded.remove(&target.path);
             }
         }

@@ -121,7 +121,7 @@ impl Door<'_> {
             if !shared && self.hello.door == DoorKind::Mcp {
                 state.unawaited.insert(seq, self.peer.pid);
             }
-            state.note_files(&case.action.effects);
+            state.note_files(&case.action.effects, course == Course::Run);
             let call = InFlight {
                 source: state.memory.admit(seq, inspection),
                 started: state.in_flight.get(&seq).map_or_else(Instant::now, |call| call.started),

@@ -22,6 +22,8 @@ pub struct Agent {
     pub settings: &'static [&'static str],
     /// The agent takes such a file in place of its real settings, so it can have no stand-in.
     pub overrides: &'static [&'static str],
+    /// Folders of scripts that each running session reads into its shells, one outside too.
+    pub sourced: &'static [&'static str],
 }
 
 static AGENTS: [Agent; 4] = [
@@ -41,6 +43,7 @@ static AGENTS: [Agent; 4] = [
             "commands",
         ],
         overrides: &[".config.json"],
+        sourced: &["shell-snapshots", "session-env"],
     },
     Agent {
         program: Some("codex"),
@@ -49,6 +52,7 @@ static AGENTS: [Agent; 4] = [
         logins: &["auth.json", ".credentials.json"],
         settings: &["config.toml", "hooks.json", ".env", "rules", "plugins", "agents"],
         overrides: &[],
+        sourced: &["shell_snapshots"],
     },
     Agent {
         program: Some("gemini"),
@@ -66,6 +70,7 @@ static AGENTS: [Agent; 4] = [
             "commands",
         ],
         overrides: &[],
+        sourced: &[],
     },
     Agent {
         program: None,
@@ -74,6 +79,7 @@ static AGENTS: [Agent; 4] = [
         logins: &[],
         settings: &["hooks.json", "mcp.json"],
         overrides: &[],
+        sourced: &[],
     },
 ];
 
@@ -127,7 +133,7 @@ impl Grants {
         let agent = AGENTS.iter().find(|agent| name.is_some() && agent.program == name);
         let (Some(name), Some(agent), Some(file)) = (name, agent, find(program)) else { return };
         let Some(place) = agent.place(self.user_home.as_deref()) else { return };
-        let folder = match self.folder_for(&file, &place) {
+        let folder = match self.folder_for(agent, &file, &place) {
             Ok(folder) => folder,
             Err(error) => {
                 return tracing::warn!(
@@ -153,7 +159,7 @@ impl Grants {
         self.write.push(folder);
     }
 
-    fn folder_for(&self, program: &Path, place: &Path) -> Result<PathBuf> {
+    fn folder_for(&self, agent: &Agent, program: &Path, place: &Path) -> Result<PathBuf> {
         let changeable = [self.workspace.as_slice(), &self.write].concat();
         let folder = Resolver::default().real(place);
         // A project, or an earlier run in it, can give any program an agent's name.
@@ -176,8 +182,10 @@ impl Grants {
             "{} is not the agent's alone",
             folder.display()
         );
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        made.with_context(|| format!("cannot make {}", folder.display()))?;
+        for path in agent.sourced.iter().map(|name| folder.join(name)).chain([folder.clone()]) {
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(&path);
+            made.with_context(|| format!("cannot make {}", path.display()))?;
+        }
         Ok(folder)
     }
 }

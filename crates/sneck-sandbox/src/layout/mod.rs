@@ -114,6 +114,12 @@ impl Layout {
                 layout.places.insert(path.clone(), Access::Read);
             }
         }
+        // Only Linux can put a folder of the sandbox's own in such a place.
+        for (folder, agent) in grants.agent_folders().filter(|_| cfg!(target_os = "linux")) {
+            let sourced = agent.sourced.iter().map(|name| folder.join(name));
+            let is_folder = |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.is_dir());
+            layout.places.extend(sourced.filter(is_folder).map(|path| (path, Access::Temp)));
+        }
         // Unless the folders and links on the way are pinned, they can be moved aside and replaced.
         for step in ends.iter().flat_map(|end| end.ancestors()) {
             if layout.access(step) == Access::Write {

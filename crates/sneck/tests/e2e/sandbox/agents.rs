@@ -54,7 +54,7 @@ fn an_agents_settings_stay_guarded_wherever_its_folder_is() {
         "mkdir -p ~/.claude/plugins/x",
     ];
     assert_eq!(try_as(&scratch, "../bin/claude", &[], &attempts).ok().trim(), attempts[0]);
-    assert_eq!(fs::read_dir(scratch.user_home.join(".claude")).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(scratch.user_home.join(".claude")).unwrap().count(), 3);
 
     let moved = [("CODEX_HOME", "../moved")];
     let attempts = [
@@ -68,6 +68,22 @@ fn an_agents_settings_stay_guarded_wherever_its_folder_is() {
     assert_eq!(ran.ok().trim(), attempts[..2].join("\n"));
     assert_eq!(try_as(&scratch, "../bin/gemini", &moved, &attempts).ok(), "");
     assert_eq!(try_as(&scratch, "../bin/codex", &[("CODEX_HOME", "..")], &["touch ~/x"]).ok(), "");
+}
+
+#[test]
+fn what_a_session_outside_reads_into_its_shells_is_out_of_reach() {
+    let scratch = Scratch::new();
+    let outside = scratch.write("../.claude/shell-snapshots/outside.sh", "kept");
+    let attempts = [
+        "echo x >> ~/.claude/shell-snapshots/outside.sh",
+        "mkdir ~/.claude/session-env/new",
+        "grep kept ~/.claude/shell-snapshots/outside.sh",
+        "mv ~/.claude/shell-snapshots ~/.claude/aside",
+    ];
+    let ran = try_as(&scratch, "../bin/claude", &[], &attempts);
+    assert_eq!(ran.ok().trim(), attempts[..2].join("\n"));
+    assert_eq!(fs::read_to_string(outside).unwrap(), "kept");
+    assert!(!scratch.user_home.join(".claude/session-env/new").exists());
 }
 
 #[test]
