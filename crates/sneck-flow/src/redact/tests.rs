@@ -92,6 +92,8 @@ fn code_that_fetches_or_hands_on_a_secret_stays_whole() {
         "self._password = password",
         "login(user, password=password)",
         "    token=token,",
+        "    token=self.token,",
+        "  --password    Prompts for it",
     ] {
         assert_eq!(crate::scrub(&code.into()), None, "{code}");
     }
@@ -99,6 +101,14 @@ fn code_that_fetches_or_hands_on_a_secret_stays_whole() {
         ("password = correct.horse.battery", "password = [REDACTED]"),
         ("DB_PASSWORD=data.Xk3!p9", "DB_PASSWORD=[REDACTED]"),
         ("DB_PASSWORD=abc[def]ghi", "DB_PASSWORD=[REDACTED]"),
+        ("DB_PASSWORD=data.horse", "DB_PASSWORD=[REDACTED]"),
+        ("password: data.Xk3p9Qz7Lm2Vw8Rt", "password: [REDACTED]"),
+        ("password: env.a;Xk3!p9Qz7#Lm", "password: [REDACTED]"),
+        ("DB_PASSWORD=Xk3p9Qz7[\"Lm2!Vw8", "DB_PASSWORD=[REDACTED]"),
+        ("echo 'DB_PASSWORD=horse[' >> .env", "echo 'DB_PASSWORD=[REDACTED]' >> .env"),
+        ("Cookie: user.a; sid=Xk3p9Qz7", "Cookie: [REDACTED]"),
+        ("db --password  Xk3p9Qz7 x", "db --password  [REDACTED] x"),
+        ("db --password \\\n  Xk3p9Qz7", "db --password \\\n  [REDACTED]"),
         ("db.password=password", "db.password=[REDACTED]"),
     ] {
         assert_eq!(crate::scrub(&setting.into()), Some(left.into()));

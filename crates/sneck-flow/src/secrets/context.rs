@@ -168,7 +168,7 @@ fn bare(text: &str, name: &Range<usize>, start: usize, naming: Naming) -> Option
     let wordy = !value.bytes().any(|byte| byte.is_ascii_digit()) && !looks_random(value);
     let code = after.starts_with(b"(")
         || spaced && wordy && value.ends_with([',', ';', ')'])
-        || is_lookup(text.get(start..)?)
+        || naming != Naming::Header && is_lookup(text.get(start..)?, spaced)
         || is_handed_on(text.get(name.clone())?, value, spaced, after);
     let prose = spaced && wordy && !ends_line && naming != Naming::Header;
     let constant = ["true", "false", "null", "None", "str", "string", "String"].contains(&value);
@@ -177,14 +177,28 @@ fn bare(text: &str, name: &Range<usize>, start: usize, naming: Naming) -> Option
 }
 
 /// `os.environ["KEY"]`, `args.password`: source code that fetches a secret.
-fn is_lookup(rest: &str) -> bool {
-    let is_path = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.');
-    let window = rest.as_bytes().get(..LONGEST_NAME).unwrap_or(rest.as_bytes());
-    let Some((path, after)) = rest.split_at_checked(span(window, is_path)) else { return false };
-    // A password may have dots too, so these count only after a name that programs use.
+fn is_lookup(rest: &str, spaced: bool) -> bool {
+    let Some((path, after)) = plain_names(rest) else { return false };
+    let subscript = |quote: &str| {
+        let (_, after) = plain_names(after.strip_prefix('[')?.strip_prefix(quote)?)?;
+        after.strip_prefix(quote)?.strip_prefix(']')
+    };
+    let ends_word = |after: &str| {
+        let closers = span(after.as_bytes(), |byte| b",;)".contains(&byte));
+        after.as_bytes().get(closers).is_none_or(|byte| *byte <= b' ')
+    };
+    // A password may have dots too, so they count only after a name that programs use, and not
+    // in the bare `NAME=value` of an environment file.
     let is_member = path.split_once('.').is_some_and(|(owner, _)| OWNERS.contains(&owner))
-        && after.bytes().next().is_none_or(|byte| byte <= b' ' || b",;)[".contains(&byte));
-    is_member || !path.is_empty() && (after.starts_with("[\"") || after.starts_with("['"))
+        && (spaced || after.starts_with([',', ')']));
+    subscript("\"").or(subscript("'")).or(is_member.then_some(after)).is_some_and(ends_word)
+}
+
+/// Splits off leading names, joined by dots, that a programmer could have chosen.
+fn plain_names(text: &str) -> Option<(&str, &str)> {
+    let window = text.as_bytes().get(..LONGEST_NAME).unwrap_or(text.as_bytes());
+    let (names, after) = text.split_at_checked(span(window, is_name))?;
+    (!names.is_empty() && !names.split('.').any(looks_random)).then_some((names, after))
 }
 
 /// `self.password = password`, `login(token=token)`.
@@ -209,7 +223,14 @@ fn option(text: &str, dash: usize) -> Option<Found> {
     if !is_login && (naming(option).is_none() || option.starts_with("--no-")) {
         return None;
     }
-    let start = name.end + 1;
+    let mut start = name.end + 1;
+    while let Some(gap) = [" ", "\t", "\\\n", "\\\r\n"]
+        .into_iter()
+        .find(|gap| text.get(start..).is_some_and(|rest| rest.starts_with(gap)))
+    {
+        start += gap.len();
+    }
+    let is_aligned = start > name.end + 1;
     let word =
         start..start + span(bytes.get(start..)?, |byte| byte > b' ' && !b"\"\\".contains(&byte));
     let mut range = quoted(text, start).unwrap_or(word);
@@ -218,6 +239,11 @@ fn option(text: &str, dash: usize) -> Option<Found> {
     }
     let value = text.get(range.clone())?;
     let other = value.starts_with(['-', '/']) || is_login && value.parse::<u16>().is_ok();
+    // In a help text, a description follows the gap.
+    let other = other
+        || is_aligned
+            && value.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && !looks_random(value);
     (!other && !is_reference(value)).then_some(Found { range, kind: Kind::Named(name) })
 }
 
