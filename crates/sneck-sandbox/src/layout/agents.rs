@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -83,20 +83,28 @@ static AGENTS: [Agent; 4] = [
     },
 ];
 
+const CODE_FOLDERS: [&str; 6] = ["bin", "tmp/bin", "local", "packages", "hooks", "scripts"];
+const CODE_ENDINGS: [&str; 10] =
+    ["sh", "bash", "zsh", "py", "rb", "js", "cjs", "mjs", "ts", "toml"];
+
 /// Installed copies of an agent, profiles, and the scripts that its settings may name.
-pub const CODE: [&str; 11] = [
-    "**/bin",
-    "**/tmp/bin",
-    "**/local",
-    "**/packages",
-    "**/hooks",
-    "**/scripts",
-    "**/*.sh",
-    "**/*.py",
-    "**/*.js",
-    "**/*.mjs",
-    "**/*.toml",
-];
+pub(super) fn code_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_code = |path: &PathBuf| {
+        is_executable(path) || CODE_ENDINGS.iter().any(|it| path.extension() == Some(it.as_ref()))
+    };
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    CODE_FOLDERS.map(|name| folder.join(name)).into_iter().chain(files.filter(is_code))
+}
+
+/// Where an earlier run of any agent could write.
+pub(super) fn folders(user_home: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    let granted = AGENTS.iter().filter(|agent| agent.program.is_some());
+    granted.filter_map(move |agent| agent.place(user_home)?.canonicalize().ok())
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
 
 impl Agent {
     fn place(&self, user_home: Option<&Path>) -> Option<PathBuf> {
@@ -197,9 +205,5 @@ fn find(program: &OsStr) -> Option<PathBuf> {
     } else {
         env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).collect()
     };
-    let runs = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
-    std::path::absolute(candidates.into_iter().find(runs)?).ok()
+    std::path::absolute(candidates.into_iter().find(|path| is_executable(path))?).ok()
 }

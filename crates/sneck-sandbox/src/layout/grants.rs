@@ -53,6 +53,7 @@ impl Grants {
         };
         let mut changeable = workspace_of(&sandbox.server_command);
         changeable.extend(allowances.write.iter().flat_map(|text| written(text).canonicalize()));
+        changeable.extend(super::agents::folders(user_home.as_deref()));
         let mut words = sandbox.server_command.clone();
         for word in
             words.iter_mut().filter(|word| planted_link(&value(word), &changeable).is_some())

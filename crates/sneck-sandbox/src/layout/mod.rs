@@ -150,8 +150,7 @@ fn settings(grants: &Grants, writable: &[&PathBuf], sensitive: &SensitivePaths) 
     }
     for (folder, agent) in grants.agent_folders() {
         paths.extend(agent.settings.iter().chain(agent.overrides).map(|name| folder.join(name)));
-        let code = agents::CODE.map(String::from);
-        paths.extend(patterns::expand(&code, &None, std::slice::from_ref(folder)));
+        paths.extend(agents::code_in(folder));
     }
     // What is allowed may itself be a `.git` or an agent's folder.
     let parents = writable.iter().filter_map(|path| path.parent()).map(Path::to_owned);

@@ -132,6 +132,7 @@ fn exclude(stand_in: &Path, is_there: bool) {
 
 impl Drop for Placeholders {
     fn drop(&mut self) {
+        self.redirections.iter().for_each(|file| remove_redirection(file));
         for Placeholder { path, content, lock } in &self.held {
             if lock.unlock().is_err() || lock.try_lock().is_err() {
                 continue;
@@ -147,11 +148,24 @@ impl Drop for Placeholders {
             }
             exclude(path, false);
         }
-        for file in self.redirections.iter().filter(|file| fs::remove_file(file).is_ok()) {
-            tracing::warn!(
-                "removed {}, which would have brought other hooks and settings into force",
-                file.display()
-            );
-        }
+    }
+}
+
+fn remove_redirection(file: &Path) {
+    if file.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        return;
+    }
+    // The sandbox may have closed the folder, to keep the file there.
+    if let Some(folder) = file.parent()
+        && let Ok(found) = folder.metadata()
+        && found.mode() & 0o700 != 0o700
+    {
+        let _told_below =
+            fs::set_permissions(folder, PermissionsExt::from_mode(found.mode() | 0o700));
+    }
+    let (shown, harm) = (file.display(), "other hooks and settings into force");
+    match fs::remove_file(file) {
+        Ok(()) => tracing::warn!("removed {shown}, which would have brought {harm}"),
+        Err(error) => tracing::error!("{shown} would bring {harm}, and cannot be removed: {error}"),
     }
 }

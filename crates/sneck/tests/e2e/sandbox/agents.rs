@@ -87,6 +87,28 @@ fn what_a_session_outside_reads_into_its_shells_is_out_of_reach() {
 }
 
 #[test]
+fn nothing_left_in_an_agents_folder_runs_or_opens_more_later() {
+    let scratch = Scratch::new();
+    scratch.write("../other/file", "");
+    scratch.write("../.claude/status.cjs", "");
+    let program = scratch.write("../.claude/notify", "");
+    fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+    let attempts = [
+        "ln -s ~/other ~/.claude/projects",
+        "echo x > ~/.claude/.config.json && chmod 555 ~/.claude",
+        "echo x >> ~/.claude/notify",
+        "echo x >> ~/.claude/status.cjs",
+    ];
+    let ran = try_as(&scratch, "../bin/claude", &[], &attempts);
+    assert_eq!(ran.ok().trim(), attempts[..2].join("\n"));
+    let folder = scratch.user_home.join(".claude");
+    assert!(!folder.join(".config.json").exists());
+    assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o700, 0o700);
+    let widened = scratch.run(&["run", "--allow-write", "~/.claude/projects", "--", "true"]);
+    assert_has(widened.stderr, "is a link that a sandbox can change");
+}
+
+#[test]
 fn a_login_made_into_a_link_opens_nothing_in_the_next_run() {
     let scratch = Scratch::new();
     scratch.write("../.netrc", "PLANTED");
