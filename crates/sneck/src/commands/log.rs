@@ -290,14 +290,24 @@ impl<W: Write> Printer<W> {
     }
 }
 
+const BESIDE_A_COMMAND: [&str; 7] =
+    ["command", "cwd", "description", "dir_path", "explanation", "justification", "workdir"];
+
 /// A file tool's arguments are not fetched: they may be large, and its effects say it all.
 fn typed_command(log: &Reader, seq: u64, effects: &[Effect]) -> Result<Option<String>> {
     let is_plain = |effect: &Effect| effect.command.is_empty() && effect.target.is_some();
     if !effects.is_empty() && effects.iter().all(is_plain) {
         return Ok(None);
     }
-    let arguments = log.body(seq)?.and_then(|text| Json::parse(&text).ok());
-    Ok(arguments.and_then(|arguments| arguments.text("command").map(str::to_owned)))
+    let arguments = log.body(seq)?.and_then(|text| Json::parse(&text).ok()).unwrap_or_default();
+    // Another argument may add to the command, and the effects may show a secret that it does not.
+    let is_alone = arguments.members().iter().all(|(key, value)| {
+        matches!(value, Json::Null | Json::Bool(_) | Json::Number(_))
+            || BESIDE_A_COMMAND.contains(&key.as_str())
+    });
+    let marks = |text: &str| text.contains("[REDACTED");
+    let hides_as_much = |typed: &&str| marks(typed) || !marks(&gist(effects));
+    Ok(arguments.text("command").filter(|_| is_alone).filter(hides_as_much).map(str::to_owned))
 }
 
 /// The commands of a shell action, and the effects of any other.

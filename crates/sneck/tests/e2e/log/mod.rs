@@ -153,6 +153,14 @@ fn an_export_without_payloads_holds_no_free_text_and_verifies() {
 }
 
 #[test]
+fn a_command_that_other_arguments_add_to_is_listed_by_its_effects() {
+    let scratch = Scratch::new();
+    let mut door = scratch.serve_plain("shell", &[], &["run_command"]);
+    door.allowed("run_command", json!({ "command": "git", "args": ["status", "--short"] }));
+    assert_has(scratch.run(&["log"]).ok(), "git status --short");
+}
+
+#[test]
 fn a_command_is_listed_as_it_was_typed() {
     let scratch = Scratch::new();
     let token = format!("ghp_{}", "k3J9x7Qm2Lp5".repeat(3));
