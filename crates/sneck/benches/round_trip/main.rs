@@ -157,8 +157,9 @@ fn million(peer: Option<&[String]>) -> Result<()> {
     }
     let ([_, (door, _)], gate) = (&contestants, user.gate()?);
     say!(
-        "  resident memory: door {:.1} MB, gate {:.1} MB",
+        "  resident memory: door {:.1} MB, {:.1} of it not shared; gate {:.1} MB",
         megabytes(door.process.id(), "VmRSS")?,
+        megabytes(door.process.id(), "RssAnon")?,
         megabytes(gate, "VmRSS")?
     );
     let before = processor_time(gate)?;
@@ -178,8 +179,9 @@ fn million(peer: Option<&[String]>) -> Result<()> {
         let mut peer = user.through(peer)?;
         let rate = peer.pipelined(&mut call, 10_000)?;
         say!(
-            "  peer: {rate:.0} pipelined calls a second, {:.1} MB resident",
-            megabytes(peer.process.id(), "VmRSS")?
+            "  peer: {rate:.0} pipelined calls a second, {:.1} MB resident, {:.1} not shared",
+            megabytes(peer.process.id(), "VmRSS")?,
+            megabytes(peer.process.id(), "RssAnon")?
         );
     }
     Ok(())
