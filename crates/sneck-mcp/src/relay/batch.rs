@@ -42,20 +42,20 @@ impl Relay {
     fn gather(self: &Arc<Self>, line: Line<'_>, batch: &mut Batch) {
         let short = line.as_deref().ok().filter(|line| line.len() <= MAX_LINE_BYTES);
         let message = short.and_then(|line| Message::parse(line).ok());
-        match message.as_ref().and_then(|message| Some((first_leg(message)?, message))) {
-            Some((_, message)) if self.is_malformed_action(Side::Client, message) => {}
-            Some((id, message)) => {
-                if let Some(request) = self.admit(Side::Client, id, message, Stage::Judging) {
-                    let submission = self.submission(message);
-                    batch.submissions.push((submission.clone(), subject(message).into()));
-                    batch.calls.push(Call { request, submission, line: message.line.into() });
-                }
-            }
-            None => {
-                // Whatever it is, it must not overtake the calls before it.
-                self.judge_together(std::mem::take(batch));
-                self.take_from_client(line);
-            }
+        let Some((id, call)) = message.as_ref().and_then(|it| Some((first_leg(it)?, it))) else {
+            // Whatever it is, it must not overtake the calls before it.
+            self.judge_together(std::mem::take(batch));
+            return match message {
+                Some(message) => self.take_client_message(&message),
+                None => self.take_from_client(line),
+            };
+        };
+        if !self.is_malformed_action(Side::Client, call)
+            && let Some(request) = self.admit(Side::Client, id, call, Stage::Judging)
+        {
+            let submission = self.submission(call);
+            batch.submissions.push((submission.clone(), subject(call).into()));
+            batch.calls.push(Call { request, submission, line: call.line.into() });
         }
     }
 

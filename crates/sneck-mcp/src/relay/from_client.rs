@@ -35,22 +35,25 @@ impl Relay {
             Ok(line) => line,
             Err(rejection) => return self.reject(Side::Client, "", &rejection),
         };
-        let message = match Message::parse(&line) {
-            Ok(message) => message,
-            Err(rejection) => return self.reject(Side::Client, &line, &rejection),
-        };
+        match Message::parse(&line) {
+            Ok(message) => self.take_client_message(&message),
+            Err(rejection) => self.reject(Side::Client, &line, &rejection),
+        }
+    }
+
+    pub(super) fn take_client_message(self: &Arc<Self>, message: &Message<'_>) {
         match &message.kind {
-            Kind::Reply(id) => self.take_client_reply(id, &message),
-            _ if self.is_malformed_action(Side::Client, &message) => {}
-            Kind::Notification => self.pass_notification(Side::Client, &message),
+            Kind::Reply(id) => self.take_client_reply(id, message),
+            _ if self.is_malformed_action(Side::Client, message) => {}
+            Kind::Notification => self.pass_notification(Side::Client, message),
             Kind::Request(id)
                 if Side::Client.action_methods().contains(&message.method.as_str()) =>
             {
-                if !self.take_elicited_retry(id, &message) {
-                    self.take_action(Side::Client, id, &message);
+                if !self.take_elicited_retry(id, message) {
+                    self.take_action(Side::Client, id, message);
                 }
             }
-            Kind::Request(id) => self.pass_client_request(id, &message),
+            Kind::Request(id) => self.pass_client_request(id, message),
         }
     }
 
