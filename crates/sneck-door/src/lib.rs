@@ -10,6 +10,7 @@ mod keeping;
 mod link;
 mod notify;
 pub mod observe;
+pub mod program;
 mod project_policy;
 mod socket;
 mod stamp;

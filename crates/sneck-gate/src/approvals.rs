@@ -208,17 +208,16 @@ pub fn leave_behind(sql: &Connection, session: &str) -> Result<()> {
         let shown = &request.shown;
         if shown.asked_by_host && shown.session == session && !request.is_left_behind {
             request.is_left_behind = true;
-            let row = params![serde_json::to_string(&request)?, request.shown.id];
-            sql.execute("UPDATE approvals SET request = ? WHERE id = ?", row)?;
+            rewrite(sql, &request)?;
         }
     }
     Ok(())
 }
 
-/// Closes an approval, and keeps its request as it now reads.
-pub fn close_as(sql: &Connection, request: &Request) -> Result<()> {
+/// Keeps the request as it now reads.
+pub fn rewrite(sql: &Connection, request: &Request) -> Result<()> {
     let row = params![serde_json::to_string(request)?, request.shown.id];
-    sql.execute("UPDATE approvals SET state = 'closed', request = ? WHERE id = ?", row)?;
+    sql.execute("UPDATE approvals SET request = ? WHERE id = ?", row)?;
     Ok(())
 }
 

@@ -1,10 +1,11 @@
 //! Whether a program can be started, told without starting it.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+
+use sneck_door::program::{is_executable, on_path};
 
 use crate::shown;
 
@@ -14,18 +15,17 @@ pub fn hindrance(program: &str, directory: &Path, search_path: &OsStr) -> Option
         let file = directory.join(program);
         return unfit(&file).map(str::to_owned).or_else(|| lacks_interpreter(&file));
     }
-    let folders = std::env::split_paths(search_path);
-    let mut files = folders.map(|folder| directory.join(folder).join(program));
-    match files.find(|file| unfit(file).is_none()) {
+    match on_path(program.as_ref(), directory, search_path) {
         Some(file) => lacks_interpreter(&file),
         None => Some("is not on the PATH here".to_owned()),
     }
 }
 
 fn unfit(file: &Path) -> Option<&'static str> {
-    let Ok(metadata) = fs::metadata(file) else { return Some("is gone") };
-    let runs = metadata.is_file() && metadata.permissions().mode() & 0o111 != 0;
-    (!runs).then_some("is not executable")
+    if !file.exists() {
+        return Some("is gone");
+    }
+    (!is_executable(file)).then_some("is not executable")
 }
 
 /// As when a virtual environment has been moved, or a script was saved with CRLF.

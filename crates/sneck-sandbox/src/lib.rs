@@ -17,3 +17,6 @@ pub mod system;
 mod tunnel;
 
 pub use supervisor::Sandbox;
+
+/// Where the sandboxes keep their package caches, from the user's home.
+pub const CACHES: &str = ".cache/sneck";

@@ -125,7 +125,7 @@ impl Sandbox {
             hex::encode(Sha256::new().chain_update(&self.name).chain_update(owner).finalize());
         let label: String =
             self.name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-        let caches = grants.user_home.as_ref()?.join(".cache/sneck");
+        let caches = grants.user_home.as_ref()?.join(crate::CACHES);
         DirBuilder::new().recursive(true).mode(0o700).create(&caches).ok()?;
         let folder = caches.canonicalize().ok()?.join(format!("{label}-{}", digest.get(..16)?));
         placeholders.lend_folder(&folder).ok()?;

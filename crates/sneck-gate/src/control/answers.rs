@@ -154,7 +154,8 @@ fn close_moot(gate: &Gate) -> Result<()> {
             let mut draft = remark(&request, None, &done)?;
             gate.store.commit(Durability::Committed, |log| {
                 log.append(&mut draft)?;
-                approvals::close_as(log.sql, &request)
+                approvals::rewrite(log.sql, &request)?;
+                approvals::set_state(log.sql, &shown.id, State::Closed)
             })?;
         }
     }

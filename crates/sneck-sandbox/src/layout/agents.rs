@@ -3,10 +3,11 @@
 use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use sneck_door::program::{is_executable, on_path};
 
 use super::Grants;
 use super::links::{Resolver, planted_link};
@@ -100,10 +101,6 @@ pub(super) fn code_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub(super) fn folders(user_home: Option<&Path>) -> impl Iterator<Item = PathBuf> {
     let granted = AGENTS.iter().filter(|agent| agent.program.is_some());
     granted.filter_map(move |agent| agent.place(user_home)?.canonicalize().ok())
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
 impl Agent {
@@ -200,10 +197,10 @@ impl Grants {
 
 /// The file that a shell would run.
 fn find(program: &OsStr) -> Option<PathBuf> {
-    let candidates = if program.as_encoded_bytes().contains(&b'/') {
-        vec![program.into()]
+    let file = if program.as_encoded_bytes().contains(&b'/') {
+        Some(PathBuf::from(program)).filter(|file| is_executable(file))
     } else {
-        env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).collect()
+        on_path(program, Path::new(""), &env::var_os("PATH")?)
     };
-    std::path::absolute(candidates.into_iter().find(|path| is_executable(path))?).ok()
+    std::path::absolute(file?).ok()
 }

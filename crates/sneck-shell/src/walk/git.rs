@@ -31,19 +31,21 @@ pub(crate) fn looks_like_revision(name: &Argument) -> bool {
         || name.text.len() >= 7 && name.text.chars().all(|next| next.is_ascii_hexdigit())
 }
 
+fn is_range(text: &str) -> bool {
+    text.replace("../", "").contains("..")
+}
+
 fn looks_like_path(word: &Argument) -> bool {
-    let is_range = word.text.replace("../", "").contains("..");
     word.value.is_spelled_out()
         && (looks_like_file(&word.text) || word.text.ends_with('/'))
-        && !(is_range || word.text.contains(':') || looks_like_revision(word))
+        && !(is_range(&word.text) || word.text.contains(':') || looks_like_revision(word))
 }
 
 /// No ref can have such a name.
 fn is_no_revision(word: &Argument) -> bool {
     let text = &word.text;
-    let is_range = text.replace("../", "").contains("..") && &**text != "..";
     (text.starts_with(['.', '/']) || text.ends_with('/') || text.contains(WILDCARDS))
-        && !(is_range || text.contains('{'))
+        && !(is_range(text) && &**text != ".." || text.contains('{'))
 }
 
 fn may_be_value(call: &Invocation, index: usize) -> bool {

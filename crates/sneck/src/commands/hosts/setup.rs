@@ -174,7 +174,7 @@ fn show(plan: &Plan) -> anyhow::Result<()> {
 
 fn say_what_stays(home: &Home) -> io::Result<()> {
     say(format!("The policy, key and log stay in {}.", shown::path(home.gate_path())))?;
-    let cache = std::env::home_dir().map(|user_home| user_home.join(".cache/sneck"));
+    let cache = std::env::home_dir().map(|user_home| user_home.join(sneck_sandbox::CACHES));
     if let Some(cache) = cache.filter(|cache| cache.is_dir()) {
         say(format!("The sandboxes' package caches stay in {}.", shown::path(&cache)))?;
     }
