@@ -3,8 +3,8 @@
 
 use std::sync::LazyLock;
 
+use sneck_core::Surroundings;
 use sneck_core::json::{Json, Outline};
-use sneck_core::{Surroundings, wire};
 use sneck_hosts::hook::Host;
 use sneck_hosts::hook::event::{self, Event, Happening};
 use sneck_shell::Programs;
@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(Event { happening: Happening::Before { call, .. }, .. }) = event
         && let Ok(arguments) = Json::parse(&call.input)
     {
-        let (tool, kind) = (&call.tool, wire::CallKind::Tool);
+        let (tool, kind) = (&call.tool, sneck_core::CallKind::Tool);
         let call = sneck_describe::Call {
             tool,
             kind,

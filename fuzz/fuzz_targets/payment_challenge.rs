@@ -3,8 +3,7 @@
 
 use std::sync::LazyLock;
 
-use sneck_core::Json;
-use sneck_core::wire::Challenge;
+use sneck_core::{Challenge, Json};
 use sneck_spend::challenge::{self, Payer};
 use sneck_spend::evm::Address;
 use sneck_spend::{Invoice, Tokens, carried};

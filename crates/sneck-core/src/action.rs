@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::text::is_within;
-use crate::{Effect, Json};
+use crate::{Effect, Egress, Json};
 
 /// `SERVER.TOOL`. The parts are kept apart because either may hold a dot.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +35,16 @@ impl fmt::Display for ToolName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}.{}", self.server, self.name)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CallKind {
+    Tool,
+    /// Another MCP method, such as `resources/read`: the tool's name is the method, and the
+    /// arguments are its parameters.
+    Method,
+    /// A connection out of a sandbox: the arguments are its `host` and `port`.
+    Connection(Egress),
 }
 
 /// One thing that an agent wants to do, with what it would do.

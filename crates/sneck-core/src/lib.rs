@@ -1,25 +1,34 @@
-//! The vocabulary of sneck, and the messages between door and gate.
+//! The vocabulary of sneck.
 //!
 //! Paths are `String`s here, not `PathBuf`s: they are judged, hashed and logged as text by a
 //! process that never opens them.
 
 mod action;
+mod challenge;
 mod decision;
 mod effect;
+mod excerpt;
 mod facts;
 mod git;
 pub mod json;
+pub mod model;
 pub mod pasted;
 pub mod patch;
+pub mod routing;
+mod sandbox;
 pub mod text;
-pub mod wire;
+mod usd;
 
-pub use action::{Action, Surroundings, ToolName};
+pub use action::{Action, CallKind, Surroundings, ToolName};
+pub use challenge::Challenge;
 pub use decision::{Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict};
 pub use effect::{Effect, EffectKind, PathTarget, Tag, Target};
+pub use excerpt::Excerpt;
 pub use facts::{PathFacts, PathQuery, ResolvedPath};
 pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
+pub use sandbox::{Allowances, AllowedHost, Egress};
+pub use usd::Usd;
 
 /// Bytes from the operating system, fit for a key.
 pub fn random<const N: usize>() -> std::io::Result<[u8; N]> {

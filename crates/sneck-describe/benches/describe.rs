@@ -5,8 +5,7 @@ use std::hint::black_box;
 use std::io::{self, Write, stdout};
 use std::time::Instant;
 
-use sneck_core::wire::CallKind;
-use sneck_core::{Json, Surroundings, ToolName};
+use sneck_core::{CallKind, Json, Surroundings, ToolName};
 use sneck_describe::{Call, describe, poison};
 use sneck_shell::Programs;
 

@@ -8,8 +8,7 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 use sneck_core::text::visible;
-use sneck_core::wire::CallKind;
-use sneck_core::{Json, Surroundings, ToolName};
+use sneck_core::{CallKind, Json, Surroundings, ToolName};
 use sneck_describe::{Call, describe, poison};
 use sneck_shell::Programs;
 

@@ -24,8 +24,7 @@ mod vocabulary;
 use std::borrow::Cow;
 
 pub use poison::poison;
-use sneck_core::wire::CallKind;
-use sneck_core::{Effect, EffectKind, Json, Surroundings, ToolName};
+use sneck_core::{CallKind, Effect, EffectKind, Json, Surroundings, ToolName};
 use sneck_shell::Programs;
 
 use crate::effects::Effects;

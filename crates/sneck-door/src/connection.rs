@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sneck_core::wire::{self, DoorMessage, GateMessage, Hello, Welcome};
+use sneck_proto::{DoorMessage, GateMessage, Hello, Welcome};
 
 use crate::notify::notify;
 use crate::project_policy::ProjectPolicy;
@@ -30,8 +30,12 @@ impl Connection {
         writer.set_read_timeout(Some(ANSWER_PATIENCE))?;
         writer.set_write_timeout(Some(ANSWER_PATIENCE))?;
         let mut reader = BufReader::new(writer.try_clone()?);
-        wire::write_frame(&mut writer, &DoorMessage::Hello(hello.clone().into()), wire::VERSION)?;
-        let welcome = match wire::read_frame(&mut reader)?.0 {
+        sneck_proto::write_frame(
+            &mut writer,
+            &DoorMessage::Hello(hello.clone().into()),
+            sneck_proto::VERSION,
+        )?;
+        let welcome = match sneck_proto::read_frame(&mut reader)?.0 {
             GateMessage::Welcome(welcome) => welcome,
             GateMessage::Replaced => {
                 return Err(io::Error::other("an older gate is stopping").into());
@@ -40,7 +44,7 @@ impl Connection {
             _ => return Err(LinkError::Unexpected),
         };
         if !roots.is_empty() {
-            wire::write_frame(&mut writer, &DoorMessage::Roots(roots.to_vec()), "")?;
+            sneck_proto::write_frame(&mut writer, &DoorMessage::Roots(roots.to_vec()), "")?;
         }
         let mut project_policy = ProjectPolicy::default();
         for directory in welcome.project.iter().chain(&hello.surroundings.workspace) {
@@ -52,7 +56,7 @@ impl Connection {
 
     pub fn send(&self, message: &DoorMessage, body: &str) -> io::Result<()> {
         let mut writer = self.writer.lock();
-        wire::write_frame(&mut *writer, message, body).inspect_err(|_| hang_up(&writer))
+        sneck_proto::write_frame(&mut *writer, message, body).inspect_err(|_| hang_up(&writer))
     }
 
     pub fn exchange(&self, message: &DoorMessage, body: &str) -> Result<GateMessage, LinkError> {
@@ -64,7 +68,10 @@ impl Connection {
         }
         self.send(message, body)?;
         loop {
-            match wire::read_frame(&mut *reader).inspect_err(|_| hang_up(reader.get_ref()))?.0 {
+            match sneck_proto::read_frame(&mut *reader)
+                .inspect_err(|_| hang_up(reader.get_ref()))?
+                .0
+            {
                 GateMessage::NeedFacts(queries) => {
                     self.send(&DoorMessage::Facts(observe::resolve(&queries)), "")?;
                 }

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use sneck_core::wire::{DoorKind, Server};
+use sneck_proto::{DoorKind, Server};
 
 /// Who a door is, as it tells the gate.
 #[derive(Clone, Debug)]

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sneck_core::wire::{
+use sneck_core::{Outcome, Surroundings};
+use sneck_proto::{
     ActionRef, ApprovalState, DoorMessage, GateMessage, Held, Hello, Listing, Report, Ruling,
     Submission, Welcome,
 };
-use sneck_core::{Outcome, Surroundings};
 
 use crate::connection::{ANSWER_PATIENCE, Connection};
 use crate::notify::notify;

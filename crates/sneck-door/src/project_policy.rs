@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use sneck_core::wire::ProjectFile;
+use sneck_proto::ProjectFile;
 
 use crate::Stamp;
 

@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
-use sneck_core::wire::{ApprovalState, PendingApproval};
 use sneck_log::Mac;
 use sneck_policy::Remembered;
+use sneck_proto::{ApprovalState, PendingApproval};
 
 use crate::lineage::ProcessId;
 use crate::pins::Upgrade;

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
-use sneck_core::wire::Usd;
+use sneck_core::Usd;
 
 const MINUTES_A_DAY: i64 = 24 * 60;
 /// In place of a record's number, in a minute's row.

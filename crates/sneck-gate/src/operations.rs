@@ -3,8 +3,8 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::wire::Operation;
 use sneck_policy::Policy;
+use sneck_proto::Operation;
 
 use crate::Gate;
 use crate::store::{Draft, Durability};

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use sneck_core::wire::Allowances;
+use sneck_core::Allowances;
 use sneck_door::{Home, Stamp};
 use sneck_policy::Policy;
 use sneck_shell::Programs;

@@ -6,9 +6,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use sneck_core::wire::{self, DoorKind, Listed};
 use sneck_door::{Home, Identity, Link};
 use sneck_mcp::remote::{Address, HeaderSources, Target};
+use sneck_proto::{DoorKind, Listed};
 
 use crate::agents::ServerFile;
 use crate::servers::{Server, gate_name, servers};
@@ -117,7 +117,7 @@ impl Launch {
 
     /// Shows the gate the tools, which pins them at first sight, and gives its view of each.
     pub(crate) fn present(&self, home: &Home, pages: &[String]) -> anyhow::Result<Vec<Listed>> {
-        let server = wire::Server {
+        let server = sneck_proto::Server {
             name: self.name.clone(),
             identity: match &self.remote {
                 Some((address, _)) => address.shown(),

@@ -1,7 +1,7 @@
 //! The log as people read it: one entry an action, with its outcome.
 
 use serde::{Deserialize, Serialize};
-use sneck_core::wire::ModelUse;
+use sneck_core::model::ModelUse;
 use sneck_core::{
     Effect, EffectKind, Finding, Outcome, RiskFactor, Surroundings, ToolName, Verdict,
 };

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use sneck_core::wire::ModelUse;
+use sneck_core::model::ModelUse;
 use sneck_core::{Outcome, Verdict};
 
 use crate::merkle::Hash;

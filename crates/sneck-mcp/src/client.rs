@@ -108,7 +108,7 @@ impl Client {
     fn greet(&mut self) -> Result<()> {
         let capabilities =
             json!({ "roots": {}, "sampling": {}, "elicitation": { "form": {}, "url": {} } });
-        let info = json!({ "name": "sneck", "version": sneck_core::wire::VERSION });
+        let info = json!({ "name": "sneck", "version": sneck_proto::VERSION });
         let params = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": info });
         let line = self.request("initialize", params)?;
         if Message::parse(&line).is_ok_and(|reply| reply.result().is_some()) {

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 
 use parking_lot::Mutex;
-use sneck_core::wire::{MAX_MESSAGE_BYTES, write_parts};
+use sneck_proto::{MAX_MESSAGE_BYTES, write_parts};
 
 use crate::message::{Rejection, Sniffer};
 

@@ -21,7 +21,7 @@ const FINDINGS: [(&str, Verdict); 11] = [
     ("pagination-sweep", Verdict::Flag),
     ("filesystem-traversal", Verdict::Flag),
     ("instructions-in-result", Verdict::Flag),
-    (sneck_core::wire::SECRET_IN_PROMPT, Verdict::Flag),
+    (sneck_core::model::SECRET_IN_PROMPT, Verdict::Flag),
     (TOOL_CHANGED, Verdict::Ask),
 ];
 

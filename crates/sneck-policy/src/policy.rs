@@ -4,8 +4,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use sneck_core::wire::{Allowances, Routing};
-use sneck_core::{EffectKind, Surroundings, ToolName, Verdict};
+use sneck_core::routing::Routing;
+use sneck_core::{Allowances, EffectKind, Surroundings, ToolName, Verdict};
 
 use crate::index::RuleSet;
 use crate::matcher::Matcher;

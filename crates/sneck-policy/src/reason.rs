@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use sneck_core::text::{shortened, visible};
-use sneck_core::wire::AllowedHost;
-use sneck_core::{Action, Effect, Halt, Target, Verdict};
+use sneck_core::{Action, AllowedHost, Effect, Halt, Target, Verdict};
 
 use crate::decide::{Objection, Refusal, Source};
 use crate::index::Rule;

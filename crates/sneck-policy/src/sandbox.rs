@@ -1,6 +1,6 @@
 //! What the policy says to sandboxes.
 
-use sneck_core::wire::Allowances;
+use sneck_core::Allowances;
 
 use crate::pattern::{expand_braces, lower};
 use crate::syntax::ProjectFile;

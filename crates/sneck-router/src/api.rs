@@ -2,8 +2,8 @@
 
 use axum::http::StatusCode;
 use serde_json::json;
-use sneck_core::Json;
-use sneck_core::wire::{Tokens, Usd};
+use sneck_core::model::Tokens;
+use sneck_core::{Json, Usd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {

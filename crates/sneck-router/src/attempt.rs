@@ -7,9 +7,11 @@ use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use sneck_core::json::JsonError;
+use sneck_core::model::{Basis, MODEL_SERVER, ModelUse};
+use sneck_core::routing::Route;
 use sneck_core::text::prefix;
-use sneck_core::wire::{Basis, MODEL_SERVER, ModelCall, ModelUse, Route, Submission, Usd};
-use sneck_core::{Json, Outcome, ToolName};
+use sneck_core::{Json, Outcome, ToolName, Usd};
+use sneck_proto::{ModelCall, Submission};
 use tokio::time::timeout;
 
 use crate::api::{Api, error_status};

@@ -2,7 +2,8 @@
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use sneck_core::wire::{Classifier, MAX_MESSAGE_BYTES, Route, Routing};
+use sneck_core::routing::{Classifier, Route, Routing};
+use sneck_proto::MAX_MESSAGE_BYTES;
 
 use crate::api::Api;
 use crate::attempt::{Attempt, is_transient};

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use axum::http::Method;
-use sneck_core::Json;
-use sneck_core::wire::{ModelPrice, Usd};
+use sneck_core::routing::ModelPrice;
+use sneck_core::{Json, Usd};
 use tokio::sync::Mutex;
 
 use crate::api::{Api, count};

@@ -1,6 +1,8 @@
 //! From tokens and prices to dollars.
 
-use sneck_core::wire::{ModelPrice, Tokens, Usd};
+use sneck_core::Usd;
+use sneck_core::model::Tokens;
+use sneck_core::routing::ModelPrice;
 
 use crate::api::Api;
 use crate::request::Request;

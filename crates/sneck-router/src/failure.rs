@@ -2,7 +2,7 @@
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use sneck_core::wire::{DAILY_BUDGET, UNKNOWN_PRICE};
+use sneck_core::model::{DAILY_BUDGET, UNKNOWN_PRICE};
 use sneck_door::LinkError;
 
 use crate::api::Api;

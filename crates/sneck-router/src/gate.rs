@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use sneck_core::Outcome;
-use sneck_core::wire::{
-    ActionRef, Basis, DoorMessage, GateMessage, Held, ModelPrice, ModelReport, ModelUse, Report,
-    Routing, RoutingInForce, Ruling, Submission, Usd,
-};
+use sneck_core::model::{Basis, ModelUse};
+use sneck_core::routing::{ModelPrice, Routing};
+use sneck_core::{Outcome, Usd};
 use sneck_door::{Link, LinkError};
+use sneck_proto::{
+    ActionRef, DoorMessage, GateMessage, Held, ModelReport, Report, RoutingInForce, Ruling,
+    Submission,
+};
 use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::api::{Api, Usage};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use sneck_core::wire::{Complexity, Conditions, Route, Routing, Task};
+use sneck_core::routing::{Complexity, Conditions, Route, Routing, Task};
 
 use crate::classify::Class;
 

@@ -10,9 +10,10 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use serde_json::json;
-use sneck_core::wire::{DoorKind, Routing};
+use sneck_core::routing::Routing;
 use sneck_door::{Home, Identity, Link};
 use sneck_http::Token;
+use sneck_proto::DoorKind;
 use tokio::runtime::Runtime;
 use tokio::task::{JoinHandle, block_in_place};
 

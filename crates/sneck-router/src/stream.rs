@@ -6,9 +6,9 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use sneck_core::wire::MAX_MESSAGE_BYTES;
 use sneck_core::{Json, Outcome};
 use sneck_http::sse::Decoder;
+use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
 use crate::api::{Api, Usage, error_status, present};

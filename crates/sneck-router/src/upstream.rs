@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use memchr::memmem;
 use reqwest::{Client, RequestBuilder, Url};
-use sneck_core::wire;
 
 use crate::api::Api;
 use crate::catalog::Catalog;
@@ -56,8 +55,8 @@ pub struct Upstream {
 pub struct Key(String);
 
 impl Upstream {
-    pub fn new(written: &wire::Upstream, clients: &Clients) -> Result<Self> {
-        let wire::Upstream { name, url, key_env } = written.clone();
+    pub fn new(written: &sneck_core::routing::Upstream, clients: &Clients) -> Result<Self> {
+        let sneck_core::routing::Upstream { name, url, key_env } = written.clone();
         let url = Url::parse(&url).with_context(|| format!("the URL of the upstream `{name}`"))?;
         let host = url.host_str().unwrap_or_default().trim_end_matches('.').to_owned();
         let client = if sneck_http::is_loopback(&host) { &clients.local } else { &clients.remote };
@@ -154,7 +153,7 @@ pub async fn read_body(mut response: reqwest::Response) -> Result<Vec<u8>, Strin
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(cause)? {
         body.extend_from_slice(&chunk);
-        if body.len() > wire::MAX_MESSAGE_BYTES {
+        if body.len() > sneck_proto::MAX_MESSAGE_BYTES {
             return Err("its answer is over the limit of 64 MiB".into());
         }
     }

@@ -7,8 +7,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
-use sneck_core::wire::{self, DoorMessage, Within};
 use sneck_door::{Home, Socket};
+use sneck_proto::{DoorMessage, Within};
 
 use crate::tunnel;
 
@@ -34,7 +34,7 @@ impl Doors {
     fn carry(&self, door: OwnedFd) -> io::Result<()> {
         let mut gate = Socket::Door.connect_or_start(&self.home, &self.binary)?;
         let within = Within { run: self.run.clone(), pid: process_of(&door) };
-        wire::write_frame(&mut gate, &DoorMessage::Within(within), "")?;
+        sneck_proto::write_frame(&mut gate, &DoorMessage::Within(within), "")?;
         tunnel::join(door, gate);
         Ok(())
     }

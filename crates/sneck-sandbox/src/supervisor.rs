@@ -9,8 +9,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use sneck_core::wire::{Allowances, DoorKind, DoorMessage, GateMessage};
+use sneck_core::Allowances;
 use sneck_door::{Home, Identity, Keeping, Link, LinkError};
+use sneck_proto::{DoorKind, DoorMessage, GateMessage};
 
 use crate::doors::Doors;
 use crate::egress::Judge;

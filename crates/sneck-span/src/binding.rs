@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sneck_core::wire::Excerpt;
+use sneck_core::Excerpt;
 use sneck_flow::Redacted;
 use sneck_log::SigningKey;
 use sneck_log::merkle::Hash;

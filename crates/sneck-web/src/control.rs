@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sneck_core::wire::{
-    self, ConnectedDoor, ControlReply, ControlRequest, Operation, PendingApproval, Pin,
-    SpendRequest, SpendStatus, Status,
-};
 use sneck_door::{Home, Socket};
+use sneck_proto::{
+    ConnectedDoor, ControlReply, ControlRequest, Operation, PendingApproval, Pin, SpendRequest,
+    SpendStatus, Status,
+};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const OTHER_VERSION: &str = "the gate is of another version; run `sneck stop` and try again";
@@ -85,8 +85,8 @@ impl Control {
         // Encrypting or pruning takes as long as the log is large.
         let is_long = matches!(request, ControlRequest::Operate(_));
         stream.set_read_timeout((!is_long).then_some(PATIENCE))?;
-        let reply = wire::write_frame(&mut stream, request, "")
-            .and_then(|()| wire::read_frame(&mut stream));
+        let reply = sneck_proto::write_frame(&mut stream, request, "")
+            .and_then(|()| sneck_proto::read_frame(&mut stream));
         match reply.map_err(|error| anyhow::anyhow!("the gate does not answer: {error}"))?.0 {
             ControlReply::Refused(why) => bail!(Refusal(why)),
             reply => Ok(reply),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::Mutex;
 use serde::Serialize;
-use sneck_core::wire::{DoorKind, Pin};
+use sneck_proto::{DoorKind, Pin};
 use tokio::sync::watch::{Receiver, Sender};
 
 use crate::{App, Control};

@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use sneck_core::wire::{ActionRef, DoorKind, Report, Ruling, Submission};
 use sneck_core::{Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
+use sneck_proto::{ActionRef, DoorKind, Report, Ruling, Submission};
 use support::{SNECK, User, median, megabytes};
 
 const POLICY: &str = "rules: [{ name: no-payroll, verdict: deny, paths: [/srv/payroll] }]";

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
-use sneck_core::wire::{ActionRef, DoorKind, Report, Ruling, Submission};
 use sneck_core::{Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
+use sneck_proto::{ActionRef, DoorKind, Report, Ruling, Submission};
 use support::{SNECK, User, median};
 
 const HOOK: [&str; 8] = [SNECK, "hook", "--host", "claude", "--agent", "bench", "--timeout", "300"];

@@ -1,10 +1,10 @@
 //! A person's answers to approvals and pins.
 
 use anyhow::{Result, ensure};
-use sneck_core::wire::Remember;
 use sneck_core::{Outcome, ToolName};
 use sneck_log::{Record, RecordType};
 use sneck_policy::TOOL_CHANGED;
+use sneck_proto::Remember;
 
 use crate::approvals::{self, Approval, Request, State};
 use crate::store::{Draft, Durability};

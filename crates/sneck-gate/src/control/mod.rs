@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 pub use answers::{answer_from_client, withdraw};
 use anyhow::{Result, ensure};
-use sneck_core::wire::{self, ControlReply, ControlRequest, Status};
+use sneck_proto::{ControlReply, ControlRequest, Status};
 
 use crate::sessions::Sessions;
 use crate::store::{self, Draft, Durability};
@@ -18,20 +18,21 @@ pub const FROZEN: &str = "frozen";
 
 pub fn serve(gate: &Gate, stream: UnixStream) -> Result<()> {
     let peer = lineage::peer(&stream)?;
-    let Ok((request, _)) = wire::read_frame::<ControlRequest>(&mut BufReader::new(&stream)) else {
+    let Ok((request, _)) = sneck_proto::read_frame::<ControlRequest>(&mut BufReader::new(&stream))
+    else {
         return Ok(());
     };
     if let Some(system) = gate.home.system()
         && !system.may_control(lineage::peer_user(&stream)?)
     {
         let why = "[person-only] only root may control the system gate; use sudo";
-        return Ok(wire::write_frame(&mut &stream, &ControlReply::Refused(why.into()), "")?);
+        return Ok(sneck_proto::write_frame(&mut &stream, &ControlReply::Refused(why.into()), "")?);
     }
     let stops = matches!(request, ControlRequest::Stop);
     let reply = authorize(gate, &request, peer).and_then(|()| handle(gate, request));
     let stopping = stops && reply.is_ok();
     let reply = reply.unwrap_or_else(|error| ControlReply::Refused(format!("{error:#}")));
-    wire::write_frame(&mut &stream, &reply, "")?;
+    sneck_proto::write_frame(&mut &stream, &reply, "")?;
     if stopping {
         // The connection closes with the process, which tells `sneck stop` that it has ended.
         std::mem::forget(stream);
@@ -93,7 +94,7 @@ fn status(gate: &Gate) -> Result<Status> {
     let in_force = gate.policies.current(&gate.store);
     Ok(Status {
         pid: std::process::id(),
-        version: wire::VERSION.into(),
+        version: sneck_proto::VERSION.into(),
         records: gate.store.size(),
         doors: gate.doors.count(),
         pending_approvals: gate.store.read(approvals::waiting)?.len(),

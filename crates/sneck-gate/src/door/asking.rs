@@ -4,10 +4,10 @@ use anyhow::Result;
 use parking_lot::MutexGuard;
 use rusqlite::Connection;
 use sneck_core::text::{shortened, visible};
-use sneck_core::wire::{Asking, Held, PendingApproval};
 use sneck_core::{Effect, Verdict};
 use sneck_flow::Redacted;
 use sneck_policy::Remembered;
+use sneck_proto::{Asking, Held, PendingApproval};
 
 use super::Door;
 use super::recording::MAX_STORED_EFFECTS;

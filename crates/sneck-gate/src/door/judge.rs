@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::Result;
-use sneck_core::wire::{Asking, CallKind, DoorKind, Egress, GateMessage, Ruling, Submission};
-use sneck_core::{Action, Json, Verdict};
+use sneck_core::{Action, CallKind, Egress, Json, Verdict};
 use sneck_describe::facts;
 use sneck_policy::{Situation, decide, narrowest};
+use sneck_proto::{Asking, DoorKind, GateMessage, Ruling, Submission};
 
 use super::rule::Case;
 use super::{Door, model};

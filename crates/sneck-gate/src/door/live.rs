@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use sneck_core::ToolName;
-use sneck_core::wire::{ConnectedDoor, DoorKind, Hello, Server};
+use sneck_proto::{ConnectedDoor, DoorKind, Hello, Server};
 
 use crate::lineage::ProcessId;
 

@@ -19,10 +19,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 pub use live::LiveDoors;
-use sneck_core::wire::{self, DoorKind, DoorMessage, GateMessage, Hello, ProjectFile, Welcome};
 use sneck_core::{PathQuery, ResolvedPath};
 use sneck_log::{Record, RecordType};
 use sneck_policy::ProjectRules;
+use sneck_proto::{DoorKind, DoorMessage, GateMessage, Hello, ProjectFile, Welcome};
 
 use self::peer::Peer;
 use crate::policies::InForce;
@@ -54,23 +54,24 @@ struct Door<'a> {
 pub fn serve(gate: &Gate, stream: UnixStream) -> Result<()> {
     let mut stream = BufReader::new(stream);
     // A later version's greeting may have another shape, so the version is looked at first.
-    let Ok((mut greeting, mut version)) = wire::read_frame::<serde_json::Value>(&mut stream) else {
+    let Ok((mut greeting, mut version)) = sneck_proto::read_frame::<serde_json::Value>(&mut stream)
+    else {
         return Ok(());
     };
     let within = greeting.get("Within").cloned().map(serde_json::from_value).transpose()?;
     if within.is_some() {
-        (greeting, version) = wire::read_frame(&mut stream)?;
+        (greeting, version) = sneck_proto::read_frame(&mut stream)?;
     }
     let peer = match Peer::identify(gate, stream.get_ref(), within) {
         Ok(peer) => peer,
         Err(error) => {
             let refusal = GateMessage::Failed(format!("{error:#}"));
-            return Ok(wire::write_frame(stream.get_mut(), &refusal, "")?);
+            return Ok(sneck_proto::write_frame(stream.get_mut(), &refusal, "")?);
         }
     };
     if is_newer(&version) && !peer.is_beyond_boundary {
         gate.stop.send(process::Stop)?;
-        return Ok(wire::write_frame(stream.get_mut(), &GateMessage::Replaced, "")?);
+        return Ok(sneck_proto::write_frame(stream.get_mut(), &GateMessage::Replaced, "")?);
     }
     let DoorMessage::Hello(hello) = serde_json::from_value(greeting)? else {
         bail!("a door did not begin with its greeting");
@@ -103,7 +104,7 @@ pub fn serve(gate: &Gate, stream: UnixStream) -> Result<()> {
 fn is_newer(version: &str) -> bool {
     let numbers =
         |text: &str| text.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
-    numbers(version) > numbers(wire::VERSION)
+    numbers(version) > numbers(sneck_proto::VERSION)
 }
 
 /// A name that someone else chose, made fit for a leaf, which can never be pruned.
@@ -140,7 +141,7 @@ impl Door<'_> {
         loop {
             let (message, body) = match self.early.pop_front() {
                 Some(early) => early,
-                None => wire::read_frame(&mut self.stream)?,
+                None => sneck_proto::read_frame(&mut self.stream)?,
             };
             let awaits_answer = message.awaits_answer();
             match self.handle(message, body) {
@@ -219,7 +220,7 @@ impl Door<'_> {
     }
 
     fn send(&mut self, message: &GateMessage) -> io::Result<()> {
-        wire::write_frame(self.stream.get_mut(), message, "")
+        sneck_proto::write_frame(self.stream.get_mut(), message, "")
     }
 
     fn ask_for_facts(&mut self, queries: &[PathQuery]) -> Result<Vec<Vec<ResolvedPath>>> {
@@ -228,7 +229,7 @@ impl Door<'_> {
         }
         self.send(&GateMessage::NeedFacts(queries.to_vec()))?;
         loop {
-            match wire::read_frame(&mut self.stream)? {
+            match sneck_proto::read_frame(&mut self.stream)? {
                 (DoorMessage::Facts(facts), _) => {
                     ensure!(facts.len() == queries.len(), "a door left some paths unanswered");
                     return Ok(facts);

@@ -3,15 +3,13 @@
 use anyhow::{Result, bail};
 use parking_lot::MutexGuard;
 use rusqlite::Connection;
+use sneck_core::model::{DAILY_BUDGET, ModelUse, SECRET_IN_PROMPT, UNKNOWN_PRICE};
 use sneck_core::text::visible;
-use sneck_core::wire::{
-    DAILY_BUDGET, ModelCall, ModelReport, ModelUse, RoutingInForce, SECRET_IN_PROMPT, Submission,
-    UNKNOWN_PRICE,
-};
 use sneck_core::{Action, Decision, Effect, EffectKind, Finding, Json, Target, Verdict};
 use sneck_flow::{Redacted, redact_json, redact_text};
 use sneck_log::{Record, RecordType};
 use sneck_policy::Policy;
+use sneck_proto::{ModelCall, ModelReport, RoutingInForce, Submission};
 
 use super::{Door, stored_name};
 use crate::memory::SessionMemory;

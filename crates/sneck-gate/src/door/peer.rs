@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixStream;
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::wire::{DoorKind, Hello, Within};
+use sneck_proto::{DoorKind, Hello, Within};
 
 use crate::Gate;
 use crate::lineage::{self, Origin};

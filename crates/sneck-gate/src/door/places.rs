@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sneck_core::text::normal_path;
-use sneck_core::wire::DoorKind;
 use sneck_core::{Action, PathQuery, Surroundings};
 use sneck_describe::facts;
 use sneck_policy::{GitQuestions, Policy, Situation};
+use sneck_proto::DoorKind;
 
 use super::Door;
 use crate::policies::InForce;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use sneck_core::wire::{ActionRef, Report};
 use sneck_core::{Action, Json, Outcome, ToolName};
 use sneck_flow::Redacted;
 use sneck_log::{Entry, Filter, Reader, Record, RecordType};
+use sneck_proto::{ActionRef, Report};
 
 use super::Door;
 use crate::approvals;

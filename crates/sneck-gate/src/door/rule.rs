@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use sneck_core::wire::{Asking, DoorKind, Ruling, Submission};
 use sneck_core::{Action, Decision, EffectKind, Finding, Surroundings, Verdict};
 use sneck_flow::Inspection;
 use sneck_policy::Remembered;
+use sneck_proto::{Asking, DoorKind, Ruling, Submission};
 
 use super::Door;
 use super::tools::Grant;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sneck_core::text::{shortened, visible};
-use sneck_core::wire::{CallKind, DoorKind, Egress, Listed, Listing, Server, Submission};
-use sneck_core::{Json, ToolName};
+use sneck_core::{CallKind, Egress, Json, ToolName};
 use sneck_policy::{Standing, tool_allowed};
+use sneck_proto::{DoorKind, Listed, Listing, Server, Submission};
 
 use super::Door;
 use crate::pins::{Offered, PinSet, Upgrade};

@@ -10,7 +10,7 @@ pub use definition::Offered;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::{Connection, params};
 pub use set::{PinSet, Upgrade};
-use sneck_core::wire::{self, Server};
+use sneck_proto::Server;
 
 use crate::store::{Draft, Durability, Store};
 
@@ -115,14 +115,20 @@ impl Pins {
         })
     }
 
-    pub fn list(&self, store: &Store) -> Result<Vec<wire::Pin>> {
+    pub fn list(&self, store: &Store) -> Result<Vec<sneck_proto::Pin>> {
         let mut listed = Vec::new();
         for id in store.read(set_ids)? {
             let set = self.get(store, id)?;
             listed.extend(set.tools.iter().map(|(tool, pin)| {
                 let (state, detail) = pin.state();
                 let (server, identity) = (set.server.clone(), set.label.clone());
-                wire::Pin { server, identity, tool: tool.clone(), state: state.into(), detail }
+                sneck_proto::Pin {
+                    server,
+                    identity,
+                    tool: tool.clone(),
+                    state: state.into(),
+                    detail,
+                }
             }));
         }
         Ok(listed)

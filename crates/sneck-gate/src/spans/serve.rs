@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 use rusqlite::params;
-use sneck_core::wire::{Excerpt, SpanAnswer, SpanRequest};
+use sneck_core::Excerpt;
 use sneck_log::Record;
+use sneck_proto::{SpanAnswer, SpanRequest};
 
 use super::pins::process_name;
 use super::{Change, catch_up};

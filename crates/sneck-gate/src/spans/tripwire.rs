@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use sneck_core::text::{shortened, visible};
-use sneck_core::wire::{CONTEXT_SERVER, DoorKind};
 use sneck_core::{
     Action, Effect, EffectKind, Finding, Json, PathTarget, Tag, Target, ToolName, Verdict,
 };
+use sneck_proto::{CONTEXT_SERVER, DoorKind};
 use sneck_span::Span;
 
 use super::prune::DAYS_KEPT;

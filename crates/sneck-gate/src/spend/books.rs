@@ -1,8 +1,8 @@
 //! Holds each way of paying against the mandate and the ledger.
 
 use jiff::Timestamp;
-use sneck_core::wire::{Challenge, LedgerState, Paying, Submission};
-use sneck_core::{Action, Effect, EffectKind, Json, Tag, Target};
+use sneck_core::{Action, Challenge, Effect, EffectKind, Json, Tag, Target};
+use sneck_proto::{LedgerState, Paying, Submission};
 use sneck_spend::carried::{self, Transaction};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
 use sneck_spend::evm::{Address, keccak};

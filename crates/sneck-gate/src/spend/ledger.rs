@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
-use sneck_core::wire::{LedgerEntry, LedgerState};
+use sneck_proto::{LedgerEntry, LedgerState};
 use sneck_spend::{Amount, Once, Payment, Refusal, Rule};
 
 use super::vault::{LEDGER_HEAD, Vault};

@@ -17,7 +17,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
 use serde_json::{Value, json};
 use sneck_core::text::{shortened, visible};
-use sneck_core::wire::LightningNode;
+use sneck_proto::LightningNode;
 use sneck_spend::Invoice;
 
 use super::vault::{NODE, Vault};

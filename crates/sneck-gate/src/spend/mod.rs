@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 pub use hearing::{Hearing, hear};
 pub use owner::{loosens, serve_owner};
 use parking_lot::Mutex;
-use sneck_core::wire::{LedgerState, Price, Secret, SpendAnswer, SpendMessage};
+use sneck_proto::{LedgerState, Price, Secret, SpendAnswer, SpendMessage};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
 use sneck_spend::evm::{Address, Wallet};
 use sneck_spend::{Invoice, Once, Tokens};

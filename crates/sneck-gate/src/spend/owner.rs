@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use sneck_core::wire::{
+use sneck_proto::{
     ControlReply, LimitStatus, MandateStatus, SpendRequest, SpendSetup, SpendStatus,
 };
 use sneck_spend::{Limit, Mandate, Pinned, Rail, Refusal, Rule, credential};

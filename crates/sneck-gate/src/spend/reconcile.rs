@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::Url;
 use reqwest::blocking::Client;
 use serde_json::{Value, json};
-use sneck_core::wire::{LedgerEntry, Secret};
+use sneck_proto::{LedgerEntry, Secret};
 use sneck_spend::evm::{Address, authorization_state, from_hex};
 use sneck_spend::{Once, Rail};
 

@@ -16,10 +16,8 @@ use anyhow::{Context, bail, ensure};
 use event::{Event, Happening};
 pub use host::Host;
 use sneck_core::json::Outline;
-use sneck_core::wire::{
-    ActionRef, Asking, DoorKind, MAX_MESSAGE_BYTES, Report, Ruling, Submission,
-};
 use sneck_door::{Home, Identity, Link};
+use sneck_proto::{ActionRef, Asking, DoorKind, MAX_MESSAGE_BYTES, Report, Ruling, Submission};
 use supervisor::{Shared, supervise};
 
 /// How long input and gate may take, not counting the wait for a person.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sneck_core::{Json, wire};
+use sneck_core::Json;
 use sneck_door::Home;
 
 use super::{BROAD, DRIFTED, Finding, POISONED, SHADOWED, Subject};
@@ -126,7 +126,7 @@ pub fn against_pins(home: &Home, listed: &Listed) -> anyhow::Result<Vec<Finding>
         let (true, Ok(launch)) = (subject.is_wrapped, &subject.launch) else { continue };
         let views = launch.present(home, &[Json::Array(tools.clone()).to_string()])?;
         for (tool, view) in tools.iter().zip(views) {
-            if matches!(view, wire::Listed::AsPinned(_)) {
+            if matches!(view, sneck_proto::Listed::AsPinned(_)) {
                 let (tool, home) = (name(tool), home.option());
                 let message = format!("`{tool}` has changed since its pin: see `sneck{home} pins`");
                 findings.push(subject.place.finding(DRIFTED, message));

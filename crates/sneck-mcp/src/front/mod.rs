@@ -16,9 +16,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::serve::ListenerExt;
-use sneck_core::wire::DoorKind;
 use sneck_door::{Home, Identity, Link};
 use sneck_http::Token;
+use sneck_proto::DoorKind;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::conversations::Conversations;

@@ -11,8 +11,8 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Router, middleware};
 use sneck_core::text::prefix;
-use sneck_core::wire::MAX_MESSAGE_BYTES;
 use sneck_http::Token;
+use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
 use super::conversation::Conversation;

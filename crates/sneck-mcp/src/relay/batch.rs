@@ -5,7 +5,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use sneck_core::wire::{Ruling, Submission};
+use sneck_proto::{Ruling, Submission};
 
 use super::{Call, Relay, Side, Stage, subject};
 use crate::lines::{Line, Lines};

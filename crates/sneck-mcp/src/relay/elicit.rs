@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sneck_core::Json;
-use sneck_core::wire::{DoorMessage, Held};
+use sneck_proto::{DoorMessage, Held};
 
 use super::{Call, Relay, Side, Stage, subject};
 use crate::answers;

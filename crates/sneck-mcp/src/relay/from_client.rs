@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sneck_core::json::fold_key;
-use sneck_core::wire::{Asking, Ruling, Submission};
 use sneck_core::{Json, Outcome, ToolName};
 use sneck_door::observe::workspace_directory;
+use sneck_proto::{Asking, Ruling, Submission};
 
 use super::{Call, Relay, Side, Stage, refusal_text, subject};
 use crate::answers;

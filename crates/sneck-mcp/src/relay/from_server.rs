@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sneck_core::Outcome;
 use sneck_core::json::Outline;
 use sneck_core::text::{shortened, visible};
-use sneck_core::wire::DoorMessage;
+use sneck_proto::DoorMessage;
 
 use super::{Relay, Side, Stage};
 use crate::lines::Line;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sneck_core::text::visible;
-use sneck_core::wire::{ApprovalState, Held};
+use sneck_proto::{ApprovalState, Held};
 
 use super::{Call, Relay, Stage};
 

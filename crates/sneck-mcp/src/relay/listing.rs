@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 use sneck_core::json::Outline;
-use sneck_core::wire::{DoorMessage, Listed, Ruling};
 use sneck_door::LinkError;
+use sneck_proto::{DoorMessage, Listed, Ruling};
 
 use super::{Call, Relay, Stage, subject};
 use crate::answers;

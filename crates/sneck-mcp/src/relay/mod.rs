@@ -19,9 +19,9 @@ use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use sneck_core::wire::{ActionRef, CallKind, DoorMessage, Report, Ruling, Submission, Welcome};
-use sneck_core::{Outcome, ToolName};
+use sneck_core::{CallKind, Outcome, ToolName};
 use sneck_door::{Link, LinkError};
+use sneck_proto::{ActionRef, DoorMessage, Report, Ruling, Submission, Welcome};
 
 use crate::answers;
 use crate::lines::Sink;

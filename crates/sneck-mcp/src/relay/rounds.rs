@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sneck_core::json::Outline;
-use sneck_core::wire::{Ruling, Submission};
 use sneck_core::{Json, Outcome};
+use sneck_proto::{Ruling, Submission};
 
 use super::from_server::outcome;
 use super::{Relay, Running, Side, refusal_text};

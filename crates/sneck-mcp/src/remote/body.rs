@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use reqwest::Response;
-use sneck_core::wire::MAX_MESSAGE_BYTES;
 use sneck_http::sse::{Decoder, Event};
+use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::{Instant, timeout_at};
 
 use super::fault::Fault;

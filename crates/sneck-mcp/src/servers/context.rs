@@ -8,12 +8,12 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use sneck_core::wire::{
-    ActionRef, Asking, CONTEXT_SERVER, DoorMessage, Excerpt, GateMessage, Report, Ruling,
-    SpanAnswer, SpanRequest, Submission,
-};
-use sneck_core::{Json, Outcome, ToolName, Verdict};
+use sneck_core::{Excerpt, Json, Outcome, ToolName, Verdict};
 use sneck_door::{Home, Link, LinkError};
+use sneck_proto::{
+    ActionRef, Asking, CONTEXT_SERVER, DoorMessage, GateMessage, Report, Ruling, SpanAnswer,
+    SpanRequest, Submission,
+};
 use sneck_span::{DEFAULT_BUDGET, Index, MAX_BUDGET, Selector, SpanError};
 
 use super::{Tools, required};

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use sneck_core::wire::{
-    ActionRef, ApprovalState, Asking, DoorMessage, GateMessage, Report, Ruling, Submission,
-};
 use sneck_core::{Json, Outcome, ToolName, Verdict};
 use sneck_door::{Home, Link, LinkError};
+use sneck_proto::{
+    ActionRef, ApprovalState, Asking, DoorMessage, GateMessage, Report, Ruling, Submission,
+};
 
 use super::{Tools, definition, required, run};
 

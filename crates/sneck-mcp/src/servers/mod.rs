@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sneck_core::Json;
-use sneck_core::wire::{DoorKind, Server};
 use sneck_door::Identity;
+use sneck_proto::{DoorKind, Server};
 
 use crate::answers;
 use crate::lines::{Lines, Sink};
@@ -107,7 +107,7 @@ fn tool_answer(id: &Id, modern: bool, result: Result<Value, String>) -> String {
 }
 
 fn describe<T: Tools>(tools: &T, id: &Id, request: &Message<'_>, modern: bool) -> String {
-    let info = json!({ "name": T::NAME, "version": sneck_core::wire::VERSION });
+    let info = json!({ "name": T::NAME, "version": sneck_proto::VERSION });
     let result = match request.method.as_str() {
         "initialize" => {
             let wanted = request.params().and_then(|params| params.text("protocolVersion"));

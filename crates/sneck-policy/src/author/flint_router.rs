@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use sneck_core::wire::Route;
+use sneck_core::routing::Route;
 
 use super::Sections;
 use crate::{PolicyError, parse_yaml};

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use sneck_core::wire::{self, Capability, Complexity, Routing, Task, Usd};
+use sneck_core::Usd;
+use sneck_core::routing::{self, Capability, Complexity, Routing, Task};
 
 use super::{Loader, keyword};
 use crate::error::unknown;
@@ -144,7 +145,7 @@ impl Loader<'_> {
                 .map(|(model, price)| (self.checked(&model, model_name), self.price(price)))
                 .collect(),
             routes: self.routes(written.routes.unwrap_or_default(), written.default),
-            classifier: written.classifier.map(|classifier| wire::Classifier {
+            classifier: written.classifier.map(|classifier| routing::Classifier {
                 model: self.checked(&classifier.model, model_name),
                 timeout: self.timeout(classifier.timeout, Duration::from_millis(1500)),
                 max_tokens: classifier.max_tokens.unwrap_or(150),
@@ -161,16 +162,16 @@ impl Loader<'_> {
         written.map_or(usual, |text| self.checked(&text, timeout))
     }
 
-    fn upstream(&mut self, name: &Text, written: Upstream) -> wire::Upstream {
-        wire::Upstream {
+    fn upstream(&mut self, name: &Text, written: Upstream) -> routing::Upstream {
+        routing::Upstream {
             name: self.checked(name, plain_name),
             url: self.checked(&written.url, base_url),
             key_env: written.key_env.map(|variable| self.checked(&variable, variable_name)),
         }
     }
 
-    fn price(&mut self, written: Price) -> wire::ModelPrice {
-        wire::ModelPrice {
+    fn price(&mut self, written: Price) -> routing::ModelPrice {
+        routing::ModelPrice {
             input: self.checked(&written.input, dollars),
             output: self.checked(&written.output, dollars),
             cache_read: written.cache_read.map(|amount| self.checked(&amount, dollars)),
@@ -179,8 +180,12 @@ impl Loader<'_> {
         }
     }
 
-    fn routes(&mut self, written: Vec<Route>, default: Option<DefaultRoute>) -> Vec<wire::Route> {
-        let own = [wire::Route::DEFAULT, wire::Route::NAMED, wire::Route::CLASSIFIER];
+    fn routes(
+        &mut self,
+        written: Vec<Route>,
+        default: Option<DefaultRoute>,
+    ) -> Vec<routing::Route> {
+        let own = [routing::Route::DEFAULT, routing::Route::NAMED, routing::Route::CLASSIFIER];
         let mut taken = HashSet::from(own.map(String::from));
         let mut routes = Vec::new();
         for Route { name, conditions, target, fallback, .. } in written {
@@ -191,11 +196,11 @@ impl Loader<'_> {
             }
             let conditions = self.conditions(conditions.unwrap_or_default());
             let models = self.models(target, fallback);
-            routes.push(wire::Route { name: name.value, conditions, models });
+            routes.push(routing::Route { name: name.value, conditions, models });
         }
-        routes.extend(default.map(|default| wire::Route {
-            name: wire::Route::DEFAULT.into(),
-            conditions: wire::Conditions::default(),
+        routes.extend(default.map(|default| routing::Route {
+            name: routing::Route::DEFAULT.into(),
+            conditions: routing::Conditions::default(),
             models: self.models(default.target, default.fallback),
         }));
         routes
@@ -206,8 +211,8 @@ impl Loader<'_> {
         models.map(|model| self.checked(&model, model_name)).collect()
     }
 
-    fn conditions(&mut self, written: Conditions) -> wire::Conditions {
-        wire::Conditions {
+    fn conditions(&mut self, written: Conditions) -> routing::Conditions {
+        routing::Conditions {
             tasks: self.chosen("task", written.task, Task::ALL),
             complexities: self.chosen("complexity", written.complexity, Complexity::ALL),
             capabilities: self.chosen("capability", written.capabilities_include, Capability::ALL),

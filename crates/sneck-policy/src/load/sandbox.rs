@@ -1,4 +1,4 @@
-use sneck_core::wire::Allowances;
+use sneck_core::Allowances;
 
 use super::Loader;
 use crate::pattern::Wildcard;

@@ -3,8 +3,8 @@
 mod cues;
 pub(crate) mod model;
 
+use sneck_core::routing::{Capability, Complexity, Task};
 use sneck_core::text::prefix;
-use sneck_core::wire::{Capability, Complexity, Task};
 
 use self::cues::{Counts, Cue};
 use crate::prompt::Prompt;

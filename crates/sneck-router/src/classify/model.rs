@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use sneck_core::Json;
+use sneck_core::routing::{Capability, Classifier, Complexity, Task};
 use sneck_core::text::prefix;
-use sneck_core::wire::{Capability, Classifier, Complexity, Task};
 
 use super::Class;
 use crate::api::Api;

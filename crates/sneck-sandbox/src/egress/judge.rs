@@ -8,9 +8,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::json;
 use sneck_core::text::visible;
-use sneck_core::wire::{ActionRef, AllowedHost, CallKind, Egress, Report, Ruling, Submission};
-use sneck_core::{Outcome, ToolName};
+use sneck_core::{AllowedHost, CallKind, Egress, Outcome, ToolName};
 use sneck_door::{Link, LinkError};
+use sneck_proto::{ActionRef, Report, Ruling, Submission};
 
 use super::{Refusal, address};
 use crate::Sandbox;

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use sneck_core::wire::AllowedHost;
+use sneck_core::AllowedHost;
 
 use super::Refusal;
 

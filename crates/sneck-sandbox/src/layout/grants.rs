@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::wire::Allowances;
+use sneck_core::Allowances;
 use sneck_door::{Home, observe};
 
 use super::links::planted_link;

@@ -12,9 +12,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use sneck_core::wire::{self, ControlReply, ControlRequest};
 use sneck_door::Socket;
 use sneck_log::{Reader, SigningKey};
+use sneck_proto::{ControlReply, ControlRequest};
 
 use super::account::Account;
 
@@ -85,8 +85,8 @@ pub fn stop_gate(home: &Path, owner: &Account) -> Result<Option<File>> {
         }
         if let Ok(mut gate) = UnixStream::connect(home.join(Socket::Control.file_name())) {
             gate.set_read_timeout(Some(Duration::from_secs(20)))?;
-            wire::write_frame(&mut gate, &ControlRequest::Stop, "")?;
-            if let Ok((ControlReply::Refused(why), _)) = wire::read_frame(&mut gate) {
+            sneck_proto::write_frame(&mut gate, &ControlRequest::Stop, "")?;
+            if let Ok((ControlReply::Refused(why), _)) = sneck_proto::read_frame(&mut gate) {
                 bail!("{}", sneck_core::text::visible(&why));
             }
         }

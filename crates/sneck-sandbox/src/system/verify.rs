@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
-use sneck_core::wire::DoorKind;
 use sneck_door::{Home, Identity, Link, Socket, SystemGate};
+use sneck_proto::DoorKind;
 
 use super::account::{Account, output};
 use super::install::changeable_by_others;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use sneck_core::wire::Excerpt;
+use sneck_core::Excerpt;
 use table::Saved;
 pub use table::Table;
 use walk::Stamp;

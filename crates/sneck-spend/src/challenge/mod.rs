@@ -8,8 +8,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
-use sneck_core::Json;
-use sneck_core::wire::Challenge;
+use sneck_core::{Challenge, Json};
 
 use crate::evm::{Address, Transfer, Wallet, to_hex};
 use crate::money::no_amount;

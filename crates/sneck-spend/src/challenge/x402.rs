@@ -1,7 +1,6 @@
 //! x402's `exact` scheme by EIP-3009, in versions 1 and 2.
 
-use sneck_core::Json;
-use sneck_core::wire::Challenge;
+use sneck_core::{Challenge, Json};
 
 use super::{Envelope, MAX_LIFETIME, MAX_OFFERS, Method, Offer, Payer, decode};
 use crate::evm::Address;

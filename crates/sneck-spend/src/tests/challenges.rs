@@ -1,6 +1,6 @@
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
-use sneck_core::wire::Challenge;
+use sneck_core::Challenge;
 
 use super::invoices::COFFEE;
 use super::{NOW, SELLER, USDC, assert_refused, wallet};

@@ -6,8 +6,8 @@ use axum::extract::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sneck_core::ToolName;
-use sneck_core::wire::{ConnectedDoor, ControlRequest, DoorKind, Pin, Remember};
 use sneck_policy::{Policy, tool_allowed};
+use sneck_proto::{ConnectedDoor, ControlRequest, DoorKind, Pin, Remember};
 
 use super::{Reply, Work};
 use crate::App;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
+use sneck_core::model::{MODEL_SERVER, ModelTotals};
 use sneck_core::text::prefix;
-use sneck_core::wire::{MODEL_SERVER, ModelTotals};
 use sneck_policy::Policy;
 
 use super::{Reply, Work};

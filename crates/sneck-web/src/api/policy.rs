@@ -5,9 +5,9 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sneck_core::Decision;
-use sneck_core::wire::{ControlRequest, Operation};
 use sneck_log::Entry;
 use sneck_policy::Policy;
+use sneck_proto::{ControlRequest, Operation};
 
 use super::{Reply, Work, actions, gate};
 use crate::control::Refusal;

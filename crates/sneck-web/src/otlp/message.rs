@@ -4,9 +4,9 @@
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use prost::encoding::{self, WireType};
-use sneck_core::wire::VERSION;
 use sneck_core::{Outcome, ToolName, Verdict};
 use sneck_log::{LogError, PublicKey, Reader, Record, RecordType, StoredRecord};
+use sneck_proto::VERSION;
 
 const INFO: (u64, &str) = (9, "INFO");
 const WARN: (u64, &str) = (13, "WARN");

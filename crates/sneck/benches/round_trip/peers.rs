@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use sneck_core::wire::write_parts;
+use sneck_proto::write_parts;
 
 const TOOLS: &str = r#"{"tools":[{"name":"get_text","description":"Returns its input.","inputSchema":{"type":"object"}},{"name":"update_text","description":"Stores and returns its input.","inputSchema":{"type":"object"}}]}"#;
 const GREETING: &str = r#"{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}"#;

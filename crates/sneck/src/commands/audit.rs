@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use sneck_core::wire::DoorKind;
 use sneck_door::{Home, Identity, Link, Socket};
 use sneck_log::{Checkpoint, PublicKey, Reader, export, proof};
+use sneck_proto::DoorKind;
 
 use super::passphrase::{Need, unlock};
 use super::say;

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use sneck_core::Json;
 use sneck_core::text::visible;
-use sneck_core::wire::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
 use sneck_door::Home;
+use sneck_proto::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
 
 use super::request::{OTHER_VERSION, Refused, connect, exchange};
 use super::say;

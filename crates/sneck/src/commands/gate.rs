@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sneck_core::wire::{ControlRequest, Status};
 use sneck_door::{Home, Socket};
 use sneck_gate::{Lifetime, Listening};
+use sneck_proto::{ControlRequest, Status};
 
 use super::{request, say};
 

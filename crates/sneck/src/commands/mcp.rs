@@ -9,10 +9,10 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::builder::NonEmptyStringValueParser;
 use sneck_core::ToolName;
-use sneck_core::wire::{DoorKind, Server};
 use sneck_door::{Home, Identity, server_identity};
 use sneck_mcp::remote::Address;
 use sneck_mcp::{Upstream, keeper, servers};
+use sneck_proto::{DoorKind, Server};
 
 use super::run::Isolation;
 

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::wire::Operation;
 use sneck_door::Home;
 use sneck_log::{Reader, backup, retention, verify};
+use sneck_proto::Operation;
 use sneck_web::Control;
 use sneck_web::otlp::{Collector, Export};
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use sneck_core::text::visible;
-use sneck_core::wire::{self, ControlReply, ControlRequest, Status};
 use sneck_door::{Home, Socket};
+use sneck_proto::{ControlReply, ControlRequest, Status};
 
 pub const OTHER_VERSION: &str = "the gate is of another version; run `sneck stop` and try again";
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -33,8 +33,8 @@ pub fn exchange(mut stream: &UnixStream, request: &ControlRequest) -> Result<Con
     // Reconciling payments takes as long as the chain does.
     let is_long = matches!(request, ControlRequest::Spend(_));
     stream.set_read_timeout((!is_long).then_some(PATIENCE))?;
-    let reply =
-        wire::write_frame(&mut stream, request, "").and_then(|()| wire::read_frame(&mut stream));
+    let reply = sneck_proto::write_frame(&mut stream, request, "")
+        .and_then(|()| sneck_proto::read_frame(&mut stream));
     match reply.map_err(|error| anyhow!("the gate does not answer: {error}"))?.0 {
         ControlReply::Refused(why) => bail!(Refused(why)),
         reply => Ok(reply),

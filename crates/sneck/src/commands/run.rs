@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sneck_core::wire::{Allowances, AllowedHost};
+use sneck_core::{Allowances, AllowedHost};
 use sneck_door::{Home, Keeping};
 use sneck_sandbox::Sandbox;
 

@@ -8,9 +8,9 @@ use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use sneck_core::text::visible;
-use sneck_core::wire::DoorKind;
 use sneck_door::{Home, Identity, Link};
 use sneck_log::PublicKey;
+use sneck_proto::DoorKind;
 use sneck_span::{Changes, DEFAULT_BUDGET, Index, MAX_BUDGET, Pick, Receipt, Selector, Span};
 
 use super::say;

@@ -10,12 +10,12 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use sneck_core::wire::{
+use sneck_core::{Json, ToolName, Verdict};
+use sneck_door::{Home, Identity, Link, LinkError};
+use sneck_proto::{
     Asking, DoorKind, DoorMessage, GateMessage, Paying, Ruling, SpendAnswer, SpendMessage,
     SpendStatus, Submission,
 };
-use sneck_core::{Json, ToolName, Verdict};
-use sneck_door::{Home, Identity, Link, LinkError};
 use sneck_spend::Rule;
 
 use super::{Tools, definition};

@@ -6,11 +6,11 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::StatusCode;
 use serde_json::{Map, Value, json};
-use sneck_core::wire::{
-    ActionRef, Challenge, LedgerEntry, LedgerState, Paying, Report, Ruling, SpendAnswer,
-    SpendMessage, Submission,
+use sneck_core::{Challenge, Json, Outcome, ToolName};
+use sneck_proto::{
+    ActionRef, LedgerEntry, LedgerState, Paying, Report, Ruling, SpendAnswer, SpendMessage,
+    Submission,
 };
-use sneck_core::{Json, Outcome, ToolName};
 
 use super::request::{Request, Response};
 use super::{PAY, SERVER, Spend, reason};

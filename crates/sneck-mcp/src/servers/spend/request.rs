@@ -6,8 +6,7 @@ use std::time::Duration;
 use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url, redirect};
-use sneck_core::Json;
-use sneck_core::wire::Challenge;
+use sneck_core::{Challenge, Json};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const MAX_BODY_BYTES: usize = 8 << 20;

@@ -2,11 +2,11 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use serde_json::json;
-use sneck_core::wire::DoorKind;
 use sneck_door::{Home, Identity, Link};
 use sneck_hosts::agents::Agent;
 use sneck_hosts::doctor::{self, Check, State};
 use sneck_policy::Policy;
+use sneck_proto::DoorKind;
 
 use super::{say, status};
 use crate::commands::request;

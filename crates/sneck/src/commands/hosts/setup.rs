@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use sneck_core::text::visible;
-use sneck_core::wire::Listed;
 use sneck_door::{Home, Socket};
 use sneck_hosts::agents::{Agent, ServerFile};
 use sneck_hosts::invocation::Invocation;
 use sneck_hosts::plan::Plan;
 use sneck_hosts::{Backups, Wrapping, launch, paying, shown};
+use sneck_proto::Listed;
 
 use super::{say, status};
 

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde_json::{Value, json};
-use sneck_core::wire::MAX_MESSAGE_BYTES;
 use sneck_core::{Json, Verdict};
 use sneck_door::Home;
 use sneck_log::Reader;
+use sneck_proto::MAX_MESSAGE_BYTES;
 
 use super::explain::explain;
 use super::judge::{Judge, Judgement, Request, Site};

@@ -5,8 +5,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::wire::CallKind;
-use sneck_core::{Action, Decision, EffectKind, Finding, Json, PathQuery, Surroundings, ToolName};
+use sneck_core::{
+    Action, CallKind, Decision, EffectKind, Finding, Json, PathQuery, Surroundings, ToolName,
+};
 use sneck_describe::{Call, facts};
 use sneck_door::{Home, observe};
 use sneck_flow::Memory;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use sneck_core::wire::ModelTotals;
+use sneck_core::model::ModelTotals;
 use sneck_door::Home;
 use sneck_http::Token;
 use sneck_log::{Entry, Filter};

@@ -5,9 +5,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use sneck_core::wire::{Secret, SpendRequest, SpendSetup};
 use sneck_core::{Json, random};
 use sneck_door::Home;
+use sneck_proto::{Secret, SpendRequest, SpendSetup};
 use sneck_spend::credential::{self, Identity};
 use sneck_spend::evm::Wallet;
 use sneck_spend::{Mandate, Pinned, Terms, issue_binding};

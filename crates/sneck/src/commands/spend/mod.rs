@@ -13,10 +13,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use sneck_core::text::visible;
-use sneck_core::wire::{
-    ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus,
-};
 use sneck_door::Home;
+use sneck_proto::{ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus};
 
 use super::request::{OTHER_VERSION, connect, exchange};
 use super::say;

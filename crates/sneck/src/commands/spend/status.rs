@@ -1,6 +1,6 @@
 use sneck_core::text::visible;
-use sneck_core::wire::{LedgerEntry, LimitStatus, SpendStatus};
 use sneck_door::Home;
+use sneck_proto::{LedgerEntry, LimitStatus, SpendStatus};
 
 use crate::commands::say;
 

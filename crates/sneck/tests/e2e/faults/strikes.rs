@@ -113,9 +113,9 @@ impl<'a> Striker<'a> {
             Fault::Upgrade => {
                 run.installed.upgrade();
                 let mut newer_door = UnixStream::connect(scratch.home.join("door.sock")).ok()?;
-                sneck_core::wire::write_frame(&mut newer_door, &json!({}), "999.0.0").ok()?;
+                sneck_proto::write_frame(&mut newer_door, &json!({}), "999.0.0").ok()?;
                 // The gate looks its peer up, so the peer must stay until it is answered.
-                let _replaced = sneck_core::wire::read_frame::<serde_json::Value>(&mut newer_door);
+                let _replaced = sneck_proto::read_frame::<serde_json::Value>(&mut newer_door);
             }
         }
         Some(())

@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use sneck_core::wire;
 
 use crate::support::{
     Door, Scratch, assert_has, eventually, is_running, signal, text_result, tool,
@@ -111,7 +110,7 @@ fn a_call_keeps_its_session_and_its_result_when_a_newer_binary_replaces_the_gate
 
     let older = scratch.gate_pid().unwrap();
     let mut newer_door = UnixStream::connect(scratch.home.join("door.sock")).unwrap();
-    wire::write_frame(&mut newer_door, &json!({ "AnotherGreeting": 1 }), "999.0.0").unwrap();
+    sneck_proto::write_frame(&mut newer_door, &json!({ "AnotherGreeting": 1 }), "999.0.0").unwrap();
     eventually("the older gate ends", || (!is_running(older)).then_some(()));
 
     server.send(json!({ "jsonrpc": "2.0", "id": id, "result": text_result("across") }));

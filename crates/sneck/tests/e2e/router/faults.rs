@@ -65,7 +65,7 @@ fn a_stream_that_fails_midway_ends_in_an_error_and_counts_its_reservation() {
     assert_has(rig.call(MESSAGES, &request).1, "event: error\ndata: {\"type\":\"error\"");
     assert_eq!(rig.upstream.models(), ["large", "large"]);
     let most = (request.to_string().len() as u64 + 1000) * 2_500_000 + 100 * 10_000_000;
-    let expected = format!("error reserved {}", sneck_core::wire::Usd(most));
+    let expected = format!("error reserved {}", sneck_core::Usd(most));
     assert_eq!(columns(&rig.settled(2), &["outcome", "basis", "cost_usd"]), [&*expected; 2]);
 }
 

@@ -1,6 +1,6 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use sneck_core::wire::{self, DoorKind, DoorMessage, GateMessage, Hello, Within};
+use sneck_proto::{DoorKind, DoorMessage, GateMessage, Hello, Within};
 
 use super::{Site, confined};
 use crate::support::{Door, SNECK, Scratch, assert_has};
@@ -96,11 +96,15 @@ fn a_confined_door_can_neither_answer_nor_replace_the_gate() {
     let (pid, home) =
         (scratch.gate_pid(), sneck_door::Home::locate(Some(scratch.home.clone())).unwrap());
     let mut gate = sneck_door::Socket::Door.connect(&home).unwrap();
-    wire::write_frame(&mut gate, &DoorMessage::Within(Within { run: "a".into(), pid: None }), "")
-        .unwrap();
+    sneck_proto::write_frame(
+        &mut gate,
+        &DoorMessage::Within(Within { run: "a".into(), pid: None }),
+        "",
+    )
+    .unwrap();
     let mut ask = |message, body| {
-        wire::write_frame(&mut gate, &message, body).unwrap();
-        wire::read_frame::<GateMessage>(&mut gate).unwrap().0
+        sneck_proto::write_frame(&mut gate, &message, body).unwrap();
+        sneck_proto::read_frame::<GateMessage>(&mut gate).unwrap().0
     };
     let (agent, surroundings) = ("default".into(), Default::default());
     let hello =

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Allowances, Egress, Within};
-use crate::{Outcome, PathQuery, ResolvedPath, Surroundings, ToolName, Verdict};
+use sneck_core::{
+    Allowances, CallKind, Outcome, PathQuery, ResolvedPath, Surroundings, ToolName, Verdict,
+};
 
 /// What a door sends. Each is answered by the [`GateMessage`] that its comment names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,6 +108,15 @@ pub enum GateMessage {
     Replaced,
 }
 
+/// What `sneck run` puts before all that a door inside it sends, so no such door can leave it out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Within {
+    /// Stands in for whatever conversation the door names.
+    pub run: String,
+    /// The door's process, where the kernel tells it.
+    pub pid: Option<u32>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
     pub agent: String,
@@ -206,16 +216,6 @@ pub enum Asking {
     OnlyIfFound,
     /// Nothing is to run or be recorded: answer `Judged`.
     Never,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CallKind {
-    Tool,
-    /// Another MCP method, such as `resources/read`: the tool's name is the method, and the
-    /// arguments are its parameters.
-    Method,
-    /// A connection out of a sandbox: the arguments are its `host` and `port`.
-    Connection(Egress),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,33 +1,10 @@
-//! The messages on the gate's two sockets.
-//!
 //! A frame is a JSON header and a body. The body carries arguments and results as the JSON text
 //! that they arrived in, so a door never has to decode or re-encode them.
 
-mod control;
-mod door;
-mod model;
-mod operations;
-mod routing;
-mod sandbox;
-mod spans;
-mod spend;
-mod usd;
-
 use std::io::{self, IoSlice, Read, Write};
 
-pub use control::*;
-pub use door::*;
-pub use model::*;
-pub use operations::*;
-pub use routing::*;
-pub use sandbox::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use spans::*;
-pub use spend::*;
-pub use usd::Usd;
-
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The largest message that an agent or a server may send.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;

@@ -1,11 +1,11 @@
-//! A model call: what its door tells the gate, and what the log keeps of it.
+//! What the log keeps of a model call.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Complexity, Routing, Task, Usd};
-use crate::Outcome;
+use crate::Usd;
+use crate::routing::{Complexity, Task};
 
 /// The server's name in a model call's tool, `model.UPSTREAM/MODEL`.
 pub const MODEL_SERVER: &str = "model";
@@ -13,33 +13,6 @@ pub const SECRET_IN_PROMPT: &str = "secret-in-prompt";
 /// The rules by which a budget refuses.
 pub const DAILY_BUDGET: &str = "daily-budget";
 pub const UNKNOWN_PRICE: &str = "unknown-price";
-
-/// Goes with a submission whose arguments are a request to a model.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ModelCall {
-    pub host: String,
-    /// Its cost is the most that the call can cost.
-    pub planned: ModelUse,
-    /// The door took a provider's key out of the arguments that it submits.
-    pub holds_provider_key: bool,
-}
-
-/// The end of a model call.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ModelReport {
-    pub seq: u64,
-    pub outcome: Outcome,
-    pub duration_us: u64,
-    pub used: ModelUse,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RoutingInForce {
-    /// Changes whenever the policy does.
-    pub stamp: String,
-    /// `None` if the policy has no `router`, or if the door knew this stamp.
-    pub routing: Option<Box<Routing>>,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelUse {

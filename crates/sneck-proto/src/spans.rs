@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use sneck_core::Excerpt;
 
 /// The server name of `sneck mcp context`.
 pub const CONTEXT_SERVER: &str = "context";
@@ -22,15 +23,4 @@ pub enum SpanAnswer {
     NeedIndex,
     /// The keys whose fingerprints the gate needs before it can take the index.
     Missing(Vec<String>),
-}
-
-/// The text of a span, before redaction.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Excerpt {
-    pub path: String,
-    pub first: u32,
-    pub last: u32,
-    pub symbol: Option<String>,
-    pub text: String,
-    pub file_bytes: u64,
 }

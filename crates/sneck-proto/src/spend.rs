@@ -1,6 +1,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sneck_core::Challenge;
 
 /// What a door knows about an action's payment, beside its arguments. It is kept apart from them
 /// since it differs between the tries of one call, and an approval must fit each try.
@@ -12,15 +13,6 @@ pub enum Paying {
     Declared,
     /// The call's `_meta`, as JSON, which holds a payment that someone else signed.
     Carried(String),
-}
-
-/// A seller's 402, as it was received.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Challenge {
-    /// Every `WWW-Authenticate` header.
-    pub authenticate: Vec<String>,
-    pub payment_required: Option<String>,
-    pub body: String,
 }
 
 /// What the spend door asks besides rulings. Each is answered by a [`SpendAnswer`].

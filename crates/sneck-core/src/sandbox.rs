@@ -1,4 +1,4 @@
-//! What a sandbox and the gate tell each other.
+//! What a sandbox may reach.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -20,15 +20,6 @@ impl Allowances {
         self.read.extend(more.read);
         self.write.extend(more.write);
     }
-}
-
-/// What `sneck run` puts before all that a door inside it sends, so no such door can leave it out.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Within {
-    /// Stands in for whatever conversation the door names.
-    pub run: String,
-    /// The door's process, where the kernel tells it.
-    pub pid: Option<u32>,
 }
 
 /// How a destination stands with a sandbox's list of hosts, from the best to the worst.

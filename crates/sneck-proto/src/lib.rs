@@ -1,0 +1,19 @@
+//! The messages on the gate's two sockets.
+
+mod control;
+mod door;
+mod frame;
+mod model;
+mod operations;
+mod spans;
+mod spend;
+
+pub use control::*;
+pub use door::*;
+pub use frame::*;
+pub use model::*;
+pub use operations::*;
+pub use spans::*;
+pub use spend::*;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
