@@ -71,11 +71,28 @@ pub struct Surroundings {
     pub remotes: Vec<String>,
     pub sneck_home: String,
     pub sneck_binary: String,
+    /// Settings and credentials that are not, or not only, in their usual place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<Moved>,
+}
+
+/// A file or folder that a variable, such as `CODEX_HOME`, puts elsewhere.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    /// Its symlinks are not resolved.
+    pub usual: String,
+    pub actual: String,
 }
 
 impl Surroundings {
     /// The workspace directory that holds `cwd`.
     pub fn project(&self) -> Option<&String> {
         self.workspace.iter().find(|directory| is_within(&self.cwd, directory))
+    }
+
+    /// What `path` would be called had nothing been moved. Empty for most paths.
+    pub fn usual_paths<'a>(&'a self, path: &'a str) -> impl Iterator<Item = String> + 'a {
+        let holding = self.moved.iter().filter(|it| is_within(path, &it.actual));
+        holding.filter_map(|it| Some([&it.usual, path.strip_prefix(&it.actual)?].concat()))
     }
 }

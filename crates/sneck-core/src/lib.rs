@@ -19,7 +19,7 @@ mod sandbox;
 pub mod text;
 mod usd;
 
-pub use action::{Action, CallKind, Surroundings, ToolName};
+pub use action::{Action, CallKind, Moved, Surroundings, ToolName};
 pub use challenge::Challenge;
 pub use decision::{Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict};
 pub use effect::{Effect, EffectKind, PathTarget, Tag, Target};

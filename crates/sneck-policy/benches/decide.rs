@@ -81,6 +81,7 @@ fn main() -> Result<(), PolicyError> {
         workspace: vec!["/home/dev/proj".into()],
         sneck_home: "/home/dev/.sneck".into(),
         sneck_binary: "/usr/local/bin/sneck".into(),
+        moved: Vec::new(),
         ..Surroundings::default()
     };
     let situation = Situation::new(&surroundings);

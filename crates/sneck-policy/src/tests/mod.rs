@@ -22,6 +22,7 @@ fn surroundings() -> Surroundings {
         workspace: vec!["/home/dev/proj".into()],
         sneck_home: "/var/guard/home".into(),
         sneck_binary: "/home/dev/.cargo/bin/sneck".into(),
+        moved: Vec::new(),
         ..Surroundings::default()
     }
 }

@@ -1,0 +1,176 @@
+//! What there is to know of an agent.
+
+use super::tools::ToolKind;
+use crate::Paths;
+use crate::paths::is_in_project;
+use crate::variables::Variable;
+
+#[derive(Debug)]
+pub struct Agent {
+    /// In the log and in policies.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// This on the `PATH`, or any of `folders`, means that it is installed.
+    pub program: Option<&'static str>,
+    /// The first is its own folder, which holds its state.
+    pub folders: Paths,
+    pub project_folders: Paths,
+    pub moved_by: &'static [Variable],
+
+    /// The variables that hold its key for its model.
+    pub keys: &'static [&'static str],
+    pub logins: Paths,
+    /// Settings that hold tokens, besides the user's own `servers`.
+    pub tokens: Paths,
+
+    /// What says what it runs and may do.
+    pub settings: Paths,
+    /// Mostly harmless, so a change does not ask; yet they can switch hooks off.
+    pub editor_settings: Paths,
+    /// Prompts and rules that it obeys.
+    pub instructions: Paths,
+    /// Folders for its plans and memories, which it changes unasked.
+    pub notes: Paths,
+    /// Working files and checkouts in its folders, which it does not obey for lying there.
+    pub scratch: Paths,
+
+    /// The names in its own folder that set hooks or name code to run; one without a dot is a
+    /// folder. A sandbox gives an agent its folder only if these are known.
+    pub loaded: Paths,
+    /// Names there that it takes in place of its real settings, if they exist.
+    pub overrides: Paths,
+    /// Folders there of scripts that each running session reads into its shells.
+    pub sourced: Paths,
+
+    /// Files that list MCP servers.
+    pub servers: Paths,
+    /// It fills in `${NAME}` in a server's entry.
+    pub expands_variables: bool,
+    /// The first of `servers` with one server, `demo`. It runs as a test.
+    pub example: &'static str,
+    /// Its own command that adds the server NAME, up to that server's command.
+    pub add_server: Option<&'static str>,
+    /// The folder from which it loads the user's skills.
+    pub skills: Option<&'static str>,
+    pub hooks: Option<Hooks>,
+    /// The names of its built-in tools, separated by spaces.
+    pub tools: &'static [(ToolKind, &'static str)],
+}
+
+impl Agent {
+    pub(super) const UNKNOWN: Self = Self {
+        name: "",
+        title: "",
+        program: None,
+        folders: &[],
+        project_folders: &[],
+        moved_by: &[],
+        keys: &[],
+        logins: &[],
+        tokens: &[],
+        settings: &[],
+        editor_settings: &[],
+        instructions: &[],
+        notes: &[],
+        scratch: &[],
+        loaded: &[],
+        overrides: &[],
+        sourced: &[],
+        servers: &[],
+        expands_variables: false,
+        example: "",
+        add_server: None,
+        skills: None,
+        hooks: None,
+        tools: &[],
+    };
+
+    pub fn settings_with_tokens(&self) -> impl Iterator<Item = &'static str> {
+        self.servers.iter().filter(|path| !is_in_project(path)).chain(self.tokens).copied()
+    }
+}
+
+/// How sneck's hooks are written into an agent's settings.
+#[derive(Debug)]
+pub struct Hooks {
+    /// The value of `sneck hook --host`.
+    pub host: &'static str,
+    pub file: &'static str,
+    pub version: Option<u32>,
+    /// Each entry stands in an inner list.
+    pub grouped: bool,
+    /// Each entry says `"type": "command"`.
+    pub typed: bool,
+    /// The events whose hook can refuse a call.
+    pub deciding: &'static [&'static str],
+    /// The events that tell of a result or a prompt.
+    pub reporting: &'static [&'static str],
+    /// The member, with its value as JSON, that makes a failed hook refuse the call.
+    pub fail_closed: Option<(&'static str, &'static str)>,
+    /// Of an entry's `timeout`.
+    pub units_per_second: u32,
+    /// What makes the agent skip the whole file without a word.
+    pub ignored_with: &'static [JsonExtension],
+    pub trust: Option<Trust>,
+    pub switches: &'static [Switch],
+}
+
+impl Hooks {
+    pub(super) const USUAL: Self = Self {
+        host: "",
+        file: "",
+        version: None,
+        grouped: false,
+        typed: true,
+        deciding: &[],
+        reporting: &[],
+        fail_closed: None,
+        units_per_second: 1,
+        ignored_with: &[],
+        trust: None,
+        switches: &[],
+    };
+
+    pub fn events(&self) -> impl Iterator<Item = &'static str> {
+        self.deciding.iter().chain(self.reporting).copied()
+    }
+}
+
+/// What strict JSON does not allow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum JsonExtension {
+    /// And trailing commas.
+    Comments,
+    Bom,
+}
+
+/// Where an agent notes the hooks that its user has agreed to run.
+#[derive(Debug)]
+pub struct Trust {
+    pub kind: TrustKind,
+    pub file: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TrustKind {
+    /// By a hook's position and hash.
+    Hash,
+    Allowlist,
+}
+
+/// A setting that turns hooks off. No agent may add it to any file of settings.
+#[derive(Debug)]
+pub struct Switch {
+    /// With dots between its keys.
+    pub key: &'static str,
+    /// `None` for any value, such as a list of the commands of disabled hooks.
+    pub off: Option<bool>,
+    /// Where `doctor` looks for it.
+    pub files: Paths,
+}
+
+impl Switch {
+    pub(super) const fn new(key: &'static str, off: Option<bool>, files: Paths) -> Self {
+        Self { key, off, files }
+    }
+}

@@ -1,0 +1,9 @@
+//! The agents that sneck knows.
+
+mod entry;
+mod table;
+mod tools;
+
+pub use entry::{Agent, Hooks, JsonExtension, Switch, Trust, TrustKind};
+pub use table::AGENTS;
+pub use tools::ToolKind;
