@@ -1,13 +1,13 @@
 //! Who keeps the gate that this process talks to.
 
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, TcpStream};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
+use sneck_os::path::sandbox_folder;
+use sneck_os::socket::{self, Stream};
+use sneck_os::user;
 
 #[derive(Clone, Debug)]
 pub enum Keeping {
@@ -43,7 +43,7 @@ impl SystemGate {
     }
 
     pub fn may_control(&self, uid: u32) -> bool {
-        uid == 0 || uid == self.gate_uid
+        uid == user::ROOT || uid == self.gate_uid
     }
 }
 
@@ -54,31 +54,22 @@ impl Keeping {
 
     /// An agent's user has the system gate whatever home it names; root may name another.
     pub(crate) fn find(chosen: Option<&Path>) -> io::Result<Self> {
-        if Self::sandbox_folder(&env::temp_dir()).is_dir() {
+        if sandbox_folder(&env::temp_dir()).is_dir() {
             return Ok(Self::Confined);
         }
         let applies = |system: &SystemGate| {
-            let uid = rustix::process::geteuid().as_raw();
+            let uid = user::current();
             system.agent_uids.contains(&uid)
                 || system.may_control(uid) && chosen.is_none_or(|home| home == system.home)
         };
         Ok(SystemGate::installed()?.filter(applies).map_or(Self::Own, Self::System))
     }
 
-    /// The folder that only a sandbox has. Agents strip the environment, but keep `TMPDIR`.
-    pub fn sandbox_folder(temp: &Path) -> PathBuf {
-        if cfg!(target_os = "linux") { "/dev/sneck".into() } else { temp.join("sneck-sandbox") }
-    }
-
-    pub(crate) fn connect_from_sandbox() -> io::Result<UnixStream> {
-        let folder = Self::sandbox_folder(&env::temp_dir());
+    pub(crate) fn connect_from_sandbox() -> io::Result<Stream> {
+        let folder = sandbox_folder(&env::temp_dir());
         let [socket, port] = Self::SANDBOX_DOOR.map(|name| folder.join(name));
-        let Ok(port) = fs::read_to_string(port) else { return UnixStream::connect(socket) };
-        let port: u16 = port.parse().map_err(io::Error::other)?;
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
-        stream.set_nodelay(true)?;
-        // A door only reads, writes and shuts down, which is the same for both kinds.
-        Ok(OwnedFd::from(stream).into())
+        let Ok(port) = fs::read_to_string(port) else { return socket::connect(&socket) };
+        socket::connect_to_loopback(port.parse().map_err(io::Error::other)?)
     }
 
     /// Where to turn, if this process cannot reach the gate's files or its control socket.
@@ -87,11 +78,9 @@ impl Keeping {
             Self::Confined => Some(
                 "Inside a sandbox, sneck's policy, log and controls are out of reach: use a terminal outside it.",
             ),
-            Self::System(system) if !system.may_control(rustix::process::geteuid().as_raw()) => {
-                Some(
-                    "The system gate's policy, log and controls belong to another user: run this command with `sudo --preserve-env=HOME`.",
-                )
-            }
+            Self::System(system) if !system.may_control(user::current()) => Some(
+                "The system gate's policy, log and controls belong to another user: run this command with `sudo --preserve-env=HOME`.",
+            ),
             _ => None,
         }
     }

@@ -1,8 +1,6 @@
-use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+
+use sneck_os::socket::{self, Stream};
 
 use crate::{Home, Keeping};
 
@@ -21,25 +19,11 @@ impl Socket {
         }
     }
 
-    pub fn connect(self, home: &Home) -> io::Result<UnixStream> {
+    pub fn connect(self, home: &Home) -> io::Result<Stream> {
         match (home.keeping(), self) {
             (Keeping::Confined, Self::Door) => Keeping::connect_from_sandbox(),
             (Keeping::Confined, Self::Control) => Err(io::ErrorKind::PermissionDenied.into()),
-            _ => self.at(home, |path| UnixStream::connect(path)),
+            _ => socket::connect(&home.gate_path().join(self.file_name())),
         }
-    }
-
-    pub fn bind(self, home: &Home) -> io::Result<UnixListener> {
-        self.at(home, |path| UnixListener::bind(path))
-    }
-
-    /// A socket's address holds about 100 bytes, and a home's path may be longer.
-    fn at<T>(self, home: &Home, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
-        let path = home.gate_path().join(self.file_name());
-        if path.as_os_str().len() < 100 || !cfg!(target_os = "linux") {
-            return open(&path);
-        }
-        let directory = File::open(home.gate_path())?;
-        open(Path::new(&format!("/proc/self/fd/{}/{}", directory.as_raw_fd(), self.file_name())))
     }
 }

@@ -2,31 +2,20 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+
+use sneck_os::process::detached;
+use sneck_os::socket::Stream;
 
 use crate::{Home, Keeping, Socket};
 
 const START_PATIENCE: Duration = Duration::from_secs(10);
 
-/// Where this program is installed, even if an upgrade has put another file there since it began.
-pub fn own_binary() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    // Linux appends this to the name of a file that was replaced.
-    Ok(path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"))
-        .map(Into::into)
-        .unwrap_or(path))
-}
-
 impl Socket {
     /// Connects, after starting the gate from `binary` if none is listening.
-    pub fn connect_or_start(self, home: &Home, binary: &Path) -> io::Result<UnixStream> {
+    pub fn connect_or_start(self, home: &Home, binary: &Path) -> io::Result<Stream> {
         match (self.connect(home), home.keeping()) {
             (Ok(stream), _) => return Ok(stream),
             (Err(_), Keeping::Own) => {}
@@ -50,7 +39,7 @@ impl Socket {
     }
 
     /// The service manager may be restarting the gate just now.
-    fn await_service(self, home: &Home, error: io::Error) -> io::Result<UnixStream> {
+    fn await_service(self, home: &Home, error: io::Error) -> io::Result<Stream> {
         let pauses = if error.kind() == io::ErrorKind::PermissionDenied { 0 } else { 20 };
         let again = |_| {
             std::thread::sleep(Duration::from_millis(100));
@@ -65,7 +54,7 @@ impl Socket {
 }
 
 fn private_log(path: &Path) -> io::Result<File> {
-    File::options().append(true).create(true).mode(0o600).open(path)
+    sneck_os::file::private().append(true).create(true).open(path)
 }
 
 /// Returns once the gate listens or has ended. It says which by closing its stdout, after writing
@@ -84,24 +73,4 @@ fn start_gate(home: &Home, binary: &Path) -> io::Result<()> {
     }
     launcher.wait()?;
     if complaint.is_empty() { Ok(()) } else { Err(io::Error::other(complaint.trim())) }
-}
-
-/// The gate must outlive the door, its terminal and a host that kills its whole process tree, and
-/// must hold none of the pipes that such a host waits on.
-#[expect(unsafe_code, reason = "forking has no safe interface")]
-fn detached(command: &mut Command) -> &mut Command {
-    // SAFETY: between fork and exec, only async-signal-safe system calls are made.
-    unsafe {
-        command.pre_exec(|| {
-            libc::setsid();
-            for descriptor in 3..1024 {
-                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
-            }
-            match libc::fork() {
-                -1 => Err(io::Error::last_os_error()),
-                0 => Ok(()),
-                _ => libc::_exit(0),
-            }
-        })
-    }
 }

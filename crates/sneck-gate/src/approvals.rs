@@ -7,10 +7,10 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use sneck_log::Mac;
+use sneck_os::process::ProcessId;
 use sneck_policy::Remembered;
 use sneck_proto::{ApprovalState, PendingApproval};
 
-use crate::lineage::ProcessId;
 use crate::pins::Upgrade;
 use crate::store::Store;
 

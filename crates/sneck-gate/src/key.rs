@@ -1,4 +1,4 @@
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result};
@@ -27,7 +27,7 @@ pub fn ensure_key(home: &Home) -> Result<SigningKey> {
         Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => {
             return Err(lost.error.into());
         }
-        _ => File::open(home.path())?.sync_all()?,
+        _ => sneck_os::file::sync_folder(home.path())?,
     }
     read_key(home)?.context("the new signing key has vanished")
 }

@@ -1,8 +1,8 @@
 //! The gate's part in the dashboard, encryption and retention.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use sneck_policy::Policy;
 use sneck_proto::Operation;
 
@@ -45,11 +45,7 @@ pub fn edit_policy(gate: &Gate, edit: impl FnOnce(&str) -> Result<String>) -> Re
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         text => text?,
     };
-    let mut file =
-        tempfile::NamedTempFile::new_in(path.parent().context("the policy has no folder")?)?;
-    file.write_all(edit(&text)?.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
+    sneck_os::file::replace(&path, edit(&text)?)?;
     gate.policies.reload(&gate.store);
     Ok(())
 }

@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sneck_core::Allowances;
-use sneck_door::{Home, Stamp};
+use sneck_door::Home;
+use sneck_os::file::Stamp;
 use sneck_policy::Policy;
 use sneck_shell::Programs;
 

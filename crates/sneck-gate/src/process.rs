@@ -1,8 +1,6 @@
 //! The gate's life: one per home, listening until it is stopped or long idle.
 
 use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver};
@@ -10,10 +8,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rustix::fs::Mode;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 use sneck_door::{Home, Keeping, Socket};
+use sneck_os::signal::{self, Signal, Signals};
+use sneck_os::socket::{self, Listener, Stream};
 
 use crate::approvals::Approvals;
 use crate::policies::Policies;
@@ -50,16 +47,16 @@ impl Listening {
     pub fn start(home: &Home) -> Result<Option<Self>> {
         match home.keeping() {
             Keeping::Own => {}
-            Keeping::System(system) if system.gate_uid == rustix::process::geteuid().as_raw() => {}
+            Keeping::System(system) if system.gate_uid == sneck_os::user::current() => {}
             Keeping::System(_) => bail!("only its service may start the system gate"),
             Keeping::Confined => bail!("no gate can be started inside a sandbox"),
         }
-        rustix::process::umask(Mode::RWXG | Mode::RWXO);
-        sneck_door::raise_descriptor_limit();
+        sneck_os::file::make_new_files_private();
+        sneck_os::process::raise_descriptor_limit();
         home.create().with_context(|| format!("cannot create {}", home.path().display()))?;
         let Some(lock) = lock_home(home)? else { return Ok(None) };
-        // A write past a file size limit must fail like any other, not end the process.
-        let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
+        signal::survive_file_size_limit()?;
+        let signals = Signals::catch()?;
         let (stop_sender, stop) = mpsc::channel();
         let key = ensure_key(home)?;
         let (memory_key, token_key) = (key.derive("sneck memory"), key.derive("sneck approvals"));
@@ -90,8 +87,7 @@ impl Listening {
         let (controls, doors) = (bind(home, Socket::Control)?, bind(home, Socket::Door)?);
         if gate.is_system() {
             // Each door is then admitted by its user.
-            let path = home.path().join(Socket::Door.file_name());
-            fs::set_permissions(path, fs::Permissions::from_mode(0o666))?;
+            socket::admit_every_user(&home.path().join(Socket::Door.file_name()))?;
         }
         spawn(&gate, move |gate| accept(gate, &controls, control::serve))?;
         spawn(&gate, move |gate| accept(gate, &doors, door::serve))?;
@@ -138,10 +134,10 @@ fn lock_home(home: &Home) -> Result<Option<File>> {
     }
 }
 
-fn bind(home: &Home, socket: Socket) -> Result<UnixListener> {
+fn bind(home: &Home, socket: Socket) -> Result<Listener> {
     let path = home.path().join(socket.file_name());
     let _left_by_a_crash = fs::remove_file(&path);
-    socket.bind(home).with_context(|| format!("cannot listen on {}", path.display()))
+    socket::listen(&path).with_context(|| format!("cannot listen on {}", path.display()))
 }
 
 fn spawn(
@@ -159,8 +155,8 @@ fn spawn(
 
 fn accept(
     gate: &Arc<Gate>,
-    listener: &UnixListener,
-    serve: fn(&Gate, UnixStream) -> Result<()>,
+    listener: &Listener,
+    serve: fn(&Gate, Stream) -> Result<()>,
 ) -> Result<()> {
     for stream in listener.incoming() {
         let served =
@@ -192,12 +188,10 @@ fn seal_in_groups(gate: &Arc<Gate>) -> Result<()> {
 }
 
 fn obey_signals(gate: &Gate, mut signals: Signals) -> Result<()> {
-    for signal in signals.forever() {
-        match signal {
-            SIGHUP => drop(gate.policies.reload(&gate.store)),
-            SIGXFSZ => {}
-            _ => gate.stop.send(Stop)?,
+    loop {
+        match signals.wait() {
+            Signal::Hangup => drop(gate.policies.reload(&gate.store)),
+            Signal::Stop => gate.stop.send(Stop)?,
         }
     }
-    Ok(())
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use sneck_core::text::is_within;
 use sneck_core::{Effect, EffectKind, Halt, Tag, Target, ToolName};
 use sneck_flow::Source;
+use sneck_os::process::ProcessId;
 use sneck_policy::Remembered;
 
-use crate::lineage::ProcessId;
 use crate::memory::SessionMemory;
 
 /// Without a prompt to group them, actions further apart than this serve different intents.

@@ -281,12 +281,12 @@ impl Change {
             ensure!(store::read(&self.path)? == self.before, "it changed meanwhile; try again");
             let mut change_to = |text: &str| {
                 backups.keep(&self.path, self.before.as_deref(), text)?;
-                store::write(&self.path, text)
+                anyhow::Ok(store::rewrite(&self.path, text)?)
             };
             match &self.result {
                 Becomes::Edited => change_to(&self.document.contents())?,
                 Becomes::Own(text) => change_to(text)?,
-                Becomes::Restored(Some(text)) => store::write(&self.path, text)?,
+                Becomes::Restored(Some(text)) => store::rewrite(&self.path, text)?,
                 Becomes::Restored(None) => fs::remove_file(&self.path)?,
             }
         }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use sneck_door::program::{is_executable, on_path};
+use sneck_os::process::{is_executable, on_path};
 
 use crate::shown;
 

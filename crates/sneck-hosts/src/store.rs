@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sneck_door::Home;
+pub use sneck_os::file::{real_path, rewrite};
 
 use crate::document::{Document, Format};
 
@@ -37,30 +37,6 @@ pub fn read(path: &Path) -> anyhow::Result<Option<String>> {
 /// A missing file reads as an empty one.
 pub fn read_document(path: &Path) -> anyhow::Result<Document> {
     Document::parse(Format::of(path), &read(path)?.unwrap_or_default())
-}
-
-/// Replaces the file in one step, keeping its owner and mode, and any symlink that leads to it.
-pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    let path = real_path(path);
-    let directory = path.parent().context("it has no directory")?;
-    fs::create_dir_all(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(old) = fs::metadata(&path) {
-        fchown(file.as_file(), Some(old.uid()), Some(old.gid()))?;
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
-}
-
-/// With symlinks resolved, as far as the path exists.
-pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real_path(parent).join(name),
-        _ => path.to_owned(),
-    })
 }
 
 /// What sneck knows about a file that it changed. `uninstall.py` reads this too.
@@ -133,20 +109,20 @@ impl Backups {
         if let Some(record) = self.records.get_mut(&path) {
             if let Some(before) = before.filter(|text| record.written != Some(sha256(text))) {
                 record.written = None;
-                write(&self.directory().join(backup_name(&path) + ".latest"), before)?;
+                rewrite(&self.directory().join(backup_name(&path) + ".latest"), before)?;
             } else {
                 record.written = written.filter(|_| before.is_some());
             }
         } else {
             let backup = before.map(|_| backup_name(&path));
             if let Some((name, before)) = backup.as_ref().zip(before) {
-                write(&self.directory().join(name), before)?;
+                rewrite(&self.directory().join(name), before)?;
             }
             let missing = path.ancestors().skip(1).take_while(|directory| !directory.exists());
             let directories = missing.map(Path::to_owned).collect();
             self.records.insert(path, Record { backup, written, directories });
         }
-        write(&self.script(), UNINSTALL_SCRIPT)?;
+        rewrite(&self.script(), UNINSTALL_SCRIPT)?;
         self.save()
     }
 
@@ -170,7 +146,7 @@ impl Backups {
     }
 
     fn save(&self) -> anyhow::Result<()> {
-        write(&self.index(), &serde_json::to_string_pretty(&self.records)?)
+        Ok(rewrite(&self.index(), serde_json::to_string_pretty(&self.records)?)?)
     }
 }
 

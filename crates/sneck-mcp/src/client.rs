@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use sneck_door::Home;
+use sneck_os::keeper;
 
+use crate::answers;
 use crate::lines::{Lines, Sink};
 use crate::message::{CLIENT_CAPABILITIES, Id, Kind, Message, PROTOCOL_VERSION};
 use crate::relay::listing::{MAX_PAGES, page};
 use crate::remote::{Endpoint, Heard, Remote, Target};
-use crate::{answers, keeper};
 
 pub struct Client {
     /// `None` for a remote server.

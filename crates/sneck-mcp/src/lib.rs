@@ -6,7 +6,6 @@
 mod answers;
 mod client;
 mod front;
-pub mod keeper;
 mod lines;
 mod message;
 mod mirror;

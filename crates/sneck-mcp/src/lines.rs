@@ -1,9 +1,7 @@
 //! Newline-delimited messages, read in bounded memory.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 use parking_lot::Mutex;
 use sneck_proto::{MAX_MESSAGE_BYTES, write_parts};
@@ -83,13 +81,13 @@ pub fn one_line(body: &[u8]) -> Line<'_> {
 pub struct Sink(Mutex<Option<Output>>);
 
 enum Output {
-    Pipe(File),
+    Pipe(Box<dyn Write + Send>),
     Carrier(Box<dyn Fn(&str) + Send>),
 }
 
 impl Sink {
-    pub fn new(output: impl Into<OwnedFd>) -> Self {
-        Self(Mutex::new(Some(Output::Pipe(File::from(output.into())))))
+    pub fn new(output: impl Write + Send + 'static) -> Self {
+        Self(Mutex::new(Some(Output::Pipe(Box::new(output)))))
     }
 
     /// `carry` must neither wait nor call the relay.
@@ -97,9 +95,8 @@ impl Sink {
         Self(Mutex::new(Some(Output::Carrier(Box::new(carry)))))
     }
 
-    /// Unbuffered, unlike `io::stdout`.
     pub fn stdout() -> io::Result<Self> {
-        io::stdout().as_fd().try_clone_to_owned().map(Self::new)
+        sneck_os::stdio::unbuffered_stdout().map(Self::new)
     }
 
     /// A peer that has stopped reading is noticed when its own output ends.

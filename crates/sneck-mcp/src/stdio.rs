@@ -11,16 +11,16 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 use sneck_door::{Home, Identity, Link};
+use sneck_os::keeper;
+use sneck_os::signal::Signals;
+use sneck_os::stdio::stdout_has_no_reader;
 
 pub use self::remote::serve_remote;
+use crate::answers;
 use crate::lines::{Lines, Sink};
 use crate::message::{Kind, Message};
 use crate::relay::Relay;
-use crate::{answers, keeper};
 
 const DRAIN_ON_SIGNAL: Duration = Duration::from_secs(5);
 /// Many servers exit when their stdin closes, whatever they are doing; so it stays open this long
@@ -51,7 +51,7 @@ pub fn serve(
 ) -> Result<Ending> {
     let (program, arguments) = command.split_first().context("there is no server command")?;
     let name = identity.server.as_ref().context("the server has no name")?.name.clone();
-    let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    let signals = Signals::catch()?;
     let mut server = keeper::command_behind(launcher, program)?
         .args(arguments)
         .stdin(Stdio::piped())
@@ -77,7 +77,7 @@ pub fn serve(
             relay.take_from_server(line);
         }
     })?;
-    watch(&sender, &relay, Event::Signal, |_| wait_for_end(signals))?;
+    watch(&sender, &relay, Event::Signal, |_| signals.wait_for_stop())?;
 
     let mut door =
         Door { relay, events, client_closed: false, server_closed: false, signalled: None };
@@ -99,11 +99,6 @@ fn read_client(relay: &Arc<Relay>) {
     relay.read_client(io::stdin().lock());
 }
 
-/// The policy is read again whenever it changes, so SIGHUP has nothing left to do here.
-fn wait_for_end(mut signals: Signals) {
-    signals.forever().find(|signal| *signal != SIGHUP);
-}
-
 fn watch(
     events: &Sender<Event>,
     relay: &Arc<Relay>,
@@ -123,7 +118,7 @@ fn refuse_first_request(why: &str, signals: Signals) -> io::Result<()> {
     let (client, why, (done, finished)) = (Sink::stdout()?, why.to_owned(), mpsc::channel());
     let signalled = done.clone();
     thread::Builder::new().spawn(move || {
-        wait_for_end(signals);
+        signals.wait_for_stop();
         signalled.send(Duration::ZERO)
     })?;
     thread::Builder::new().spawn(move || {
@@ -212,7 +207,7 @@ impl Door {
         while !done(self) && began.elapsed() < limit {
             let drained =
                 self.signalled.is_some_and(|signalled| signalled.elapsed() > DRAIN_ON_SIGNAL);
-            if drained || limit > EXIT_PATIENCE && client_stopped_reading() {
+            if drained || limit > EXIT_PATIENCE && stdout_has_no_reader() {
                 return;
             }
             let pause =
@@ -222,10 +217,4 @@ impl Door {
             }
         }
     }
-}
-
-fn client_stopped_reading() -> bool {
-    let stdout = io::stdout();
-    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-    poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
 }

@@ -1,13 +1,13 @@
 //! One server's tokens, in a file that every door shares.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use reqwest::Url;
 use sha2::{Digest, Sha256};
+use sneck_os::file;
 
 use crate::grant::Grant;
 use crate::web::Web;
@@ -79,19 +79,15 @@ impl Account {
     }
 
     pub(crate) fn save(&self, grant: &Grant) -> Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.directory)?;
-        std::io::Write::write_all(&mut draft, &serde_json::to_vec(grant)?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&self.file)?;
-        Ok(())
+        Ok(file::replace(&self.file, serde_json::to_vec(grant)?)?)
     }
 
     /// Waits for every other process that holds this lock.
     pub(crate) fn lock(&self, kind: &str) -> Result<File> {
         let open = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
+            file::create_private_folder(&self.directory)?;
             let path = self.file.with_extension(kind);
-            let lock = File::options().create(true).append(true).mode(0o600).open(path)?;
+            let lock = file::private().create(true).append(true).open(path)?;
             while let Err(error) = lock.lock() {
                 if error.kind() != ErrorKind::Interrupted {
                     return Err(error);

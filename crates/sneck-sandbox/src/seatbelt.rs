@@ -27,7 +27,7 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
     // Short, because a socket's whole path must fit in about 100 bytes.
     let own_temp = tempfile::Builder::new().prefix("sneck-").tempdir_in("/tmp")?;
     let temp = launch.sandbox.temp.as_deref().unwrap_or(own_temp.path()).canonicalize()?;
-    let folder = Keeping::sandbox_folder(&temp);
+    let folder = sneck_os::path::sandbox_folder(&temp);
     std::fs::create_dir_all(&folder)?;
     if let Some(doors) = launch.doors.take() {
         doors.serve(UnixListener::bind(folder.join(Keeping::SANDBOX_DOOR[0]))?.into())?;

@@ -1,11 +1,11 @@
 //! Requests on the gate's control socket.
 
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use sneck_door::{Home, Socket};
+use sneck_os::socket::Stream;
 use sneck_proto::{
     ConnectedDoor, ControlReply, ControlRequest, Operation, PendingApproval, Pin, SpendRequest,
     SpendStatus, Status,
@@ -93,7 +93,7 @@ impl Control {
         }
     }
 
-    fn connect(&self) -> std::io::Result<UnixStream> {
+    fn connect(&self) -> std::io::Result<Stream> {
         match &self.binary {
             Some(binary) => Socket::Control.connect_or_start(&self.home, binary),
             None => Socket::Control.connect(&self.home),

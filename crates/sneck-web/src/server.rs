@@ -11,10 +11,10 @@ use parking_lot::Mutex;
 use sneck_door::Home;
 use sneck_http::Token;
 use sneck_log::encryption::UnlockedKey;
+use sneck_os::signal::Signals;
 use sneck_proto::Operation;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{App, Commands, Control, api, assets, watch};
 
@@ -101,15 +101,10 @@ impl Dashboard {
             .layer(middleware::from_fn(sneck_http::loopback_only))
             .layer(middleware::map_response(with_headers));
         let served = runtime.block_on(async {
-            let [interrupt, terminate, hangup] =
-                [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
-                    .map(signal);
-            let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+            let mut signals = Signals::catch()?;
             tokio::select! {
                 served = axum::serve(listener, routes).into_future() => served,
-                _ = interrupt.recv() => Ok(()),
-                _ = terminate.recv() => Ok(()),
-                _ = hangup.recv() => Ok(()),
+                _ = tokio::task::spawn_blocking(move || signals.wait()) => Ok(()),
             }
         });
         runtime.shutdown_background();

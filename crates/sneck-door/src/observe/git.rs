@@ -4,14 +4,14 @@
 //! here has the monitor off, applies no filter and may use no transport, so it starts no program.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::io::{Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use sneck_os::path::from_bytes;
 
 /// Longer output is no answer.
 const MAX_OUTPUT: u64 = 64 << 20;
@@ -38,7 +38,7 @@ impl Git<'_> {
             let mut about = str::from_utf8(about).ok()?.split(' ');
             let is_link = about.next()? == "120000";
             let blob = Blob { id: about.nth(1)?.to_owned(), is_link };
-            Some((self.root.join(OsStr::from_bytes(name.get(1..)?)), blob))
+            Some((self.root.join(from_bytes(name.get(1..)?)), blob))
         };
         Some(listing.split(|&byte| byte == 0).filter_map(entry).collect())
     }
@@ -51,7 +51,7 @@ impl Git<'_> {
     }
 
     pub fn id_of_link(&self, link: &Path) -> Option<String> {
-        let target = link.read_link().ok()?.as_os_str().as_bytes().to_vec();
+        let target = link.read_link().ok()?.into_os_string().into_encoded_bytes();
         let id = self.output(self.command(&["hash-object", "--no-filters", "--stdin"]), target)?;
         Some(str::from_utf8(&id).ok()?.trim_end().to_owned())
     }
@@ -59,7 +59,7 @@ impl Git<'_> {
     pub fn ignored(&self, paths: &[&Path]) -> Option<Vec<PathBuf>> {
         let command = self.command(&["check-ignore", "--no-index", "--stdin", "-z"]);
         let listing = self.output(command, joined(paths, 0))?;
-        Some(listing.split(|&byte| byte == 0).map(|it| OsStr::from_bytes(it).into()).collect())
+        Some(listing.split(|&byte| byte == 0).map(|it| from_bytes(it).into()).collect())
     }
 
     /// What git prints if it succeeds, in the repository as the agent's git would find it.
@@ -121,5 +121,8 @@ impl Git<'_> {
 }
 
 fn joined(paths: &[&Path], end: u8) -> Vec<u8> {
-    paths.iter().flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([end])).collect()
+    paths
+        .iter()
+        .flat_map(|path| path.as_os_str().as_encoded_bytes().iter().copied().chain([end]))
+        .collect()
 }

@@ -3,9 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use sneck_os::path::{MAX_NAME, true_case};
 use unicode_normalization::UnicodeNormalization;
 
 /// Linux gives up after as many.
@@ -13,7 +13,6 @@ const MAX_LINKS: usize = 40;
 
 /// Well above what any system opens, and low enough to bound the walk.
 const MAX_PATH: usize = 16 << 10;
-const MAX_NAME: usize = if cfg!(target_os = "macos") { 1024 } else { 255 };
 
 /// A directory with more entries is not searched to its end for another spelling of a name.
 const MAX_ENTRIES: usize = 20_000;
@@ -55,7 +54,7 @@ pub fn readings(written: &Path, link_itself: bool) -> Vec<Place> {
             places.push(Place { path, alias: Some(folded.clone()), glob: false, found });
         }
     };
-    let bytes = written.as_os_str().as_bytes();
+    let bytes = written.as_os_str().as_encoded_bytes();
     if !written.is_absolute() || bytes.len() > MAX_PATH || bytes.contains(&0) {
         add((folded.clone(), Found::Unknown));
         return places;
@@ -131,7 +130,7 @@ pub fn follow(written: &Path, keep_last: bool, respell: bool) -> (PathBuf, Found
             Err(_) => return lost(path, pending),
         };
     }
-    (if cfg!(target_os = "macos") { true_case(path) } else { path }, found)
+    (true_case(path), found)
 }
 
 pub fn is_absence(error: ErrorKind) -> bool {
@@ -164,13 +163,4 @@ fn other_spelling(directory: &Path, name: &OsStr) -> Option<OsString> {
     entries
         .map(|entry| entry.file_name())
         .find(|entry| entry.to_str().is_some_and(|entry| entry.nfc().eq(wanted.nfc())))
-}
-
-/// Where the file system ignores case, `~/.SSH` is `~/.ssh`.
-fn true_case(path: PathBuf) -> PathBuf {
-    let respelled = path.ancestors().filter(|start| !start.is_symlink()).find_map(|start| {
-        let rest = path.strip_prefix(start).ok()?;
-        Some(fs::canonicalize(start).ok()?.components().chain(rest.components()).collect())
-    });
-    respelled.unwrap_or(path)
 }

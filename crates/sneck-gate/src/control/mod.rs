@@ -3,12 +3,13 @@
 mod answers;
 
 use std::io::BufReader;
-use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::SeqCst;
 
 pub use answers::{answer_from_client, withdraw};
 use anyhow::{Result, ensure};
 use sneck_proto::{ControlReply, ControlRequest, Status};
+
+use sneck_os::socket::{self, Stream};
 
 use crate::sessions::Sessions;
 use crate::store::{self, Draft, Durability};
@@ -16,14 +17,14 @@ use crate::{Gate, approvals, lineage, operations, process};
 
 pub const FROZEN: &str = "frozen";
 
-pub fn serve(gate: &Gate, stream: UnixStream) -> Result<()> {
-    let peer = lineage::peer(&stream)?;
+pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
+    let peer = socket::peer_process(&stream)?;
     let Ok((request, _)) = sneck_proto::read_frame::<ControlRequest>(&mut BufReader::new(&stream))
     else {
         return Ok(());
     };
     if let Some(system) = gate.home.system()
-        && !system.may_control(lineage::peer_user(&stream)?)
+        && !system.may_control(socket::peer_user(&stream)?)
     {
         let why = "[person-only] only root may control the system gate; use sudo";
         return Ok(sneck_proto::write_frame(&mut &stream, &ControlReply::Refused(why.into()), "")?);

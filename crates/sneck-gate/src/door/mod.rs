@@ -13,7 +13,6 @@ mod tools;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufReader};
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +20,7 @@ use anyhow::{Result, bail, ensure};
 pub use live::LiveDoors;
 use sneck_core::{PathQuery, ResolvedPath};
 use sneck_log::{Record, RecordType};
+use sneck_os::socket::Stream;
 use sneck_policy::ProjectRules;
 use sneck_proto::{DoorKind, DoorMessage, GateMessage, Hello, ProjectFile, Welcome};
 
@@ -32,7 +32,7 @@ use crate::{Gate, control, process};
 
 struct Door<'a> {
     gate: &'a Gate,
-    stream: BufReader<UnixStream>,
+    stream: BufReader<Stream>,
     /// Messages that arrived while facts were awaited.
     early: VecDeque<(DoorMessage, String)>,
     hello: Hello,
@@ -51,7 +51,7 @@ struct Door<'a> {
     warned_of: Option<Arc<InForce>>,
 }
 
-pub fn serve(gate: &Gate, stream: UnixStream) -> Result<()> {
+pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
     let mut stream = BufReader::new(stream);
     // A later version's greeting may have another shape, so the version is looked at first.
     let Ok((mut greeting, mut version)) = sneck_proto::read_frame::<serde_json::Value>(&mut stream)

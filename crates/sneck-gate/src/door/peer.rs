@@ -1,8 +1,7 @@
 //! Which side of a boundary a door is on: the sandbox's, or that between two OS users.
 
-use std::os::unix::net::UnixStream;
-
 use anyhow::{Context, Result, ensure};
+use sneck_os::socket::{self, Stream};
 use sneck_proto::{DoorKind, Hello, Within};
 
 use crate::Gate;
@@ -19,8 +18,8 @@ pub(super) struct Peer {
 }
 
 impl Peer {
-    pub fn identify(gate: &Gate, stream: &UnixStream, within: Option<Within>) -> Result<Self> {
-        let pid = lineage::peer(stream)?;
+    pub fn identify(gate: &Gate, stream: &Stream, within: Option<Within>) -> Result<Self> {
+        let pid = socket::peer_process(stream)?;
         let mut origin = match &within {
             Some(within) => within
                 .pid
@@ -30,14 +29,14 @@ impl Peer {
         };
         let mut user = String::new();
         if let Some(system) = gate.home.system() {
-            let uid = lineage::peer_user(stream)?;
+            let uid = socket::peer_user(stream)?;
             ensure!(
                 system.agent_uids.contains(&uid) || system.may_control(uid),
                 "the system gate does not serve this user; root can add it with `sneck system install --agent-user`"
             );
             // Two users' doors may have one ancestor, such as a service that runs as root.
             origin = origin
-                .filter(|origin| lineage::owner(origin.process.pid) == Some(uid))
+                .filter(|origin| sneck_os::process::owner(origin.process.pid) == Some(uid))
                 .or_else(|| lineage::alone(pid));
             user = format!("{uid}:");
         }

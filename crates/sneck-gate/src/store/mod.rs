@@ -8,8 +8,6 @@ mod vault;
 mod writer;
 
 use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -62,7 +60,7 @@ impl Store {
         let writer = open::open_writer(home, key)?;
         // SQLite holds no lock on this file, so a second descriptor cannot release one.
         let wal = File::open(home.database().with_extension("db-wal"))?;
-        File::open(home.path())?.sync_all()?;
+        sneck_os::file::sync_folder(home.path())?;
         Ok(Self {
             vault,
             home: home.clone(),
@@ -135,7 +133,7 @@ impl Store {
     }
 
     pub fn is_deleted(&self) -> bool {
-        self.wal.metadata().is_ok_and(|wal| wal.nlink() == 0)
+        sneck_os::file::is_deleted(&self.wal)
     }
 
     pub fn wants_sealing(&self) {
@@ -161,10 +159,7 @@ impl Store {
         let checkpoint = checkpoint.unwrap_or_default();
         let mut published = self.published.lock();
         if *published != checkpoint {
-            let mut file = tempfile::NamedTempFile::new_in(self.home.path())?;
-            file.write_all(checkpoint.as_bytes())?;
-            file.as_file().sync_data()?;
-            file.persist(self.home.checkpoint())?;
+            sneck_os::file::replace(&self.home.checkpoint(), &checkpoint)?;
             published.clone_from(&checkpoint);
         }
         Ok(checkpoint)

@@ -18,8 +18,8 @@ use anyhow::Result;
 use axum::serve::ListenerExt;
 use sneck_door::{Home, Identity, Link};
 use sneck_http::Token;
+use sneck_os::signal::Signals;
 use sneck_proto::DoorKind;
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::conversations::Conversations;
 use crate::Ending;
@@ -46,17 +46,14 @@ pub fn listen(
     token: Token,
     ready: impl FnOnce(SocketAddr) -> std::io::Result<()>,
 ) -> Result<Ending> {
-    sneck_door::raise_descriptor_limit();
+    sneck_os::process::raise_descriptor_limit();
     let runtime = crate::runtime(WORKERS)?;
     let listener = runtime.block_on(sneck_http::listen(Some(port), port))?;
     let link =
         Link::open(home, Identity { door: DoorKind::Command, server: None, ..identity.clone() })?;
     let conversations = Arc::new(Conversations::new(home, identity, upstream)?);
     runtime.block_on(async {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        // The policy is read again whenever it changes, so SIGHUP has nothing left to do here.
-        let _ignored = signal(SignalKind::hangup())?;
+        let signals = Signals::catch()?;
         ready(listener.local_addr()?)?;
 
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
@@ -64,10 +61,7 @@ pub fn listen(
         let serving = axum::serve(listener, routes::router(Arc::clone(&conversations), token))
             .with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
         let serving = tokio::spawn(serving.into_future());
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        tokio::task::spawn_blocking(|| signals.wait_for_stop()).await?;
         drop(stop);
         conversations.stop().await;
         let _answers_are_sent = tokio::time::timeout(Duration::from_secs(1), serving).await;

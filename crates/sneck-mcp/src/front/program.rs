@@ -6,11 +6,11 @@ use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use sneck_os::keeper;
 use tokio::io::AsyncWriteExt;
 
 use super::streams::Streams;
 use crate::client::end_gently;
-use crate::keeper;
 use crate::lines::{Lines, Sink};
 use crate::relay::Relay;
 

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use crate::keeper;
+use sneck_os::keeper;
 
 /// Of each stream, this much is kept from its start and as much from its end.
 const KEPT_BYTES: usize = 64 << 10;

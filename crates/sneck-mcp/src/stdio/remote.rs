@@ -4,13 +4,10 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 use sneck_door::{Home, Identity, Link};
+use sneck_os::signal::Signals;
 
-use super::{
-    DRAIN_ON_CLOSE, Door, Ending, Event, read_client, refuse_first_request, wait_for_end, watch,
-};
+use super::{DRAIN_ON_CLOSE, Door, Ending, Event, read_client, refuse_first_request, watch};
 use crate::lines::Sink;
 use crate::relay::Relay;
 use crate::remote::{Endpoint, Remote, Target};
@@ -18,7 +15,7 @@ use crate::remote::{Endpoint, Remote, Target};
 /// Guards a remote server until the client leaves. A fault in `target` is the client's first answer.
 pub fn serve_remote(home: &Home, identity: Identity, target: Result<Target>) -> Result<Ending> {
     let name = identity.server.as_ref().context("the server has no name")?.name.clone();
-    let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    let signals = Signals::catch()?;
     let opened = match target.and_then(|target| Endpoint::new(home, target)) {
         Ok(endpoint) => Link::open(home, identity)
             .map(|link| (endpoint, link))
@@ -39,7 +36,7 @@ pub fn serve_remote(home: &Home, identity: Identity, target: Result<Target>) -> 
 
     let (sender, events) = mpsc::channel();
     watch(&sender, &relay, Event::ClientClosed, read_client)?;
-    watch(&sender, &relay, Event::Signal, |_| wait_for_end(signals))?;
+    watch(&sender, &relay, Event::Signal, |_| signals.wait_for_stop())?;
     let mut door =
         Door { relay, events, client_closed: false, server_closed: false, signalled: None };
     if let Ok(event) = door.events.recv() {

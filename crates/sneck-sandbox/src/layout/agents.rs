@@ -2,12 +2,11 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sneck_door::program::{is_executable, on_path};
+use sneck_os::process::{is_executable, on_path};
 
 use super::Grants;
 use super::links::{Resolver, planted_link};
@@ -188,7 +187,7 @@ impl Grants {
             folder.display()
         );
         for path in agent.sourced.iter().map(|name| folder.join(name)).chain([folder.clone()]) {
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(&path);
+            let made = sneck_os::file::create_private_folder(&path);
             made.with_context(|| format!("cannot make {}", path.display()))?;
         }
         Ok(folder)

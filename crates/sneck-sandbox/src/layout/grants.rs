@@ -89,7 +89,7 @@ impl Grants {
         let write = allowances.write.iter().map(allowed).collect::<Result<_>>()?;
         let read = allowances.read.iter().map(allowed).collect::<Result<_>>()?;
 
-        let binary = sneck_door::own_binary()?;
+        let binary = sneck_os::process::installed_binary()?;
         let mut needed = vec![sandbox.directory.clone(), binary.clone()];
         needed.extend(user_home.clone());
         // With a lasting temporary directory, the command is an agent's and not a person's.

@@ -59,7 +59,7 @@ fn supervise(
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let proxy_address = proxy.local_addr()?;
     events.send(Message::Proxy, Some(proxy.as_fd()))?;
-    let folder = Keeping::sandbox_folder(Path::new(TEMP));
+    let folder = sneck_os::path::sandbox_folder(Path::new(TEMP));
     fs::create_dir(&folder)?;
     if launch.doors.is_some() {
         events.send(Message::Doors, Some(listen_for_doors(&folder, kernel)?.as_fd()))?;

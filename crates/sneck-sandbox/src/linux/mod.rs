@@ -37,7 +37,7 @@ pub(crate) fn run(launch: Launch) -> Result<ExitStatus> {
     };
     drop((inner_events, inner_orders));
     environment::release_streams()?;
-    sneck_door::raise_descriptor_limit();
+    sneck_os::process::raise_descriptor_limit();
 
     let orders = Arc::new(orders);
     let to_init = Arc::clone(&orders);

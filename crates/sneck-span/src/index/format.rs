@@ -5,8 +5,9 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+use sneck_os::file::Stamp;
+
 use super::table::{Saved, Table};
-use super::walk::Stamp;
 use super::{Entry, Index};
 use crate::file::{Content, Passage};
 use crate::outline::Symbol;

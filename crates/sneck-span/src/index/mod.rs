@@ -14,9 +14,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use sneck_core::Excerpt;
+use sneck_os::file::Stamp;
 use table::Saved;
 pub use table::Table;
-use walk::Stamp;
 
 use crate::file::{Analyser, Content};
 use crate::{Pick, Span, SpanError};

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use crate::SpanError;
@@ -44,7 +43,7 @@ impl Table {
             Place::Disk { saved, start, length } => {
                 let mut bytes = vec![0; *length];
                 let failed = |cause: io::Error| SpanError::File { path: saved.name.clone(), cause };
-                saved.file.read_exact_at(&mut bytes, *start).map_err(failed)?;
+                sneck_os::file::read_exact_at(&saved.file, &mut bytes, *start).map_err(failed)?;
                 Ok(bytes.into())
             }
         }

@@ -3,14 +3,13 @@
 //! The `ignore` crate's own walker opens the ignore files of the folders above the root and
 //! follows those that are links, so only its matcher is used.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use rustix::fs::OFlags;
+use sneck_os::file::{Stamp, open_without_waiting};
 
 pub(super) const LARGEST_FILE: u64 = 8 << 20;
 /// Later ones overrule earlier ones.
@@ -18,21 +17,6 @@ const IGNORE_FILES: [&str; 4] = [".git/info/exclude", ".gitignore", ".ignore", "
 const OTHERS_CODE: [&str; 2] = ["node_modules", "__pycache__"];
 /// A folder with one of these in it is a cache or a Python environment.
 const MARKS_OF_OUTPUT: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-
-/// Changes whenever the file does. The change time cannot be set back, as the modified time can.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Stamp {
-    pub inode: u64,
-    pub bytes: u64,
-    pub changed_ns: u64,
-}
-
-impl Stamp {
-    fn of(file: &Metadata) -> Self {
-        let changed_ns = file.ctime().wrapping_mul(1_000_000_000).wrapping_add(file.ctime_nsec());
-        Self { inode: file.ino(), bytes: file.len(), changed_ns: changed_ns as u64 }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -75,7 +59,7 @@ pub(super) fn list(root: &Path, leave_out: &Path) -> io::Result<Listing> {
             if kind.is_dir() {
                 folders.push((path, format!("{prefix}{name}/"), rules.clone()));
             } else if let Some(file) = entry.metadata().ok().filter(Metadata::is_file) {
-                listing.files.push((format!("{prefix}{name}"), Stamp::of(&file)));
+                listing.files.push((format!("{prefix}{name}"), Stamp::from(&file)));
             } else {
                 listing.passed_over += 1;
             }
@@ -99,8 +83,7 @@ pub(super) fn read(path: &Path) -> io::Result<(Option<String>, Stamp)> {
     if path.canonicalize()? != path {
         return Err(io::Error::other("it is reached through a link"));
     }
-    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK;
-    let file = File::options().read(true).custom_flags(flags.bits() as i32).open(path)?;
+    let file = open_without_waiting(path, false)?;
     let (metadata, mut bytes) = (file.metadata()?, Vec::new());
     let is_usable = metadata.is_file() && metadata.len() <= LARGEST_FILE;
     if is_usable {
@@ -109,5 +92,5 @@ pub(super) fn read(path: &Path) -> io::Result<(Option<String>, Stamp)> {
     }
     let text = (is_usable && !bytes.contains(&0))
         .then(|| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned());
-    Ok((text, Stamp::of(&metadata)))
+    Ok((text, Stamp::from(&metadata)))
 }

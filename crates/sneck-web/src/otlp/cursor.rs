@@ -1,7 +1,6 @@
 //! How far one endpoint has been sent the log.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -66,9 +65,7 @@ impl Cursor {
     }
 
     pub fn save(&mut self, place: Place) -> Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.path.parent().context("no folder")?)?;
-        file.write_all(&serde_json::to_vec(&place)?)?;
-        file.persist(&self.path)?;
+        sneck_os::file::replace(&self.path, serde_json::to_vec(&place)?)?;
         self.place = place;
         Ok(())
     }

@@ -69,15 +69,7 @@ impl Command {
 }
 
 fn write_private(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -> Result<u64> {
-    use std::os::unix::fs::OpenOptionsExt;
-    write(
-        &mut std::fs::File::options()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(path)?,
-    )
+    write(&mut sneck_os::file::private().write(true).create(true).truncate(true).open(path)?)
 }
 
 /// Has a running gate write what it still holds, so that the reader sees every outcome so far.

@@ -13,7 +13,8 @@ use sneck_core::Verdict;
 use sneck_core::text::shortened;
 use sneck_door::{Home, Socket};
 use sneck_log::{Entry, Filter};
-use sneck_mcp::{Client, keeper};
+use sneck_mcp::Client;
+use sneck_os::keeper;
 
 use super::{dashboard, say};
 

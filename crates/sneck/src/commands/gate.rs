@@ -1,6 +1,5 @@
 //! The gate's process: running it, asking after it and stopping it.
 
-use std::fs::File;
 use std::io::Read;
 use std::process::ExitCode;
 
@@ -53,7 +52,7 @@ impl Command {
 fn on_demand(home: &Home) -> Result<()> {
     match Listening::start(home) {
         Ok(Some(gate)) => {
-            rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+            sneck_os::stdio::release()?;
             gate.run(Lifetime::UntilIdle)
         }
         Ok(None) => Ok(()),

@@ -11,7 +11,8 @@ use clap::builder::NonEmptyStringValueParser;
 use sneck_core::ToolName;
 use sneck_door::{Home, Identity, server_identity};
 use sneck_mcp::remote::Address;
-use sneck_mcp::{Upstream, keeper, servers};
+use sneck_mcp::{Upstream, servers};
+use sneck_os::keeper;
 use sneck_proto::{DoorKind, Server};
 
 use super::run::Isolation;

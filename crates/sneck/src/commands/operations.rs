@@ -1,6 +1,5 @@
 //! Running a log: encryption at rest, retention, backups and the export to a collector.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -168,14 +167,13 @@ fn back_up(home: &Home, out: &Path) -> Result<String> {
     ensure!(folder != home.path(), "that is sneck's home, whose files it could replace");
     let key = sneck_gate::ensure_key(home)?;
     signed_log(home, key.public())?;
-    let copy = tempfile::NamedTempFile::new_in(&folder)?;
-    backup::write(&home.database(), copy.path(), key.public())?;
     // A copy that does not verify must not replace an earlier one that does.
-    let log = Reader::open(copy.path())?.context("the copy is empty")?;
-    let records = verify::database(&log, key.public(), Some(&key), &[])?.records;
-    copy.as_file().sync_all()?;
-    copy.persist(out)?;
-    File::open(folder)?.sync_all()?;
+    let records = sneck_os::file::replace_with(out, |copy| {
+        backup::write(&home.database(), copy.path(), key.public())?;
+        let log = Reader::open(copy.path())?.context("the copy is empty")?;
+        anyhow::Ok(verify::database(&log, key.public(), Some(&key), &[])?.records)
+    })?;
+    sneck_os::file::sync_folder(&folder)?;
     Ok(format!("backed up and verified {records} records in {}", out.display()))
 }
 

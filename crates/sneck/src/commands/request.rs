@@ -1,11 +1,11 @@
 //! Requests on the gate's control socket.
 
-use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use sneck_core::text::visible;
 use sneck_door::{Home, Socket};
+use sneck_os::socket::Stream;
 use sneck_proto::{ControlReply, ControlRequest, Status};
 
 pub const OTHER_VERSION: &str = "the gate is of another version; run `sneck stop` and try again";
@@ -24,12 +24,12 @@ impl std::fmt::Display for Refused {
 impl std::error::Error for Refused {}
 
 /// Starts the gate if it has to.
-pub fn connect(home: &Home) -> Result<UnixStream> {
+pub fn connect(home: &Home) -> Result<Stream> {
     let stream = Socket::Control.connect_or_start(home, &std::env::current_exe()?);
     stream.context("the gate cannot be started")
 }
 
-pub fn exchange(mut stream: &UnixStream, request: &ControlRequest) -> Result<ControlReply> {
+pub fn exchange(mut stream: &Stream, request: &ControlRequest) -> Result<ControlReply> {
     // Reconciling payments takes as long as the chain does.
     let is_long = matches!(request, ControlRequest::Spend(_));
     stream.set_read_timeout((!is_long).then_some(PATIENCE))?;

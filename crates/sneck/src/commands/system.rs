@@ -52,7 +52,7 @@ pub struct AgentUser {
 
 impl AgentUser {
     fn name(self) -> String {
-        self.name.unwrap_or_else(|| rustix::process::getuid().as_raw().to_string())
+        self.name.unwrap_or_else(|| sneck_os::user::current().to_string())
     }
 }
 

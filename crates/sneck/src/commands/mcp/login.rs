@@ -86,8 +86,9 @@ impl Logout {
 
 /// Without a desktop, the printed address does.
 fn open(page: &str) {
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut browser = Command::new(std::env::var_os("BROWSER").unwrap_or(usual.into()));
-    browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    drop(browser.spawn());
+    let Some(browser) = std::env::var_os("BROWSER") else { return drop(open::that_detached(page)) };
+    let mut browser = Command::new(browser);
+    drop(
+        browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn(),
+    );
 }

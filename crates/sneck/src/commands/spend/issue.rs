@@ -1,7 +1,6 @@
 //! Signing and installing mandates.
 
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -123,9 +122,8 @@ impl Init {
             "the principal's key must not be kept in sneck's home"
         );
         let gate = connect(home)?;
-        let mut file =
-            (std::fs::File::options().write(true).create_new(true).mode(0o600).open(&out))
-                .with_context(|| format!("cannot create {}", out.display()))?;
+        let mut file = (sneck_os::file::private().write(true).create_new(true).open(&out))
+            .with_context(|| format!("cannot create {}", out.display()))?;
         file.write_all(principal.to_file().as_bytes())?;
         file.sync_all()?;
         let setup = SpendSetup {

@@ -7,13 +7,13 @@ mod status;
 mod terms;
 
 use std::io::Read;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use sneck_core::text::visible;
 use sneck_door::Home;
+use sneck_os::socket::Stream;
 use sneck_proto::{ControlReply, ControlRequest, LightningNode, Secret, SpendRequest, SpendStatus};
 
 use super::request::{OTHER_VERSION, connect, exchange};
@@ -98,7 +98,7 @@ fn order(home: &Home, request: SpendRequest) -> Result<()> {
     order_on(&connect(home)?, request)
 }
 
-fn order_on(stream: &UnixStream, request: SpendRequest) -> Result<()> {
+fn order_on(stream: &Stream, request: SpendRequest) -> Result<()> {
     match exchange(stream, &ControlRequest::Spend(request))? {
         ControlReply::Done(done) => Ok(done.lines().try_for_each(|line| say(visible(line)))?),
         _ => bail!(OTHER_VERSION),

@@ -1,11 +1,7 @@
 //! Who is behind a connection, told from the peer's ancestors and never from what it says.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
-mod os;
-
-pub use os::{owner, peer, peer_user};
-use serde::{Deserialize, Serialize};
+pub use sneck_os::process::ProcessId;
+use sneck_os::process::{self, Process, ancestors};
 
 const SHELLS: &[&str] =
     &["sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "csh", "nu", "pwsh", "xonsh"];
@@ -59,26 +55,6 @@ const NEVER_AGENTS: &[&str] = &[
     "tilix",
     "xfce4-terminal",
 ];
-const MAX_ANCESTORS: usize = 256;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ProcessId {
-    pub pid: u32,
-    pub started: String,
-}
-
-impl ProcessId {
-    pub fn is_alive(&self) -> bool {
-        os::process(self.pid).is_some_and(|process| process.id == *self)
-    }
-}
-
-struct Process {
-    id: ProcessId,
-    parent: u32,
-    name: String,
-    has_terminal: bool,
-}
 
 #[derive(Debug, PartialEq)]
 enum Role {
@@ -121,7 +97,7 @@ fn origin_among(mut ancestors: impl Iterator<Item = Process>) -> Option<Origin> 
     let mut found = Origin { process: ancestors.next()?.id, is_agent: false, route: String::new() };
     let mut route = String::new();
     for ancestor in ancestors {
-        let role = ancestor.role();
+        let role = role_of(&ancestor);
         if matches!(role, Role::Other | Role::Script) {
             found = Origin { process: ancestor.id, is_agent: true, route: route.clone() };
         }
@@ -143,28 +119,15 @@ pub fn acts_for_an_agent(pid: u32, is_agent: impl Fn(&ProcessId) -> bool) -> boo
         if is_agent(&process.id) {
             return true;
         }
-        if process.has_terminal && process.role() == Role::InteractiveShell {
+        if process.has_terminal && role_of(&process) == Role::InteractiveShell {
             return false;
         }
     }
     !examined
 }
 
-/// The process itself, then its parents.
-fn ancestors(pid: u32) -> impl Iterator<Item = Process> {
-    let mut next = pid;
-    let step = move || os::process(next).inspect(|process| next = process.parent);
-    std::iter::from_fn(step).take(MAX_ANCESTORS)
-}
-
-impl Process {
-    fn role(&self) -> Role {
-        if self.id.pid == 1 {
-            Role::NeverAgent
-        } else {
-            role(&self.name, &os::arguments(self.id.pid))
-        }
-    }
+fn role_of(Process { id, name, .. }: &Process) -> Role {
+    if id.pid == 1 { Role::NeverAgent } else { role(name, &process::arguments(id.pid)) }
 }
 
 fn role(name: &str, arguments: &[String]) -> Role {

@@ -2,8 +2,7 @@
 //! descendants when the program or sneck ends, which sneck cannot do itself once it is killed.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -12,18 +11,17 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::{flavor, stdio};
+use crate::process::{NOT_EXECUTABLE, NOT_FOUND, not_started};
+
 /// A sandbox that cannot be made ends so, as `docker run` and `env` do when they fail themselves.
 const LAUNCHER_FAILED: u8 = 125;
-const NOT_FOUND: u8 = 127;
-const NOT_EXECUTABLE: u8 = 126;
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// Runs `program` under a keeper. The thread that spawns it must outlive it.
 pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
-    let binary =
-        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut keeper = Command::new(binary);
+    let mut keeper = Command::new(flavor::running_binary()?);
     keeper.arg0("sneck").args(["keep", &std::process::id().to_string(), "--"]).arg(program);
     // In a group of its own, it survives a host that kills sneck's whole group.
     keeper.process_group(0);
@@ -63,25 +61,16 @@ pub fn fate(status: ExitStatus) -> String {
 /// The keeper's own work. Gives its exit code.
 pub fn keep(parent: u32, program: &OsStr, arguments: &[impl AsRef<OsStr>]) -> io::Result<u8> {
     let mut signals = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
-    os::adopt_orphans_and_watch(parent)?;
+    flavor::adopt_orphans_and_watch(parent)?;
     if std::os::unix::process::parent_id() != parent {
         return Ok(1);
     }
     let child = match Command::new(program).args(arguments).process_group(0).spawn() {
         Ok(child) => Pid::from_child(&child),
-        Err(error) => {
-            tracing::error!("cannot start {}: {error}", program.display());
-            return Ok(if error.kind() == ErrorKind::NotFound {
-                NOT_FOUND
-            } else {
-                NOT_EXECUTABLE
-            });
-        }
+        Err(error) => return Ok(not_started(program, &error)),
     };
     // The pipes must close when the program closes them.
-    let null = File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null)?;
-    rustix::stdio::dup2_stdout(&null)?;
+    stdio::release()?;
 
     let mut code = None;
     for signal in signals.forever() {
@@ -95,13 +84,13 @@ pub fn keep(parent: u32, program: &OsStr, arguments: &[impl AsRef<OsStr>]) -> io
     while reap(child, &mut code) && Instant::now() < deadline + 4 * GRACE {
         // Each death hands the keeper that process's children, so this goes on until none is left.
         if code.is_some() || Instant::now() > deadline {
-            for pid in os::children().into_iter().chain(code.is_none().then_some(child)) {
+            for pid in flavor::children().into_iter().chain(code.is_none().then_some(child)) {
                 let _maybe_gone = process::kill_process(pid, Signal::KILL);
             }
         }
         std::thread::sleep(Duration::from_millis(2));
     }
-    os::kill_group(child);
+    flavor::kill_group(child);
     Ok(code.unwrap_or(1))
 }
 
@@ -118,55 +107,5 @@ fn reap(child: Pid, code: &mut Option<u8>) -> bool {
             Ok(None) => return true,
             Err(_) => return false,
         }
-    }
-}
-
-#[cfg(target_os = "linux")]
-mod os {
-    use std::fs;
-
-    use rustix::process::{self, Pid, Signal};
-
-    pub fn adopt_orphans_and_watch(_parent: u32) -> std::io::Result<()> {
-        process::set_child_subreaper(Some(process::getpid()))?;
-        Ok(process::set_parent_process_death_signal(Some(Signal::TERM))?)
-    }
-
-    pub fn children() -> Vec<Pid> {
-        let own = std::process::id().to_string();
-        let child = |entry: fs::DirEntry| {
-            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            let stat = fs::read(entry.path().join("stat")).ok()?;
-            (String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)? == own)
-                .then_some(pid)
-        };
-        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
-    }
-
-    /// Every member was adopted, and is gone.
-    pub fn kill_group(_leader: Pid) {}
-}
-
-/// Orphans cannot be adopted here, so only the program's process group is ended.
-#[cfg(not(target_os = "linux"))]
-mod os {
-    use rustix::process::{self, Pid, Signal};
-
-    pub fn adopt_orphans_and_watch(parent: u32) -> std::io::Result<()> {
-        let watch = move || {
-            while std::os::unix::process::parent_id() == parent {
-                std::thread::sleep(std::time::Duration::from_millis(500));
-            }
-            process::kill_process(process::getpid(), Signal::TERM)
-        };
-        std::thread::Builder::new().spawn(watch).map(drop)
-    }
-
-    pub fn children() -> Vec<Pid> {
-        Vec::new()
-    }
-
-    pub fn kill_group(leader: Pid) {
-        let _maybe_gone = process::kill_process_group(leader, Signal::KILL);
     }
 }

@@ -1,0 +1,63 @@
+use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{
+    DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown,
+};
+use std::path::Path;
+
+use rustix::fs::Mode;
+use tempfile::TempDir;
+
+use crate::file::Stamp;
+
+impl From<&Metadata> for Stamp {
+    fn from(file: &Metadata) -> Self {
+        let changed_ns = file.ctime().wrapping_mul(1_000_000_000).wrapping_add(file.ctime_nsec());
+        Self { inode: file.ino(), bytes: file.len(), changed_ns: changed_ns as u64 }
+    }
+}
+
+/// Options with which a file that is created is its user's alone.
+pub fn private() -> OpenOptions {
+    File::options().mode(0o600).clone()
+}
+
+/// With the folders above it, if they are missing.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn private_temp_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("sneck-").permissions(Permissions::from_mode(0o700)).tempdir()
+}
+
+/// For all that this process creates from now on, through libraries too.
+pub fn make_new_files_private() {
+    rustix::process::umask(Mode::RWXG | Mode::RWXO);
+}
+
+/// Gives `to` the owner and the mode of `from`.
+pub fn copy_access(from: &Metadata, to: &File) -> io::Result<()> {
+    fchown(to, Some(from.uid()), Some(from.gid()))?;
+    to.set_permissions(from.permissions())
+}
+
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+/// Whether an open file has lost its last name.
+pub fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|file| file.nlink() == 0)
+}
+
+/// For reading a file that another process may swap for a FIFO or a terminal.
+pub fn open_without_waiting(path: &Path, follow_link: bool) -> io::Result<File> {
+    let link = if follow_link { 0 } else { libc::O_NOFOLLOW };
+    File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY | link).open(path)
+}
+
+/// Threads can share the file, since this moves no position.
+pub fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
+}
