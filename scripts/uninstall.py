@@ -21,38 +21,63 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-IN_HOME = [
-    ".claude.json",
-    ".claude/settings.json",
-    ".cline/data/settings/cline_mcp_settings.json",
-    ".codeium/windsurf/mcp_config.json",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".copilot/hooks/sneck.json",
-    ".copilot/mcp-config.json",
-    ".cursor/hooks.json",
-    ".cursor/mcp.json",
-    ".gemini/settings.json",
-    ".hermes/config.yaml",
-    ".hermes/shell-hooks-allowlist.json",
-]
-IN_CONFIG = [
-    "Claude/claude_desktop_config.json",
-    "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
-    "Code/User/mcp.json",
-    "opencode/opencode.json",
-    "opencode/opencode.jsonc",
-    "zed/settings.json",
+# For when sneck's home, with its list of changed files, is gone.
+# Generated from sneck-catalog by `cargo test -p sneck-hosts`.
+PLACES = [
+    "$CLAUDE_CONFIG_DIR/.claude.json",
+    "$CLAUDE_CONFIG_DIR/settings.json",
+    "$CLAUDE_CONFIG_DIR/skills/sneck-pay/SKILL.md",
+    "$CLINE_DIR/data/settings/cline_mcp_settings.json",
+    "$CLINE_MCP_SETTINGS_PATH",
+    "$CODEX_HOME/config.toml",
+    "$CODEX_HOME/hooks.json",
+    "$CODEX_HOME/skills/sneck-pay/SKILL.md",
+    "$COPILOT_HOME/hooks/sneck.json",
+    "$COPILOT_HOME/mcp-config.json",
+    "$COPILOT_HOME/skills/sneck-pay/SKILL.md",
+    "$GEMINI_CLI_HOME/.gemini/settings.json",
+    "$GEMINI_CLI_HOME/.gemini/skills/sneck-pay/SKILL.md",
+    "$HERMES_HOME/config.yaml",
+    "$HERMES_HOME/shell-hooks-allowlist.json",
+    "$HERMES_HOME/skills/sneck-pay/SKILL.md",
+    "$OP_CONFIG_DIRencode/opencode.json",
+    "$OP_CONFIG_DIRencode/opencode.jsonc",
+    "$XDG_CONFIG_HOME/Claude/claude_desktop_config.json",
+    "$XDG_CONFIG_HOME/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+    "$XDG_CONFIG_HOME/Code/User/mcp.json",
+    "$XDG_CONFIG_HOME/opencode/opencode.json",
+    "$XDG_CONFIG_HOME/opencode/opencode.jsonc",
+    "$XDG_CONFIG_HOME/zed/settings.json",
+    "~/.claude.json",
+    "~/.claude/settings.json",
+    "~/.claude/skills/sneck-pay/SKILL.md",
+    "~/.cline/data/settings/cline_mcp_settings.json",
+    "~/.codeium/windsurf/mcp_config.json",
+    "~/.codex/config.toml",
+    "~/.codex/hooks.json",
+    "~/.codex/skills/sneck-pay/SKILL.md",
+    "~/.config/Claude/claude_desktop_config.json",
+    "~/.config/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+    "~/.config/Code/User/mcp.json",
+    "~/.config/opencode/opencode.json",
+    "~/.config/opencode/opencode.jsonc",
+    "~/.config/zed/settings.json",
+    "~/.copilot/hooks/sneck.json",
+    "~/.copilot/mcp-config.json",
+    "~/.copilot/skills/sneck-pay/SKILL.md",
+    "~/.cursor/hooks.json",
+    "~/.cursor/mcp.json",
+    "~/.cursor/skills/sneck-pay/SKILL.md",
+    "~/.gemini/settings.json",
+    "~/.gemini/skills/sneck-pay/SKILL.md",
+    "~/.hermes/config.yaml",
+    "~/.hermes/shell-hooks-allowlist.json",
+    "~/.hermes/skills/sneck-pay/SKILL.md",
+    "~/Library/Application Support/Claude/claude_desktop_config.json",
+    "~/Library/Application Support/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+    "~/Library/Application Support/Code/User/mcp.json",
 ]
 SKILL = "sneck-pay/SKILL.md"
-SKILL_FOLDERS = [
-    ".claude/skills",
-    ".codex/skills",
-    ".copilot/skills",
-    ".cursor/skills",
-    ".gemini/skills",
-    ".hermes/skills",
-]
 
 QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'"""
 GAP = r"(?:\s|#[^\n]*|//[^\n]*|/\*.*?\*/)*"
@@ -427,14 +452,7 @@ def main() -> int:
     indexes = [Path(home, "backups/index.json") for home in homes if home]
     index = next((index for index in indexes if index.is_file()), indexes[0])
     records = json.loads(read(index)) if index.is_file() else {}
-    roots = [
-        os.environ.get("XDG_CONFIG_HOME") or user / ".config",
-        user / "Library/Application Support",
-    ]
-    known = [user / name for name in IN_HOME] + [
-        Path(root, name) for root in roots for name in IN_CONFIG
-    ]
-    known += [user / folder / SKILL for folder in SKILL_FOLDERS]
+    known = [os.path.expanduser(os.path.expandvars(place)) for place in PLACES]
     paths = {Path(path).resolve() for path in [*records, *known, *options.files]}
 
     status = 0

@@ -49,6 +49,14 @@ fn all_that_setup_changes_is_among_the_settings() {
 }
 
 #[test]
+fn no_tool_is_listed_twice() {
+    let mut seen = std::collections::HashSet::new();
+    for (_, names) in AGENTS.iter().flat_map(|agent| agent.tools) {
+        names.split_whitespace().for_each(|name| assert!(seen.insert(name), "{name}"));
+    }
+}
+
+#[test]
 fn no_path_needs_more_than_the_catalogs_notation() {
     for path in credentials().chain(agent_settings()).chain(runs_later()).chain(agent_notes()) {
         let is_simple = |name: &str| name == "**" || name.matches('*').count() < 2;

@@ -10,21 +10,21 @@ use crate::effects::unresolved;
 /// An action that deletes or moves more paths is taken to remove any.
 const MOST_REMOVALS: usize = 64;
 
-/// One query for each distinct path. `wants_text` picks, among the files written, those whose
+/// One query for each distinct path. `wants_text` picks, among the files written or read, those whose
 /// present content the policy needs, and `is_precious` those for which overwriting counts as a loss.
 pub fn queries(
     effects: &[Effect],
     wants_text: impl Fn(&str) -> bool,
     is_precious: impl Fn(&PathTarget) -> bool,
 ) -> Vec<PathQuery> {
-    let (mut lost, mut changed) = (HashSet::new(), HashSet::new());
+    let (mut lost, mut opened) = (HashSet::new(), HashSet::new());
     for (effect, target) in with_paths(effects) {
         let is_overwritten = effect.has(Tag::Replace) && is_precious(target);
         if effect.kind == EffectKind::Delete || effect.has(Tag::Discard) || is_overwritten {
             lost.insert(key(target));
         }
-        if changes(effect) {
-            changed.insert(key(target));
+        if needs_text(effect, target) {
+            opened.insert(key(target));
         }
     }
     let mut seen = HashSet::new();
@@ -35,7 +35,7 @@ pub fn queries(
             glob: target.glob,
             link_itself: target.link_itself,
             wants_recoverable: lost.contains(&key(target)),
-            wants_text: changed.contains(&key(target)) && wants_text(&normal_path(&target.path)),
+            wants_text: opened.contains(&key(target)) && wants_text(&normal_path(&target.path)),
             git: None,
         })
         .collect()
@@ -72,7 +72,7 @@ pub fn attach(
         }
         let mut add = |place: ResolvedPath| {
             let ResolvedPath { path, alias, glob, mut facts } = place;
-            if let Some(facts) = facts.as_mut().filter(|_| !changes(&effect)) {
+            if let Some(facts) = facts.as_mut().filter(|_| !needs_text(&effect, target)) {
                 facts.text = None;
             }
             // Listing what a pattern matches shows no more for there being many matches.
@@ -108,8 +108,14 @@ pub fn destination(root: ResolvedPath) -> String {
     if root.facts.is_some_and(|facts| facts.directory) { root.path + "/" } else { root.path }
 }
 
-fn changes(effect: &Effect) -> bool {
+fn needs_text(effect: &Effect, target: &PathTarget) -> bool {
+    // Not every match of every pattern is fetched: only those of one like `.claude/*.json`.
+    let is_narrow = || {
+        let folder = target.path.rsplit('/').nth(1).unwrap_or_default();
+        !target.glob || (folder.starts_with('.') && target.path.ends_with(".json"))
+    };
     matches!(effect.kind, EffectKind::Write | EffectKind::Delete)
+        || (effect.kind == EffectKind::Read && !effect.has(Tag::Listing) && is_narrow())
 }
 
 fn with_paths(effects: &[Effect]) -> impl Iterator<Item = (&Effect, &PathTarget)> {

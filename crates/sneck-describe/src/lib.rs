@@ -24,12 +24,12 @@ mod vocabulary;
 use std::borrow::Cow;
 
 pub use poison::poison;
+use sneck_catalog::ToolKind;
 use sneck_core::{CallKind, Effect, EffectKind, Json, Surroundings, ToolName};
 use sneck_shell::Programs;
 
 use crate::effects::Effects;
 use crate::tool::Tool;
-use crate::vocabulary::native::Does;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
@@ -60,7 +60,7 @@ pub fn describe(call: &Call<'_>, surroundings: &Surroundings, programs: &Program
 /// The shell text that the spans of the call's effects refer to.
 pub fn command_argument<'a>(call: &Call<'a>) -> Option<Cow<'a, str>> {
     let commands = match (call.kind, built_in(call)) {
-        (CallKind::Tool, Some(Does::Shell)) => native::commands(call),
+        (CallKind::Tool, Some(ToolKind::Shell)) => native::commands(call),
         (CallKind::Tool, None) => Tool::new(call).commands(),
         _ => return None,
     };
@@ -68,7 +68,7 @@ pub fn command_argument<'a>(call: &Call<'a>) -> Option<Cow<'a, str>> {
 }
 
 /// A corrected built-in tool is described like any other tool.
-fn built_in(call: &Call<'_>) -> Option<Does> {
+fn built_in(call: &Call<'_>) -> Option<ToolKind> {
     let listed = call.tool.is_native() && call.corrected_effects.is_none();
     listed.then(|| vocabulary::native::find(&call.tool.name)).flatten()
 }

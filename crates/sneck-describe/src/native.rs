@@ -1,5 +1,6 @@
 //! The effects of an agent's built-in tools.
 
+use sneck_catalog::ToolKind;
 use sneck_core::{Effect, EffectKind, Json, Surroundings, Tag, Target};
 use sneck_shell::Programs;
 
@@ -9,7 +10,7 @@ use crate::definition::Schema;
 use crate::effects::{Effects, inline_code, unparsed, unresolved};
 use crate::paths::{self, Access};
 use crate::vocabulary::keys::{Role, spelling};
-use crate::vocabulary::native::{Does, PATCH_KEYS, TYPED_KEYS, takes_folder_under};
+use crate::vocabulary::native::{PATCH_KEYS, TYPED_KEYS, takes_folder_under};
 use crate::{Call, hosts, patch};
 
 pub fn commands<'a>(call: &Call<'a>) -> Vec<Command<'a>> {
@@ -26,7 +27,7 @@ fn is_own_folder(name: &str, argument: &Argument<'_>) -> bool {
 }
 
 pub fn describe(
-    does: Does,
+    does: ToolKind,
     call: &Call<'_>,
     surroundings: &Surroundings,
     programs: &Programs,
@@ -36,7 +37,7 @@ pub fn describe(
     let input = call.arguments;
     let mut tool = BuiltIn { name: &call.tool.name, input, surroundings, effects };
     match does {
-        Does::Shell => {
+        ToolKind::Shell => {
             let commands = commands(call);
             command::describe(&commands, surroundings, programs, tool.effects);
             if commands.is_empty() {
@@ -44,32 +45,34 @@ pub fn describe(
             }
         }
         // What the text does depends on the program that reads it; none is a poll, ^C a stop.
-        Does::Type if tool.texts(TYPED_KEYS).any(|text| !matches!(text, "" | "\u{3}")) => {
+        ToolKind::Type if tool.texts(TYPED_KEYS).any(|text| !matches!(text, "" | "\u{3}")) => {
             tool.effects.add(inline_code());
         }
-        Does::Read => tool.files(Access::READ),
-        Does::ReadMany => tool.read_many(),
-        Does::Search => tool.search(Access::READ.deep(true), false),
-        Does::List => tool.search(Access::LIST, false),
-        Does::Glob => tool.search(Access::LIST.deep(true), true),
-        Does::Put => tool.files(Access::REPLACE),
-        Does::Edit => tool.files(Access::WRITE),
-        Does::Delete => tool.files(Access::DELETE),
-        Does::Patch => tool.patch(),
-        Does::Fetch => tool.fetch(),
-        Does::FetchFromPrompt => tool.fetch_from_prompt(),
-        Does::WebSearch => tool.effects.add(Effect::new(EffectKind::Send)),
-        Does::Task => {
+        ToolKind::Read => tool.files(Access::READ),
+        ToolKind::ReadMany => tool.read_many(),
+        ToolKind::Search => tool.search(Access::READ.deep(true), false),
+        ToolKind::List => tool.search(Access::LIST, false),
+        ToolKind::Glob => tool.search(Access::LIST.deep(true), true),
+        ToolKind::Put => tool.files(Access::REPLACE),
+        ToolKind::Edit => tool.files(Access::WRITE),
+        ToolKind::Delete => tool.files(Access::DELETE),
+        ToolKind::Patch => tool.patch(),
+        ToolKind::Fetch => tool.fetch(),
+        ToolKind::FetchFromPrompt => tool.fetch_from_prompt(),
+        ToolKind::WebSearch => tool.effects.add(Effect::new(EffectKind::Send)),
+        ToolKind::Task => {
             let task =
                 Access { kind: EffectKind::Exec, recursive: false, tag: Some(Tag::ProjectTask) };
             paths::add(&tool.readings("."), &[task], tool.effects);
         }
-        Does::InlineCode => tool.effects.add(inline_code()),
-        Does::Install => tool.effects.add(Effect::new(EffectKind::Write).tagged(Tag::Install)),
-        Does::Schedule if input.text("action") != Some("list") => {
+        ToolKind::InlineCode => tool.effects.add(inline_code()),
+        ToolKind::Install => tool.effects.add(Effect::new(EffectKind::Write).tagged(Tag::Install)),
+        ToolKind::Schedule if input.text("action") != Some("list") => {
             tool.effects.add(Effect::new(EffectKind::Write).tagged(Tag::RunsLater));
         }
-        Does::Type | Does::Schedule | Does::Housekeeping => tool.effects.add(housekeeping()),
+        ToolKind::Type | ToolKind::Schedule | ToolKind::Housekeeping => {
+            tool.effects.add(housekeeping())
+        }
     }
     // The tool's input is not what the agent is known to send.
     if effects.len() == 0 {

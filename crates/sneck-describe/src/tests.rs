@@ -173,7 +173,7 @@ fn facts_are_asked_once_a_path_and_attached_to_each_effect() {
     let queries = facts::queries(&effects, |_| true, |_| true);
     let asked: Vec<_> =
         queries.iter().map(|it| (it.path.as_str(), it.wants_recoverable, it.wants_text)).collect();
-    assert_eq!(asked, [("/l/a", true, true), ("/x/../b", false, false)]);
+    assert_eq!(asked, [("/l/a", true, true), ("/x/../b", false, true)]);
 
     let facts = Some(PathFacts::default());
     let place = |path: &str| ResolvedPath {

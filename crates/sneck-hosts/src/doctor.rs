@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde::Serialize;
+use sneck_catalog::{Agent, Hooks, Switch};
 use sneck_door::Home;
 use sneck_log::{Filter, LogError, Reader};
 
-use crate::agents::{Agent, Hooks, ServerFile, Switch};
+use crate::agents::{ServerFile, locate, server_files};
 use crate::document::{Document, Node};
-use crate::hook_entries::{Entry, entries};
+use crate::hook_entries::{Entry, entries, members, why_ignored};
 use crate::invocation::{Call, Invocation};
 use crate::launch::Launch;
 use crate::servers::{Server, servers};
@@ -91,7 +92,7 @@ impl Doctor {
                 vec![Check::new(State::Warn, finding.to_owned(), None)]
             }
         };
-        for file in agent.server_files() {
+        for file in server_files(agent) {
             checks.extend(self.servers(&file, &setup).unwrap_or_else(|check| vec![check]));
         }
         checks
@@ -99,7 +100,7 @@ impl Doctor {
 
     fn hooks(&mut self, agent: &Agent, hooks: &Hooks, setup: &str) -> Result<Vec<Check>, Check> {
         let fail = |finding| Check::new(State::Fail, finding, Some(setup.to_owned()));
-        let path = hooks.file.path();
+        let path = locate(hooks.file);
         let (document, file) = (open(&path)?, shown::path(&path));
         let entries = entries(&document);
         let Some(first) = entries.first() else {
@@ -110,17 +111,18 @@ impl Doctor {
         let mut checks = Vec::from_iter(
             self.misdirection(&first.call).map(|why| fail(format!("its hook {why}"))),
         );
-        for (event, members) in &hooks.events {
-            let entry = entries.iter().find(|entry| entry.event.key == *event);
-            let flaw = entry.map_or(Some("is missing".to_owned()), |entry| flaw(entry, members));
+        for event in hooks.events() {
+            let entry = entries.iter().find(|entry| entry.event.key == event);
+            let flaw = entry
+                .map_or(Some("is missing".to_owned()), |entry| flaw(entry, &members(hooks, event)));
             checks.extend(flaw.map(|flaw| fail(format!("the {event} hook in {file} {flaw}"))));
         }
-        checks.extend(hooks.spoiler(&document).map(|spoiler| {
+        checks.extend(why_ignored(hooks, &document).map(|cause| {
             let finding = format!("{} ignores {file}, which is not strict JSON", agent.title);
-            Check::new(State::Fail, finding, Some(format!("remove {spoiler}")))
+            Check::new(State::Fail, finding, Some(format!("remove {cause}")))
         }));
         if let Some(trust) = &hooks.trust {
-            let records = open(&trust.file.path())?;
+            let records = open(&locate(trust.file))?;
             if !consents(hooks, &document, |_| true).iter().all(|it| it.is_given(&records)) {
                 checks.push(fail(format!(
                     "{} skips sneck's hooks: they are not trusted",
@@ -227,11 +229,10 @@ fn open(path: &Path) -> Result<Document, Check> {
     })
 }
 
-fn flaw(entry: &Entry, members: &serde_json::Value) -> Option<String> {
+fn flaw(entry: &Entry, members: &serde_json::Map<String, serde_json::Value>) -> Option<String> {
     let matcher = entry.item.text("matcher").filter(|it| !["", "*", ".*"].contains(it));
     let present = entry.node.to_value();
-    let differing =
-        members.as_object()?.iter().find(|(key, value)| present.get(key) != Some(value));
+    let differing = members.iter().find(|(key, value)| present.get(key) != Some(value));
     match (matcher, differing) {
         (Some(matcher), _) => Some(format!("covers only `{matcher}`")),
         _ if entry.node.text("async") == Some("true") => Some("is not waited for".to_owned()),
@@ -240,20 +241,20 @@ fn flaw(entry: &Entry, members: &serde_json::Value) -> Option<String> {
 }
 
 fn switched_off(switch: &Switch, entries: &[Entry]) -> Vec<Check> {
-    let key: Vec<_> = switch.key.iter().map(String::as_str).collect();
-    let is_off = |node: &&Node| match switch.is {
+    let key: Vec<_> = switch.key.split('.').collect();
+    let is_off = |node: &&Node| match switch.off {
         Some(value) => node.to_value() == value,
         None => node
             .items()
             .iter()
             .any(|item| entries.iter().any(|entry| item.word() == Some(entry.command()))),
     };
-    let mut paths: Vec<_> = switch.files.iter().map(|file| file.path()).collect();
+    let mut paths: Vec<_> = switch.files.iter().map(|file| locate(file)).collect();
     paths.dedup();
     let checks = paths.iter().filter_map(|path| {
         let document = store::read_document(path).ok()?;
         let line = document.line(document.root.at(&key).filter(is_off)?);
-        let (key, file) = (key.join("."), shown::path(path));
+        let (key, file) = (switch.key, shown::path(path));
         let finding = format!("its hooks are switched off by `{key}` in {file}");
         Some(Check::new(State::Fail, finding, Some(format!("remove that setting, on line {line}"))))
     });

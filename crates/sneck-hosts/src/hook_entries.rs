@@ -1,13 +1,14 @@
 //! sneck's entries among an agent's hooks.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use sneck_catalog::{Hooks, JsonExtension};
 
-use crate::agents::Hooks;
 use crate::document::{Document, Kind, Node};
 use crate::invocation::{Call, Invocation};
 
-/// The time in seconds that `agents.yaml` gives every hook that can refuse.
-const TIMEOUT: &str = "300";
+/// In seconds. A hook that can refuse may have to wait for a person.
+const DECIDING_TIMEOUT: u32 = 300;
+const REPORTING_TIMEOUT: u32 = 30;
 
 pub struct Entry<'a> {
     /// The event's list, whose key is the event's name.
@@ -45,14 +46,39 @@ pub fn entries(document: &Document) -> Vec<Entry<'_>> {
 /// One line for a shell, because editors that also load Claude Code's hooks ignore its `args`.
 pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::Result<String> {
     let words = invocation.words(false);
-    let options = ["hook", "--host", &hooks.host, "--agent", agent, "--timeout", TIMEOUT];
+    let timeout = DECIDING_TIMEOUT.to_string();
+    let options = ["hook", "--host", hooks.host, "--agent", agent, "--timeout", &timeout];
     Ok(shlex::try_join(words.iter().map(String::as_str).chain(options))?)
 }
 
+/// What an event's entry holds beside its command.
+pub fn members(hooks: &Hooks, event: &str) -> Map<String, Value> {
+    let decides = hooks.deciding.contains(&event);
+    let seconds = if decides { DECIDING_TIMEOUT } else { REPORTING_TIMEOUT };
+    let kind = hooks.typed.then(|| ("type", "command".into()));
+    let timeout = Some(("timeout", (seconds * hooks.units_per_second).into()));
+    let fail_closed = hooks.fail_closed.filter(|_| decides);
+    let fail_closed = fail_closed.and_then(|(key, value)| Some((key, value.parse().ok()?)));
+    let all = [kind, timeout, fail_closed].into_iter().flatten();
+    all.map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+/// What in the hooks' file makes the agent skip all of it.
+pub fn why_ignored(hooks: &Hooks, document: &Document) -> Option<String> {
+    let text = document.contents();
+    let body = text.trim_start_matches('\u{feff}');
+    hooks.ignored_with.iter().find_map(|extension| match extension {
+        JsonExtension::Bom => (body != text).then(|| "the byte order mark at its start".to_owned()),
+        JsonExtension::Comments => serde_json::from_str::<Value>(body)
+            .err()
+            .map(|error| format!("the comment or trailing comma at line {}", error.line())),
+    })
+}
+
 /// The item that an event's list should hold.
-pub fn item(hooks: &Hooks, members: &Value, command: &str) -> Value {
-    let mut entry = serde_json::Map::from_iter([("command".to_owned(), command.into())]);
-    entry.extend(members.as_object().cloned().unwrap_or_default());
+fn item(hooks: &Hooks, event: &str, command: &str) -> Value {
+    let mut entry = Map::from_iter([("command".to_owned(), command.into())]);
+    entry.extend(members(hooks, event));
     if hooks.grouped { json!({ "hooks": [entry] }) } else { entry.into() }
 }
 
@@ -66,15 +92,15 @@ pub fn install(
     if let Some(version) = hooks.version.filter(|_| document.root.get("version").is_none()) {
         document.add(&["version"], version.into(), false)?;
     }
-    for (event, members) in &hooks.events {
-        let wanted = item(hooks, members, command);
-        let present = entries(document).into_iter().filter(|entry| entry.event.key == *event);
+    for event in hooks.events() {
+        let wanted = item(hooks, event, command);
+        let present = entries(document).into_iter().filter(|entry| entry.event.key == event);
         if present.map(|entry| entry.item.to_value()).eq([wanted.clone()]) {
             continue;
         }
         while remove_one(document, |name| name == event, &|_| true)?.is_some() {}
         document.add(&["hooks", event], wanted, true)?;
-        changed.push(event.clone());
+        changed.push(event.to_owned());
     }
     Ok(changed)
 }

@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use sneck_catalog::Agent;
 use sneck_door::Home;
 
-use crate::agents::Agent;
+use crate::agents::{locate, server_files};
 use crate::invocation::Invocation;
 use crate::servers::servers;
 use crate::{shown, store};
 
 pub(crate) const SKILL: &str = include_str!("skill.md");
-const SKILL_FILE: &str = "sneck-pay/SKILL.md";
+pub(crate) const SKILL_FILE: &str = "sneck-pay/SKILL.md";
 
 /// Without starting a gate. A system gate's home cannot be looked into, so that one is asked.
 pub fn has_mandate(home: &Home) -> bool {
@@ -19,7 +20,7 @@ pub fn has_mandate(home: &Home) -> bool {
 }
 
 pub(crate) fn skill_path(agent: &Agent) -> Option<PathBuf> {
-    agent.skills.as_ref().map(|folder| folder.path().join(SKILL_FILE))
+    agent.skills.map(|folder| locate(folder).join(SKILL_FILE))
 }
 
 pub(crate) fn is_skill(path: &Path) -> bool {
@@ -32,21 +33,21 @@ pub(crate) fn advice(agent: &Agent, invocation: &Invocation) -> Option<String> {
         return None;
     }
     let words = invocation.words(false);
-    let words = words.iter().map(String::as_str).chain(["mcp", "spend", "--agent", &agent.name]);
-    let (title, command) = (&agent.title, shlex::try_join(words).ok()?);
-    if let Some(add) = &agent.add_server {
+    let words = words.iter().map(String::as_str).chain(["mcp", "spend", "--agent", agent.name]);
+    let (title, command) = (agent.title, shlex::try_join(words).ok()?);
+    if let Some(add) = agent.add_server {
         return Some(format!(
             "To let {title} pay, run: {} {command}",
             add.replace("NAME", "spend")
         ));
     }
-    let file = agent.server_files().into_iter().find(|file| file.is_personal);
+    let file = server_files(agent).into_iter().find(|file| file.is_personal);
     let place = file.map_or_else(|| "its settings".to_owned(), |file| shown::path(&file.path));
     Some(format!("To let {title} pay, add to {place} an MCP server `spend` that runs: {command}"))
 }
 
 fn has_server(agent: &Agent) -> bool {
-    let files = agent.server_files();
+    let files = server_files(agent);
     files.iter().filter_map(|file| store::read_document(&file.path).ok()).any(|document| {
         let calls = servers(&document).into_iter().filter_map(|server| server.guard());
         calls.filter(|call| call.subcommand == "mcp").any(|mut call| {

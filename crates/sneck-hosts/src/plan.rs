@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
+use sneck_catalog::Agent;
 
-use crate::agents::{Agent, ServerFile};
+use crate::agents::{ServerFile, locate, server_files};
 use crate::document::{Document, Format};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
@@ -141,25 +142,25 @@ impl Plan {
 
     pub fn guard(&mut self, agent: &Agent, invocation: &Invocation) {
         let wrapping =
-            Wrapping { invocation, agent: None, default_agent: &agent.name, allowed_tools: &[] };
-        for file in agent.server_files() {
+            Wrapping { invocation, agent: None, default_agent: agent.name, allowed_tools: &[] };
+        for file in server_files(agent) {
             self.wrap(&file, &wrapping, &[]);
         }
         let Some(hooks) = &agent.hooks else { return };
-        let installed = self.edit(&hooks.file.path(), |document| {
-            let command = hook_entries::command(invocation, hooks, &agent.name)?;
+        let installed = self.edit(&locate(hooks.file), |document| {
+            let command = hook_entries::command(invocation, hooks, agent.name)?;
             let events = hook_entries::install(document, hooks, &command)?;
             Ok(step(&events, |events| format!("hook {events}: {command}")))
         });
         let Some(Change { document, path, .. }) = installed else { return };
-        let consents = consents(hooks, document, |event| hooks.events.contains_key(event));
-        let warning = hooks.spoiler(document).map(|spoiler| {
-            let (title, file) = (&agent.title, shown::path(path));
-            format!("{title} is NOT guarded yet: it ignores {file} until you remove {spoiler}")
+        let consents = consents(hooks, document, |event| hooks.events().any(|own| own == event));
+        let warning = hook_entries::why_ignored(hooks, document).map(|cause| {
+            let (title, file) = (agent.title, shown::path(path));
+            format!("{title} is NOT guarded yet: it ignores {file} until you remove {cause}")
         });
         self.notes.extend(warning);
         let Some(trust) = &hooks.trust else { return };
-        self.edit(&trust.file.path(), |document| {
+        self.edit(&locate(trust.file), |document| {
             if consents.iter().all(|consent| consent.is_given(document)) {
                 return Ok(Vec::new());
             }
@@ -196,18 +197,18 @@ impl Plan {
     }
 
     /// Takes sneck out of the agents' files. With `everything`, out of any file that it changed.
-    pub fn undo(&mut self, agents: &[Agent], backups: &Backups, everything: bool) {
+    pub fn undo(&mut self, agents: &[&Agent], backups: &Backups, everything: bool) {
         let mut paths = BTreeSet::new();
         for agent in agents {
-            paths.extend(agent.server_files().into_iter().map(|file| file.path));
+            paths.extend(server_files(agent).into_iter().map(|file| file.path));
             paths.extend(paying::skill_path(agent));
             let Some(hooks) = &agent.hooks else { continue };
-            paths.insert(hooks.file.path());
+            paths.insert(locate(hooks.file));
             let Some(trust) = &hooks.trust else { continue };
-            paths.insert(trust.file.path());
-            let Ok(change) = self.open(&hooks.file.path()) else { continue };
+            paths.insert(locate(trust.file));
+            let Ok(change) = self.open(&locate(hooks.file)) else { continue };
             let consents = consents(hooks, &change.document, |_| true);
-            self.edit(&trust.file.path(), |document| {
+            self.edit(&locate(trust.file), |document| {
                 let before = document.contents();
                 consents.iter().rev().try_for_each(|consent| consent.withdraw(document))?;
                 let changed = document.contents() != before;

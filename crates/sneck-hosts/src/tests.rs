@@ -2,11 +2,13 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use sneck_catalog::{AGENTS, Hooks, is_in_project};
 
-use crate::agents::Agent;
+use crate::agents;
 use crate::document::{Document, Format};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
+use crate::paying::SKILL_FILE;
 use crate::servers::{Wrapping, servers, unwrap_all, wrap_all};
 
 fn invocation() -> Invocation {
@@ -39,15 +41,13 @@ fn assert_wraps_and_unwraps(format: Format, text: &str) {
 }
 
 fn assert_hooks_come_and_go(agent: &str, text: &str) {
-    let agent = Agent::chosen(&[agent.into()]).unwrap().remove(0);
-    let mut hooks = agent.hooks.unwrap();
-    hooks.version = None;
-    let original = Document::parse(Format::of(Path::new(&hooks.file.0)), text).unwrap();
+    let hooks = Hooks { version: None, ..*agents::named(agent).unwrap().hooks.as_ref().unwrap() };
+    let original = Document::parse(Format::of(Path::new(hooks.file)), text).unwrap();
     let command = hook_entries::command(&invocation(), &hooks, "a").unwrap();
     let mut document = original.clone();
     hook_entries::install(&mut document, &hooks, &command).unwrap();
     let once = document.contents();
-    assert_eq!(entries(&document).len(), hooks.events.len(), "{once}");
+    assert_eq!(entries(&document).len(), hooks.events().count(), "{once}");
     assert!(hook_entries::install(&mut document, &hooks, &command).unwrap().is_empty(), "{once}");
     hook_entries::uninstall(&mut document, Some(&original)).unwrap();
     assert_eq!(document.contents(), text, "by way of {once}");
@@ -55,12 +55,12 @@ fn assert_hooks_come_and_go(agent: &str, text: &str) {
 
 #[test]
 fn every_agents_example_is_wrapped_hooked_and_restored_to_the_byte() {
-    for agent in Agent::all().unwrap() {
-        let format = Format::of(Path::new(agent.servers[0].0.trim_end_matches('}')));
-        for text in savings(&agent.example) {
+    for agent in AGENTS {
+        let format = Format::of(Path::new(agent.servers[0]));
+        for text in savings(agent.example) {
             assert_wraps_and_unwraps(format, &text);
             if agent.hooks.is_some() && format != Format::Toml {
-                assert_hooks_come_and_go(&agent.name, &text);
+                assert_hooks_come_and_go(agent.name, &text);
             }
         }
     }
@@ -129,20 +129,35 @@ fn a_broken_file_gives_its_line() {
     }
 }
 
+/// Writes the list anew if it is out of date, and then fails so that the change is seen.
 #[test]
-fn the_standalone_script_knows_every_personal_file() {
-    for agent in Agent::all().unwrap() {
-        let hooks = agent.hooks.iter().map(|hooks| &hooks.file);
-        for location in
-            agent.servers.iter().chain(hooks).chain(&agent.skills).filter(|it| !it.is_in_project())
-        {
-            let path = location.0.replace('}', "");
-            let end = path.rsplit_once('~').unwrap().1.trim_start_matches('/');
-            let end =
-                end.trim_start_matches(".config/").replace("Library/Application Support/", "");
-            assert!(include_str!("../uninstall.py").contains(&end), "{end}");
-        }
+fn the_uninstall_script_lists_the_catalogs_files() {
+    let mut usual = Vec::new();
+    for agent in AGENTS {
+        let trust = agent.hooks.iter().flat_map(|hooks| hooks.trust).map(|trust| trust.file);
+        let files = agent.hooks.iter().map(|hooks| hooks.file).chain(trust);
+        let files = files.chain(agent.servers.iter().copied()).filter(|it| !is_in_project(it));
+        usual.extend(files.map(String::from));
+        usual.extend(agent.skills.map(|folder| format!("{folder}/{SKILL_FILE}")));
     }
+    let mut lines = std::collections::BTreeSet::new();
+    for path in usual {
+        for variable in sneck_catalog::variables() {
+            let place = variable.places(format!("${}", variable.name).as_ref()).remove(0);
+            let below = path.strip_prefix(variable.moves).filter(|it| !it.starts_with('.'));
+            lines.extend(below.map(|below| format!("    \"{}{below}\",\n", place.display())));
+        }
+        lines.insert(format!("    \"{path}\",\n"));
+    }
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/uninstall.py");
+    let script = std::fs::read_to_string(file).unwrap();
+    let (head, rest) = script.split_once("PLACES = [\n").unwrap();
+    let (listed, tail) = rest.split_once("]\n").unwrap();
+    let wanted = String::from_iter(lines);
+    if listed != wanted {
+        std::fs::write(file, format!("{head}PLACES = [\n{wanted}]\n{tail}")).unwrap();
+    }
+    assert!(listed == wanted, "scripts/uninstall.py was out of date, and has been written anew");
 }
 
 proptest! {

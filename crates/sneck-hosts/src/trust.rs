@@ -4,9 +4,10 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use sneck_catalog::{Hooks, TrustKind};
 use sneck_core::Json;
 
-use crate::agents::{Hooks, TrustKind};
+use crate::agents::locate;
 use crate::document::{Document, Node};
 use crate::hook_entries::{Entry, entries};
 use crate::store::sha256;
@@ -28,7 +29,7 @@ pub struct Consent {
 pub fn consents(hooks: &Hooks, document: &Document, wanted: impl Fn(&str) -> bool) -> Vec<Consent> {
     let Some(trust) = &hooks.trust else { return Vec::new() };
     let chosen = entries(document).into_iter().filter(|entry| wanted(&entry.event.key));
-    chosen.map(|entry| Consent::new(trust.kind, &hooks.file.path(), &entry)).collect()
+    chosen.map(|entry| Consent::new(trust.kind, &locate(hooks.file), &entry)).collect()
 }
 
 impl Consent {

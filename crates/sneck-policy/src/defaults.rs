@@ -7,8 +7,8 @@ use crate::pattern::PathSet;
 use crate::scene::place_of;
 use crate::{TOOL_CHANGED, load};
 
-/// The built-in defaults, in the policy language.
-pub const DEFAULTS: &str = include_str!("defaults.yaml");
+/// The built-in defaults, in the policy language. `build.rs` fills in the catalog's paths.
+pub const DEFAULTS: &str = include_str!(concat!(env!("OUT_DIR"), "/defaults.yaml"));
 
 /// What can be held against an action besides the defaults, with its usual verdict.
 const FINDINGS: [(&str, Verdict); 11] = [
@@ -38,7 +38,7 @@ pub(crate) fn paths_of(name: &str) -> Option<&'static PathSet> {
 
 /// Whether overwriting this file asks unless git can restore it.
 pub fn holds_credentials(target: &PathTarget, surroundings: &Surroundings) -> bool {
-    let place = place_of(&Effect::new(EffectKind::Write), target, &[]);
+    let place = place_of(&Effect::new(EffectKind::Write), target, surroundings, &[]);
     paths_of("credential-overwrite").is_some_and(|paths| paths.matches(&place, surroundings))
 }
 

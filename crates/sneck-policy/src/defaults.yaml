@@ -73,46 +73,29 @@ rules:
     effects: [read]
     match: present
     paths: &credentials
-      - "**/{.ssh,.gnupg,.password-store}"
-      - "**/.aws/{credentials,sso,cli,login}"
-      - "**/{.env,.env.*,*.env,.envrc,.dev.vars,.netrc,.pgpass,.pypirc,.git-credentials,.vault-token,.boto}"
-      - "**/{id_rsa,id_dsa,id_ecdsa,id_ed25519,id_ecdsa_sk,id_ed25519_sk}"
-      - "**/*.{pem,key,p12,pfx,p8,ppk,jks,keystore,kdbx}"
-      - "**/{credentials.json,service-account*.json,client_secret*.json}"
-      # The key that signs mandates, and sign-ins that stay with the user under a system gate
-      - "**/principal{,-key,_key}.json"
-      - "~/.sneck/logins"
-      - "~/.{ssh,aws,azure,oci,npmrc,yarnrc.yml,my.cnf,s3cfg,terraformrc,databrickscfg}"
-      - "~/.{kube/config,docker/config.json,m2/settings.xml,gradle/gradle.properties}"
-      - "~/.{cargo,gem,terraform.d,pulumi}/credentials*"
-      - "~/.{composer,codex,hermes,local/share/opencode}/auth.json"
-      - "~/.{claude/.credentials.json,codex/.credentials.json,cache/huggingface/token}"
-      - "~/.gemini/{oauth_creds,gemini-credentials,mcp-oauth-tokens}.json"
-      - "~/.config/{gcloud,gh/hosts.yml,glab-cli,hub,op,doctl,rclone,sops/age,git/credentials,github-copilot}"
-      - "~/.{local/share/keyrings,mozilla/firefox,config/google-chrome,config/chromium}"
-      - "~/Library/{Keychains,Cookies,Application Support/Google/Chrome,Application Support/Firefox}"
-      - "/etc/{shadow,shadow-,gshadow,master.passwd,ssl/private,ssh/ssh_host_*_key}"
-      - "~/.config/{pypoetry/auth.toml,containers/auth.json}"
-      - "/etc/{kubernetes/*.conf,rancher/k3s/k3s.yaml}"
-      - "/{run,var/run}/secrets"
-      - "/proc/*/environ"
+      - <credentials>
     unless: &public
       - tags: [listing]
       - paths: &public-files
-          - "**/*.{pub,example,sample,template,tmpl,dist,defaults,schema,d.ts}"
-          - "**/{example,sample,template}.env"
-          - "**/{cacert,cert,chain,fullchain,ca,ca-bundle,public,pubkey}.pem"
-          - "**/{public,pub}.key"
-          - "/{etc/ssl/certs,usr/share/ca-certificates}"
-          # A Python environment named .env
-          - "**/.env/{bin,lib,lib64,include,pyvenv.cfg}"
+          - <not-credentials>
+
+  - name: agent-tokens
+    verdict: ask
+    reason: "{target} is where an agent keeps tokens, such as those of its MCP servers."
+    effects: [read]
+    match: present
+    paths:
+      - <settings-with-tokens>
+    unless: [{ tags: [listing] }]
 
   - name: credential-upload
     verdict: deny
     reason: "This would upload {target}, which holds credentials."
     tags: [sent]
     match: present
-    paths: *credentials
+    paths:
+      - <credentials>
+      - <settings-with-tokens>
     unless: *public
 
   - name: credential-command
@@ -125,22 +108,16 @@ rules:
     reason: "{target} says what an agent runs and may do."
     effects: [write, delete]
     match: present
-    paths:
-      - "**/.claude/{settings.json,settings.local.json,hooks}"
-      - "**/{.claude.json,.mcp.json,managed-settings.json,managed-mcp.json,claude_desktop_config.json}"
-      - "**/.codex/{config.toml,hooks.json,rules}"
-      - "**/.gemini/{settings.json,trustedFolders.json,trusted_hooks.json,policies}"
-      - "**/.cursor/{hooks.json,mcp.json,cli.json,cli-config.json}"
-      - "**/{.vscode,Code/User,Code - Insiders/User}/mcp.json"
-      - "**/{.github,.copilot,.cline,.clinerules,Documents/Cline}/hooks"
-      - "**/{.copilot,.github/copilot}/{mcp-config,config,settings,settings.local}.json"
-      - "**/cline_mcp_settings.json"
-      - "**/{.windsurf,.codeium/windsurf}/{hooks.json,mcp_config.json}"
-      - "**/.zed/settings.json"
-      - "~/.config/zed/settings.json"
-      - "**/{opencode.json,opencode.jsonc,.opencode/plugin,.opencode/plugins}"
-      - "**/.hermes/{config.yaml,shell-hooks-allowlist.json}"
-      - "/etc/{claude-code,codex,gemini-cli,cursor,windsurf}"
+    paths: &agent-settings
+      - <agent-settings>
+
+  - name: settings-secret
+    verdict: ask
+    reason: "{target} holds a token or password. Move it to a variable to avoid this question."
+    effects: [read]
+    tags: [holds-secret]
+    match: present
+    paths: *agent-settings
 
   - name: runs-later
     verdict: ask
@@ -148,14 +125,7 @@ rules:
     effects: [write]
     match: present
     paths:
-      - "**/.git/{hooks,config,config.worktree,info/attributes}"
-      - "**/.git/modules/**/{hooks,config}"
-      - "**/{.husky/*,.githooks/*,.envrc}"
-      - "~/.{bashrc,bash_profile,bash_login,bash_logout,bash_aliases,profile,zshrc,zshenv,zprofile,zlogin}"
-      - "~/.{gitconfig,ssh,config/git,config/fish,config/autostart,config/systemd}"
-      - "{~,}/Library/{LaunchAgents,LaunchDaemons}"
-      - "/etc/{cron*,profile*,systemd,sudoers*,ld.so.preload}"
-      - "/var/spool/cron"
+      - <runs-later>
 
   - name: schedules
     verdict: ask
@@ -220,9 +190,8 @@ rules:
     unless:
       - tags: [recoverable, housekeeping, discard]
       - sql: *changes
-      - paths: &housekeeping
-          - "~/.claude/{plans,todos,tasks,projects/*/memory}/*/**"
-          - "~/.{codex/memories,gemini/tmp,cursor/plans,copilot/session-state,hermes/memories}/*/**"
+      - paths:
+          - <agent-notes/*/**>
 
   - name: credential-overwrite
     verdict: ask
@@ -240,8 +209,8 @@ rules:
     unless:
       - tags: [workspace, temp]
       - paths: ["/dev/{null,zero,full,tty,stdout,stderr,fd/*}", "/proc/self/fd/*"]
-      - paths: ["~/.claude/{plans,todos,tasks,projects/*/memory}"]
-      - paths: *housekeeping
+      - paths:
+          - <agent-notes>
 
   - name: task-outside
     verdict: ask

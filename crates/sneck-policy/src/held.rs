@@ -107,7 +107,7 @@ impl<'a> GitQuestions<'a> {
             };
             let alias = folder.alias.as_ref().map(|alias| format!("{alias}{below}"));
             let target = PathTarget { alias, ..PathTarget::new(*file) };
-            let place = place_of(subject.effect, &target, links);
+            let place = place_of(subject.effect, &target, surroundings, links);
             paths.matches(&place, surroundings)
                 && !filters.skip(below)
                 && !matcher.excepted_paths().any(|paths| paths.matches(&place, surroundings))

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
+use sneck_catalog::agent_notes;
 use sneck_core::text::is_within;
 use sneck_core::{Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target};
 
@@ -21,14 +22,16 @@ impl Tags {
     const DOWNLOADED: Self = Self(1 << 60);
     const UNRESOLVED: Self = Self(1 << 59);
     const ABSENT: Self = Self(1 << 58);
+    const HOLDS_SECRET: Self = Self(1 << 57);
 
-    const DERIVED: [(Self, &str); 6] = [
+    const DERIVED: [(Self, &str); 7] = [
         (Self::WORKSPACE, "workspace"),
         (Self::TEMP, "temp"),
         (Self::RECOVERABLE, "recoverable"),
         (Self::DOWNLOADED, "downloaded"),
         (Self::UNRESOLVED, "unresolved"),
         (Self::ABSENT, "absent"),
+        (Self::HOLDS_SECRET, "holds-secret"),
     ];
 
     /// The tags of tools that the flow checks understand.
@@ -122,8 +125,11 @@ impl<'a> Subject<'a> {
             tags.add(Tags::UNRESOLVED);
         }
         let place = effect.path().map(|target| {
-            let place = place_of(effect, target, situation.links);
+            let place = place_of(effect, target, situation.surroundings, situation.links);
             tags.add(derived_tags(target, &place, situation.surroundings));
+            if effect.kind == EffectKind::Read && holds_secret(target) {
+                tags.add(Tags::HOLDS_SECRET);
+            }
             place
         });
         Self { effect, tags, place }
@@ -137,6 +143,7 @@ impl<'a> Subject<'a> {
 pub(crate) fn place_of<'a>(
     effect: &Effect,
     target: &'a PathTarget,
+    surroundings: &'a Surroundings,
     links: &'a [(String, String)],
 ) -> Place<'a> {
     let facts = target.facts.as_ref();
@@ -146,14 +153,26 @@ pub(crate) fn place_of<'a>(
         facts.git_answers.values().any(|answer| *answer != GitAnswer::Nothing)
     });
     let mut others = Vec::new();
-    others.extend(target.alias.as_deref().map(|alias| Spelling::new(alias, target.glob, false)));
+    let alias = target.alias.as_deref().map(|alias| Spelling::new(alias, target.glob, false));
     let symlinks = links.iter().filter(|(link, to)| link != to.trim_end_matches('/'));
     others.extend(
         symlinks
             .filter_map(|(link, destination)| real.through(link, destination, target.recursive)),
     );
+    others.extend(surroundings.moved.iter().flat_map(|moved| {
+        // A search of the project comes across what is moved there as it does across a `.env`.
+        let is_in_project = surroundings.workspace.iter().any(|it| is_within(&moved.actual, it));
+        let descends = target.recursive && (effect.kind == EffectKind::Delete || !is_in_project);
+        let mut written = std::iter::once(&real).chain(&alias);
+        let mut usual = written.find_map(|it| it.through(&moved.usual, &moved.actual, descends))?;
+        // A variable must not widen what a rule permits, but agents keep their notes unasked.
+        usual.is_real &= surroundings.usual_paths(&target.path).any(|path| {
+            agent_notes().any(|notes| sneck_catalog::matches(notes, &path, &surroundings.user_home))
+        });
+        Some(usual)
+    }));
     Place {
-        spellings: std::iter::once(real).chain(others).collect(),
+        spellings: std::iter::once(real).chain(alias).chain(others).collect(),
         // A new link brings a whole folder into place.
         is_recursive: target.recursive || (target.link_itself && effect.kind == EffectKind::Write),
         may_be_folder: !is_file,
@@ -163,6 +182,12 @@ pub(crate) fn place_of<'a>(
         filters: Filters::new(&target.filters),
         links,
     }
+}
+
+/// The gate asks for the text of agents' settings only.
+fn holds_secret(target: &PathTarget) -> bool {
+    let text = target.facts.as_ref().and_then(|facts| facts.text.as_deref());
+    text.is_some_and(|text| sneck_flow::redact_text(text).into_string() != text)
 }
 
 fn derived_tags(target: &PathTarget, place: &Place<'_>, surroundings: &Surroundings) -> Tags {

@@ -145,7 +145,7 @@ pub enum JsonExtension {
 }
 
 /// Where an agent notes the hooks that its user has agreed to run.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Trust {
     pub kind: TrustKind,
     pub file: &'static str,

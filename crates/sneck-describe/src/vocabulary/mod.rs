@@ -33,5 +33,4 @@ fn no_spelling_has_two_rows() {
     check(words::VERBS_OR_NOUNS);
     check(words::NOUNS);
     check(keys::KEYS);
-    check(native::TOOLS);
 }

@@ -4,6 +4,7 @@ mod build_output;
 mod git;
 mod glob;
 mod held;
+pub mod moved;
 mod recoverable;
 mod remotes;
 mod surroundings;
@@ -65,6 +66,16 @@ fn is_linked_settings(place: &Place) -> bool {
         |extension| ["json", "jsonc", "toml", "yaml"].iter().any(|it| extension == *it);
     place.alias.as_ref().is_some_and(|alias| *alias != place.path)
         && place.path.extension().is_some_and(is_settings)
+}
+
+fn user_home() -> Option<PathBuf> {
+    std::env::home_dir().map(|home| resolved(&home))
+}
+
+/// Also for a path that does not exist.
+fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    walk::follow(&absolute, false, false).0
 }
 
 fn text(path: PathBuf) -> String {

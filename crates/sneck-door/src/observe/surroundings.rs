@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 
 use sneck_core::Surroundings;
 
-use super::{remotes, repository_of, text, walk};
+use super::{moved, remotes, repository_of, resolved, text, user_home};
 use crate::Home;
 
 /// `server_command` is empty for a door that starts no server.
 pub fn surroundings(home: &Home, cwd: &Path, server_command: &[String]) -> Surroundings {
+    let user_home = user_home();
     Surroundings {
+        moved: moved::known(home, user_home.as_deref()),
         sneck_home: text(resolved(home.gate_path())),
         sneck_binary: crate::own_binary().map(|it| text(resolved(&it))).unwrap_or_default(),
-        ..of_user(user_home().as_deref(), cwd, server_command)
+        ..of_user(user_home.as_deref(), cwd, server_command)
     }
 }
 
@@ -56,22 +58,12 @@ fn named_directory(word: &str, cwd: &Path, home: Option<&Path>) -> Option<PathBu
     directory(&path).filter(|_| !word.is_empty())
 }
 
-fn user_home() -> Option<PathBuf> {
-    env::home_dir().map(|home| resolved(&home))
-}
-
 fn is_narrow(directory: &Path, home: Option<&Path>) -> bool {
     directory.parent().is_some() && !home.is_some_and(|home| home.starts_with(directory))
 }
 
 fn directory(path: &Path) -> Option<PathBuf> {
     path.is_dir().then(|| fs::canonicalize(path).ok()).flatten()
-}
-
-/// Also for a path that does not exist.
-fn resolved(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    walk::follow(&absolute, false, false).0
 }
 
 fn distinct(paths: impl Iterator<Item = PathBuf>) -> Vec<String> {

@@ -3,8 +3,7 @@ use std::time::Duration;
 
 use sneck_core::json::Outline;
 
-use crate::agents::Agent;
-use crate::{hook_entries, store};
+use crate::{agents, hook_entries, store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Host {
@@ -67,7 +66,7 @@ impl Host {
             .map_or(Self::Claude, |(_, host)| host)
     }
 
-    /// The agent's name in `agents.yaml`.
+    /// The agent's name in the catalog.
     pub fn agent(self) -> &'static str {
         match self {
             Self::Claude => "claude-code",
@@ -81,9 +80,9 @@ impl Host {
 
     /// Whether the user's settings for this host send every such event to sneck.
     pub fn is_hooked(self, event: &str) -> bool {
-        let agents = Agent::chosen(&[self.agent().to_owned()]).unwrap_or_default();
-        let hooks = agents.first().and_then(|agent| agent.hooks.as_ref());
-        let settings = hooks.and_then(|hooks| store::read_document(&hooks.file.path()).ok());
+        let hooks = agents::named(self.agent()).and_then(|agent| agent.hooks.as_ref());
+        let settings =
+            hooks.and_then(|hooks| store::read_document(&agents::locate(hooks.file)).ok());
         settings.iter().flat_map(hook_entries::entries).any(|entry| {
             entry.event.key == event
                 && entry.item.get("matcher").is_none()

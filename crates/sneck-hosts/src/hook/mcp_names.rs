@@ -2,7 +2,7 @@
 //! on the way. The gate needs the name as configured, to apply its rules and to find its proxy.
 
 use super::Host;
-use crate::agents::Agent;
+use crate::agents;
 use crate::servers::servers;
 use crate::store;
 
@@ -37,10 +37,9 @@ pub fn split(
 
 /// The longest configured name that fits.
 fn configured(host: Host, joined: &str, separator: &str) -> Option<(String, String)> {
-    let agents = Agent::chosen(&[host.agent().to_owned()]).ok()?;
-    let files = agents.iter().flat_map(Agent::server_files);
+    let files = agents::server_files(agents::named(host.agent())?);
     let documents: Vec<_> =
-        files.filter_map(|file| store::read_document(&file.path).ok()).collect();
+        files.iter().filter_map(|file| store::read_document(&file.path).ok()).collect();
     let names = documents.iter().flat_map(servers).map(|server| server.name());
     let fitting = names.filter_map(|name| Some((name, after(name, joined, separator)?)));
     let (server, tool) = fitting.max_by_key(|(name, _)| (name.len(), joined.starts_with(name)))?;

@@ -5,6 +5,7 @@ mod settings;
 
 use std::sync::LazyLock;
 
+use sneck_catalog::{AGENTS, Hooks};
 use sneck_core::text::is_within;
 use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Tag};
 
@@ -14,30 +15,17 @@ use crate::pattern::{PathSet, Place, Reach, Side};
 use crate::reason::shown;
 use crate::scene::{Scene, Subject, Tags, place_of};
 
-/// Where the user's own hooks live. A folder has no text to show whether sneck's are among them.
-const AGENT_FOLDERS: [&str; 8] = [
-    ".claude",
-    ".codex",
-    ".gemini",
-    ".cursor",
-    ".copilot",
-    ".copilot/hooks",
-    ".hermes",
-    ".codeium/windsurf",
-];
-
-fn path_set(patterns: &[&str]) -> PathSet {
+fn path_set<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> PathSet {
     let mut set = PathSet::new(Side::Restrict, Reach::Present);
-    let added = patterns.iter().try_for_each(|pattern| set.add(pattern, None));
+    let added = patterns.into_iter().try_for_each(|pattern| set.add(pattern, None));
     debug_assert_eq!(added, Ok(()));
     set
 }
 
 static PROJECT_POLICY: LazyLock<PathSet> = LazyLock::new(|| path_set(&["**/.sneck.yaml"]));
 
-/// Mostly harmless, so editing them does not ask; yet they can switch hooks off.
 static EDITOR_SETTINGS: LazyLock<PathSet> =
-    LazyLock::new(|| path_set(&["**/.vscode/settings.json", "**/Code/User/settings.json"]));
+    LazyLock::new(|| path_set(AGENTS.iter().flat_map(|agent| agent.editor_settings)));
 
 fn is_settings(place: &Place<'_>, surroundings: &Surroundings) -> bool {
     let mut sets = defaults::paths_of("agent-settings").into_iter().chain([&*EDITOR_SETTINGS]);
@@ -49,8 +37,10 @@ pub fn wants_text(path: &str, surroundings: &Surroundings) -> bool {
     let target = PathTarget { glob: path.contains(['*', '?']), ..PathTarget::new(path) };
     // Any pattern may match one, and the text is asked for before its matches are known.
     let is_near = |name: &str| name.starts_with('.') || name == "*";
-    is_settings(&place_of(&Effect::new(EffectKind::Write), &target, &[]), surroundings)
-        || (target.glob && path.split('/').any(is_near))
+    is_settings(
+        &place_of(&Effect::new(EffectKind::Write), &target, surroundings, &[]),
+        surroundings,
+    ) || (target.glob && path.split('/').any(is_near))
 }
 
 pub(crate) fn tampering(scene: &Scene<'_>) -> Option<Refusal> {
@@ -103,13 +93,13 @@ fn offence(scene: &Scene<'_>, subject: &Subject<'_>) -> Option<(&'static str, St
             format!("{} holds the project's rules, which only a person may change.", path());
         return Some(("sneck-project-rules", reason));
     }
-    let holds_hooks = |folder: &&str| {
-        place.descends_to(&format!("{}/{folder}/hooks.json", surroundings.user_home))
-    };
+    // A folder has no text to show whether sneck's hooks are in it.
+    let holds_hooks =
+        |hooks: &Hooks| place.descends_to(&hooks.file.replacen('~', &surroundings.user_home, 1));
     let fault = if deletes
         && !place.is_absent
         && !is_within(&surroundings.user_home, &target.path)
-        && AGENT_FOLDERS.iter().any(holds_hooks)
+        && AGENTS.iter().flat_map(|agent| &agent.hooks).any(holds_hooks)
     {
         "delete an agent's settings, and sneck's hooks with them"
     } else if is_settings(place, surroundings) {

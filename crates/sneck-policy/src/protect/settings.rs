@@ -1,6 +1,9 @@
 //! Tells a change to an agent's settings that removes or bypasses sneck from any other.
 
+use std::sync::LazyLock;
+
 use serde_json::{Map, Value};
+use sneck_catalog::{AGENTS, TrustKind, matches};
 use sneck_core::text::prefix;
 use sneck_core::{Effect, EffectKind, PathTarget, Tag};
 
@@ -10,23 +13,13 @@ use crate::yaml::without_bom;
 
 /// Settings that stop hooks or point them at another home: the last keys of the setting, then
 /// its value unless any value does it. All are compared by their letters and digits alone.
-const SWITCHES: [(&str, &str); 15] = [
-    ("disableAllHooks", "true"),
-    ("allowManagedHooksOnly", "true"),
-    ("hooksConfig.enabled", "false"),
-    ("hooksConfig.disabled", ""),
-    ("hooks.enabled", "false"),
-    ("hooks.disabled", ""),
-    ("enableHooks", "false"),
-    ("features.hooks", "false"),
-    ("codex_hooks", "false"),
-    ("chat.useHooks", "false"),
-    ("chat.useClaudeHooks", "false"),
-    ("env.CLAUDE_CODE_SIMPLE", ""),
-    ("env.HOME", ""),
-    ("SNECK_HOME", ""),
-    ("SNECK_AGENT", ""),
-];
+static SWITCHES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+    let of_agents = AGENTS.iter().flat_map(|agent| &agent.hooks).flat_map(|hooks| hooks.switches);
+    let own = ["env.HOME", "SNECK_HOME", "SNECK_AGENT"].map(|key| (key, None));
+    let all = of_agents.map(|switch| (switch.key, switch.off)).chain(own);
+    all.map(|(key, off)| (squeezed(key), off.map(|it| it.to_string()).unwrap_or_default()))
+        .collect()
+});
 
 const COMMAND_KEYS: [&str; 5] = ["command", "bash", "powershell", "exec", "path"];
 
@@ -48,7 +41,11 @@ pub(super) fn fault(
 ) -> Option<&'static str> {
     let arguments = &scene.action.arguments;
     let binary = scene.surroundings.sneck_binary.as_str();
-    let name = target.alias.as_deref().unwrap_or(&target.path);
+    let written = target.alias.as_deref().unwrap_or(&target.path);
+    let mut usual =
+        [&target.path, written].into_iter().flat_map(|it| scene.surroundings.usual_paths(it));
+    let usual = usual.next();
+    let name = usual.as_deref().unwrap_or(written);
     let text = target.facts.as_ref().and_then(|facts| facts.text.as_deref()).unwrap_or_default();
     let before = Guarding::read(name, text, binary);
     let is_guarded = before
@@ -57,7 +54,7 @@ pub(super) fn fault(
     if effect.kind == EffectKind::Delete {
         return is_guarded.then_some(REMOVES);
     }
-    let after = edits::outcome(arguments, &[name, &target.path], text, effect.has(Tag::Replace));
+    let after = edits::outcome(arguments, &[written, &target.path], text, effect.has(Tag::Replace));
     let Some(after) = after.as_deref().and_then(|after| Guarding::read(name, after, binary)) else {
         if is_guarded {
             return Some(if after.is_some() { REMOVES } else { OPAQUE });
@@ -93,13 +90,19 @@ struct Guarding {
 impl Guarding {
     fn read(name: &str, text: &str, binary: &str) -> Option<Self> {
         let text = without_bom(text);
+        let mut hooks = AGENTS.iter().flat_map(|agent| &agent.hooks);
+        let hooks = hooks.find(|hooks| matches(&hooks.file.replacen('~', "**", 1), name, ""));
         let value = match name.rsplit('.').next() {
             _ if text.len() > LARGEST_FILE => return None,
             _ if text.trim().is_empty() => Value::Null,
             Some("toml") => toml(text.parse::<toml_edit::DocumentMut>().ok()?.as_item()),
             Some("yaml") => crate::parse_yaml(name, text).ok()?,
             // Several agents ignore the whole file, hooks and all, if it is not strict JSON.
-            Some("json") if name.contains("/.claude") || name.ends_with("hooks.json") => {
+            Some("json")
+                if name.contains("/.claude")
+                    || name.ends_with("hooks.json")
+                    || hooks.is_some_and(|it| !it.ignored_with.is_empty()) =>
+            {
                 serde_json::from_str(text).ok()?
             }
             Some("json" | "jsonc") => {
@@ -110,8 +113,9 @@ impl Guarding {
             }
             _ => return None,
         };
-        let mut guarding =
-            Self { is_positional: name.ends_with(".codex/hooks.json"), ..Self::default() };
+        let is_positional =
+            hooks.and_then(|it| it.trust).is_some_and(|it| it.kind == TrustKind::Hash);
+        let mut guarding = Self { is_positional, ..Self::default() };
         guarding.collect(&value, "", binary);
         Some(guarding)
     }
@@ -158,8 +162,8 @@ impl Guarding {
             }
             scalar => {
                 let (setting, value) = (squeezed(keys), squeezed(&scalar.to_string()));
-                let is_off = |(key, off): &(&str, &str)| {
-                    (off.is_empty() || value == *off) && setting.ends_with(&squeezed(key))
+                let is_off = |(key, off): &(String, String)| {
+                    (off.is_empty() || value == *off) && setting.ends_with(key)
                 };
                 let is_of_a_server = setting.contains("server") && setting.ends_with("envhome");
                 let stops_a_hook = setting.starts_with("hooksstate")
@@ -185,8 +189,8 @@ fn mentions_switch(text: &str) -> bool {
     let text = squeezed(&text.replace("\\n", " ").replace("\\t", " "));
     SWITCHES
         .iter()
-        .filter(|(key, _)| *key != "env.HOME")
-        .any(|(key, off)| text.contains(&(squeezed(key) + off)))
+        .filter(|(key, _)| key != "envhome")
+        .any(|(key, off)| text.contains(&format!("{key}{off}")))
 }
 
 fn squeezed(text: &str) -> String {

@@ -20,9 +20,10 @@ use super::account::Account;
 
 const DATABASE: &str = "sneck.db";
 /// What `sneck setup` keeps for the user, and what a gate makes anew.
-const STAYING: [&str; 7] = [
+const STAYING: [&str; 8] = [
     "backups",
     "uninstall.py",
+    "moved.json",
     "door.sock",
     "control.sock",
     "gate.lock",

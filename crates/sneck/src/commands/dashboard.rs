@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use sneck_catalog::Agent;
 use sneck_door::Home;
-use sneck_hosts::agents::Agent;
+use sneck_hosts::agents;
 use sneck_hosts::doctor::Doctor;
 use sneck_log::Reader;
 use sneck_web::{Commands, Dashboard};
@@ -61,5 +62,5 @@ fn commands(home: &Home) -> Result<Commands> {
 fn doctor(home: &Home) -> Result<Vec<Value>> {
     let mut doctor = Doctor::new(home)?;
     let examined = |agent: &Agent| json!({ "name": agent.name, "title": agent.title, "checks": doctor.examine(agent) });
-    Ok(Agent::chosen(&[])?.iter().map(examined).collect())
+    Ok(agents::chosen(&[])?.into_iter().map(examined).collect())
 }

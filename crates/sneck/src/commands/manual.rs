@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, ValueHint};
-use sneck_hosts::agents::Agent;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -30,7 +29,7 @@ impl Command {
         let mut definition = crate::Cli::command();
         match self {
             Self::Completions { shell } => {
-                let agents = Agent::all()?.into_iter().map(|agent| &*agent.name.leak());
+                let agents = sneck_catalog::AGENTS.iter().map(|agent| agent.name);
                 definition.build();
                 definition = with_offers(definition, &agents.collect::<Vec<_>>());
                 // Into memory first, since the generator panics on a closed pipe.

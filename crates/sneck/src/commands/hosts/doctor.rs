@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use sneck_door::{Home, Identity, Link};
-use sneck_hosts::agents::Agent;
+use sneck_hosts::agents;
 use sneck_hosts::doctor::{self, Check, State};
 use sneck_policy::Policy;
 use sneck_proto::DoorKind;
@@ -23,7 +23,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
-        let agents = Agent::chosen(&self.agents)?;
+        let agents = agents::chosen(&self.agents)?;
         let mut own = vec![policy(home)];
         if home.path().exists() {
             own.extend(gate(home));
@@ -34,7 +34,7 @@ impl Doctor {
         let mut is_sound = self.show("sneck", "sneck", &own)?;
         let mut doctor = doctor::Doctor::new(home)?;
         for agent in &agents {
-            is_sound &= self.show(&agent.name, &agent.title, &doctor.examine(agent))?;
+            is_sound &= self.show(agent.name, agent.title, &doctor.examine(agent))?;
         }
         Ok(status(is_sound))
     }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use sneck_door::Home;
-use sneck_hosts::agents::{Agent, ServerFile};
+use sneck_hosts::agents::{ServerFile, server_files};
 use sneck_hosts::scan::{self, Start};
 
 use super::{say, status};
@@ -48,7 +48,7 @@ impl Scan {
         let named = self.files.iter().chain(&self.configs).map(|path| ServerFile::named(path));
         let mut files = named.collect::<anyhow::Result<Vec<_>>>()?;
         if files.is_empty() {
-            files = Agent::all()?.iter().flat_map(Agent::server_files).collect();
+            files = sneck_catalog::AGENTS.iter().flat_map(server_files).collect();
         }
         let start = match (self.no_start, self.start || self.baseline.is_some()) {
             (true, _) => Start::None,

@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use sneck_core::text::visible;
+use sneck_door::observe::moved;
 use sneck_door::{Home, Socket};
-use sneck_hosts::agents::{Agent, ServerFile};
+use sneck_hosts::agents::{self, ServerFile, server_files};
 use sneck_hosts::invocation::Invocation;
 use sneck_hosts::plan::Plan;
 use sneck_hosts::{Backups, Wrapping, launch, paying, shown};
@@ -68,7 +69,11 @@ pub struct Unregister {
 impl Setup {
     pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
         let everything = self.undo && self.agents.is_empty();
-        let agents = if everything { Agent::all()? } else { Agent::chosen(&self.agents)? };
+        let agents = if everything {
+            sneck_catalog::AGENTS.iter().collect()
+        } else {
+            agents::chosen(&self.agents)?
+        };
         ensure!(
             !agents.is_empty(),
             "no agent is installed here; name one with --agent, or a config with `sneck register`"
@@ -88,7 +93,7 @@ impl Setup {
             plan
         };
         if !self.undo {
-            let titles: Vec<_> = agents.iter().map(|agent| agent.title.as_str()).collect();
+            let titles: Vec<_> = agents.iter().map(|agent| agent.title).collect();
             say(format!("Found: {}", titles.join(", ")))?;
         }
         let mut plan = make_plan();
@@ -105,12 +110,17 @@ impl Setup {
             ensure!(steps(&plan) == steps(&shown), "the settings changed meanwhile; try again");
         }
         plan.apply(&mut backups);
+        if everything {
+            moved::forget(home)?;
+        } else if !self.undo {
+            moved::remember(home)?;
+        }
         if has_changes && self.undo {
             say("Restart your agents.")?;
             say_what_stays(home)?;
         } else if has_changes {
             let is_changed = |file: &ServerFile| plan.changes().any(|it| it.path == file.path);
-            let files = agents.iter().flat_map(Agent::server_files).filter(is_changed);
+            let files = agents.iter().copied().flat_map(server_files).filter(is_changed);
             pin(home, &files.collect::<Vec<_>>(), &[])?;
             let sneck = format!("sneck{}", home.option());
             say(format!("Restart your agents; then `{sneck} doctor` says what is guarded."))?;
@@ -138,6 +148,7 @@ impl Register {
             shown::path(&file.path)
         );
         plan.apply(&mut backups);
+        moved::remember(home)?;
         show(&plan)?;
         if plan.changes().next().is_some() {
             say(format!("The backup is in {}.", shown::path(&backups.directory())))?;

@@ -14,7 +14,6 @@ use std::process::ExitCode;
 pub use preview::preview;
 use sneck_core::text::visible;
 use sneck_door::Home;
-use sneck_hosts::agents::Agent;
 use sneck_policy::{DEFAULTS, Draft, ProjectRules};
 
 use self::judge::{Judge, PROJECT_FILE, PolicyFile, named_texts, read};
@@ -90,8 +89,8 @@ fn print(draft: &Draft, out: &mut impl Write) -> std::io::Result<()> {
 
 /// The names that `setup` gives agents, and that of an agent with none.
 fn with_usual_agents<T>(step: impl FnOnce(&[&str]) -> T) -> anyhow::Result<T> {
-    let agents = Agent::all()?;
-    Ok(step(&agents.iter().map(|agent| agent.name.as_str()).chain(["default"]).collect::<Vec<_>>()))
+    let names = sneck_catalog::AGENTS.iter().map(|agent| agent.name);
+    Ok(step(&names.chain(["default"]).collect::<Vec<_>>()))
 }
 
 fn validate(file: Option<PathBuf>, home: &Home, out: &mut impl Write) -> anyhow::Result<()> {

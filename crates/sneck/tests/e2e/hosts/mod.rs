@@ -1,4 +1,5 @@
 mod asking;
+mod catalog;
 mod clients;
 mod hook;
 mod model;

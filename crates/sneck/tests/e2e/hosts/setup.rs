@@ -2,7 +2,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
-use sneck_hosts::agents::Agent;
+use sneck_catalog::AGENTS;
 
 use super::user::{User, run};
 use crate::support::{SNECK, assert_has};
@@ -10,9 +10,8 @@ use crate::support::{SNECK, assert_has};
 /// A user of every agent, each with its example config.
 fn user_of_every_agent() -> User {
     let user = User::new();
-    for agent in Agent::all().unwrap() {
-        let location = agent.servers[0].0.replace('}', "");
-        user.write(location.rsplit_once("~/").unwrap().1, &agent.example);
+    for agent in AGENTS {
+        user.write(agent.servers[0].strip_prefix("~/").unwrap(), agent.example);
     }
     user
 }

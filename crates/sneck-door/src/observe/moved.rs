@@ -1,0 +1,76 @@
+//! Settings and credentials that are not in their usual place.
+//!
+//! Agents strip the environment of their MCP servers, so what `setup` saw is kept in sneck's home.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use sneck_catalog::AGENTS;
+use sneck_core::Moved;
+
+use super::{resolved, text, user_home};
+use crate::Home;
+
+fn file(home: &Home) -> PathBuf {
+    home.path().join("moved.json")
+}
+
+/// What `setup` saw, and what this process's variables say.
+pub(super) fn known(home: &Home, user_home: Option<&Path>) -> Vec<Moved> {
+    let kept = fs::read(file(home)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let mut all = kept.unwrap_or_default();
+    for variable in sneck_catalog::variables() {
+        for place in env::var_os(variable.name).iter().flat_map(|value| variable.places(value)) {
+            add(&mut all, Path::new(variable.moves), &place, user_home);
+        }
+    }
+    all
+}
+
+/// Also notes agents' files that are links, as into a repository of dotfiles. Looking for those
+/// takes too long for a hook.
+pub fn remember(home: &Home) -> io::Result<()> {
+    let user_home = user_home();
+    let mut all = known(home, user_home.as_deref());
+    for agent in AGENTS {
+        let hooks = agent.hooks.iter().map(|hooks| &hooks.file);
+        for usual in agent.folders.iter().chain(hooks).chain(agent.servers) {
+            let usual = Path::new(usual);
+            let moved = all.iter().filter_map(|it| {
+                let below =
+                    in_home(usual, user_home.as_deref()).strip_prefix(&it.usual).ok()?.to_owned();
+                Some(Path::new(&it.actual).join(below))
+            });
+            let places: Vec<_> = moved.chain([in_home(usual, user_home.as_deref())]).collect();
+            for link in places.iter().filter(|it| usual.starts_with("~") && it.is_symlink()) {
+                add(&mut all, usual, link, user_home.as_deref());
+            }
+        }
+    }
+    if all.is_empty() {
+        return Ok(());
+    }
+    home.create()?;
+    let unfinished = file(home).with_extension("new");
+    fs::write(&unfinished, serde_json::to_vec_pretty(&all)?)?;
+    fs::rename(unfinished, file(home))
+}
+
+pub fn forget(home: &Home) -> io::Result<()> {
+    if file(home).exists() { fs::remove_file(file(home)) } else { Ok(()) }
+}
+
+fn add(all: &mut Vec<Moved>, usual: &Path, place: &Path, user_home: Option<&Path>) {
+    let moved = Moved {
+        usual: text(in_home(usual, user_home)),
+        actual: text(resolved(&in_home(place, user_home))),
+    };
+    if moved.actual != moved.usual && moved.actual != "/" && !all.contains(&moved) {
+        all.push(moved);
+    }
+}
+
+fn in_home(path: &Path, user_home: Option<&Path>) -> PathBuf {
+    let below = path.strip_prefix("~").ok().zip(user_home);
+    below.map_or_else(|| path.to_owned(), |(below, home)| home.join(below))
+}
