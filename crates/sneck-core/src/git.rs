@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::is_false;
-
 /// Where a git command takes files from, besides the index.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GitRead {
@@ -13,10 +11,10 @@ pub struct GitRead {
     pub revisions: Vec<String>,
     pub depth: GitDepth,
     /// Also the files that are neither tracked nor ignored.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub untracked: bool,
     /// The same command line may change what git holds, so no answer from before it counts.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_changing: bool,
 }
 

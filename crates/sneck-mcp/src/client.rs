@@ -13,7 +13,7 @@ use crate::answers;
 use crate::lines::{Lines, Sink};
 use crate::message::{CLIENT_CAPABILITIES, Id, Kind, Message, PROTOCOL_VERSION};
 use crate::relay::listing::{MAX_PAGES, page};
-use crate::remote::{Endpoint, Heard, Remote, Target};
+use crate::remote::{Endpoint, Incoming, Remote, Target};
 
 pub struct Client {
     /// `None` for a remote server.
@@ -36,8 +36,8 @@ pub fn list_remote_tools(home: &Home, target: Target, timeout: Duration) -> Resu
     let runtime = crate::runtime(1)?;
     let remote = Remote::new(Endpoint::new(home, target)?, runtime.handle().clone());
     let (sender, output) = mpsc::sync_channel(1024);
-    remote.tell(move |heard| {
-        if let Heard::Line(Ok(line)) = heard {
+    remote.tell(move |incoming| {
+        if let Incoming::Line(Ok(line)) = incoming {
             let _is_flooded = sender.try_send(line.into_owned());
         }
     });

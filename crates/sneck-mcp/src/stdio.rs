@@ -36,7 +36,7 @@ pub struct Ending {
     pub checkpoint: Option<String>,
 }
 
-enum Event {
+enum StdioEvent {
     ClientClosed,
     ServerClosed,
     Signal,
@@ -70,17 +70,17 @@ pub fn serve(
     let relay = Relay::new(link, name.clone(), Sink::stdout()?, Sink::new(input));
 
     let (sender, events) = mpsc::channel();
-    watch(&sender, &relay, Event::ClientClosed, read_client)?;
-    watch(&sender, &relay, Event::ServerClosed, |relay| {
+    watch(&sender, &relay, StdioEvent::ClientClosed, read_client)?;
+    watch(&sender, &relay, StdioEvent::ServerClosed, |relay| {
         let mut lines = Lines::new(output);
         while let Some(line) = lines.next() {
             relay.take_from_server(line);
         }
     })?;
-    watch(&sender, &relay, Event::Signal, |_| signals.wait_for_stop())?;
+    watch(&sender, &relay, StdioEvent::Signal, |_| signals.wait_for_stop())?;
 
     let mut door =
-        Door { relay, events, client_closed: false, server_closed: false, signalled: None };
+        StdioDoor { relay, events, client_closed: false, server_closed: false, signalled: None };
     let fault = door.run(&mut server, &format!("the server `{name}` ({program})"))?;
     Ok(Ending::sealed(home, &door.relay.link, fault))
 }
@@ -100,9 +100,9 @@ fn read_client(relay: &Arc<Relay>) {
 }
 
 fn watch(
-    events: &Sender<Event>,
+    events: &Sender<StdioEvent>,
     relay: &Arc<Relay>,
-    end: Event,
+    end: StdioEvent,
     work: impl FnOnce(&Arc<Relay>) + Send + 'static,
 ) -> io::Result<()> {
     let (events, relay) = (events.clone(), Arc::clone(relay));
@@ -145,15 +145,15 @@ fn refuse_first_request(why: &str, signals: Signals) -> io::Result<()> {
     Ok(())
 }
 
-struct Door {
+struct StdioDoor {
     relay: Arc<Relay>,
-    events: Receiver<Event>,
+    events: Receiver<StdioEvent>,
     client_closed: bool,
     server_closed: bool,
     signalled: Option<Instant>,
 }
 
-impl Door {
+impl StdioDoor {
     fn run(&mut self, server: &mut Child, title: &str) -> io::Result<Option<String>> {
         if let Ok(event) = self.events.recv() {
             self.take(event);
@@ -190,11 +190,11 @@ impl Door {
         Ok((failed && self.signalled.is_none()).then_some(fate))
     }
 
-    fn take(&mut self, event: Event) {
+    fn take(&mut self, event: StdioEvent) {
         match event {
-            Event::ClientClosed => self.client_closed = true,
-            Event::ServerClosed => self.server_closed = true,
-            Event::Signal => {
+            StdioEvent::ClientClosed => self.client_closed = true,
+            StdioEvent::ServerClosed => self.server_closed = true,
+            StdioEvent::Signal => {
                 self.signalled = Some(Instant::now());
                 self.relay.refuse_further("sneck: [stopping] the door was told to stop");
             }

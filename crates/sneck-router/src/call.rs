@@ -10,7 +10,7 @@ use crate::attempt::{Attempt, is_transient};
 use crate::classify::{self, Class};
 use crate::failure::Failure;
 use crate::gate::{Gate, Settings};
-use crate::prompt::Prompt;
+use crate::prompt::LastQuestion;
 use crate::request::Request;
 use crate::route::{Plan, Turns};
 
@@ -25,7 +25,7 @@ impl Call<'_> {
     pub async fn answer(&self) -> Result<Response, Failure> {
         let Self { gate, turns, settings, request } = *self;
         let is_routed = request.model.eq_ignore_ascii_case(Routing::AUTO);
-        let prompt = is_routed.then(|| Prompt::of(&request.json));
+        let prompt = is_routed.then(|| LastQuestion::of(&request.json));
         let plan = &match &prompt {
             Some(prompt) => self.plan(prompt).await?,
             None => Plan::only(Route::NAMED, &request.model),
@@ -48,7 +48,7 @@ impl Call<'_> {
         last
     }
 
-    async fn plan(&self, prompt: &Prompt<'_>) -> Result<Plan, Failure> {
+    async fn plan(&self, prompt: &LastQuestion<'_>) -> Result<Plan, Failure> {
         let routing = &self.settings.routing;
         if prompt.in_tool_loop
             && let Some(plan) = self.turns.recall(prompt.turn, routing)
@@ -70,7 +70,7 @@ impl Call<'_> {
     async fn ask(
         &self,
         classifier: &Classifier,
-        prompt: &Prompt<'_>,
+        prompt: &LastQuestion<'_>,
         local: &Class,
     ) -> Result<Class, String> {
         let Self { gate, settings, request: &Request { api, ref headers, .. }, .. } = *self;

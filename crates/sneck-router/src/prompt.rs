@@ -10,7 +10,7 @@ use crate::request::image_in;
 /// A conversation up to the last thing that its user said. What a tool loop has added since is
 /// left out, so every call of the loop reads the same.
 #[derive(Debug, Default)]
-pub struct Prompt<'a> {
+pub struct LastQuestion<'a> {
     pub question: &'a str,
     /// Of the text in all the messages.
     pub bytes: usize,
@@ -24,7 +24,7 @@ pub struct Prompt<'a> {
     pub turn: u64,
 }
 
-impl<'a> Prompt<'a> {
+impl<'a> LastQuestion<'a> {
     pub fn of(request: &'a Json) -> Self {
         let all = request.get("messages").map_or(&[][..], Json::items);
         let asked = all.iter().enumerate().rposition(|(at, message)| {

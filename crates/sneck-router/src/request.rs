@@ -64,7 +64,7 @@ impl Request {
         let [older, newer] = OUTPUT_LIMITS.map(number);
         let is_true = |flag: Option<&Json>| flag == Some(&Json::Bool(true));
         let asks_for_usage = json.get("stream_options").and_then(|it| it.get("include_usage"));
-        let mut survey = Survey::default();
+        let mut survey = Contents::default();
         survey.visit(&json);
         Ok(Self {
             api,
@@ -128,14 +128,14 @@ fn refuse_other_readings(request: &Json) -> Result<(), Failure> {
 }
 
 #[derive(Default)]
-struct Survey {
+struct Contents {
     images: u64,
     image_bytes: usize,
     caches: bool,
     caches_for_an_hour: bool,
 }
 
-impl Survey {
+impl Contents {
     fn visit(&mut self, value: &Json) {
         if let Some(control) = present(value, "cache_control") {
             self.caches = true;

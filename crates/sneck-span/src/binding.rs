@@ -10,7 +10,7 @@ use sneck_log::SigningKey;
 use sneck_log::merkle::Hash;
 
 use crate::prints::{self, Print};
-use crate::receipt::{Leaf, root_of};
+use crate::receipt::{ReceiptLeaf, root_of};
 use crate::{Fingerprints, Receipt, Span};
 
 /// The usual rule of thumb; sneck does not know the agent's tokenizer.
@@ -45,7 +45,7 @@ const BYTES_PER_TOKEN: u64 = 4;
 /// ```
 #[derive(Clone, Default)]
 pub struct Binding {
-    leaves: BTreeMap<String, BTreeSet<Leaf>>,
+    leaves: BTreeMap<String, BTreeSet<ReceiptLeaf>>,
     /// The hashes of the runs of tokens in the served text.
     runs: HashSet<u64>,
 }
@@ -53,7 +53,7 @@ pub struct Binding {
 /// What one serving added to a binding, to be stored. It holds no code.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
-    leaves: BTreeSet<Leaf>,
+    leaves: BTreeSet<ReceiptLeaf>,
     runs: BTreeSet<u64>,
 }
 
@@ -82,7 +82,7 @@ impl Binding {
             let lines: Vec<&str> = text.lines().collect();
             grant.runs.extend(prints::of_lines(&lines, |_| false).iter().map(|print| print.hash));
             all_text += &text;
-            let leaf = Leaf::of(&span, &text);
+            let leaf = ReceiptLeaf::of(&span, &text);
             shown.push(match pool.get(&leaf.sha256) {
                 Some(earlier) => {
                     json!({ "span": span.to_string(), "symbol": symbol, "same_as": earlier })
@@ -121,7 +121,7 @@ impl Binding {
     /// A run over the edge of a span is let through, since served text and one word more would
     /// match it. The lines beyond have runs of their own.
     pub(crate) fn authorises(&self, path: &str, print: Print) -> bool {
-        let crosses_edge = |leaf: &Leaf| {
+        let crosses_edge = |leaf: &ReceiptLeaf| {
             let holds = |line| (leaf.first..=leaf.last).contains(&line);
             holds(print.first()) != holds(print.last())
         };

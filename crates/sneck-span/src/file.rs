@@ -3,10 +3,10 @@
 
 use std::collections::HashSet;
 
-use crate::outline::{LONG_LINES, Outline, Outliner, Symbol};
+use crate::outline::{FileOutline, LONG_LINES, Outliner, Symbol};
 use crate::prints::{self, Print};
-use crate::terms::Terms;
-use crate::{SpanError, Table, boilerplate, languages};
+use crate::terms::SearchTerms;
+use crate::{PackedNumbers, SpanError, boilerplate, languages};
 
 /// A syntax tree takes up to a hundred times the memory of its text.
 const LARGEST_PARSED: usize = 1 << 20;
@@ -19,10 +19,10 @@ pub(crate) struct Content {
     pub symbols: Vec<Symbol>,
     pub passages: Vec<Passage>,
     /// Packed [`Posting`]s, in order.
-    pub postings: Table,
+    pub postings: PackedNumbers,
     /// Packed pairs of a line and a name's hash, in order.
-    pub references: Table,
-    pub prints: Table,
+    pub references: PackedNumbers,
+    pub prints: PackedNumbers,
     /// Names `prints`.
     pub key: String,
 }
@@ -72,13 +72,13 @@ fn between(packed: &[u8], first: u32, last: u32) -> impl Iterator<Item = u64> {
     from_start.take_while(move |number| upper(*number) <= last)
 }
 
-fn pack(numbers: impl IntoIterator<Item = u64>) -> Table {
-    Table::new(Vec::from_iter(numbers.into_iter().flat_map(u64::to_le_bytes)))
+fn pack(numbers: impl IntoIterator<Item = u64>) -> PackedNumbers {
+    PackedNumbers::new(Vec::from_iter(numbers.into_iter().flat_map(u64::to_le_bytes)))
 }
 
 impl Content {
     /// In the order in which they are saved.
-    pub fn tables(&self) -> [&Table; 3] {
+    pub fn tables(&self) -> [&PackedNumbers; 3] {
         [&self.postings, &self.references, &self.prints]
     }
 
@@ -109,7 +109,7 @@ impl Content {
 #[derive(Default)]
 pub(crate) struct Analyser {
     outliner: Outliner,
-    terms: Terms,
+    terms: SearchTerms,
 }
 
 impl Analyser {
@@ -118,7 +118,7 @@ impl Analyser {
         let is_readable = text.len() <= LARGEST_PARSED.min(lines.len().max(8) * MINIFIED_FROM);
         let language = languages::of(path).filter(|_| is_readable);
         let outline = language.and_then(|language| self.outliner.outline(language, text, give_up));
-        let Outline { mut symbols, references, import_lines } = outline.unwrap_or_default();
+        let FileOutline { mut symbols, references, import_lines } = outline.unwrap_or_default();
         let count = lines.len() as u32;
         let licence = if boilerplate::is_whole_file(path) {
             count
@@ -147,7 +147,7 @@ impl Analyser {
             postings,
             references: pack(references),
             key: prints::key_of(&prints),
-            prints: Table::new(prints),
+            prints: PackedNumbers::new(prints),
         }
     }
 
@@ -157,7 +157,7 @@ impl Analyser {
         lines: &[&str],
         symbols: &[Symbol],
         passages: &mut [Passage],
-    ) -> Table {
+    ) -> PackedNumbers {
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
         let place = stem.rsplit('/').take(2).collect::<Vec<_>>().join(" ");
         let mut all = Vec::new();

@@ -2,7 +2,7 @@
 
 /// What a kind of node is to the outline.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
+pub(crate) enum NodeRole {
     /// Defines its `name`, and has a body with local names in it.
     Function,
     /// Defines its `name`: a type, class, module or macro.
@@ -25,31 +25,31 @@ pub(crate) struct Language {
     pub extensions: &'static [&'static str],
     pub grammar: fn() -> tree_sitter::Language,
     /// Kinds of node, separated by spaces.
-    pub roles: &'static [(&'static str, Role)],
+    pub roles: &'static [(&'static str, NodeRole)],
 }
 
-const SCRIPT: &[(&str, Role)] = &[
+const SCRIPT: &[(&str, NodeRole)] = &[
     (
         "function_declaration generator_function_declaration function_signature method_definition \
          abstract_method_signature",
-        Role::Function,
+        NodeRole::Function,
     ),
     (
         "class_declaration abstract_class_declaration interface_declaration enum_declaration \
          type_alias_declaration internal_module",
-        Role::Type,
+        NodeRole::Type,
     ),
-    ("variable_declarator", Role::Value("name")),
-    ("public_field_definition", Role::Slot("name")),
-    ("assignment_expression", Role::Slot("left")),
-    ("pair", Role::Slot("key")),
-    ("arrow_function function_expression generator_function", Role::Closure),
-    ("comment decorator", Role::Lead),
-    ("import_statement", Role::Import),
+    ("variable_declarator", NodeRole::Value("name")),
+    ("public_field_definition", NodeRole::Slot("name")),
+    ("assignment_expression", NodeRole::Slot("left")),
+    ("pair", NodeRole::Slot("key")),
+    ("arrow_function function_expression generator_function", NodeRole::Closure),
+    ("comment decorator", NodeRole::Lead),
+    ("import_statement", NodeRole::Import),
     (
         "identifier type_identifier property_identifier private_property_identifier \
          shorthand_property_identifier",
-        Role::Reference,
+        NodeRole::Reference,
     ),
 ];
 
@@ -58,42 +58,42 @@ static LANGUAGES: [Language; 5] = [
         extensions: &["rs"],
         grammar: || tree_sitter_rust::LANGUAGE.into(),
         roles: &[
-            ("function_item function_signature_item", Role::Function),
+            ("function_item function_signature_item", NodeRole::Function),
             (
                 "struct_item enum_item union_item type_item trait_item mod_item macro_definition",
-                Role::Type,
+                NodeRole::Type,
             ),
-            ("impl_item", Role::Extension),
-            ("const_item static_item", Role::Value("name")),
-            ("line_comment block_comment attribute_item", Role::Lead),
-            ("use_declaration extern_crate_declaration", Role::Import),
-            ("identifier type_identifier field_identifier", Role::Reference),
+            ("impl_item", NodeRole::Extension),
+            ("const_item static_item", NodeRole::Value("name")),
+            ("line_comment block_comment attribute_item", NodeRole::Lead),
+            ("use_declaration extern_crate_declaration", NodeRole::Import),
+            ("identifier type_identifier field_identifier", NodeRole::Reference),
         ],
     },
     Language {
         extensions: &["go"],
         grammar: || tree_sitter_go::LANGUAGE.into(),
         roles: &[
-            ("function_declaration method_declaration", Role::Function),
-            ("type_spec type_alias", Role::Type),
-            ("const_spec var_spec", Role::Value("name")),
-            ("func_literal", Role::Closure),
-            ("comment", Role::Lead),
-            ("import_declaration package_clause", Role::Import),
-            ("identifier type_identifier field_identifier", Role::Reference),
+            ("function_declaration method_declaration", NodeRole::Function),
+            ("type_spec type_alias", NodeRole::Type),
+            ("const_spec var_spec", NodeRole::Value("name")),
+            ("func_literal", NodeRole::Closure),
+            ("comment", NodeRole::Lead),
+            ("import_declaration package_clause", NodeRole::Import),
+            ("identifier type_identifier field_identifier", NodeRole::Reference),
         ],
     },
     Language {
         extensions: &["py", "pyi"],
         grammar: || tree_sitter_python::LANGUAGE.into(),
         roles: &[
-            ("function_definition", Role::Function),
-            ("class_definition", Role::Type),
-            ("assignment", Role::Value("left")),
-            ("lambda", Role::Closure),
-            ("comment decorator", Role::Lead),
-            ("import_statement import_from_statement future_import_statement", Role::Import),
-            ("identifier", Role::Reference),
+            ("function_definition", NodeRole::Function),
+            ("class_definition", NodeRole::Type),
+            ("assignment", NodeRole::Value("left")),
+            ("lambda", NodeRole::Closure),
+            ("comment decorator", NodeRole::Lead),
+            ("import_statement import_from_statement future_import_statement", NodeRole::Import),
+            ("identifier", NodeRole::Reference),
         ],
     },
     Language {

@@ -4,14 +4,16 @@
 //! the session's [`Binding`], and never sees a file. What is allowed out is known by its content
 //! and not by its line numbers, so an edit that moves code neither frees nor traps any of it.
 //!
-//! Only `index` touches files or the clock.
+//! Only `index` and `packed` touch files or the clock.
 
 mod binding;
 mod boilerplate;
 mod file;
+mod fingerprints;
 mod index;
 mod languages;
 mod outline;
+mod packed;
 mod prints;
 mod receipt;
 mod select;
@@ -23,12 +25,13 @@ mod tokens;
 mod tripwire;
 
 pub use binding::{Binding, Grant, Served};
-pub use index::{Changes, Index, Summary, Table};
+pub use fingerprints::Fingerprints;
+pub use index::{Index, IndexSummary, Staleness};
+pub use packed::PackedNumbers;
 pub use prints::key_of;
 pub use receipt::Receipt;
-pub use select::{DEFAULT_BUDGET, MAX_BUDGET, Pick, Selector};
-pub use span::Span;
-pub use tripwire::Fingerprints;
+pub use select::{DEFAULT_BUDGET, MAX_BUDGET, Selector};
+pub use span::{Pick, Span};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SpanError {

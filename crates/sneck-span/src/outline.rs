@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
-use crate::languages::{Language, Role};
+use crate::languages::{Language, NodeRole};
 use crate::terms::name_hash;
 
 /// A function longer than this is read in parts, and the functions in it count on their own.
@@ -27,7 +27,7 @@ pub(crate) struct Symbol {
 }
 
 #[derive(Default)]
-pub(crate) struct Outline {
+pub(crate) struct FileOutline {
     /// Outer ones before those inside them.
     pub symbols: Vec<Symbol>,
     /// A line, and the hash of a name on it.
@@ -39,7 +39,7 @@ pub(crate) struct Outline {
 pub(crate) struct Outliner {
     parser: Parser,
     /// For each language, the role of each kind of node.
-    roles: HashMap<&'static [&'static str], Vec<Option<Role>>>,
+    roles: HashMap<&'static [&'static str], Vec<Option<NodeRole>>>,
 }
 
 /// A definition or function that the walk is inside.
@@ -51,10 +51,10 @@ struct Scope {
     in_short_function: bool,
 }
 
-struct Walk<'a> {
+struct OutlineWalk<'a> {
     text: &'a str,
-    roles: &'a [Option<Role>],
-    outline: Outline,
+    roles: &'a [Option<NodeRole>],
+    outline: FileOutline,
     scopes: Vec<Scope>,
     /// The first and last line of the latest block of comments and attributes.
     lead: (u32, u32),
@@ -67,7 +67,7 @@ impl Outliner {
         language: &'static Language,
         text: &str,
         give_up: &dyn Fn() -> bool,
-    ) -> Option<Outline> {
+    ) -> Option<FileOutline> {
         let grammar = (language.grammar)();
         self.parser.set_language(&grammar).ok()?;
         let roles = self.roles.entry(language.extensions).or_insert_with(|| {
@@ -87,8 +87,13 @@ impl Outliner {
             None,
             Some(ParseOptions::new().progress_callback(&mut progress)),
         )?;
-        let mut walk =
-            Walk { text, roles, outline: Outline::default(), scopes: Vec::new(), lead: (0, 0) };
+        let mut walk = OutlineWalk {
+            text,
+            roles,
+            outline: FileOutline::default(),
+            scopes: Vec::new(),
+            lead: (0, 0),
+        };
         let (mut cursor, mut depth) = (tree.walk(), 0);
         loop {
             if walk.enter(cursor.node(), depth) && cursor.goto_first_child() {
@@ -105,19 +110,19 @@ impl Outliner {
     }
 }
 
-impl Walk<'_> {
+impl OutlineWalk<'_> {
     /// Whether to go on into the node's children.
     fn enter(&mut self, node: Node<'_>, depth: u32) -> bool {
         while self.scopes.pop_if(|scope| scope.depth >= depth).is_some() {}
         let Some(role) = self.role(node) else { return true };
         let (line, last) = lines_of(node);
         match role {
-            Role::Reference => self.outline.references.push((line, name_hash(self.text(node)))),
-            Role::Lead => self.take_lead(node, line, last),
-            Role::Import => self.outline.import_lines.extend(line..=last),
+            NodeRole::Reference => self.outline.references.push((line, name_hash(self.text(node)))),
+            NodeRole::Lead => self.take_lead(node, line, last),
+            NodeRole::Import => self.outline.import_lines.extend(line..=last),
             _ => self.take_definition(node, role, depth),
         }
-        role != Role::Import
+        role != NodeRole::Import
     }
 
     fn take_lead(&mut self, node: Node<'_>, line: u32, last: u32) {
@@ -129,21 +134,23 @@ impl Walk<'_> {
         }
     }
 
-    fn take_definition(&mut self, node: Node<'_>, role: Role, depth: u32) {
+    fn take_definition(&mut self, node: Node<'_>, role: NodeRole, depth: u32) {
         let (line, last) = lines_of(node);
         let outer = self.scopes.last().copied().unwrap_or_default();
         let value = || node.child_by_field_name("value").or(node.child_by_field_name("right"));
-        let holds_function = || value().is_some_and(|it| self.role(it) == Some(Role::Closure));
+        let holds_function = || value().is_some_and(|it| self.role(it) == Some(NodeRole::Closure));
         let field = match role {
             _ if outer.in_short_function => None,
-            Role::Value(_) if value().is_some_and(|it| self.text(it).starts_with("require(")) => {
+            NodeRole::Value(_)
+                if value().is_some_and(|it| self.text(it).starts_with("require(")) =>
+            {
                 return self.outline.import_lines.extend(line..=last);
             }
-            Role::Function | Role::Type => Some("name"),
-            Role::Closure if !self.is_bound(node, outer) => Some("name"),
-            Role::Extension => Some("type"),
-            Role::Value(field) if !outer.in_function => Some(field),
-            Role::Value(field) | Role::Slot(field) if holds_function() => Some(field),
+            NodeRole::Function | NodeRole::Type => Some("name"),
+            NodeRole::Closure if !self.is_bound(node, outer) => Some("name"),
+            NodeRole::Extension => Some("type"),
+            NodeRole::Value(field) if !outer.in_function => Some(field),
+            NodeRole::Value(field) | NodeRole::Slot(field) if holds_function() => Some(field),
             _ => None,
         };
         let mut scope = Scope { depth, ..outer };
@@ -159,12 +166,12 @@ impl Walk<'_> {
                 first: if self.lead.1 > 0 && self.lead.1 + 1 == line { self.lead.0 } else { line },
                 line,
                 last,
-                defines: role != Role::Extension,
+                defines: role != NodeRole::Extension,
             };
             scope.owner = Some(self.outline.symbols.len());
             self.outline.symbols.push(symbol);
         }
-        if matches!(role, Role::Function | Role::Closure) {
+        if matches!(role, NodeRole::Function | NodeRole::Closure) {
             scope.in_function = true;
             // A module may be wrapped in a function that has no name.
             scope.in_short_function |= scope.owner.is_some() && last - line < LONG_LINES;
@@ -179,7 +186,7 @@ impl Walk<'_> {
         owner.is_some_and(|owner| Some(owner.name.as_str()) == name)
     }
 
-    fn role(&self, node: Node<'_>) -> Option<Role> {
+    fn role(&self, node: Node<'_>) -> Option<NodeRole> {
         self.roles.get(usize::from(node.kind_id())).copied().flatten()
     }
 

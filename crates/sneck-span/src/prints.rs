@@ -7,7 +7,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::boilerplate::is_keyword;
-use crate::tokens::{Token, for_each_token};
+use crate::tokens::{CodeToken, for_each_token};
 
 /// A run this heavy stands alone: about a line of code, or a dozen words of prose.
 const FULL_WEIGHT: u32 = 52;
@@ -51,12 +51,12 @@ pub fn key_of(packed: &[u8]) -> String {
     hex::encode(Sha256::digest(packed).into_iter().take(12).collect::<Vec<u8>>())
 }
 
-fn extend(run: u64, token: Token) -> u64 {
+fn extend(run: u64, token: CodeToken) -> u64 {
     (run.rotate_left(23) ^ token.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 struct Placed {
-    token: Token,
+    token: CodeToken,
     line: u32,
     /// The line's number if blank ones are not counted.
     filled_line: u32,

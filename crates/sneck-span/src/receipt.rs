@@ -14,7 +14,7 @@ const FORMAT: &str = "sneck-receipt/1";
 /// A span in its canonical form.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Leaf {
+pub(crate) struct ReceiptLeaf {
     pub path: String,
     pub first: u32,
     pub last: u32,
@@ -22,7 +22,7 @@ pub(crate) struct Leaf {
     pub sha256: String,
 }
 
-impl Leaf {
+impl ReceiptLeaf {
     pub fn of(span: &Span, text: &str) -> Self {
         let Span { path, first, last } = span.clone();
         Self { path, first, last, sha256: hex::encode(Sha256::digest(text)) }
@@ -34,7 +34,7 @@ impl Leaf {
     }
 }
 
-pub(crate) fn root_of<'a>(leaves: impl IntoIterator<Item = &'a Leaf>) -> Hash {
+pub(crate) fn root_of<'a>(leaves: impl IntoIterator<Item = &'a ReceiptLeaf>) -> Hash {
     let mut tree = Frontier::default();
     leaves.into_iter().for_each(|leaf| tree.push(leaf_hash(&leaf.line())));
     tree.root()
@@ -50,13 +50,13 @@ pub struct Receipt {
     /// The root over all that the session had been served, these spans included.
     pub binding: String,
     root: String,
-    spans: Vec<Leaf>,
+    spans: Vec<ReceiptLeaf>,
     signature: String,
 }
 
 impl Receipt {
     pub(crate) fn sign(
-        spans: BTreeSet<Leaf>,
+        spans: BTreeSet<ReceiptLeaf>,
         binding: &Hash,
         session: &str,
         time: &str,
@@ -110,7 +110,7 @@ impl Receipt {
 
     /// Each span, with the SHA-256 of its text.
     pub fn spans(&self) -> impl Iterator<Item = (Span, &str)> {
-        self.spans.iter().map(|Leaf { path, first, last, sha256 }| {
+        self.spans.iter().map(|ReceiptLeaf { path, first, last, sha256 }| {
             (Span { path: path.clone(), first: *first, last: *last }, sha256.as_str())
         })
     }

@@ -14,6 +14,13 @@ pub struct Span {
     pub last: u32,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pick {
+    pub span: Span,
+    /// The definition that the span is, or is part of.
+    pub symbol: Option<String>,
+}
+
 impl Span {
     pub fn lines(&self) -> u32 {
         self.last.saturating_sub(self.first).saturating_add(1)

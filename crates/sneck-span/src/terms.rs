@@ -57,18 +57,18 @@ pub(crate) fn name_hash(name: &str) -> u32 {
 }
 
 /// Remembers each word's term, since stemming costs far more than looking up.
-pub(crate) struct Terms {
+pub(crate) struct SearchTerms {
     stemmer: Stemmer,
     known: HashMap<String, Option<u32>>,
 }
 
-impl Default for Terms {
+impl Default for SearchTerms {
     fn default() -> Self {
         Self { stemmer: Stemmer::create(Algorithm::English), known: HashMap::new() }
     }
 }
 
-impl Terms {
+impl SearchTerms {
     pub fn for_each(&mut self, text: &str, mut visit: impl FnMut(u32)) {
         for mut run in text.split(|letter: char| !letter.is_alphabetic()) {
             while let Some((word, rest)) = first_word(run) {

@@ -16,7 +16,7 @@ const FIRST_IDEOGRAPH: char = '\u{2e80}';
 const ENTITIES: [&str; 7] = ["lt;", "gt;", "amp;", "quot;", "apos;", "nbsp;", "#x27;"];
 
 #[derive(Clone, Copy)]
-pub(crate) struct Token {
+pub(crate) struct CodeToken {
     pub hash: u64,
     /// How unlikely it is to match by chance; at least 1.
     pub weight: u32,
@@ -34,7 +34,7 @@ pub(crate) fn hash_of(text: &str) -> u64 {
     text.chars().fold(EMPTY_HASH, hash_more)
 }
 
-pub(crate) fn for_each_token(text: &str, mut visit: impl FnMut(Token)) {
+pub(crate) fn for_each_token(text: &str, mut visit: impl FnMut(CodeToken)) {
     let (mut rest, mut hash, mut letters) = (text.chars(), EMPTY_HASH, 0);
     loop {
         let next = rest.next().map(|next| unescaped(next, &mut rest));
@@ -50,7 +50,7 @@ pub(crate) fn for_each_token(text: &str, mut visit: impl FnMut(Token)) {
             Some(unseen @ '\u{a0}'..) if is_hidden(unseen) => {}
             _ => {
                 if letters > 0 {
-                    visit(Token { hash, weight: HEAVIEST_WORD.min(letters), is_word: true });
+                    visit(CodeToken { hash, weight: HEAVIEST_WORD.min(letters), is_word: true });
                     (hash, letters) = (EMPTY_HASH, 0);
                 }
                 let (alone, weight, is_word) = match next {
@@ -61,7 +61,7 @@ pub(crate) fn for_each_token(text: &str, mut visit: impl FnMut(Token)) {
                     Some(letter @ FIRST_IDEOGRAPH..) if letter.is_alphabetic() => (letter, 2, true),
                     Some(_) => continue,
                 };
-                visit(Token { hash: hash_more(EMPTY_HASH, alone), weight, is_word });
+                visit(CodeToken { hash: hash_more(EMPTY_HASH, alone), weight, is_word });
             }
         }
     }

@@ -18,9 +18,9 @@ const SUITE: [(&str, &str); 3] = [
 ];
 
 /// A principal's or an agent's key.
-pub struct Identity(SigningKey);
+pub struct DidKey(SigningKey);
 
-impl Identity {
+impl DidKey {
     pub fn new(secret: &[u8; 32]) -> Self {
         Self(SigningKey::from_bytes(secret))
     }

@@ -12,14 +12,13 @@ mod mandate;
 mod money;
 mod rail;
 mod terms;
-mod token;
 
 pub use bolt11::Invoice;
+pub use evm::token::{Token, Tokens};
 pub use mandate::{Cleared, Mandate, Pinned, issue_binding};
 pub use money::{Amount, Money};
 pub use rail::Rail;
 pub use terms::{Limit, Terms, payee};
-pub use token::{Token, Tokens};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Payment {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sneck_core::Json;
 
-use crate::credential::{self, CONTEXT, Identity};
+use crate::credential::{self, CONTEXT, DidKey};
 use crate::{Amount, Money, Payment, Refusal, Rule, Terms, Tokens, quoted};
 
 const MANDATE_TYPE: &str = "ObserverDelegationCredential";
@@ -48,7 +48,7 @@ pub enum Cleared {
 impl Mandate {
     /// `random` makes the id.
     pub fn issue(
-        principal: &Identity,
+        principal: &DidKey,
         agent: &str,
         terms: &Terms,
         valid: &Range<Timestamp>,
@@ -177,7 +177,7 @@ impl Mandate {
 }
 
 pub fn issue_binding(
-    principal: &Identity,
+    principal: &DidKey,
     wallet: &str,
     valid: &Range<Timestamp>,
     random: [u8; 16],
@@ -187,7 +187,7 @@ pub fn issue_binding(
 }
 
 fn issue(
-    principal: &Identity,
+    principal: &DidKey,
     kind: &str,
     subject: Value,
     valid: &Range<Timestamp>,

@@ -1,7 +1,6 @@
 use std::fmt;
 
-use crate::money::SAT;
-use crate::{Refusal, Rule, Tokens, quoted, whole};
+use crate::{Refusal, Rule, quoted, whole};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rail {
@@ -59,17 +58,6 @@ impl Rail {
     /// A chain that sneck does not know is taken to carry real money.
     pub fn is_real(self) -> bool {
         self.known().is_none_or(|(.., coin)| coin.is_some())
-    }
-
-    /// Whether any payment on it can be in this currency.
-    pub fn carries(self, currency: &str, tokens: &Tokens) -> bool {
-        match self {
-            Self::Lightning(_) => currency == SAT,
-            Self::Evm(chain) => {
-                self.coin() == Some(currency)
-                    || tokens.iter().any(|token| token.chain == chain && token.currency == currency)
-            }
-        }
     }
 
     pub(crate) fn coin(self) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! Built-in functions that do more than compute a value.
 
 #[derive(Clone, Copy)]
-pub enum Does {
+pub enum SideEffect {
     /// The file is the argument at this position.
     ReadFile(usize),
     WriteFile(usize),
@@ -15,29 +15,29 @@ pub enum Does {
 
 /// A name that ends in `*` is a prefix.
 #[rustfmt::skip]
-const FUNCTIONS: &[(Does, &[&str])] = &[
-    (Does::ReadFile(0), &[
+const FUNCTIONS: &[(SideEffect, &[&str])] = &[
+    (SideEffect::ReadFile(0), &[
         "file", "fsdir", "glob", "load_file", "lo_import", "parquet_scan", "pg_ls_dir",
         "pg_read_binary_file", "pg_read_file", "pg_stat_file", "read_blob", "read_csv*",
         "read_json*", "read_ndjson*", "read_parquet", "read_text", "read_xlsx", "readfile",
         "sniff_csv", "sqlite_scan", "zipfile",
     ]),
-    (Does::WriteFile(0), &["pg_file_rename", "pg_file_unlink", "pg_file_write", "writefile"]),
-    (Does::WriteFile(1), &["lo_export"]),
-    (Does::ChangeData, &[
+    (SideEffect::WriteFile(0), &["pg_file_rename", "pg_file_unlink", "pg_file_write", "writefile"]),
+    (SideEffect::WriteFile(1), &["lo_export"]),
+    (SideEffect::ChangeData, &[
         "get_lock", "lo_creat*", "lo_from_bytea", "lo_put", "lo_truncate*", "lowrite", "nextval",
         "pg_advisory_*", "pg_logical_emit_message", "pg_notify", "pg_try_advisory_*",
         "set_config", "setval",
     ]),
-    (Does::DeleteData, &["drop_chunks", "dropgeometry*", "lo_unlink"]),
-    (Does::Administer, &[
+    (SideEffect::DeleteData, &["drop_chunks", "dropgeometry*", "lo_unlink"]),
+    (SideEffect::Administer, &[
         "pg_backup_*", "pg_cancel_backend", "pg_create_*", "pg_drop_replication_slot",
         "pg_logical_slot_get_*", "pg_promote", "pg_reload_conf", "pg_replication_*",
         "pg_rotate_logfile", "pg_start_backup", "pg_stat_reset*", "pg_stop_backup",
         "pg_switch_wal", "pg_terminate_backend", "pg_wal_replay_*", "system$abort_*",
         "system$cancel_*",
     ]),
-    (Does::RunUnseen, &[
+    (SideEffect::RunUnseen, &[
         "azureblobstorage", "crosstab*", "dblink*", "edit", "eval", "exec", "executable",
         "execute", "external_query", "fts3_tokenizer", "getenv", "http", "http_*", "jdbc",
         "load_extension", "mysql", "mysql_execute", "odbc", "opendatasource", "openquery",
@@ -59,10 +59,10 @@ const UNSEEN_PACKAGES: &[&str] = &[
     "utl_*",
 ];
 
-pub fn find(name: &str) -> Option<Does> {
+pub fn find(name: &str) -> Option<SideEffect> {
     // PostgreSQL can spell any name with escapes: U&"pg_read_fil\0065".
     if name.contains('\\') {
-        return Some(Does::RunUnseen);
+        return Some(SideEffect::RunUnseen);
     }
     FUNCTIONS.iter().find(|(_, names)| matches(names, name)).map(|(does, _)| *does)
 }

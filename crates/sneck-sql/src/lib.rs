@@ -68,7 +68,7 @@ fn combine(readings: Vec<Reading>) -> Vec<Effect> {
         broken.iter().flat_map(|reading| &reading.hazards).any(|place| !is_accounted_for(place));
     let understood = !complete.is_empty() && !hides_something;
 
-    let mut effects = Effects::default();
+    let mut effects = DistinctEffects::default();
     for reading in complete.into_iter().chain(broken.into_iter().filter(|_| !understood)) {
         reading.effects.into_list().into_iter().for_each(|effect| effects.add(effect));
     }
@@ -86,11 +86,15 @@ fn sql(kind: EffectKind, verb: &str) -> Effect {
     Effect::on(kind, Target::Sql(verb.to_owned()))
 }
 
+fn is_one_of(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
 /// Effects without repeats.
 #[derive(Default)]
-struct Effects(Vec<Effect>);
+struct DistinctEffects(Vec<Effect>);
 
-impl Effects {
+impl DistinctEffects {
     /// Only a text that names this many files can reach it.
     const MAX: usize = 256;
 

@@ -4,8 +4,7 @@ use sneck_core::{Effect, EffectKind};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use crate::reading::is_one_of;
-use crate::sql;
+use crate::{is_one_of, sql};
 
 /// Any other pragma takes its argument as a new value.
 const READS_WITH_AN_ARGUMENT: &[&str] = &[

@@ -8,7 +8,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace};
 
-use crate::{Effects, functions, pragma, statement};
+use crate::{DistinctEffects, functions, is_one_of, pragma, statement};
 
 /// `1 + 1 + ...` is a tree as deep as it is long, and sqlparser copies and drops trees by
 /// recursion. Each level takes at least one keyword or operator, so their count bounds the stack.
@@ -24,7 +24,7 @@ const STATEMENT_WORDS: &[&str] = &[
 
 pub struct Reading {
     /// Of the statements that parsed.
-    pub effects: Effects,
+    pub effects: DistinctEffects,
     pub complete: bool,
     /// Where this dialect sees a further statement, a risky function or a comment that runs.
     pub hazards: BTreeSet<Location>,
@@ -36,7 +36,7 @@ impl Reading {
         let tokenized =
             Tokenizer::new(dialect, text).tokenize_with_location_into_buf(&mut tokens).is_ok();
         let mut reading =
-            Self { effects: Effects::default(), complete: false, hazards: BTreeSet::new() };
+            Self { effects: DistinctEffects::default(), complete: false, hazards: BTreeSet::new() };
         let runs_a_comment = reading.note_hazards(&tokens);
         let operators = most_operators_in_a_statement(&tokens);
         if operators <= MAX_OPERATORS {
@@ -97,10 +97,6 @@ impl Reading {
         }
         runs_a_comment
     }
-}
-
-pub fn is_one_of(word: &str, words: &[&str]) -> bool {
-    words.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 fn most_operators_in_a_statement(tokens: &[TokenWithSpan]) -> usize {

@@ -12,19 +12,18 @@ use sqlparser::ast::{
     SelectItem, SqliteOnConflict, Statement, TableFactor, Visit, Visitor,
 };
 
-use crate::functions::{self, Does};
-use crate::reading::is_one_of;
-use crate::{Effects, sql, unparsed};
+use crate::functions::{self, SideEffect};
+use crate::{DistinctEffects, is_one_of, sql, unparsed};
 
 /// SQL Server needs no `;` between statements, so `SELECT 1 DELETE FROM t` has no alias in it.
 const NEVER_AN_ALIAS: &[&str] = &["delete", "exec", "execute", "kill", "shutdown"];
 
-pub fn describe(statement: &Statement, effects: &mut Effects) {
+pub fn describe(statement: &Statement, effects: &mut DistinctEffects) {
     let _ = statement.visit(&mut Describer { effects, only_planned: 0 });
 }
 
 struct Describer<'a> {
-    effects: &'a mut Effects,
+    effects: &'a mut DistinctEffects,
     /// How many enclosing statements are an `EXPLAIN` that does not run its subject.
     only_planned: usize,
 }
@@ -180,14 +179,14 @@ impl Describer<'_> {
             self.effects.add_file(kind, &named.unwrap_or_else(|| format!("{name}(…)")));
             sql(kind, "call")
         };
-        let effect = match does.or(in_package.then_some(Does::RunUnseen)) {
+        let effect = match does.or(in_package.then_some(SideEffect::RunUnseen)) {
             None => return,
-            Some(Does::ReadFile(position)) => file(Read, position),
-            Some(Does::WriteFile(position)) => file(Write, position),
-            Some(Does::ChangeData) => sql(Write, "call"),
-            Some(Does::DeleteData) => sql(Delete, "delete"),
-            Some(Does::Administer) => sql(Exec, "call").tagged(Tag::System),
-            Some(Does::RunUnseen) => sql(Exec, "call").tagged(Tag::Undescribed),
+            Some(SideEffect::ReadFile(position)) => file(Read, position),
+            Some(SideEffect::WriteFile(position)) => file(Write, position),
+            Some(SideEffect::ChangeData) => sql(Write, "call"),
+            Some(SideEffect::DeleteData) => sql(Delete, "delete"),
+            Some(SideEffect::Administer) => sql(Exec, "call").tagged(Tag::System),
+            Some(SideEffect::RunUnseen) => sql(Exec, "call").tagged(Tag::Undescribed),
         };
         self.effects.add(effect);
     }

@@ -8,17 +8,17 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
+pub enum LogFormat {
     Text,
     Json,
 }
 
-pub fn start(format: Format) {
+pub fn start(format: LogFormat) {
     // Reporting that stderr is closed would panic.
     let builder = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
     match format {
-        Format::Text => builder.event_format(Prefixed).init(),
-        Format::Json => builder.json().flatten_event(true).with_target(false).init(),
+        LogFormat::Text => builder.event_format(Prefixed).init(),
+        LogFormat::Json => builder.json().flatten_event(true).with_target(false).init(),
     }
 }
 

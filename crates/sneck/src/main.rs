@@ -20,7 +20,7 @@ struct Cli {
     home: Option<PathBuf>,
     /// How diagnostics are written to stderr
     #[arg(long, global = true, help_heading = GLOBAL, value_name = "FORMAT", default_value = "text")]
-    log_format: diagnostics::Format,
+    log_format: diagnostics::LogFormat,
     #[command(subcommand)]
     command: commands::Command,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::program::Program;
-use super::streams::{Inlet, Sent, Streams};
+use super::streams::{Sent, StreamReceiver, Streams};
 use crate::message::{Id, Message};
 use crate::relay::Relay;
 use crate::remote::Remote;
@@ -22,9 +22,9 @@ pub enum Server {
 }
 
 /// A stream while a client reads it.
-pub struct Reader {
+pub struct StreamReader {
     conversation: Arc<Conversation>,
-    inlet: Option<Inlet>,
+    receiver: Option<StreamReceiver>,
 }
 
 impl Conversation {
@@ -34,9 +34,9 @@ impl Conversation {
         id: &Id,
         request: &Message<'_>,
         takes_events: bool,
-    ) -> Option<Reader> {
-        let (inlet, renumbered) = self.streams.open(id, request, takes_events)?;
-        let reader = self.read(inlet);
+    ) -> Option<StreamReader> {
+        let (receiver, renumbered) = self.streams.open(id, request, takes_events)?;
+        let reader = self.read(receiver);
         self.relay.take_from_client(Ok(renumbered.as_deref().unwrap_or(request.line).into()));
         Some(reader)
     }
@@ -49,8 +49,8 @@ impl Conversation {
         }
     }
 
-    pub fn read(self: &Arc<Self>, inlet: Inlet) -> Reader {
-        Reader { conversation: Arc::clone(self), inlet: Some(inlet) }
+    pub fn read(self: &Arc<Self>, receiver: StreamReceiver) -> StreamReader {
+        StreamReader { conversation: Arc::clone(self), receiver: Some(receiver) }
     }
 
     pub async fn end(&self, why: &str) {
@@ -64,22 +64,25 @@ impl Conversation {
     }
 }
 
-impl Reader {
+impl StreamReader {
     pub async fn next(&mut self) -> Option<Sent> {
-        self.inlet.as_mut()?.next().await
+        self.receiver.as_mut()?.next().await
     }
 
     /// The id of the next event, by which a client of a session asks for the rest of the stream.
     pub fn event_id(&mut self) -> Option<String> {
-        self.inlet.as_mut().filter(|_| !self.conversation.streams.is_modern).map(Inlet::event_id)
+        self.receiver
+            .as_mut()
+            .filter(|_| !self.conversation.streams.is_modern)
+            .map(StreamReceiver::event_id)
     }
 }
 
 /// Since revision 2026-07-28, to close a stream is to cancel its request. Before, it is not.
-impl Drop for Reader {
+impl Drop for StreamReader {
     fn drop(&mut self) {
         let Conversation { relay, streams, .. } = &*self.conversation;
-        if let Some(id) = self.inlet.take().and_then(|inlet| streams.release(inlet)) {
+        if let Some(id) = self.receiver.take().and_then(|receiver| streams.release(receiver)) {
             let params =
                 json!({ "requestId": id.json(), "reason": "the client closed its stream" });
             let cancel =

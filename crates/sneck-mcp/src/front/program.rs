@@ -16,7 +16,7 @@ use crate::relay::Relay;
 
 pub struct Program(Arc<Mutex<Child>>);
 
-struct Reading {
+struct OutputReader {
     relay: Arc<Relay>,
     streams: Arc<Streams>,
     keeper: Arc<Mutex<Child>>,
@@ -36,11 +36,12 @@ impl Program {
         let (program, arguments) = command.split_first().context("there is no server command")?;
         let mut kept = keeper::command_behind(launcher, program)?;
         kept.args(arguments).env_remove("SNECK_TOKEN").stdin(Stdio::piped()).stdout(Stdio::piped());
-        let ((spawned, child), (reader, reading)) = (mpsc::channel(), mpsc::channel::<Reading>());
+        let ((spawned, child), (reader, reading)) =
+            (mpsc::channel(), mpsc::channel::<OutputReader>());
         // A keeper ends with the thread that spawned it, so its reader does that.
         std::thread::Builder::new().spawn(move || {
             if spawned.send(kept.spawn()).is_ok() {
-                reading.recv().into_iter().for_each(Reading::run);
+                reading.recv().into_iter().for_each(OutputReader::run);
             }
         })?;
         let mut child = child.recv()??;
@@ -56,7 +57,7 @@ impl Program {
         });
         let relay = relay_to(Sink::carried_by(move |line| drop(lines.send(format!("{line}\n")))));
         let started = Self(Arc::new(Mutex::new(child)));
-        let reading = Reading {
+        let reading = OutputReader {
             relay: Arc::clone(&relay),
             streams: Arc::clone(streams),
             keeper: Arc::clone(&started.0),
@@ -74,7 +75,7 @@ impl Program {
     }
 }
 
-impl Reading {
+impl OutputReader {
     fn run(self) {
         let mut lines = Lines::new(self.output);
         while let Some(line) = lines.next() {

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use tokio::time::timeout;
 
-use super::conversation::Reader;
+use super::conversation::StreamReader;
 use super::streams::Sent;
 use crate::answers;
 use crate::message::{Id, METHOD_NOT_FOUND, MODERN_ERRORS};
@@ -37,7 +37,7 @@ pub fn modern_status(method: &str, reply: &Sent) -> StatusCode {
 }
 
 /// `is_primed` begins it with an empty event, which gives a client an id to resume from.
-pub fn events(mut reader: Reader, first: Option<Sent>, is_primed: bool) -> Response {
+pub fn events(mut reader: StreamReader, first: Option<Sent>, is_primed: bool) -> Response {
     let mut opening = String::new();
     if is_primed && let Some(id) = reader.event_id() {
         opening = format!("id: {id}\nretry: 500\ndata: \n\n");
@@ -60,7 +60,7 @@ pub fn events(mut reader: Reader, first: Option<Sent>, is_primed: bool) -> Respo
     (headers, [("x-accel-buffering", "no")], body).into_response()
 }
 
-fn event(reader: &mut Reader, sent: &Sent) -> String {
+fn event(reader: &mut StreamReader, sent: &Sent) -> String {
     let id = reader.event_id().map(|id| format!("id: {id}\n")).unwrap_or_default();
     format!("event: message\n{id}data: {}\n\n", sent.line)
 }

@@ -37,20 +37,20 @@ const BODY_PATIENCE: Duration = Duration::from_secs(60);
 const BRIEFLY: Duration = Duration::from_millis(200);
 const FOR_THE_STATUS: Duration = Duration::from_secs(15);
 
-struct Visit {
+struct HttpRequest {
     conversations: Arc<Conversations>,
     head: Parts,
 }
 
 /// A status, a JSON-RPC code, and why.
-struct Refusal(StatusCode, i32, String);
+struct HttpRefusal(StatusCode, i32, String);
 
-fn bad(code: i32, why: impl std::fmt::Display) -> Refusal {
+fn bad(code: i32, why: impl std::fmt::Display) -> HttpRefusal {
     let rule = if code == HEADER_MISMATCH { "header-mismatch" } else { "unreadable" };
-    Refusal(StatusCode::BAD_REQUEST, code, format!("sneck: [{rule}] {why}"))
+    HttpRefusal(StatusCode::BAD_REQUEST, code, format!("sneck: [{rule}] {why}"))
 }
 
-impl Refusal {
+impl HttpRefusal {
     fn to(self, id: Option<&Id>) -> Response {
         respond::error(self.0, id, self.1, &self.2)
     }
@@ -63,16 +63,16 @@ impl Refusal {
 pub fn router(conversations: Arc<Conversations>, token: Token) -> Router {
     let serve = move |request: Request| async move {
         let (head, body) = request.into_parts();
-        let visit = Visit { conversations, head };
-        match visit.turn_away(&token) {
+        let request = HttpRequest { conversations, head };
+        match request.turn_away(&token) {
             Some(response) => response,
-            None => visit.serve(body).await.unwrap_or_else(|refusal| refusal.to(None)),
+            None => request.serve(body).await.unwrap_or_else(|refusal| refusal.to(None)),
         }
     };
     Router::new().fallback(serve).layer(middleware::from_fn(sneck_http::loopback_only))
 }
 
-impl Visit {
+impl HttpRequest {
     fn header(&self, name: HeaderName) -> Option<&str> {
         self.head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
     }
@@ -96,18 +96,18 @@ impl Visit {
         Some(([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response())
     }
 
-    async fn serve(&self, body: Body) -> Result<Response, Refusal> {
+    async fn serve(&self, body: Body) -> Result<Response, HttpRefusal> {
         let has_session = self.head.headers.contains_key(SESSION);
         match self.head.method {
             Method::POST => self.post(body).await,
             Method::GET if has_session => {
                 let (_, conversation) = self.session()?;
-                let inlet =
+                let receiver =
                     conversation.streams.claim(self.header(LAST_EVENT)).ok_or_else(|| {
                         bad(INVALID_REQUEST, "that stream is being read, or has ended")
                             .with(StatusCode::CONFLICT)
                     })?;
-                Ok(respond::events(conversation.read(inlet), None, false))
+                Ok(respond::events(conversation.read(receiver), None, false))
             }
             Method::DELETE if has_session => {
                 self.conversations.end(&self.session()?.0);
@@ -117,7 +117,7 @@ impl Visit {
         }
     }
 
-    async fn post(&self, body: Body) -> Result<Response, Refusal> {
+    async fn post(&self, body: Body) -> Result<Response, HttpRefusal> {
         let is_plain =
             self.header(CONTENT_ENCODING).is_none_or(|it| it.eq_ignore_ascii_case("identity"));
         if media_type(&self.head.headers) != "application/json" || !is_plain {
@@ -158,7 +158,7 @@ impl Visit {
         bad(rejection.code, &rejection.why).to(rejection.ids.first().filter(|_| is_one_request))
     }
 
-    async fn take(&self, id: Option<&Id>, message: &Message<'_>) -> Result<Response, Refusal> {
+    async fn take(&self, id: Option<&Id>, message: &Message<'_>) -> Result<Response, HttpRefusal> {
         let headers = &self.head.headers;
         let mut own = headers.keys().filter(|name| name.as_str().starts_with("mcp-"));
         if let Some(name) = own.find(|name| headers.get_all(*name).iter().nth(1).is_some()) {
@@ -202,7 +202,7 @@ impl Visit {
         id: Option<&Id>,
         message: &Message<'_>,
         opened: Option<&Key>,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, HttpRefusal> {
         let Some(id) = id else {
             conversation.tell(message);
             return Ok(StatusCode::ACCEPTED.into_response());
@@ -253,13 +253,13 @@ impl Visit {
         self.header(VERSION).is_none_or(|version| SESSION_VERSIONS.contains(&version))
     }
 
-    fn session(&self) -> Result<(Key, Arc<Conversation>), Refusal> {
+    fn session(&self) -> Result<(Key, Arc<Conversation>), HttpRefusal> {
         let missing =
             || bad(INVALID_REQUEST, "there is no Mcp-Session-Id; begin with `initialize`");
         let key = Key::Session(self.header(SESSION).ok_or_else(missing)?.to_owned());
         let conversation = self.conversations.find(&key).ok_or_else(|| {
             let why = "sneck: [no-session] this session has ended; begin anew with `initialize`";
-            Refusal(StatusCode::NOT_FOUND, PEER_GONE, why.into())
+            HttpRefusal(StatusCode::NOT_FOUND, PEER_GONE, why.into())
         })?;
         if !self.has_session_version() {
             return Err(bad(
@@ -281,6 +281,6 @@ impl Visit {
     }
 }
 
-fn unavailable(why: String) -> Refusal {
-    Refusal(StatusCode::SERVICE_UNAVAILABLE, PEER_GONE, why)
+fn unavailable(why: String) -> HttpRefusal {
+    HttpRefusal(StatusCode::SERVICE_UNAVAILABLE, PEER_GONE, why)
 }

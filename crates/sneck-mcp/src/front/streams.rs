@@ -23,17 +23,17 @@ const MAX_RESUMABLE: usize = 64;
 pub struct Streams {
     pub is_modern: bool,
     mirrors: Arc<Mirrors>,
-    table: Mutex<Table>,
+    table: Mutex<StreamTable>,
 }
 
-struct Table {
+struct StreamTable {
     /// By the id that the relay knows.
     requests: HashMap<Id, Stream>,
     progress: HashMap<Id, Id>,
     /// A session's stream for what belongs to no request, and its end while no GET holds that.
-    standing: Option<Outlet>,
-    unclaimed: Option<Inlet>,
-    resumable: VecDeque<Inlet>,
+    standing: Option<StreamSender>,
+    unclaimed: Option<StreamReceiver>,
+    resumable: VecDeque<StreamReceiver>,
     serial: i64,
     readers: usize,
     last_used: Instant,
@@ -43,7 +43,7 @@ struct Table {
 struct Stream {
     serial: i64,
     method: String,
-    outlet: Outlet,
+    sender: StreamSender,
     takes_events: bool,
     progress: Option<Id>,
     /// The id and the progress token as the client wrote them, where they were replaced.
@@ -57,29 +57,32 @@ pub struct Sent {
     pub error_code: Option<i32>,
 }
 
-struct Outlet(UnboundedSender<Sent>, Arc<Gauge>);
+struct StreamSender(UnboundedSender<Sent>, Arc<Backlog>);
 
-pub struct Inlet {
+pub struct StreamReceiver {
     serial: i64,
     request: Option<Id>,
     events: u64,
     queue: UnboundedReceiver<Sent>,
-    gauge: Arc<Gauge>,
+    backlog: Arc<Backlog>,
 }
 
 #[derive(Default)]
-struct Gauge {
+struct Backlog {
     behind: AtomicUsize,
     is_read: AtomicBool,
     has_overflowed: AtomicBool,
 }
 
-fn stream(serial: i64, request: Option<Id>) -> (Outlet, Inlet) {
-    let ((sender, queue), gauge) = (unbounded_channel(), Arc::<Gauge>::default());
-    (Outlet(sender, Arc::clone(&gauge)), Inlet { serial, request, events: 0, queue, gauge })
+fn stream(serial: i64, request: Option<Id>) -> (StreamSender, StreamReceiver) {
+    let ((sender, queue), backlog) = (unbounded_channel(), Arc::<Backlog>::default());
+    (
+        StreamSender(sender, Arc::clone(&backlog)),
+        StreamReceiver { serial, request, events: 0, queue, backlog },
+    )
 }
 
-impl Outlet {
+impl StreamSender {
     fn is_read(&self) -> bool {
         self.1.is_read.load(Relaxed)
     }
@@ -99,10 +102,10 @@ impl Outlet {
     }
 }
 
-impl Inlet {
+impl StreamReceiver {
     pub async fn next(&mut self) -> Option<Sent> {
         let sent = self.queue.recv().await?;
-        self.gauge.behind.fetch_sub(sent.line.len(), Relaxed);
+        self.backlog.behind.fetch_sub(sent.line.len(), Relaxed);
         Some(sent)
     }
 
@@ -117,7 +120,7 @@ impl Streams {
         let (standing, unclaimed) = (!is_modern).then(|| stream(0, None)).unzip();
         let (requests, progress, resumable) = Default::default();
         let last_used = Instant::now();
-        let table = Table {
+        let table = StreamTable {
             requests,
             progress,
             standing,
@@ -138,7 +141,7 @@ impl Streams {
         id: &Id,
         request: &Message<'_>,
         takes_events: bool,
-    ) -> Option<(Inlet, Option<String>)> {
+    ) -> Option<(StreamReceiver, Option<String>)> {
         let mut table = self.table.lock();
         table.serial += 1;
         let serial = table.serial;
@@ -164,38 +167,38 @@ impl Streams {
             );
             own_id = request.outline.get("id").map(|id| id.raw.to_owned());
         }
-        let (outlet, inlet) = stream(serial, Some(id.clone()));
+        let (sender, receiver) = stream(serial, Some(id.clone()));
         table.progress.extend(progress.clone().map(|token| (token, id.clone())));
         let method = request.method.clone();
         table.requests.insert(
             id,
-            Stream { serial, method, outlet, takes_events, progress, own_id, own_progress },
+            Stream { serial, method, sender, takes_events, progress, own_id, own_progress },
         );
-        Some((table.attend(inlet), renumbered))
+        Some((table.attend(receiver), renumbered))
     }
 
     /// The stream that an event id names, or else the standing one. `None` if that is being read.
-    pub fn claim(&self, last_event: Option<&str>) -> Option<Inlet> {
+    pub fn claim(&self, last_event: Option<&str>) -> Option<StreamReceiver> {
         let mut table = self.table.lock();
         let serial = last_event.and_then(|id| id.split('-').next()?.parse().ok()).unwrap_or(0);
-        let inlet = match table.resumable.iter().position(|inlet| inlet.serial == serial) {
+        let receiver = match table.resumable.iter().position(|receiver| receiver.serial == serial) {
             Some(position) => table.resumable.remove(position),
             None if serial == 0 => table.unclaimed.take(),
             None => None,
         };
-        Some(table.attend(inlet?))
+        Some(table.attend(receiver?))
     }
 
     /// Takes back a stream that nobody reads any longer. Gives the request that this cancels.
-    pub fn release(&self, inlet: Inlet) -> Option<Id> {
+    pub fn release(&self, receiver: StreamReceiver) -> Option<Id> {
         let mut table = self.table.lock();
         (table.readers, table.last_used) = (table.readers - 1, Instant::now());
-        inlet.gauge.is_read.store(false, Relaxed);
-        match inlet.request.clone() {
+        receiver.backlog.is_read.store(false, Relaxed);
+        match receiver.request.clone() {
             Some(id) if self.is_modern => return table.remove(&id).map(|_| id),
-            Some(_) if inlet.queue.is_closed() && inlet.queue.is_empty() => {}
-            Some(_) => table.resumable.push_back(inlet),
-            None => table.unclaimed = Some(inlet),
+            Some(_) if receiver.queue.is_closed() && receiver.queue.is_empty() => {}
+            Some(_) => table.resumable.push_back(receiver),
+            None => table.unclaimed = Some(receiver),
         }
         if table.resumable.len() > MAX_RESUMABLE {
             table.resumable.pop_front();
@@ -239,20 +242,20 @@ impl Streams {
             if self.is_modern && stream.method == "tools/list" {
                 self.mirrors.learn(&message);
             }
-            return stream.outlet.send(stream.as_the_client_knows(&message), &message);
+            return stream.sender.send(stream.as_the_client_knows(&message), &message);
         }
         match table.stream_for(&message, self.is_modern).filter(|stream| stream.takes_events) {
-            Some(stream) => stream.outlet.send(stream.as_the_client_knows(&message), &message),
-            None => table.standing.iter().for_each(|outlet| outlet.send(line.into(), &message)),
+            Some(stream) => stream.sender.send(stream.as_the_client_knows(&message), &message),
+            None => table.standing.iter().for_each(|sender| sender.send(line.into(), &message)),
         }
     }
 }
 
-impl Table {
-    fn attend(&mut self, inlet: Inlet) -> Inlet {
+impl StreamTable {
+    fn attend(&mut self, receiver: StreamReceiver) -> StreamReceiver {
         self.readers += 1;
-        inlet.gauge.is_read.store(true, Relaxed);
-        inlet
+        receiver.backlog.is_read.store(true, Relaxed);
+        receiver
     }
 
     fn remove(&mut self, id: &Id) -> Option<Stream> {
@@ -280,10 +283,10 @@ impl Table {
         }
         let is_news =
             message.method.ends_with("/list_changed") || message.method.ends_with("/updated");
-        if is_news && self.standing.as_ref().is_some_and(Outlet::is_read) {
+        if is_news && self.standing.as_ref().is_some_and(StreamSender::is_read) {
             return None;
         }
-        running.filter(|it| it.takes_events && it.outlet.is_read()).max_by_key(|it| it.serial)
+        running.filter(|it| it.takes_events && it.sender.is_read()).max_by_key(|it| it.serial)
     }
 }
 

@@ -15,6 +15,24 @@ use crate::mirror::media_type;
 const MESSAGE_PATIENCE: Duration = Duration::from_secs(120);
 const TOO_LONG: &str = "sent a message over the limit of 64 MiB";
 
+/// Where a stream has got to.
+#[derive(Default)]
+pub struct StreamPosition {
+    pub last_event: Option<String>,
+    pub retry: Option<Duration>,
+    pub unreadable: Option<String>,
+}
+
+impl StreamPosition {
+    pub fn pause(&self, failures: u32) -> Duration {
+        let usual = Duration::from_millis(250) * (1 << failures.min(7));
+        self.retry
+            .filter(|_| failures == 0)
+            .unwrap_or(usual)
+            .clamp(Duration::from_millis(10), Duration::from_secs(60))
+    }
+}
+
 pub struct Events {
     response: Response,
     decoder: Decoder,

@@ -10,10 +10,10 @@ use sneck_http::sse::Event;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::body::{Events, whole};
+use super::body::{Events, StreamPosition, whole};
 use super::endpoint::BOTH_TYPES;
 use super::fault::Fault;
-use super::session::Session;
+use super::session::RemoteSession;
 use super::{ORIGIN, Outgoing, Remote};
 use crate::mirror::media_type;
 
@@ -25,39 +25,21 @@ const RESUME_ATTEMPTS: u32 = 3;
 /// A server that asks to be polled may have nothing new for this long.
 const POLL_PATIENCE: Duration = Duration::from_secs(600);
 
-type Landing = watch::Receiver<Option<bool>>;
+type Completion = watch::Receiver<Option<bool>>;
 
-/// Where a stream has got to.
-#[derive(Default)]
-pub(super) struct Position {
-    pub last_event: Option<String>,
-    retry: Option<Duration>,
-    unreadable: Option<String>,
-}
-
-impl Position {
-    pub fn pause(&self, failures: u32) -> Duration {
-        let usual = Duration::from_millis(250) * (1 << failures.min(7));
-        self.retry
-            .filter(|_| failures == 0)
-            .unwrap_or(usual)
-            .clamp(Duration::from_millis(10), Duration::from_secs(60))
-    }
-}
-
-fn is_flying(landing: &Landing) -> bool {
-    landing.has_changed().is_ok() && landing.borrow().is_none()
+fn is_awaited(completion: &Completion) -> bool {
+    completion.has_changed().is_ok() && completion.borrow().is_none()
 }
 
 impl Remote {
     /// Sees a request through to its one reply. `barrier` is dropped as soon as that has come.
-    pub(super) async fn fly(
+    pub(super) async fn exchange(
         self: Arc<Self>,
         outgoing: Outgoing,
-        mut landing: Landing,
+        mut completion: Completion,
         barrier: Option<watch::Sender<()>>,
     ) {
-        let observer = landing.clone();
+        let observer = completion.clone();
         let mut carrying = pin!(ORIGIN.scope(outgoing.id.clone(), async {
             if !outgoing.is_greeting() {
                 return self.carry(&outgoing, &observer).await;
@@ -70,21 +52,25 @@ impl Remote {
         }));
         tokio::select! {
             biased;
-            _ = landing.changed() => {
+            _ = completion.changed() => {
                 drop(barrier);
                 if observer.borrow().is_some() {
                     let _is_left_open = timeout(DRAIN_PATIENCE, carrying).await;
                 }
             }
             carried = &mut carrying => {
-                if let (Err(fault), Some(id), true) = (carried, &outgoing.id, is_flying(&observer)) {
+                if let (Err(fault), Some(id), true) = (carried, &outgoing.id, is_awaited(&observer)) {
                     let _is_readable = self.deliver(fault.answer(id, &self.endpoint).as_bytes());
                 }
             }
         }
     }
 
-    async fn carry(self: &Arc<Self>, outgoing: &Outgoing, landing: &Landing) -> Result<(), Fault> {
+    async fn carry(
+        self: &Arc<Self>,
+        outgoing: &Outgoing,
+        completion: &Completion,
+    ) -> Result<(), Fault> {
         let mut session = None;
         if outgoing.mirrored.is_none() {
             session = self.live_session().await?;
@@ -99,16 +85,16 @@ impl Remote {
             session = self.live_session().await?;
             response = self.post(outgoing, session.as_deref()).await;
         }
-        self.await_reply(response?, session.as_deref(), landing).await
+        self.await_reply(response?, session.as_deref(), completion).await
     }
 
     pub(super) async fn post(
         &self,
         outgoing: &Outgoing,
-        session: Option<&Session>,
+        session: Option<&RemoteSession>,
     ) -> Result<Response, Fault> {
         let mut headers =
-            outgoing.mirrored.clone().or(session.map(Session::headers)).unwrap_or_default();
+            outgoing.mirrored.clone().or(session.map(RemoteSession::headers)).unwrap_or_default();
         headers.insert(ACCEPT, HeaderValue::from_static(BOTH_TYPES));
         let url = session
             .and_then(|session| session.old_endpoint.as_ref())
@@ -120,36 +106,36 @@ impl Remote {
     pub(super) async fn await_reply(
         &self,
         response: Response,
-        session: Option<&Session>,
-        landing: &Landing,
+        session: Option<&RemoteSession>,
+        completion: &Completion,
     ) -> Result<(), Fault> {
         if let Some(session) = session.filter(|session| session.old_endpoint.is_some()) {
             let _accepted = timeout(DRAIN_PATIENCE, whole(response)).await;
-            let mut landing = landing.clone();
+            let mut completion = completion.clone();
             return tokio::select! {
                 biased;
-                _ = landing.wait_for(Option::is_some) => Ok(()),
+                _ = completion.wait_for(Option::is_some) => Ok(()),
                 () = session.lost() => Err(Fault::broken("ended its event stream before it replied")),
             };
         }
-        let mut position = Position::default();
+        let mut position = StreamPosition::default();
         if media_type(response.headers()) == "application/json" {
             position.unreadable = self.deliver(&whole(response).await?).err();
         } else {
             let mut events = Events::of(response)?;
             let mut ended = self.follow(&mut events, &mut position).await;
             if let Some(session) = session
-                && is_flying(landing)
+                && is_awaited(completion)
                 && position.last_event.is_some()
                 && !events.is_spoiled
             {
                 drop(events);
-                ended = Box::pin(self.resume(session, &mut position, landing)).await;
+                ended = Box::pin(self.resume(session, &mut position, completion)).await;
             }
             ended?;
         }
         match position.unreadable {
-            _ if !is_flying(landing) => Ok(()),
+            _ if !is_awaited(completion) => Ok(()),
             Some(why) => Err(Fault::Broken(format!("sent a reply that cannot be read ({why})"))),
             None => Err(Fault::broken("ended its answer without a reply")),
         }
@@ -159,7 +145,7 @@ impl Remote {
     pub(super) async fn follow(
         &self,
         events: &mut Events,
-        position: &mut Position,
+        position: &mut StreamPosition,
     ) -> Result<(), Fault> {
         while let Some(Event { name, data, id, retry_ms }) = events.next().await? {
             if matches!(name.as_str(), "" | "message") && !data.trim().is_empty() {
@@ -176,9 +162,9 @@ impl Remote {
     /// Asks for the rest of a stream, which repeats no request.
     async fn resume(
         &self,
-        session: &Session,
-        position: &mut Position,
-        landing: &Landing,
+        session: &RemoteSession,
+        position: &mut StreamPosition,
+        completion: &Completion,
     ) -> Result<(), Fault> {
         let (mut failures, mut progressed) = (0, Instant::now());
         while failures < RESUME_ATTEMPTS && progressed.elapsed() < POLL_PATIENCE {
@@ -193,7 +179,7 @@ impl Remote {
                 }
             };
             let ended = self.follow(&mut events, position).await;
-            if events.is_spoiled || !is_flying(landing) {
+            if events.is_spoiled || !is_awaited(completion) {
                 return ended;
             }
             if position.last_event != Some(before) {

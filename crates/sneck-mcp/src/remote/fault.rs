@@ -14,8 +14,8 @@ use crate::answers;
 use crate::lines::one_line;
 use crate::message::{Id, MODERN_ERRORS};
 
-const COMPLAINT_BYTES: usize = 64 << 10;
-const COMPLAINT_PATIENCE: Duration = Duration::from_secs(3);
+const ERROR_BYTES: usize = 64 << 10;
+const ERROR_PATIENCE: Duration = Duration::from_secs(3);
 
 pub enum Fault {
     /// The request never left.
@@ -23,11 +23,11 @@ pub enum Fault {
     Renewal(String),
     /// The request may have been carried out.
     Broken(String),
-    Status(Box<Complaint>),
+    Status(Box<ErrorResponse>),
 }
 
 /// An answer whose status is not a success.
-pub struct Complaint {
+pub struct ErrorResponse {
     status: StatusCode,
     body: String,
     retry_after: Option<String>,
@@ -57,8 +57,8 @@ impl Fault {
             return Ok(response);
         }
         let mut body = Vec::new();
-        let _the_status_will_do = tokio::time::timeout(COMPLAINT_PATIENCE, async {
-            while body.len() < COMPLAINT_BYTES
+        let _the_status_will_do = tokio::time::timeout(ERROR_PATIENCE, async {
+            while body.len() < ERROR_BYTES
                 && let Ok(Some(chunk)) = response.chunk().await
             {
                 body.extend_from_slice(&chunk);
@@ -66,7 +66,7 @@ impl Fault {
         })
         .await;
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-        Err(Self::Status(Box::new(Complaint {
+        Err(Self::Status(Box::new(ErrorResponse {
             status: response.status(),
             body: one_line(&body).unwrap_or_default().into_owned(),
             retry_after: retry_after.map(|value| shortened(value, 40).into_owned()),
@@ -75,24 +75,24 @@ impl Fault {
     }
 
     pub fn status(&self) -> Option<u16> {
-        if let Self::Status(complaint) = self { Some(complaint.status.as_u16()) } else { None }
+        if let Self::Status(failed) = self { Some(failed.status.as_u16()) } else { None }
     }
 
     /// The specification wants 404, but servers made from the SDK's examples say 400.
     pub fn disowns_session(&self) -> bool {
-        let Self::Status(complaint) = self else { return false };
-        let body = complaint.body.to_ascii_lowercase();
+        let Self::Status(failed) = self else { return false };
+        let body = failed.body.to_ascii_lowercase();
         let names_it = ["valid session", "session not found", "unknown session", "session expired"]
             .iter()
             .any(|words| body.contains(words));
         let is_of_the_request = || {
-            let body = Outline::parse(&complaint.body, 1).ok();
+            let body = Outline::parse(&failed.body, 1).ok();
             body.is_some_and(|body| body.get("id").and_then(|id| Id::read(id.raw)).is_some())
         };
-        match complaint.status {
+        match failed.status {
             StatusCode::NOT_FOUND => names_it || !is_of_the_request(),
             StatusCode::BAD_REQUEST => {
-                names_it && complaint.error_code().is_none_or(|code| code == -32000)
+                names_it && failed.error_code().is_none_or(|code| code == -32000)
             }
             _ => false,
         }
@@ -100,27 +100,27 @@ impl Fault {
 
     /// Whether the server may speak HTTP+SSE, of revision 2024-11-05.
     pub fn suggests_old_transport(&self) -> bool {
-        let Self::Status(complaint) = self else { return false };
-        matches!(complaint.status.as_u16(), 400 | 404 | 405)
-            && !complaint.error_code().is_some_and(|code| MODERN_ERRORS.contains(&code))
+        let Self::Status(failed) = self else { return false };
+        matches!(failed.status.as_u16(), 400 | 404 | 405)
+            && !failed.error_code().is_some_and(|code| MODERN_ERRORS.contains(&code))
     }
 
     /// The server's own JSON-RPC error if it gave one, since clients tell its era by that.
     pub fn answer(&self, id: &Id, endpoint: &Endpoint) -> String {
         let mut error = json!({ "code": answers::REMOTE_FAULT, "message": self.text(endpoint) });
-        if let (Self::Status(complaint), Some(members)) = (self, error.as_object_mut()) {
-            let body = endpoint.without_secrets(&complaint.body);
+        if let (Self::Status(failed), Some(members)) = (self, error.as_object_mut()) {
+            let body = endpoint.without_secrets(&failed.body);
             let body = Outline::parse(&body, 2).ok();
             let theirs = body.as_ref().and_then(|body| body.get("error"));
             let is_about_http =
-                matches!(complaint.status.as_u16(), 300..=399 | 401 | 403 | 429 | 500..);
+                matches!(failed.status.as_u16(), 300..=399 | 401 | 403 | 429 | 500..);
             if let Some(theirs) = theirs.filter(|it| it.text("message").is_some())
-                && complaint.error_code().is_some()
+                && failed.error_code().is_some()
                 && !is_about_http
             {
                 return format!(r#"{{"jsonrpc":"2.0","id":{},"error":{}}}"#, id.json(), theirs.raw);
             }
-            members.insert("data".into(), json!({ "status": complaint.status.as_u16() }));
+            members.insert("data".into(), json!({ "status": failed.status.as_u16() }));
         }
         json!({ "jsonrpc": "2.0", "id": id.json(), "error": error }).to_string()
     }
@@ -140,13 +140,13 @@ impl Fault {
             Self::Broken(what) => format!(
                 "[remote-broken] {server} {what}. The request may have been carried out, so it was not sent again"
             ),
-            Self::Status(complaint) => complaint.text(&server, endpoint),
+            Self::Status(failed) => failed.text(&server, endpoint),
         };
         format!("sneck: {}", visible(&text))
     }
 }
 
-impl Complaint {
+impl ErrorResponse {
     fn error_code(&self) -> Option<i32> {
         Outline::parse(&self.body, 2).ok()?.get("error")?.get("code")?.raw.parse().ok()
     }

@@ -26,7 +26,7 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use self::session::Session;
+use self::session::RemoteSession;
 use crate::lines::{Line, Sink, one_line};
 use crate::message::{HEADER_MISMATCH, Id, Kind, Message, PROTOCOL_VERSION, Rejection};
 use crate::relay::Relay;
@@ -43,43 +43,43 @@ pub(crate) fn origin() -> Option<Option<Id>> {
     ORIGIN.try_with(Clone::clone).ok()
 }
 
-pub(crate) enum Heard<'a> {
+pub(crate) enum Incoming<'a> {
     Line(Line<'a>),
     /// The server may have been replaced by one with other tools.
     Doubt,
 }
 
-type Hearer = Box<dyn Fn(Heard<'_>) + Send + Sync>;
+type OnIncoming = Box<dyn Fn(Incoming<'_>) + Send + Sync>;
 
 /// One conversation with a remote server.
 pub(crate) struct Remote {
     endpoint: Arc<Endpoint>,
     runtime: Handle,
-    hearer: OnceLock<Hearer>,
-    state: Mutex<State>,
+    on_incoming: OnceLock<OnIncoming>,
+    state: Mutex<RemoteState>,
     /// Held while an expired session is replaced.
     renewing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct State {
-    flights: HashMap<Id, Flight>,
+struct RemoteState {
+    awaited: HashMap<Id, AwaitedReply>,
     /// Closes once the latest handshake or notification is through, and later messages may go.
     barrier: Option<watch::Receiver<()>>,
-    session: Option<Arc<Session>>,
+    session: Option<Arc<RemoteSession>>,
     /// The client's `initialize`, and the requests since that set something up, by what they set.
     greeting: Option<String>,
     settings: HashMap<String, String>,
 }
 
 /// A request that awaits its reply. To drop it is to close its stream.
-struct Flight {
+struct AwaitedReply {
     method: String,
     is_modern: bool,
     /// sneck sent it, and the client never hears of it.
     is_own: bool,
     /// Whether the reply was a result.
-    landed: watch::Sender<Option<bool>>,
+    completed: watch::Sender<Option<bool>>,
 }
 
 struct Outgoing {
@@ -93,19 +93,19 @@ struct Outgoing {
 
 impl Remote {
     pub fn new(endpoint: Arc<Endpoint>, runtime: Handle) -> Arc<Self> {
-        let (hearer, state, renewing) = Default::default();
-        Arc::new(Self { endpoint, runtime, hearer, state, renewing })
+        let (on_incoming, state, renewing) = Default::default();
+        Arc::new(Self { endpoint, runtime, on_incoming, state, renewing })
     }
 
-    pub fn tell(&self, hearer: impl Fn(Heard<'_>) + Send + Sync + 'static) {
-        self.hearer.get_or_init(|| Box::new(hearer));
+    pub fn tell(&self, on_incoming: impl Fn(Incoming<'_>) + Send + Sync + 'static) {
+        self.on_incoming.get_or_init(|| Box::new(on_incoming));
     }
 
     pub fn tell_relay(&self, relay: &Arc<Relay>) {
         let relay = Arc::downgrade(relay);
-        self.tell(move |heard| match (relay.upgrade(), heard) {
-            (Some(relay), Heard::Line(line)) => relay.take_from_server(line),
-            (Some(relay), Heard::Doubt) => relay.link.tell(&DoorMessage::ToolsChanged, ""),
+        self.tell(move |incoming| match (relay.upgrade(), incoming) {
+            (Some(relay), Incoming::Line(line)) => relay.take_from_server(line),
+            (Some(relay), Incoming::Doubt) => relay.link.tell(&DoorMessage::ToolsChanged, ""),
             (None, _) => {}
         });
     }
@@ -120,15 +120,15 @@ impl Remote {
         let outgoing = self.outgoing(&message, false);
         let mut state = self.state.lock();
         if let Some(id) = message.cancelled() {
-            let flight = state.flights.remove(&id);
-            if flight.map_or(state.greeting.is_none(), |flight| flight.is_modern) {
+            let awaited = state.awaited.remove(&id);
+            if awaited.map_or(state.greeting.is_none(), |awaited| awaited.is_modern) {
                 return;
             }
         }
         if outgoing.mirrored.is_none() {
             state.remember(&message);
         }
-        let landing = state.board(&outgoing);
+        let completion = state.expect_reply(&outgoing);
         // The server may wait for a reply before it finishes the handshake.
         let earlier = state.barrier.clone().filter(|_| !matches!(message.kind, Kind::Reply(_)));
         let holds_up = matches!(message.kind, Kind::Notification) || outgoing.is_greeting();
@@ -144,8 +144,8 @@ impl Remote {
             if let Some(mut earlier) = earlier {
                 let _closed = earlier.changed().await;
             }
-            if let Some(landing) = landing {
-                return remote.fly(outgoing, landing, barrier).await;
+            if let Some(completion) = completion {
+                return remote.exchange(outgoing, completion, barrier).await;
             }
             let telling = tokio::spawn(remote.notify(outgoing));
             let _goes_on_alone = timeout(ORDER_PATIENCE, telling).await;
@@ -164,8 +164,8 @@ impl Remote {
         }
     }
 
-    fn hear(&self, heard: Heard<'_>) {
-        self.hearer.get().inspect(|hearer| hearer(heard));
+    fn pass_on(&self, incoming: Incoming<'_>) {
+        self.on_incoming.get().inspect(|on_incoming| on_incoming(incoming));
     }
 
     /// Takes one message from the server, on whichever stream it came. Gives why it is unreadable.
@@ -175,10 +175,10 @@ impl Remote {
             for id in
                 rejection.ids.iter().filter(|_| rejection.looks_like_rpc && !rejection.has_method)
             {
-                self.state.lock().flights.remove(id);
+                self.state.lock().awaited.remove(id);
             }
             if rejection.looks_like_rpc {
-                self.hear(Heard::Line(line));
+                self.pass_on(Incoming::Line(line));
             }
             Err(rejection.why)
         };
@@ -191,24 +191,24 @@ impl Remote {
             Err(rejection) => return reject(rejection, one_line(bytes)),
         };
         let Kind::Reply(id) = &message.kind else {
-            self.hear(Heard::Line(Ok(line.as_ref().into())));
+            self.pass_on(Incoming::Line(Ok(line.as_ref().into())));
             return Ok(());
         };
-        let Some(flight) = self.state.lock().flights.remove(id) else {
-            self.hear(Heard::Line(Ok(line.as_ref().into())));
+        let Some(awaited) = self.state.lock().awaited.remove(id) else {
+            self.pass_on(Incoming::Line(Ok(line.as_ref().into())));
             return Ok(());
         };
         let mut amended = None;
-        match (flight.method.as_str(), flight.is_modern) {
+        match (awaited.method.as_str(), awaited.is_modern) {
             ("initialize", false) => self.take_greeting(&message),
             ("tools/list", true) => amended = self.endpoint.mirrors.learn(&message),
-            _ if message.error_code() == Some(HEADER_MISMATCH) => self.hear(Heard::Doubt),
+            _ if message.error_code() == Some(HEADER_MISMATCH) => self.pass_on(Incoming::Doubt),
             _ => {}
         }
-        if !flight.is_own {
-            self.hear(Heard::Line(Ok(amended.as_deref().unwrap_or(&line).into())));
+        if !awaited.is_own {
+            self.pass_on(Incoming::Line(Ok(amended.as_deref().unwrap_or(&line).into())));
         }
-        flight.landed.send_replace(Some(message.result().is_some()));
+        awaited.completed.send_replace(Some(message.result().is_some()));
         Ok(())
     }
 
@@ -218,7 +218,7 @@ impl Remote {
         if let Some(mut barrier) = barrier {
             let _is_late = timeout(ORDER_PATIENCE, barrier.changed()).await;
         }
-        let State { session, .. } = std::mem::take(&mut *self.state.lock());
+        let RemoteState { session, .. } = std::mem::take(&mut *self.state.lock());
         if let Some(session) = session {
             self.end(&session).await;
         }
@@ -226,13 +226,14 @@ impl Remote {
     }
 }
 
-impl State {
-    fn board(&mut self, outgoing: &Outgoing) -> Option<watch::Receiver<Option<bool>>> {
+impl RemoteState {
+    fn expect_reply(&mut self, outgoing: &Outgoing) -> Option<watch::Receiver<Option<bool>>> {
         let id = outgoing.id.clone()?;
-        let (landed, landing) = watch::channel(None);
+        let (completed, completion) = watch::channel(None);
         let (method, is_modern) = (outgoing.method.clone(), outgoing.mirrored.is_some());
-        self.flights.insert(id, Flight { method, is_modern, is_own: outgoing.is_own, landed });
-        Some(landing)
+        self.awaited
+            .insert(id, AwaitedReply { method, is_modern, is_own: outgoing.is_own, completed });
+        Some(completion)
     }
 }
 

@@ -10,10 +10,9 @@ use reqwest::{Method, Url};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::body::Events;
-use super::exchange::Position;
+use super::body::{Events, StreamPosition};
 use super::fault::Fault;
-use super::{Heard, ORIGIN, Outgoing, Remote, State};
+use super::{Incoming, ORIGIN, Outgoing, Remote, RemoteState};
 use crate::message::Message;
 use crate::mirror::{LAST_EVENT, SESSION, VERSION};
 
@@ -23,7 +22,7 @@ const FAREWELL_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_SETTINGS: usize = 1000;
 
 #[derive(Default)]
-pub(super) struct Session {
+pub(super) struct RemoteSession {
     id: Option<HeaderValue>,
     version: OnceLock<HeaderValue>,
     /// Where messages go under HTTP+SSE, whose one stream carries every reply.
@@ -32,7 +31,7 @@ pub(super) struct Session {
     has_listener: OnceLock<()>,
 }
 
-impl Session {
+impl RemoteSession {
     pub fn headers(&self) -> HeaderMap {
         let known = [(SESSION, self.id.as_ref()), (VERSION, self.version.get())];
         known.into_iter().filter_map(|(name, value)| Some((name, value?.clone()))).collect()
@@ -55,7 +54,7 @@ impl Session {
     }
 }
 
-impl State {
+impl RemoteState {
     /// Keeps what a new session would have to be told again.
     pub(super) fn remember(&mut self, message: &Message<'_>) {
         let subject = || message.params().and_then(|params| params.text("uri")).unwrap_or_default();
@@ -75,12 +74,12 @@ impl Remote {
     pub(super) async fn greet(
         self: &Arc<Self>,
         greeting: &Outgoing,
-        landing: &watch::Receiver<Option<bool>>,
+        completion: &watch::Receiver<Option<bool>>,
     ) -> Result<(), Fault> {
         let (session, response) = match self.post(greeting, None).await {
             Ok(response) => {
                 let id = response.headers().get(SESSION).cloned();
-                (self.begin(Session { id, ..Session::default() }), response)
+                (self.begin(RemoteSession { id, ..RemoteSession::default() }), response)
             }
             Err(fault) if fault.suggests_old_transport() => {
                 let opened = timeout(PATIENCE, self.open_old_transport()).await;
@@ -94,10 +93,10 @@ impl Remote {
             }
             Err(fault) => return Err(fault),
         };
-        self.await_reply(response, Some(&session), landing).await
+        self.await_reply(response, Some(&session), completion).await
     }
 
-    fn begin(&self, session: Session) -> Arc<Session> {
+    fn begin(&self, session: RemoteSession) -> Arc<RemoteSession> {
         let session = Arc::new(session);
         self.state.lock().session.replace(Arc::clone(&session)).inspect(|earlier| earlier.lose());
         session
@@ -114,7 +113,7 @@ impl Remote {
     }
 
     /// `None` if the server does not speak it either.
-    async fn open_old_transport(self: &Arc<Self>) -> Result<Option<Arc<Session>>, Fault> {
+    async fn open_old_transport(self: &Arc<Self>) -> Result<Option<Arc<RemoteSession>>, Fault> {
         let mut events = match self.get(None, None).await {
             Ok(events) => events,
             Err(fault) if matches!(fault.status(), Some(401 | 403 | 429)) => return Err(fault),
@@ -132,10 +131,11 @@ impl Remote {
         let url = url.ok_or_else(|| {
             Fault::Unreachable("it wants its messages sent to another origin".into())
         })?;
-        let session = self.begin(Session { old_endpoint: Some(url), ..Session::default() });
+        let session =
+            self.begin(RemoteSession { old_endpoint: Some(url), ..RemoteSession::default() });
         let (remote, listened) = (Arc::clone(self), Arc::clone(&session));
         tokio::spawn(async move {
-            let mut position = Position::default();
+            let mut position = StreamPosition::default();
             tokio::select! {
                 _ = remote.follow(&mut events, &mut position) => listened.lose(),
                 () = listened.lost() => {}
@@ -146,10 +146,10 @@ impl Remote {
 
     pub(super) async fn get(
         &self,
-        session: Option<&Session>,
+        session: Option<&RemoteSession>,
         after: Option<&str>,
     ) -> Result<Events, Fault> {
-        let mut headers = session.map(Session::headers).unwrap_or_default();
+        let mut headers = session.map(RemoteSession::headers).unwrap_or_default();
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         headers.extend(after.and_then(|id| Some((LAST_EVENT, HeaderValue::try_from(id).ok()?))));
         let response = self.endpoint.send(Method::GET, self.endpoint.url(), headers, None).await?;
@@ -157,7 +157,7 @@ impl Remote {
     }
 
     /// Keeps the stream open on which the server speaks unasked, if it has one.
-    pub(super) fn listen(self: &Arc<Self>, session: Arc<Session>) {
+    pub(super) fn listen(self: &Arc<Self>, session: Arc<RemoteSession>) {
         if session.old_endpoint.is_some() || session.has_listener.set(()).is_err() {
             return;
         }
@@ -170,8 +170,8 @@ impl Remote {
         }));
     }
 
-    async fn keep_listening(&self, session: &Session) {
-        let (mut position, mut failures) = (Position::default(), 0);
+    async fn keep_listening(&self, session: &RemoteSession) {
+        let (mut position, mut failures) = (StreamPosition::default(), 0);
         loop {
             let (began, before) = (Instant::now(), position.last_event.clone());
             match self.get(Some(session), before.as_deref()).await {
@@ -186,7 +186,9 @@ impl Remote {
     }
 
     /// The session to send in, which is a new one if the last was lost.
-    pub(super) async fn live_session(self: &Arc<Self>) -> Result<Option<Arc<Session>>, Fault> {
+    pub(super) async fn live_session(
+        self: &Arc<Self>,
+    ) -> Result<Option<Arc<RemoteSession>>, Fault> {
         let turn = self.renewing.lock().await;
         let session = self.state.lock().session.clone();
         if !session.as_ref().is_some_and(|session| session.is_lost()) {
@@ -198,7 +200,7 @@ impl Remote {
         renewed.unwrap_or_else(|error| Err(Fault::Unreachable(error.to_string())))
     }
 
-    fn renew(self: Arc<Self>) -> BoxFuture<'static, Result<Option<Arc<Session>>, Fault>> {
+    fn renew(self: Arc<Self>) -> BoxFuture<'static, Result<Option<Arc<RemoteSession>>, Fault>> {
         Box::pin(async move {
             let _turn = self.renewing.lock().await;
             let (session, greeting, settings) = {
@@ -221,7 +223,7 @@ impl Remote {
                     _ => Fault::Unreachable("its session expired, and it gave no new one".into()),
                 });
             };
-            self.hear(Heard::Doubt);
+            self.pass_on(Incoming::Doubt);
             if let Ok(message) = Message::parse(INITIALIZED) {
                 Arc::clone(&self).notify(self.outgoing(&message, true)).await;
             }
@@ -232,31 +234,36 @@ impl Remote {
     }
 
     /// Sends one of the client's earlier requests again, under an id of sneck's.
-    async fn repeat(self: &Arc<Self>, line: &str, session: Option<&Session>) -> Result<(), Fault> {
+    async fn repeat(
+        self: &Arc<Self>,
+        line: &str,
+        session: Option<&RemoteSession>,
+    ) -> Result<(), Fault> {
         let unusable = || Fault::broken("did not answer");
         let id = format!("\"{}\"", crate::random_id("sneck-").map_err(|_| unusable())?);
         let line = Message::parse(line).map_err(|_| unusable())?.outline.with(&[("id", Some(&id))]);
         let outgoing = self.outgoing(&Message::parse(&line).map_err(|_| unusable())?, true);
-        let landing = self.state.lock().board(&outgoing).ok_or_else(unusable)?;
-        let mut landed = landing.clone();
+        let completion = self.state.lock().expect_reply(&outgoing).ok_or_else(unusable)?;
+        let mut completed = completion.clone();
         let exchange = async {
             match session {
-                None => self.greet(&outgoing, &landing).await,
+                None => self.greet(&outgoing, &completion).await,
                 Some(_) => {
-                    self.await_reply(self.post(&outgoing, session).await?, session, &landing).await
+                    self.await_reply(self.post(&outgoing, session).await?, session, &completion)
+                        .await
                 }
             }
         };
         let outcome = tokio::select! {
             outcome = exchange => outcome,
-            _ = landed.changed() => Ok(()),
+            _ = completed.changed() => Ok(()),
             () = sleep(PATIENCE) => Err(unusable()),
         };
-        outgoing.id.and_then(|id| self.state.lock().flights.remove(&id));
+        outgoing.id.and_then(|id| self.state.lock().awaited.remove(&id));
         outcome
     }
 
-    pub(super) async fn end(&self, session: &Session) {
+    pub(super) async fn end(&self, session: &RemoteSession) {
         let is_open = session.id.is_some() && !session.is_lost();
         session.lose();
         if is_open {

@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use sneck_door::{Home, Identity, Link};
 use sneck_os::signal::Signals;
 
-use super::{DRAIN_ON_CLOSE, Door, Ending, Event, read_client, refuse_first_request, watch};
+use super::{
+    DRAIN_ON_CLOSE, Ending, StdioDoor, StdioEvent, read_client, refuse_first_request, watch,
+};
 use crate::lines::Sink;
 use crate::relay::Relay;
 use crate::remote::{Endpoint, Remote, Target};
@@ -35,10 +37,10 @@ pub fn serve_remote(home: &Home, identity: Identity, target: Result<Target>) -> 
     remote.tell_relay(&relay);
 
     let (sender, events) = mpsc::channel();
-    watch(&sender, &relay, Event::ClientClosed, read_client)?;
-    watch(&sender, &relay, Event::Signal, |_| signals.wait_for_stop())?;
+    watch(&sender, &relay, StdioEvent::ClientClosed, read_client)?;
+    watch(&sender, &relay, StdioEvent::Signal, |_| signals.wait_for_stop())?;
     let mut door =
-        Door { relay, events, client_closed: false, server_closed: false, signalled: None };
+        StdioDoor { relay, events, client_closed: false, server_closed: false, signalled: None };
     if let Ok(event) = door.events.recv() {
         door.take(event);
     }

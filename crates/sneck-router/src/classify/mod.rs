@@ -7,7 +7,7 @@ use sneck_core::routing::{Capability, Complexity, Task};
 use sneck_core::text::prefix;
 
 use self::cues::{Counts, Cue};
-use crate::prompt::Prompt;
+use crate::prompt::LastQuestion;
 
 /// The instruction in a long message stands before or after its material.
 const READ_AT_EACH_END: usize = 2048;
@@ -22,7 +22,7 @@ pub(crate) struct Class {
     pub capabilities: Vec<Capability>,
 }
 
-pub(crate) fn locally(prompt: &Prompt<'_>) -> Class {
+pub(crate) fn locally(prompt: &LastQuestion<'_>) -> Class {
     let counts = read(prompt.question);
     let complexity = match score(&counts) {
         ..MEDIUM_FROM => Complexity::Low,
@@ -67,7 +67,7 @@ fn score(counts: &Counts) -> f64 {
     weighted.iter().map(|(weight, count)| weight * f64::from(count + 1).log2()).sum()
 }
 
-fn task(prompt: &Prompt<'_>, counts: &Counts) -> Task {
+fn task(prompt: &LastQuestion<'_>, counts: &Counts) -> Task {
     let code = 2 * counts.of(Cue::Code) + counts.of(Cue::MaybeCode) + counts.code_marks;
     let is_code = code + u32::from(prompt.has_code) + u32::from(prompt.has_tools) >= 2 && code > 0;
     let is_small_talk = counts.has(Cue::Chat) || counts.words <= 20 && !prompt.has_tools;
@@ -91,7 +91,8 @@ mod tests {
         let examples = include_str!("cues.examples").lines().filter(|line| !line.starts_with('#'));
         let wrong = examples.filter_map(|line| {
             let (expected, question) = line.split_once(": ").unwrap();
-            let Class { task, complexity, .. } = locally(&Prompt { question, ..Prompt::default() });
+            let Class { task, complexity, .. } =
+                locally(&LastQuestion { question, ..LastQuestion::default() });
             let got = format!("{} {}", task.as_str(), complexity.as_str());
             (got != expected).then(|| format!("{line} => {got} ({:.1})", difficulty(question)))
         });
@@ -101,7 +102,8 @@ mod tests {
     #[test]
     fn an_instruction_after_long_material_is_read() {
         let question = &format!("{}\nSummarize the above.", "é word ".repeat(100_000));
-        let class = locally(&Prompt { question, bytes: question.len(), ..Prompt::default() });
+        let class =
+            locally(&LastQuestion { question, bytes: question.len(), ..LastQuestion::default() });
         assert_eq!(class.task, Task::Summarization);
         assert_eq!(class.capabilities, [Capability::LongContext]);
     }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use sneck_os::file::Stamp;
 
-use super::table::{Saved, Table};
-use super::{Entry, Index};
+use super::{Index, IndexedFile};
 use crate::file::{Content, Passage};
 use crate::outline::Symbol;
+use crate::packed::{PackedNumbers, Saved};
 
 /// Changes with the layout, and with anything that changes a hash.
 const MAGIC: &[u8] = b"sneck index 2\0";
@@ -21,9 +21,9 @@ const MOST_RESERVED: usize = 4096;
 /// Of a name or a path.
 const LONGEST_TEXT: usize = 1 << 16;
 
-struct Writer<W>(W);
+struct IndexWriter<W>(W);
 
-impl<W: Write> Writer<W> {
+impl<W: Write> IndexWriter<W> {
     fn numbers(&mut self, numbers: &[u32]) -> io::Result<()> {
         numbers.iter().try_for_each(|number| self.0.write_all(&number.to_le_bytes()))
     }
@@ -50,7 +50,7 @@ impl<W: Write> Writer<W> {
 }
 
 pub(super) fn write(index: &Index, out: impl Write) -> io::Result<()> {
-    let mut out = Writer(out);
+    let mut out = IndexWriter(out);
     out.0.write_all(MAGIC)?;
     let tables = || index.contents().flat_map(|(_, content)| content.tables());
     out.0.write_all(&tables().map(|table| table.length() as u64).sum::<u64>().to_le_bytes())?;
@@ -59,7 +59,7 @@ pub(super) fn write(index: &Index, out: impl Write) -> io::Result<()> {
     }
     out.text(&index.root)?;
     out.numbers(&[index.files.len() as u32])?;
-    for Entry { path, stamp, content } in &index.files {
+    for IndexedFile { path, stamp, content } in &index.files {
         out.text(path)?;
         out.0.write_all(
             [stamp.inode, stamp.bytes, stamp.changed_ns].map(u64::to_le_bytes).as_flattened(),
@@ -70,14 +70,14 @@ pub(super) fn write(index: &Index, out: impl Write) -> io::Result<()> {
     out.0.flush()
 }
 
-struct Reader<'a> {
+struct IndexReader<'a> {
     input: BufReader<&'a File>,
     saved: &'a Arc<Saved>,
     /// Where the tables lie that no file has claimed yet.
     tables: Range<u64>,
 }
 
-impl Reader<'_> {
+impl IndexReader<'_> {
     fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         let mut bytes = [0; N];
         self.input.read_exact(&mut bytes).ok().map(|()| bytes)
@@ -98,11 +98,11 @@ impl Reader<'_> {
         String::from_utf8(bytes).ok()
     }
 
-    fn table(&mut self) -> Option<Table> {
+    fn table(&mut self) -> Option<PackedNumbers> {
         let (start, length) = (self.tables.start, self.number()?);
         self.tables.start += u64::from(length);
         (self.tables.start <= self.tables.end)
-            .then(|| Table::on_disk(self.saved, start, length as usize))
+            .then(|| PackedNumbers::on_disk(self.saved, start, length as usize))
     }
 
     fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
@@ -132,7 +132,7 @@ impl Reader<'_> {
 
 pub(super) fn read(saved: &Arc<Saved>) -> Option<Index> {
     let input = BufReader::with_capacity(1 << 16, &saved.file);
-    let mut reader = Reader { input, saved, tables: 0..0 };
+    let mut reader = IndexReader { input, saved, tables: 0..0 };
     reader.array::<{ MAGIC.len() }>().filter(|magic| magic == MAGIC)?;
     let start = (MAGIC.len() + size_of::<u64>()) as u64;
     reader.tables = start..start.checked_add(reader.long()?)?;
@@ -142,7 +142,7 @@ pub(super) fn read(saved: &Arc<Saved>) -> Option<Index> {
         let path = it.text()?;
         let stamp = Stamp { inode: it.long()?, bytes: it.long()?, changed_ns: it.long()? };
         let content = if it.number()? > 0 { Some(it.content()?) } else { None };
-        Some(Entry { path, stamp, content })
+        Some(IndexedFile { path, stamp, content })
     })?;
     let is_whole = reader.tables.is_empty() && reader.array::<1>().is_none();
     is_whole.then_some(Index { root, files, passed_over: 0 })

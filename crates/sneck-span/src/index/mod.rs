@@ -1,7 +1,6 @@
 //! The index of one directory: built, brought up to date, saved and read from.
 
 mod format;
-mod table;
 mod walk;
 
 use std::collections::HashMap;
@@ -15,10 +14,9 @@ use std::time::{Duration, Instant};
 
 use sneck_core::Excerpt;
 use sneck_os::file::Stamp;
-use table::Saved;
-pub use table::Table;
 
 use crate::file::{Analyser, Content};
+use crate::packed::{PackedNumbers, Saved};
 use crate::{Pick, Span, SpanError};
 
 const FOLDER: &str = ".sneck-index";
@@ -31,11 +29,11 @@ pub struct Index {
     /// Absolute, with links resolved.
     root: String,
     /// In the order of their paths.
-    files: Vec<Entry>,
+    files: Vec<IndexedFile>,
     passed_over: usize,
 }
 
-struct Entry {
+struct IndexedFile {
     path: String,
     stamp: Stamp,
     /// `None` for a file that is binary, huge or unreadable.
@@ -44,19 +42,19 @@ struct Entry {
 
 /// How stale an index was.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Changes {
+pub struct Staleness {
     pub updated: usize,
     pub removed: usize,
 }
 
-impl Changes {
+impl Staleness {
     pub fn any(self) -> bool {
         self != Self::default()
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Summary {
+pub struct IndexSummary {
     pub files: usize,
     pub lines: u64,
     pub symbols: usize,
@@ -105,7 +103,7 @@ impl Index {
     fn in_memory(mut self) -> Result<Self, SpanError> {
         for content in self.files.iter_mut().filter_map(|entry| entry.content.as_mut()) {
             for table in [&mut content.postings, &mut content.references, &mut content.prints] {
-                *table = Table::new(table.read()?.into_owned());
+                *table = PackedNumbers::new(table.read()?.into_owned());
             }
         }
         Ok(self)
@@ -158,7 +156,7 @@ impl Index {
         &mut self,
         saved: &Path,
         progress: &(dyn Fn(usize, usize) + Sync),
-    ) -> Result<Changes, SpanError> {
+    ) -> Result<Staleness, SpanError> {
         let root = Path::new(&self.root);
         let listing =
             walk::list(root, &saved.canonicalize().unwrap_or_default()).map_err(failed(root))?;
@@ -176,17 +174,17 @@ impl Index {
         self.files.extend(analyse_all(root, &stale, progress));
         self.files.sort_by(|a, b| a.path.cmp(&b.path));
         self.passed_over = listing.passed_over;
-        Ok(Changes { updated: stale.len(), removed })
+        Ok(Staleness { updated: stale.len(), removed })
     }
 
     pub fn root(&self) -> &str {
         &self.root
     }
 
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> IndexSummary {
         let contents = || self.contents().map(|(_, content)| content);
         let files = contents().count();
-        Summary {
+        IndexSummary {
             files,
             lines: contents().map(|content| u64::from(content.lines)).sum(),
             symbols: contents().flat_map(|it| &it.symbols).filter(|it| it.defines).count(),
@@ -199,11 +197,11 @@ impl Index {
     }
 
     /// Each file's path, the key of its fingerprints, and those packed.
-    pub fn fingerprints(&self) -> impl Iterator<Item = (&str, &str, &Table)> {
+    pub fn fingerprints(&self) -> impl Iterator<Item = (&str, &str, &PackedNumbers)> {
         self.contents().map(|(path, content)| (path, content.key.as_str(), &content.prints))
     }
 
-    fn entry(&self, path: &str) -> Result<(&Entry, &Content), SpanError> {
+    fn entry(&self, path: &str) -> Result<(&IndexedFile, &Content), SpanError> {
         let at = self.files.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok();
         at.and_then(|at| self.files.get(at))
             .and_then(|entry| Some((entry, entry.content.as_ref()?)))
@@ -255,7 +253,7 @@ fn analyse_all(
     root: &Path,
     files: &[(String, Stamp)],
     progress: &(dyn Fn(usize, usize) + Sync),
-) -> Vec<Entry> {
+) -> Vec<IndexedFile> {
     let next = AtomicUsize::new(0);
     let work = || {
         let (mut analyser, mut entries) = (Analyser::default(), Vec::new());
@@ -264,7 +262,7 @@ fn analyse_all(
             let began = Instant::now();
             let give_up = || began.elapsed() > PARSE_PATIENCE;
             let content = text.map(|text| analyser.analyse(path, &text, &give_up));
-            entries.push(Entry { path: path.clone(), stamp, content });
+            entries.push(IndexedFile { path: path.clone(), stamp, content });
             progress(next.load(Relaxed).min(files.len()), files.len());
         }
         entries

@@ -7,20 +7,13 @@ use std::collections::HashMap;
 
 use crate::file::Content;
 use crate::outline::{Symbol, split_name};
-use crate::{Index, Span, SpanError};
+use crate::{Index, Pick, Span, SpanError};
 
 pub const DEFAULT_BUDGET: u32 = 200;
 pub const MAX_BUDGET: u32 = 10_000;
 /// Less of a definition than this is not worth cutting it for.
 const SHORTEST_CUT: u32 = 10;
 const MOST_QUERY_WORDS: usize = 64;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pick {
-    pub span: Span,
-    /// The definition that the span is, or is part of.
-    pub symbol: Option<String>,
-}
 
 #[derive(Clone, Copy)]
 struct Definition<'a> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::file::Passage;
 use crate::outline::Symbol;
-use crate::terms::Terms;
+use crate::terms::SearchTerms;
 use crate::{Index, SpanError};
 
 const SATURATION: f32 = 1.2;
@@ -61,7 +61,7 @@ fn is_among_tests(symbol: &Symbol) -> bool {
 
 /// Each term to look for, with how much it counts.
 fn terms_of(query: &str) -> BTreeMap<u32, f32> {
-    let mut stemmer = Terms::default();
+    let mut stemmer = SearchTerms::default();
     let mut terms_in = |text: &str| {
         let mut terms = Vec::new();
         stemmer.for_each(text, |term| terms.push(term));

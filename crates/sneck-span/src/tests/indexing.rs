@@ -102,12 +102,12 @@ fn only_what_changed_is_read_again() {
     let saved = Index::usual_place(project.folder.path());
     project.index.save(&saved).unwrap();
     project.index = Index::load(&saved).unwrap();
-    assert_eq!(project.refresh(), Changes::default());
+    assert_eq!(project.refresh(), Staleness::default());
     let picks = Selector::new(&project.index, 9).query("a").unwrap();
     project.write("a.py", "\ndef a(): pass\n");
     fs::remove_file(project.folder.path().join("c.py")).unwrap();
     assert!(project.index.excerpts(&picks).is_err(), "lines that moved must not be served");
-    assert_eq!(project.refresh(), Changes { updated: 1, removed: 1 });
+    assert_eq!(project.refresh(), Staleness { updated: 1, removed: 1 });
     assert_eq!(project.select("a", 9), ["a.py:2-2"]);
 }
 

@@ -6,7 +6,7 @@ mod tripwire;
 use std::fs;
 use std::path::Path;
 
-use crate::{Changes, Index, Selector};
+use crate::{Index, Selector, Staleness};
 
 const BILLING: &str = r#"import decimal
 from shop.ledger import post_entry, reverse_entry
@@ -53,7 +53,7 @@ impl Project {
         fs::write(path, bytes).unwrap();
     }
 
-    fn refresh(&mut self) -> Changes {
+    fn refresh(&mut self) -> Staleness {
         self.index.refresh(Path::new(""), &|_, _| {}).unwrap()
     }
 

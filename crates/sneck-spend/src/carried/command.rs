@@ -23,7 +23,7 @@ const LNCLI: Options = Options {
              --lnddir --tlscertpath --macaroonpath -n --network --chain",
 };
 
-struct Parsed<'a> {
+struct CommandLine<'a> {
     operands: Vec<&'a str>,
     options: Vec<(&'a str, &'a str)>,
 }
@@ -52,8 +52,8 @@ pub fn in_command(words: &[String], runs_once: bool, tokens: &Tokens) -> Result<
 }
 
 impl Options {
-    fn parse<'a>(&self, arguments: &'a [String]) -> Result<Parsed<'a>, String> {
-        let mut parsed = Parsed { operands: Vec::new(), options: Vec::new() };
+    fn parse<'a>(&self, arguments: &'a [String]) -> Result<CommandLine<'a>, String> {
+        let mut parsed = CommandLine { operands: Vec::new(), options: Vec::new() };
         let mut words = arguments.iter().map(String::as_str);
         while let Some(word) = words.next() {
             let (name, attached) =
@@ -71,16 +71,16 @@ impl Options {
     }
 }
 
-impl<'a> Parsed<'a> {
+impl<'a> CommandLine<'a> {
     fn value(&self, names: &[&str]) -> Option<&'a str> {
         self.options.iter().find(|(name, _)| names.contains(name)).map(|(_, value)| *value)
     }
 }
 
 /// The outer error says why the command fixes no amount.
-type Reading = Result<Result<Payment, Refusal>, String>;
+type MaybePayment = Result<Result<Payment, Refusal>, String>;
 
-fn cast(command: &Parsed<'_>, tokens: &Tokens) -> Reading {
+fn cast(command: &CommandLine<'_>, tokens: &Tokens) -> MaybePayment {
     let ["send", to, call @ ..] = command.operands.as_slice() else {
         return Err("only `cast send` does".into());
     };
@@ -125,7 +125,7 @@ fn coin(chain: &str, to: Address, value: &str) -> Result<Payment, Refusal> {
     Ok(Payment { rail, money, payee: Some(to.to_string()), once: None })
 }
 
-fn lncli(command: &Parsed<'_>) -> Reading {
+fn lncli(command: &CommandLine<'_>) -> MaybePayment {
     let invoice = match (command.operands.as_slice(), command.value(&["--pay_req"])) {
         (&["payinvoice", invoice], None) | (["payinvoice" | "sendpayment"], Some(invoice)) => {
             invoice

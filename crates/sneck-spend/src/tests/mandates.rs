@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use sneck_core::Json;
 
 use super::{SELLER, assert_refused};
-use crate::credential::Identity;
+use crate::credential::DidKey;
 use crate::{
     Amount, Cleared, Limit, Mandate, Money, Payment, Pinned, Rail, Refusal, Rule, Terms,
     issue_binding,
@@ -14,7 +14,7 @@ use crate::{
 /// A credential as hermes-gate lays it out, with no `@context` in its proof. It is signed here, over
 /// bytes that are put in order by other code than the verifier's.
 fn as_hermes(kind: &str, subject: Value) -> String {
-    let did = Identity::new(&[1; 32]).did();
+    let did = DidKey::new(&[1; 32]).did();
     let mut document = json!({
         "@context": ["https://www.w3.org/ns/credentials/v2"], "type": ["VerifiableCredential", kind],
         "id": "urn:uuid:hermes-1", "issuer": did, "credentialSubject": subject,
@@ -55,7 +55,7 @@ fn terms() -> Terms {
 /// Opens a mandate that `signers` made, the principal being 1 and the agent 2, after `edit`.
 fn signed(signers: [u8; 2], edit: impl Fn(&mut Value)) -> Result<Mandate, Refusal> {
     let [principal, agent, of_mandate, of_binding] =
-        [1, 2, signers[0], signers[1]].map(|seed| Identity::new(&[seed; 32]));
+        [1, 2, signers[0], signers[1]].map(|seed| DidKey::new(&[seed; 32]));
     let valid = at("2027-01-01T00:00:00Z")..at("2028-01-01T00:00:00Z");
     let mandate = Mandate::issue(&of_mandate, &agent.did(), &terms(), &valid, [0; 16]).unwrap();
     let mut document: Value = serde_json::from_str(&mandate).unwrap();
@@ -73,7 +73,7 @@ fn signed(signers: [u8; 2], edit: impl Fn(&mut Value)) -> Result<Mandate, Refusa
 
 #[test]
 fn a_mandate_of_hermes_gate_is_enforced() {
-    let [principal, agent, wallet] = [1, 2, 3].map(|seed| Identity::new(&[seed; 32]).did());
+    let [principal, agent, wallet] = [1, 2, 3].map(|seed| DidKey::new(&[seed; 32]).did());
     let subject = json!({
         "id": agent,
         "authorizationLevel": "recurring",

@@ -1,4 +1,4 @@
-//! `sneck log --intents`: each request as a short story, told from the log alone.
+//! `sneck log --intents`: each request in a few lines, told from the log alone.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
@@ -14,19 +14,19 @@ use sneck_core::{Effect, EffectKind, Outcome, Tag, Target, Verdict};
 use sneck_flow::Request;
 use sneck_log::{Entry, Filter, Reader};
 
-/// A story names this many things of a kind, and counts the rest.
+/// A summary names this many things of a kind, and counts the rest.
 const MOST_NAMED: usize = 3;
 const MOST_MENTIONS: usize = 10;
 
 #[derive(Serialize)]
-struct Story {
+struct IntentSummary {
     intent: u64,
     time: String,
     session: String,
     agent: String,
     asked: Option<String>,
     actions: Vec<u64>,
-    done: Vec<Deeds>,
+    done: Vec<ActionGroup>,
     outside: Vec<Mention>,
     /// What fits the request and was not seen to run.
     unseen: Vec<Mention>,
@@ -36,7 +36,7 @@ struct Story {
 
 /// What ran, of one kind.
 #[derive(Serialize)]
-struct Deeds {
+struct ActionGroup {
     verb: &'static str,
     objects: Vec<String>,
     more: usize,
@@ -59,29 +59,29 @@ pub(super) fn print(
     json: bool,
     out: &mut impl Write,
 ) -> Result<usize> {
-    let mut stories = BTreeMap::new();
+    let mut summaries = BTreeMap::new();
     log.entries(filter, |entry| {
-        let story = match stories.entry(entry.intent) {
+        let summary = match summaries.entry(entry.intent) {
             Slot::Occupied(slot) => slot.into_mut(),
             Slot::Vacant(slot) => {
                 let asked = log.prompt(entry.intent)?.map(|prompt| prompt.text);
-                slot.insert(Story::new(&entry, asked))
+                slot.insert(IntentSummary::new(&entry, asked))
             }
         };
-        story.add(&entry);
+        summary.add(&entry);
         anyhow::Ok(ControlFlow::Continue(()))
     })?;
-    for story in stories.values() {
+    for summary in summaries.values() {
         if json {
-            writeln!(out, "{}", serde_json::to_string(story)?)?;
+            writeln!(out, "{}", serde_json::to_string(summary)?)?;
         } else {
-            story.tell(out)?;
+            summary.tell(out)?;
         }
     }
-    Ok(stories.len())
+    Ok(summaries.len())
 }
 
-impl Story {
+impl IntentSummary {
     fn new(first: &Entry, asked: Option<String>) -> Self {
         Self {
             intent: first.intent,
@@ -118,18 +118,17 @@ impl Story {
         if let Some(why) = self.objection(entry, effects) {
             self.outside.push(mention(why));
         } else if entry.ran().is_none() {
-            let what =
-                if effects.is_empty() { entry.tool.clone() } else { super::log::gist(effects) };
+            let what = if effects.is_empty() { entry.tool.clone() } else { gist(effects) };
             self.unseen.push(mention(what));
         }
     }
 
     fn note(&mut self, verb: &'static str, object: String) {
-        match self.done.iter_mut().find(|deeds| deeds.verb == verb) {
-            None => self.done.push(Deeds { verb, objects: vec![object], more: 0 }),
-            Some(deeds) if deeds.objects.contains(&object) => {}
-            Some(deeds) if deeds.objects.len() < MOST_NAMED => deeds.objects.push(object),
-            Some(deeds) => deeds.more += 1,
+        match self.done.iter_mut().find(|groups| groups.verb == verb) {
+            None => self.done.push(ActionGroup { verb, objects: vec![object], more: 0 }),
+            Some(groups) if groups.objects.contains(&object) => {}
+            Some(groups) if groups.objects.len() < MOST_NAMED => groups.objects.push(object),
+            Some(groups) => groups.more += 1,
         }
     }
 
@@ -150,10 +149,10 @@ impl Story {
             }
             (_, Some(effect)) => Some(format!(
                 "the request says nothing about `{}`",
-                super::log::gist(std::slice::from_ref(effect))
+                gist(std::slice::from_ref(effect))
             )),
             _ if entry.verdict == Verdict::Deny || entry.outcome == Outcome::Refused => {
-                Some(format!("{}, against the rule {}", super::log::gist(effects), entry.rule))
+                Some(format!("{}, against the rule {}", gist(effects), entry.rule))
             }
             _ => None,
         }
@@ -179,7 +178,7 @@ impl Story {
             "  Asked:    {}",
             shown(asked.as_deref().unwrap_or("(no prompt was seen)"), 240)
         )?;
-        let clause = |Deeds { verb, objects, more }: &Deeds| {
+        let clause = |ActionGroup { verb, objects, more }: &ActionGroup| {
             let objects: Vec<_> = objects.iter().map(|object| shown(object, 80)).collect();
             let rest = if *more > 0 { format!(" and {more} more") } else { String::new() };
             format!("{verb} {}{rest}", objects.join(", "))
@@ -230,4 +229,14 @@ fn deed(effect: &Effect, entry: &Entry) -> (&'static str, String) {
         .map(|around| &around.cwd);
     let relative = cwd.and_then(|cwd| target.strip_prefix(cwd)?.strip_prefix('/'));
     (verb, relative.unwrap_or(target).to_owned())
+}
+
+/// The commands of a shell action, and the effects of any other.
+pub(super) fn gist(effects: &[Effect]) -> String {
+    let phrase = |effect: &Effect| {
+        if effect.command.is_empty() { effect.to_string() } else { effect.command.join(" ") }
+    };
+    let mut phrases: Vec<String> = effects.iter().map(phrase).collect();
+    phrases.dedup();
+    phrases.join("; ")
 }

@@ -15,6 +15,7 @@ use sneck_core::{Effect, EffectKind, Finding, Json, Outcome, RiskFactor, Verdict
 use sneck_door::Home;
 use sneck_log::{Entry, Filter, Reader};
 
+use super::intents::gist;
 use super::passphrase::{Need, unlock};
 
 const SHOWN_BY_DEFAULT: usize = 100;
@@ -40,11 +41,11 @@ pub struct Options {
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     #[command(flatten, next_help_heading = "Filters")]
-    only: Filters,
+    only: FilterOptions,
 }
 
 #[derive(clap::Args)]
-struct Filters {
+struct FilterOptions {
     /// An agent's name, such as claude-code
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -89,7 +90,8 @@ fn moment(text: &str) -> Result<Timestamp, String> {
 
 impl Options {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
-        let Filters { agent, session, server, tool, verdict, effect, min_risk, since } = self.only;
+        let FilterOptions { agent, session, server, tool, verdict, effect, min_risk, since } =
+            self.only;
         let bodies = self.payloads;
         let mut filter = Filter {
             agent,
@@ -308,14 +310,4 @@ fn typed_command(log: &Reader, seq: u64, effects: &[Effect]) -> Result<Option<St
     let marks = |text: &str| text.contains("[REDACTED");
     let hides_as_much = |typed: &&str| marks(typed) || !marks(&gist(effects));
     Ok(arguments.text("command").filter(|_| is_alone).filter(hides_as_much).map(str::to_owned))
-}
-
-/// The commands of a shell action, and the effects of any other.
-pub(super) fn gist(effects: &[Effect]) -> String {
-    let phrase = |effect: &Effect| {
-        if effect.command.is_empty() { effect.to_string() } else { effect.command.join(" ") }
-    };
-    let mut phrases: Vec<String> = effects.iter().map(phrase).collect();
-    phrases.dedup();
-    phrases.join("; ")
 }

@@ -61,7 +61,7 @@ pub struct Serve {
     #[arg(long, hide = true)]
     was: Option<String>,
     #[command(flatten)]
-    spans: super::spans::Pin,
+    spans: super::spans::PinOptions,
     /// The server's command
     #[arg(
         required_unless_present = "url",

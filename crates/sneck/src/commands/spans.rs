@@ -11,7 +11,7 @@ use sneck_core::text::visible;
 use sneck_door::{Home, Identity, Link};
 use sneck_log::PublicKey;
 use sneck_proto::DoorKind;
-use sneck_span::{Changes, DEFAULT_BUDGET, Index, MAX_BUDGET, Pick, Receipt, Selector, Span};
+use sneck_span::{DEFAULT_BUDGET, Index, MAX_BUDGET, Pick, Receipt, Selector, Span, Staleness};
 
 use super::say;
 
@@ -56,7 +56,7 @@ pub struct Select {
 
 // Not a doc comment, which clap would show as the description of `serve`.
 #[derive(clap::Args)]
-pub struct Pin {
+pub struct PinOptions {
     /// Let no code of this index, or indexed directory, be sent but the spans that are served
     #[arg(long, value_name = "PATH")]
     index: Option<PathBuf>,
@@ -115,8 +115,8 @@ fn index(project: Project, json: bool) -> Result<()> {
     if changes.any() || index.summary().files == 0 {
         index.save(&out)?;
     }
-    let (summary, Changes { updated, removed }) = (index.summary(), changes);
-    let sneck_span::Summary { files, lines, symbols, skipped } = summary;
+    let (summary, Staleness { updated, removed }) = (index.summary(), changes);
+    let sneck_span::IndexSummary { files, lines, symbols, skipped } = summary;
     if json {
         say(json!({
             "index": out.to_string_lossy(), "files": files, "lines": lines, "symbols": symbols,
@@ -132,7 +132,7 @@ fn index(project: Project, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn refresh(index: &mut Index, saved: &Path) -> Result<Changes> {
+fn refresh(index: &mut Index, saved: &Path) -> Result<Staleness> {
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("indexing {wide_bar} {pos}/{len} files")?);
     let changes = index.refresh(saved, &|done, total| {
@@ -192,7 +192,7 @@ impl Select {
     }
 }
 
-impl Pin {
+impl PinOptions {
     /// Binds the session that this process's door will join or, if it `listens`, its clients'.
     pub fn bind(self, home: &Home, agent: &str, listens: bool) -> Result<()> {
         let Some(saved) = self.index else { return Ok(()) };

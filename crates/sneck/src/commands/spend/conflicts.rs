@@ -30,7 +30,7 @@ fn among_amounts(Limit { currency, per_payment, daily, ask_above }: &Limit) -> R
 
 fn between_rails_and_currencies(terms: &Terms) -> Result<()> {
     let tokens = Tokens::with(&terms.tokens);
-    let carries = |rail: &Rail, limit: &Limit| rail.carries(&limit.currency, &tokens);
+    let carries = |rail: &Rail, limit: &Limit| tokens.can_pay(*rail, &limit.currency);
     for limit in &terms.limits {
         ensure!(
             terms.rails.iter().any(|rail| carries(rail, limit)),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use sneck_core::{Json, random};
 use sneck_door::Home;
 use sneck_proto::{Secret, SpendRequest, SpendSetup};
-use sneck_spend::credential::{self, Identity};
+use sneck_spend::credential::{self, DidKey};
 use sneck_spend::evm::Wallet;
 use sneck_spend::{Mandate, Pinned, Terms, issue_binding};
 
@@ -75,14 +75,14 @@ pub struct Import {
     wallet: WalletOptions,
 }
 
-fn principal_in(path: &Path) -> Result<Identity> {
-    Identity::from_file(&read(path)?)
+fn principal_in(path: &Path) -> Result<DidKey> {
+    DidKey::from_file(&read(path)?)
         .with_context(|| format!("{} holds no principal's key", path.display()))
 }
 
 /// The mandate and the wallet's binding.
 fn sign(
-    principal: &Identity,
+    principal: &DidKey,
     (agent, wallet): (&str, &str),
     terms: &Terms,
     valid: &std::ops::Range<jiff::Timestamp>,
@@ -110,7 +110,7 @@ impl WalletOptions {
 impl Init {
     pub fn run(self, home: &Home) -> Result<()> {
         let (terms, valid) = (self.terms.over(Terms::default())?, self.terms.validity(None)?);
-        let (principal, agent) = (Identity::new(&random()?), Identity::new(&random()?));
+        let (principal, agent) = (DidKey::new(&random()?), DidKey::new(&random()?));
         let wallet = self.wallet.wallet()?;
         let address = wallet.address().to_string();
         let (mandate, binding) = sign(&principal, (&agent.did(), &address), &terms, &valid)?;
@@ -196,7 +196,7 @@ impl Import {
         let (mandate, agent) = self.credential("spend-mandate.json", "id")?;
         let (binding, wallet) = self.credential("wbc.json", "walletAddress")?;
         let key = self.principal_key.as_deref().map(principal_in).transpose()?;
-        let principal = key.as_ref().map(Identity::did).or(self.principal).unwrap_or_default();
+        let principal = key.as_ref().map(DidKey::did).or(self.principal).unwrap_or_default();
         let pinned = Pinned { principal, agent, wallet, revoked: Vec::new() };
         let valid = Mandate::open(&mandate, &binding, &pinned)?.valid;
         let mut setup = SpendSetup {

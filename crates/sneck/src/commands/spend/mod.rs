@@ -2,7 +2,7 @@
 
 mod conflicts;
 mod issue;
-pub(super) mod stall;
+pub(super) mod seller;
 mod status;
 mod terms;
 

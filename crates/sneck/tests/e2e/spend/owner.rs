@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use sneck_spend::credential::Identity;
+use sneck_spend::credential::DidKey;
 use sneck_spend::{Mandate, Terms, issue_binding};
 
 use super::seller::Seller;
@@ -97,11 +97,11 @@ fn reissuing_takes_a_person_keeps_other_terms_and_ends_the_former_mandate() {
 fn a_mandate_is_imported_only_against_a_principal_that_the_person_names() {
     let scratch = Scratch::with_policy(POLICY);
     let seed = json!({ "seed_hex": "ab".repeat(32) }).to_string();
-    let principal = Identity::from_file(&seed).unwrap();
+    let principal = DidKey::from_file(&seed).unwrap();
     let scope = json!({ "allowed_rails": ["ethereum-mainnet"], "per_transaction_ceiling": { "amount": "100", "currency": "USDT" } });
     let subject = json!({ "authorizationLevel": "recurring", "actionScope": scope });
     let terms = Terms::read(&subject.into()).unwrap();
-    let (agent, wallet) = (Identity::new(&[2; 32]).did(), Identity::new(&[3; 32]).did());
+    let (agent, wallet) = (DidKey::new(&[2; 32]).did(), DidKey::new(&[3; 32]).did());
     scratch.write("hermes/principal-key.json", &seed);
     let write = |hours| {
         let valid = Timestamp::UNIX_EPOCH..Timestamp::now() + SignedDuration::from_hours(hours);

@@ -8,39 +8,39 @@ use std::sync::Arc;
 use crate::SpanError;
 
 /// Packed numbers. One selection needs few of them, so those of a saved index stay on disk.
-pub struct Table(Place);
+pub struct PackedNumbers(Storage);
 
-enum Place {
+enum Storage {
     Memory(Box<[u8]>),
     Disk { saved: Arc<Saved>, start: u64, length: usize },
 }
 
 /// It stays readable when a newer index takes its name.
-pub(super) struct Saved {
+pub(crate) struct Saved {
     pub file: File,
     pub name: String,
 }
 
-impl Table {
+impl PackedNumbers {
     pub(crate) fn new(bytes: impl Into<Box<[u8]>>) -> Self {
-        Self(Place::Memory(bytes.into()))
+        Self(Storage::Memory(bytes.into()))
     }
 
-    pub(super) fn on_disk(saved: &Arc<Saved>, start: u64, length: usize) -> Self {
-        Self(Place::Disk { saved: Arc::clone(saved), start, length })
+    pub(crate) fn on_disk(saved: &Arc<Saved>, start: u64, length: usize) -> Self {
+        Self(Storage::Disk { saved: Arc::clone(saved), start, length })
     }
 
-    pub(super) fn length(&self) -> usize {
+    pub(crate) fn length(&self) -> usize {
         match &self.0 {
-            Place::Memory(bytes) => bytes.len(),
-            Place::Disk { length, .. } => *length,
+            Storage::Memory(bytes) => bytes.len(),
+            Storage::Disk { length, .. } => *length,
         }
     }
 
     pub fn read(&self) -> Result<Cow<'_, [u8]>, SpanError> {
         match &self.0 {
-            Place::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
-            Place::Disk { saved, start, length } => {
+            Storage::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
+            Storage::Disk { saved, start, length } => {
                 let mut bytes = vec![0; *length];
                 let failed = |cause: io::Error| SpanError::File { path: saved.name.clone(), cause };
                 sneck_os::file::read_exact_at(&saved.file, &mut bytes, *start).map_err(failed)?;

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use crate::evm::Address;
-use crate::money::no_amount;
-use crate::{Amount, Money, Refusal, Rule};
+use super::Address;
+use crate::money::{SAT, no_amount};
+use crate::{Amount, Money, Rail, Refusal, Rule};
 
 /// A token is what its chain and address say, whatever a seller calls it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,17 @@ impl Tokens {
 
     pub fn iter(&self) -> impl Iterator<Item = &Token> {
         self.0.iter()
+    }
+
+    /// Whether any payment on the rail can be in this currency.
+    pub fn can_pay(&self, rail: Rail, currency: &str) -> bool {
+        match rail {
+            Rail::Lightning(_) => currency == SAT,
+            Rail::Evm(chain) => {
+                rail.coin() == Some(currency)
+                    || self.iter().any(|token| token.chain == chain && token.currency == currency)
+            }
+        }
     }
 
     /// Without a chain, the address must be known on just one.

@@ -1,4 +1,6 @@
-//! Addresses, the wallet, and EIP-3009 authorizations.
+//! Addresses, tokens, the wallet, and EIP-3009 authorizations.
+
+pub(crate) mod token;
 
 use std::fmt;
 
