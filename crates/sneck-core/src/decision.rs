@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Usd;
+
 /// Ordered from the loosest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -54,6 +56,23 @@ pub struct Decision {
     /// False in observe mode: the verdict is recorded and the action runs all the same.
     pub enforced: bool,
     pub halt: Option<Halt>,
+}
+
+/// The word of a mandate or a budget on an action, which no rule lifts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constraint {
+    pub verdict: Verdict,
+    pub rule: String,
+    pub reason: String,
+}
+
+/// How a model call stands with the daily budget.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BudgetUse {
+    /// In the 24 hours before it.
+    pub spent: Usd,
+    /// The most that it can cost, if its price is known.
+    pub most: Option<Usd>,
 }
 
 /// What a decision does to the rest of its session.

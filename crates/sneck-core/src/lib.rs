@@ -21,7 +21,9 @@ mod usd;
 
 pub use action::{Action, CallKind, Moved, Surroundings, ToolName};
 pub use challenge::Challenge;
-pub use decision::{Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict};
+pub use decision::{
+    BudgetUse, Constraint, Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict,
+};
 pub use effect::{Effect, EffectKind, PathTarget, Tag, Target};
 pub use excerpt::Excerpt;
 pub use facts::{PathFacts, PathQuery, ResolvedPath};

@@ -62,6 +62,17 @@ pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
+/// The message, with `option` in each `sneck ...` between backticks that names no home.
+pub fn with_home(message: &str, option: &str) -> String {
+    let mut parts = message.split("`sneck ");
+    let mut hinted = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let names_home = part.split('`').next().is_some_and(|command| command.contains("--home"));
+        hinted += &format!("`sneck{} {part}", if names_home { "" } else { option });
+    }
+    hinted
+}
+
 /// Whether the text matches a pattern in which `*` stands for any text.
 pub fn matches(pattern: &str, text: &str) -> bool {
     let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };

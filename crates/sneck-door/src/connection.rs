@@ -10,10 +10,32 @@ use sneck_proto::{DoorMessage, GateMessage, Hello, Welcome};
 
 use crate::notify::notify;
 use crate::project_policy::ProjectPolicy;
-use crate::{Home, LinkError, Socket, observe};
+use crate::{Home, Socket, observe};
 
 /// How long a gate may stay silent before the action is refused.
 pub(crate) const ANSWER_PATIENCE: Duration = Duration::from_secs(20);
+
+/// More of what is unconfirmed is not kept, but confirmed.
+const MAX_UNCONFIRMED_BYTES: usize = 16 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LinkError {
+    #[error("the gate cannot be started: {0}")]
+    Start(io::Error),
+    #[error("the gate does not answer: {0}")]
+    Lost(#[from] io::Error),
+    #[error("{0}")]
+    Failed(String),
+    #[error("the gate gave an answer that this version of sneck does not expect")]
+    Unexpected,
+}
+
+impl LinkError {
+    /// What an agent is told when its action is refused for this reason.
+    pub fn refusal(&self) -> String {
+        format!("sneck: [no-record] Nothing runs undecided or unrecorded, and {self}")
+    }
+}
 
 /// The halves lock apart, so that a result can be reported while another call awaits its ruling.
 pub(crate) struct Connection {
@@ -21,6 +43,8 @@ pub(crate) struct Connection {
     writer: Mutex<UnixStream>,
     reader: Mutex<BufReader<UnixStream>>,
     project_policy: Mutex<ProjectPolicy>,
+    /// Results that no answer has followed. Should the gate die, the next one must learn of them.
+    unconfirmed: Mutex<Vec<(DoorMessage, String)>>,
 }
 
 impl Connection {
@@ -35,7 +59,7 @@ impl Connection {
             &DoorMessage::Hello(hello.clone().into()),
             sneck_proto::VERSION,
         )?;
-        let welcome = match sneck_proto::read_frame(&mut reader)?.0 {
+        let welcome = match sneck_proto::read_frame::<GateMessage>(&mut reader)?.0 {
             GateMessage::Welcome(welcome) => welcome,
             GateMessage::Replaced => {
                 return Err(io::Error::other("an older gate is stopping").into());
@@ -43,15 +67,47 @@ impl Connection {
             GateMessage::Failed(reason) => return Err(LinkError::Failed(reason)),
             _ => return Err(LinkError::Unexpected),
         };
-        if !roots.is_empty() {
-            sneck_proto::write_frame(&mut writer, &DoorMessage::Roots(roots.to_vec()), "")?;
-        }
         let mut project_policy = ProjectPolicy::default();
         for directory in welcome.project.iter().chain(&hello.surroundings.workspace) {
             project_policy.watch(directory);
         }
         let (writer, reader) = (Mutex::new(writer), Mutex::new(reader));
-        Ok(Self { welcome, writer, reader, project_policy: Mutex::new(project_policy) })
+        let (project_policy, unconfirmed) = (Mutex::new(project_policy), Mutex::default());
+        let connection = Self { welcome, writer, reader, project_policy, unconfirmed };
+        if !roots.is_empty() {
+            connection.set_roots(roots)?;
+        }
+        Ok(connection)
+    }
+
+    pub fn set_roots(&self, roots: &[String]) -> io::Result<()> {
+        roots.iter().for_each(|root| self.project_policy.lock().watch(root));
+        self.send(&DoorMessage::Roots(roots.to_vec()), "")
+    }
+
+    /// Sends what the session must not miss, without waiting for the gate.
+    pub fn send_result(&self, message: &DoorMessage, body: &str) -> Result<(), LinkError> {
+        let mut unconfirmed = self.unconfirmed.lock();
+        self.send(message, body)?;
+        unconfirmed.push((message.clone(), body.to_owned()));
+        let bytes: usize = unconfirmed.iter().map(|(_, body)| body.len()).sum();
+        let is_much = bytes > MAX_UNCONFIRMED_BYTES || unconfirmed.len() > 256;
+        drop(unconfirmed);
+        if is_much { self.exchange(&DoorMessage::Flush, "").map(drop) } else { Ok(()) }
+    }
+
+    pub fn send_and_flush(
+        &self,
+        message: &DoorMessage,
+        body: &str,
+    ) -> Result<GateMessage, LinkError> {
+        self.send(message, body)?;
+        self.exchange(&DoorMessage::Flush, "")
+    }
+
+    pub fn take_over_from(&self, lost: &Self) -> Result<(), LinkError> {
+        let unconfirmed = lost.unconfirmed.lock();
+        unconfirmed.iter().try_for_each(|(message, body)| self.send_result(message, body))
     }
 
     pub fn send(&self, message: &DoorMessage, body: &str) -> io::Result<()> {
@@ -61,11 +117,14 @@ impl Connection {
 
     pub fn exchange(&self, message: &DoorMessage, body: &str) -> Result<GateMessage, LinkError> {
         let mut reader = self.reader.lock();
-        if matches!(message, DoorMessage::Submit(_) | DoorMessage::SubmitAll(_))
-            && let Some(files) = self.project_policy.lock().changed()
+        if matches!(
+            message,
+            DoorMessage::Submit(_) | DoorMessage::SubmitAll(_) | DoorMessage::CallOfResult(_)
+        ) && let Some(files) = self.project_policy.lock().changed()
         {
             self.send(&DoorMessage::ProjectPolicy(files), "")?;
         }
+        let sent_before = self.unconfirmed.lock().len();
         self.send(message, body)?;
         loop {
             match sneck_proto::read_frame(&mut *reader)
@@ -82,7 +141,10 @@ impl Connection {
                     }
                 }
                 GateMessage::Failed(reason) => return Err(LinkError::Failed(reason)),
-                answer => return Ok(answer),
+                answer => {
+                    self.unconfirmed.lock().drain(..sent_before);
+                    return Ok(answer);
+                }
             }
         }
     }

@@ -68,14 +68,7 @@ impl Home {
     /// A message in which each `sneck ...` between backticks reaches this home. For messages from
     /// code that knows no home.
     pub fn in_hints(&self, message: &str) -> String {
-        let mut parts = message.split("`sneck ");
-        let mut hinted = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let command = part.split('`').next().unwrap_or_default();
-            let option = if command.contains("--home") { String::new() } else { self.option() };
-            hinted += &format!("`sneck{option} {part}");
-        }
-        hinted
+        sneck_core::text::with_home(message, &self.option())
     }
 
     pub fn policy(&self) -> PathBuf {

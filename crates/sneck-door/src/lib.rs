@@ -12,10 +12,12 @@ mod project_policy;
 mod socket;
 mod start;
 
+pub use connection::LinkError;
 pub use home::Home;
 pub use identity::{Identity, server_identity};
 pub use keeping::{Keeping, SystemGate};
-pub use link::{Link, LinkError};
+pub use link::{Link, refusal_text};
+pub use project_policy::{PROJECT_FILE, ProjectPolicy};
 use sneck_os::desktop as notify;
 use sneck_os::file::Stamp;
 use sneck_os::process::installed_binary as own_binary;

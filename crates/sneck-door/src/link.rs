@@ -1,44 +1,28 @@
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use sneck_core::{Outcome, Surroundings};
 use sneck_proto::{
-    ActionRef, ApprovalState, DoorMessage, GateMessage, Held, Hello, Listing, Report, Ruling,
-    Submission, Welcome,
+    ActionRef, ApprovalState, CallId, DoorMessage, Duty, GateMessage, Held, Hello, Listing, Permit,
+    Report, Ruling, Submission, Welcome,
 };
 
-use crate::connection::{ANSWER_PATIENCE, Connection};
+use crate::connection::{ANSWER_PATIENCE, Connection, LinkError};
 use crate::notify::notify;
 use crate::{Home, Identity, observe};
 
 const ATTEMPTS: u32 = 8;
-
-#[derive(Debug, thiserror::Error)]
-pub enum LinkError {
-    #[error("the gate cannot be started: {0}")]
-    Start(io::Error),
-    #[error("the gate does not answer: {0}")]
-    Lost(#[from] io::Error),
-    #[error("{0}")]
-    Failed(String),
-    #[error("the gate gave an answer that this version of sneck does not expect")]
-    Unexpected,
-}
-
-impl LinkError {
-    /// What an agent is told when its action is refused for this reason.
-    pub fn refusal(&self) -> String {
-        format!("sneck: [no-record] Nothing runs undecided or unrecorded, and {self}")
-    }
-}
 
 /// A door's connection to the gate. It restarts the gate and reconnects when it has to.
 pub struct Link {
     home: Home,
     hello: Hello,
     roots: Mutex<Vec<String>>,
+    is_sole_door: AtomicBool,
     connection: Mutex<Arc<Connection>>,
 }
 
@@ -62,7 +46,13 @@ impl Link {
     fn greet(home: &Home, hello: Hello) -> Result<Self, LinkError> {
         let connection = with_retries(|| Connection::open(home, &hello, &[]))?;
         let connection = Mutex::new(Arc::new(connection));
-        Ok(Self { home: home.clone(), hello, roots: Mutex::default(), connection })
+        Ok(Self {
+            home: home.clone(),
+            hello,
+            roots: Mutex::default(),
+            is_sole_door: AtomicBool::new(false),
+            connection,
+        })
     }
 
     pub fn welcome(&self) -> Welcome {
@@ -83,11 +73,23 @@ impl Link {
     /// One ruling a call, in order, up to and with the first `NeedTools`.
     pub fn submit_all(&self, calls: Vec<(Submission, String)>) -> Vec<Result<Ruling, LinkError>> {
         let count = calls.len();
-        let rulings = match self.ask(&DoorMessage::SubmitAll(calls), "") {
-            Ok(GateMessage::Rulings(rulings)) => rulings,
-            other => vec![Err(other.err().unwrap_or(LinkError::Unexpected).to_string()); count],
-        };
-        rulings.into_iter().map(|ruling| ruling.map_err(LinkError::Failed)).collect()
+        match self.ask(&DoorMessage::SubmitAll(calls), "") {
+            Ok(GateMessage::Rulings(rulings)) => {
+                rulings.into_iter().map(|ruling| ruling.map_err(LinkError::Failed)).collect()
+            }
+            other => {
+                let why = other.err().unwrap_or(LinkError::Unexpected).to_string();
+                (0..count).map(|_| Err(LinkError::Failed(why.clone()))).collect()
+            }
+        }
+    }
+
+    /// Waits for a person if need be. The error is what the agent is told.
+    pub fn permit(&self, submission: &Submission, arguments: &str) -> Result<Permit, String> {
+        match self.submit_and_wait(submission, arguments, Duration::MAX) {
+            Ok(Ruling::Permitted(permit)) => Ok(permit),
+            other => Err(refusal_text(other)),
+        }
     }
 
     /// As [`Self::submit`], but waits on an approval, so the ruling is never `Held`.
@@ -116,8 +118,7 @@ impl Link {
         state: &ApprovalState,
     ) -> Result<Ruling, LinkError> {
         let refuse = |held: &Held, refusal: String| {
-            let action = ActionRef::Seq(held.seq);
-            self.report(Report { action, outcome: Outcome::Refused, duration_us: None }, "");
+            self.report_unrun(held.seq, Outcome::Refused);
             Ok(Ruling::Refused(refusal))
         };
         match state {
@@ -155,17 +156,55 @@ impl Link {
         }
     }
 
-    pub fn report(&self, report: Report, result: &str) {
-        self.tell(&DoorMessage::Report(report), result);
+    /// Ends an action that was held.
+    pub fn report_unrun(&self, seq: u64, outcome: Outcome) {
+        let report = Report { action: ActionRef::Seq(seq), outcome, duration_us: None };
+        self.tell(&DoorMessage::Report(report), "");
     }
 
-    /// Returns once the session has the result, even if the gate has to be started again for it.
-    pub fn report_and_wait(&self, report: Report, result: &str) -> Result<(), LinkError> {
-        let report = DoorMessage::Report(report);
-        self.connected(|connection| {
-            connection.send(&report, result)?;
-            connection.exchange(&DoorMessage::Flush, "").map(drop)
+    /// Tells how a permitted action went, and waits for the gate if that is a duty.
+    pub fn report(&self, permit: &Permit, outcome: Outcome, took: Option<Duration>, result: &str) {
+        let duration_us = took.map(|took| took.as_micros() as u64);
+        let report = DoorMessage::Report(Report {
+            action: ActionRef::Seq(permit.seq),
+            outcome,
+            duration_us,
+        });
+        let confirms =
+            permit.duties.contains(&Duty::ConfirmResult) && !self.is_sole_door.load(Relaxed);
+        warn_if_lost(self.connected(|connection| match confirms {
+            true => connection.send_and_flush(&report, result).map(drop),
+            false => connection.send_result(&report, result),
+        }));
+    }
+
+    /// No other door can join this one's session, and its own messages arrive in order.
+    pub fn stands_alone(&self) {
+        self.is_sole_door.store(true, Relaxed);
+    }
+
+    /// For a call that another process submitted. Returns once the session has the result, even if
+    /// the gate has to be started again for it.
+    pub fn report_call(
+        &self,
+        (submission, arguments): (&Submission, &str),
+        outcome: Outcome,
+        result: &str,
+    ) -> Result<(), LinkError> {
+        let action =
+            ActionRef::CallId(submission.call_id.as_ref().map_or("", CallId::as_str).into());
+        let report = DoorMessage::Report(Report { action, outcome, duration_us: None });
+        self.connected(|connection| match connection.send_and_flush(&report, result)? {
+            GateMessage::NeedCall => connection
+                .exchange(&DoorMessage::CallOfResult(submission.clone()), arguments)
+                .map(drop),
+            _ => Ok(()),
         })
+    }
+
+    /// Passes on what a server says outside any result.
+    pub fn overhear(&self, message: &str) {
+        warn_if_lost(self.connected(|it| it.send_result(&DoorMessage::Overheard, message)));
     }
 
     pub fn prompt(&self, text: &str) -> Result<(), LinkError> {
@@ -199,7 +238,7 @@ impl Link {
 
     pub fn set_roots(&self, roots: Vec<String>) {
         self.roots.lock().clone_from(&roots);
-        self.tell(&DoorMessage::Roots(roots), "");
+        warn_if_lost(self.connected(|connection| Ok(connection.set_roots(&roots)?)));
     }
 
     /// Has all that is recorded signed, and gives the checkpoint.
@@ -217,9 +256,7 @@ impl Link {
 
     /// Sends a message that has none. Its loss refuses nothing, so it is only reported.
     pub fn tell(&self, message: &DoorMessage, body: &str) {
-        if let Err(error) = self.connected(|connection| Ok(connection.send(message, body)?)) {
-            tracing::warn!("a result or note is missing from the log: {error}");
-        }
+        warn_if_lost(self.connected(|connection| Ok(connection.send(message, body)?)));
     }
 
     fn connected<T>(
@@ -231,12 +268,32 @@ impl Link {
             let mut current = self.connection.lock();
             if failed.as_ref().is_some_and(|failed| Arc::ptr_eq(failed, &current)) {
                 let roots = self.roots.lock().clone();
-                *current = Arc::new(Connection::open(&self.home, &self.hello, &roots)?);
+                let anew = Connection::open(&self.home, &self.hello, &roots)?;
+                anew.take_over_from(&current)?;
+                *current = Arc::new(anew);
             }
             let connection = failed.insert(Arc::clone(&current));
             drop(current);
             talk(connection)
         })
+    }
+}
+
+fn warn_if_lost(sent: Result<(), LinkError>) {
+    if let Err(error) = sent {
+        tracing::warn!("a result or note is missing from the log: {error}");
+    }
+}
+
+/// What the agent is told for any ruling but a permit.
+pub fn refusal_text(ruling: Result<Ruling, LinkError>) -> String {
+    match ruling {
+        Ok(Ruling::Refused(text)) => text,
+        Ok(Ruling::NeedTools) => {
+            "sneck: [unlisted-tool] the server's tools keep changing; retry".into()
+        }
+        Ok(_) => LinkError::Unexpected.refusal(),
+        Err(error) => error.refusal(),
     }
 }
 

@@ -4,28 +4,36 @@ use std::fs;
 
 use sneck_proto::ProjectFile;
 
-use crate::Stamp;
+use crate::{Stamp, observe};
 
+pub const PROJECT_FILE: &str = ".sneck.yaml";
 const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
-pub(crate) struct ProjectPolicy {
+pub struct ProjectPolicy {
     files: Vec<(String, Option<Stamp>)>,
 }
 
 impl ProjectPolicy {
-    pub(crate) fn watch(&mut self, directory: &str) {
-        let path = format!("{directory}/.sneck.yaml");
-        if self.files.iter().all(|(known, _)| *known != path) {
-            self.files.push((path, None));
+    /// The rules of the project that a directory lies in hold there too.
+    pub fn watch(&mut self, directory: &str) {
+        for directory in
+            observe::project_of(directory).iter().map(String::as_str).chain([directory])
+        {
+            let path = format!("{directory}/{PROJECT_FILE}");
+            if self.files.iter().all(|(known, _)| *known != path) {
+                self.files.push((path, None));
+            }
         }
     }
 
     /// All the files, if any of them differs from what was last returned.
-    pub(crate) fn changed(&mut self) -> Option<Vec<ProjectFile>> {
+    pub fn changed(&mut self) -> Option<Vec<ProjectFile>> {
         let mut changed = false;
         for (path, known) in &mut self.files {
-            let stamp = Stamp::of(path);
+            // A link to nowhere is a broken file, not an absent one.
+            let own = fs::symlink_metadata(&path).ok();
+            let stamp = own.map(|own| Stamp::of(&path).unwrap_or(Stamp::from(&own)));
             changed |= std::mem::replace(known, stamp) != stamp;
         }
         let present = self.files.iter().filter(|(_, stamp)| stamp.is_some());
@@ -36,8 +44,10 @@ impl ProjectPolicy {
 }
 
 fn read(path: &str) -> Result<String, String> {
-    if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
+    let file = fs::metadata(path).map_err(|error| error.to_string())?;
+    if !file.is_file() || file.len() > MAX_BYTES {
         return Err("it is not a plain file of at most 8 MiB".into());
     }
-    fs::read_to_string(path).map_err(|error| error.to_string())
+    let bytes = fs::read(path).map_err(|error| error.to_string())?;
+    String::from_utf8(bytes).map_err(|_| "it is not saved as UTF-8".into())
 }

@@ -11,18 +11,26 @@ const MINUTES_A_DAY: i64 = 24 * 60;
 /// In place of a record's number, in a minute's row.
 const SETTLED: i64 = -1;
 
-pub fn this_minute() -> i64 {
+fn this_minute() -> i64 {
     jiff::Timestamp::now().as_second().div_euclid(60)
 }
 
 /// What the last 24 hours have cost, with the reservations that were never settled.
-pub fn spent(sql: &Connection, minute: i64) -> Result<Usd> {
+pub fn spent_today(sql: &Connection) -> Result<Usd> {
+    spent(sql, this_minute())
+}
+
+fn spent(sql: &Connection, minute: i64) -> Result<Usd> {
     let mut statement = sql.prepare_cached("SELECT amount FROM model_spend WHERE minute >= ?")?;
     let mut amounts = statement.query_map([minute - MINUTES_A_DAY], |row| row.get(0).map(Usd))?;
     amounts.try_fold(Usd(0), |sum, amount| Ok(sum.plus(amount?)))
 }
 
-pub fn reserve(sql: &Connection, minute: i64, seq: u64, door_pid: u32, most: Usd) -> Result<()> {
+pub fn reserve_now(sql: &Connection, seq: u64, door_pid: u32, most: Usd) -> Result<()> {
+    reserve(sql, this_minute(), seq, door_pid, most)
+}
+
+fn reserve(sql: &Connection, minute: i64, seq: u64, door_pid: u32, most: Usd) -> Result<()> {
     sql.prepare_cached("DELETE FROM model_spend WHERE minute < ?")?
         .execute([minute - 2 * MINUTES_A_DAY])?;
     sql.prepare_cached("INSERT INTO model_spend VALUES (?, ?, ?, ?)")?

@@ -6,12 +6,15 @@
 
 mod approvals;
 mod budget;
+mod code;
 mod control;
 mod door;
 mod key;
 mod lineage;
+mod live_doors;
 mod memory;
 mod operations;
+mod pinned_code;
 mod pins;
 mod policies;
 mod process;
@@ -24,10 +27,12 @@ mod store;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
+pub use budget::spent_today;
 pub use key::{ensure_key, read_key};
 pub use process::{Lifetime, Listening};
 use sneck_core::random;
 use sneck_door::Home;
+pub use spend::funds;
 
 struct Gate {
     home: Home,
@@ -40,15 +45,18 @@ struct Gate {
     sessions: sessions::Sessions,
     approvals: approvals::Approvals,
     pins: pins::Pins,
-    doors: door::LiveDoors,
-    till: spend::Till,
+    doors: live_doors::LiveDoors,
+    /// Held from reading the ledger to debiting it, and for every change to the `spend` folder.
+    payments: parking_lot::Mutex<spend::Uncollected>,
     /// Held from a look at the model budget to the reservation.
-    reserving: parking_lot::Mutex<()>,
+    budget: parking_lot::Mutex<()>,
     /// Shared by the doors that add to sessions' code, and held alone to prune it.
     indexing: parking_lot::RwLock<()>,
     frozen: AtomicBool,
-    stop: Sender<process::Stop>,
+    stop: Sender<Stop>,
 }
+
+struct Stop;
 
 impl Gate {
     /// Whether it runs as an OS user of its own, out of its agents' reach.
@@ -58,16 +66,23 @@ impl Gate {
 
     /// Writes all that is waiting, signs it, and gives the checkpoint.
     fn seal(&self) -> anyhow::Result<String> {
-        let _one_at_a_time = self.store.sealing();
-        let unsaved = self.sessions.unsaved();
-        let sealed = self.store.seal(|sql| {
-            unsaved.iter().try_for_each(|changes| changes.save(sql, &self.store.vault))
-        });
-        if sealed.is_err() {
-            self.sessions.keep_unsaved(unsaved);
-        }
-        sealed
+        self.seal_within(None)
     }
+
+    /// `patience` is how long to wait for each session.
+    fn seal_within(&self, patience: Option<std::time::Duration>) -> anyhow::Result<String> {
+        let saved = self.sessions.save_all(&self.store, patience);
+        let checkpoint = self.store.seal()?;
+        if !saved? {
+            self.store.wants_sealing();
+        }
+        Ok(checkpoint)
+    }
+}
+
+/// A name that someone else chose, made fit for a leaf, which can never be pruned.
+fn stored_name(name: &str) -> String {
+    sneck_core::text::shortened(sneck_flow::redact_text(name).as_str(), 200).into_owned()
 }
 
 /// A freeze outlasts the process, so this asks the database.

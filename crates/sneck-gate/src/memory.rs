@@ -1,7 +1,7 @@
 //! A session's memory of the data that it has seen, and the redaction of what it stores.
 
-use sneck_core::{Finding, Json};
-use sneck_flow::{Call, Inspection, Memory, Redacted, Saved, Source};
+use sneck_core::Json;
+use sneck_flow::{Inspection, Memory, Redacted, Saved, Source};
 use sneck_log::Detail;
 
 use crate::store::BODY_LIMIT;
@@ -21,9 +21,8 @@ impl SessionMemory {
         self.memory.hear_user(seq, text);
     }
 
-    pub fn inspect(&self, call: &Call<'_>) -> (Vec<Finding>, Inspection) {
-        let mut inspection = self.memory.inspect(call);
-        (std::mem::take(&mut inspection.findings), inspection)
+    pub fn flow(&self) -> &Memory {
+        &self.memory
     }
 
     pub fn admit(&mut self, seq: u64, inspection: Inspection) -> Source {

@@ -23,7 +23,7 @@ const LAST_GOOD: &str = "last good policy";
 const SETTLE: Duration = Duration::from_millis(40);
 
 /// What actions are judged by. A call keeps the one that it began with.
-pub struct InForce {
+pub struct LoadedPolicy {
     pub policy: Policy,
     pub programs: Programs,
     pub fault: Option<Fault>,
@@ -38,7 +38,7 @@ pub struct Fault {
 
 pub struct Policies {
     home: Home,
-    current: Mutex<(Vec<Watched>, Arc<InForce>)>,
+    current: Mutex<(Vec<Watched>, Arc<LoadedPolicy>)>,
 }
 
 #[derive(PartialEq)]
@@ -65,7 +65,7 @@ impl Policies {
         Ok(Self { home: home.clone(), current })
     }
 
-    pub fn current(&self, store: &Store) -> Arc<InForce> {
+    pub fn current(&self, store: &Store) -> Arc<LoadedPolicy> {
         let mut current = self.current.lock();
         if current.0.iter().any(|file| Stamp::of(&file.path) != file.stamp) {
             std::thread::sleep(SETTLE);
@@ -85,7 +85,7 @@ impl Policies {
         }
     }
 
-    pub fn reload(&self, store: &Store) -> Arc<InForce> {
+    pub fn reload(&self, store: &Store) -> Arc<LoadedPolicy> {
         let mut current = self.current.lock();
         *current = (watch(&self.home), Arc::new(load(&self.home, store)));
         Arc::clone(&current.1)
@@ -116,17 +116,21 @@ impl Sources {
         Ok(Self { policy, programs: programs.collect::<Result<_>>()? })
     }
 
-    fn compile(&self, home: &Home) -> Result<InForce> {
+    fn compile(&self, home: &Home) -> Result<LoadedPolicy> {
         let policy = match &self.policy {
             Some(text) => Policy::parse(&home.policy().to_string_lossy(), text)?,
             None => Policy::defaults(),
         };
-        Ok(InForce { policy, programs: Programs::with_user_files(&self.programs)?, fault: None })
+        Ok(LoadedPolicy {
+            policy,
+            programs: Programs::with_user_files(&self.programs)?,
+            fault: None,
+        })
     }
 }
 
 /// The last good policy is kept in the database, since the gate comes and goes unseen.
-fn load(home: &Home, store: &Store) -> InForce {
+fn load(home: &Home, store: &Store) -> LoadedPolicy {
     let stored = store.read(|sql| store::setting(sql, LAST_GOOD)).ok().flatten();
     let last_good: Sources =
         stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
@@ -153,10 +157,10 @@ fn load(home: &Home, store: &Store) -> InForce {
         || (Policy::defaults(), Programs::builtin()),
         |good| (good.policy, good.programs),
     );
-    InForce { policy, programs, fault }
+    LoadedPolicy { policy, programs, fault }
 }
 
-fn keep(store: &Store, sources: &Sources, in_force: &InForce) -> Result<()> {
+fn keep(store: &Store, sources: &Sources, in_force: &LoadedPolicy) -> Result<()> {
     let hash = hex::encode(in_force.policy.hash());
     let mut draft = Draft::control(format!("the policy changed; its hash is {hash}"))?;
     store.commit(Durability::Committed, |transaction| {

@@ -16,7 +16,7 @@ use crate::approvals::Approvals;
 use crate::policies::Policies;
 use crate::sessions::Sessions;
 use crate::store::{self, Store};
-use crate::{Gate, control, door, ensure_key};
+use crate::{Gate, Stop, control, door, ensure_key};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 const IDLE_CHECK: Duration = Duration::from_secs(20);
@@ -32,8 +32,6 @@ pub enum Lifetime {
     UntilStopped,
     UntilIdle,
 }
-
-pub(crate) struct Stop;
 
 /// A gate that holds its home's lock and sockets.
 pub struct Listening {
@@ -70,8 +68,8 @@ impl Listening {
             approvals: Approvals::new(token_key),
             pins: Default::default(),
             doors: Default::default(),
-            till: Default::default(),
-            reserving: Default::default(),
+            payments: Default::default(),
+            budget: Default::default(),
             indexing: Default::default(),
             frozen: AtomicBool::new(
                 store.read(|sql| store::setting(sql, control::FROZEN))?.is_some(),
@@ -175,7 +173,8 @@ fn seal_in_groups(gate: &Arc<Gate>) -> Result<()> {
         gate.store.wait_until_sealing_is_wanted();
         thread::sleep(earliest.saturating_duration_since(Instant::now()).max(SEAL_DELAY));
         earliest = Instant::now() + SEAL_INTERVAL;
-        match gate.seal() {
+        // A session that is busy is saved by a later round, and holds up no other's records.
+        match gate.seal_within(Some(SEAL_DELAY)) {
             Ok(_) => {}
             Err(_) if gate.store.is_deleted() => return Ok(gate.stop.send(Stop)?),
             Err(error) => {

@@ -1,28 +1,32 @@
 //! One conversation of one agent, shared by all its doors.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
-use sneck_core::text::is_within;
-use sneck_core::{Effect, EffectKind, Halt, Tag, Target, ToolName};
-use sneck_flow::Source;
-use sneck_os::process::ProcessId;
+use sneck_core::{Effect, Halt, ToolName};
+use sneck_engine::{Links, ServedCode, SessionFiles, SessionView};
+use sneck_flow::{Saved, Source};
 use sneck_policy::Remembered;
+use sneck_proto::{CallId, Submission};
 
+use crate::code::{self, Code};
 use crate::memory::SessionMemory;
+use crate::store::{Durability, Store, Vault};
+use sneck_os::process::ProcessId;
 
 /// Without a prompt to group them, actions further apart than this serve different intents.
 const INTENT_GAP: Duration = Duration::from_secs(5);
 const RESULT_PATIENCE: Duration = Duration::from_millis(250);
-const MAX_PATHS: usize = 4096;
+/// Two hooks of one host report one call moments apart.
+const BETWEEN_HOOKS: Duration = Duration::from_secs(1);
+/// Looking up every rule's path for every action would cost more than the action.
+const LINKS_LAST: Duration = Duration::from_secs(10);
 /// Some hosts never report an end, so the oldest calls are given up on.
 const MAX_IN_FLIGHT: usize = 4096;
-
-/// Paths as rules write them, each with the real path.
-pub type Links = Arc<[(String, String)]>;
 
 pub struct Session {
     pub id: String,
@@ -33,6 +37,21 @@ pub struct Session {
 }
 
 impl Session {
+    pub fn load(store: &Store, id: &str, memory_key: [u8; 32], is_new: bool) -> Result<Self> {
+        let chunks: Vec<Vec<u8>> = store.read(|sql| {
+            let query = "SELECT chunk FROM session_memory WHERE session = ? ORDER BY id";
+            Ok(sql
+                .prepare_cached(query)?
+                .query_map([id], |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
+        })?;
+        let chunks = chunks.iter().map(|chunk| store.vault.reveal(id, chunk));
+        let memory = SessionMemory::restore(memory_key, &chunks.collect::<Result<Vec<_>>>()?)
+            .context("this session's memory cannot be read; begin a new conversation")?;
+        let state = Mutex::new(State::new(Kept::stored(store, id)?, memory));
+        Ok(Self { id: id.to_owned(), is_new, state, result_taken_in: Condvar::new() })
+    }
+
     /// Locks the state for an action by `door`.
     ///
     /// A door that was alone passes results on without waiting for the gate. Another door's first
@@ -51,17 +70,19 @@ impl Session {
 pub struct State {
     kept: Kept,
     /// `kept` differs from what is stored.
-    pub unsaved: bool,
+    unsaved: bool,
+    /// What the memory has learned, and the store has not taken yet.
+    unsaved_memory: Vec<Saved>,
     pub memory: SessionMemory,
     /// Absent while the session has no binding.
-    pub code: Option<Box<crate::spans::Code>>,
+    pub code: Option<Box<Code>>,
     pub in_flight: BTreeMap<u64, InFlight>,
     /// The calls in flight whose doors will not wait for the gate, with those doors.
     pub unawaited: BTreeMap<u64, u32>,
     pub last_active: Instant,
     burst: Option<u64>,
     /// Where the paths that rules name really lead, with the policy and the time of the look.
-    pub links: Option<([u8; 32], Instant, Links)>,
+    links: Option<([u8; 32], Instant, Links)>,
 }
 
 /// What outlives the gate's process.
@@ -76,35 +97,46 @@ pub struct Kept {
     pub prompt: Option<u64>,
     pub halt: Option<Halt>,
     pub remembered: Vec<Remembered>,
-    pub code: crate::spans::Changes,
-    made: BTreeSet<String>,
-    downloaded: BTreeSet<String>,
+    pub code: code::Changes,
+    #[serde(flatten)]
+    pub files: SessionFiles,
+}
+
+impl Kept {
+    pub fn stored(store: &Store, session: &str) -> Result<Self> {
+        let kept: Vec<u8> = store.read(|sql| {
+            let query = "SELECT state FROM sessions WHERE id = ?";
+            Ok(sql.prepare_cached(query)?.query_row([session], |row| row.get(0))?)
+        })?;
+        store.vault.reveal_json(session, &kept)
+    }
+
+    pub fn save(&self, sql: &Connection, vault: &Vault, session: &str) -> Result<()> {
+        let row = params![self.halt.is_some(), vault.hide_json(session, self)?, session];
+        sql.prepare_cached("UPDATE sessions SET halted = ?, state = ? WHERE id = ?")?
+            .execute(row)?;
+        Ok(())
+    }
 }
 
 pub struct InFlight {
     pub tool: ToolName,
     pub source: Source,
     pub started: Instant,
-    pub call_id: Option<String>,
+    pub call_id: Option<CallId>,
     /// The digest that a person approved, which covers this call's later legs too.
     pub approved: Option<String>,
     /// The approval that the host's own question stands in for.
     pub asked_by_host: Option<String>,
 }
 
-impl InFlight {
-    /// Two hooks of one host report one call moments apart; a repeat by the agent takes longer.
-    pub fn is_fresh(&self) -> bool {
-        self.started.elapsed() < Duration::from_secs(1)
-    }
-}
-
 impl State {
-    pub fn new(kept: Kept, memory: SessionMemory) -> Self {
+    fn new(kept: Kept, memory: SessionMemory) -> Self {
         let (in_flight, last_active) = (BTreeMap::new(), Instant::now());
         Self {
             kept,
             unsaved: false,
+            unsaved_memory: Vec::new(),
             unawaited: BTreeMap::new(),
             memory,
             in_flight,
@@ -124,6 +156,83 @@ impl State {
         &mut self.kept
     }
 
+    /// Stores what has changed. The state's lock keeps older state from overwriting newer.
+    pub fn save(&mut self, store: &Store, session: &str) -> Result<()> {
+        if self.unsaved {
+            store.commit(Durability::Committed, |log| {
+                self.kept.save(log.sql, &store.vault, session)
+            })?;
+            self.unsaved = false;
+        }
+        self.save_memory(store, session)
+    }
+
+    pub fn save_memory(&mut self, store: &Store, session: &str) -> Result<()> {
+        self.unsaved_memory.extend(self.memory.take_changes());
+        while let Some(Saved { whole, bytes }) = self.unsaved_memory.first() {
+            let chunk = store.vault.hide(session, bytes)?;
+            store.commit(Durability::Committed, |log| {
+                if *whole {
+                    log.sql.execute("DELETE FROM session_memory WHERE session = ?", [session])?;
+                }
+                let insert = "INSERT INTO session_memory (session, chunk) VALUES (?, ?)";
+                Ok(log.sql.prepare_cached(insert)?.execute(params![session, chunk])?)
+            })?;
+            self.unsaved_memory.remove(0);
+        }
+        Ok(())
+    }
+
+    pub fn is_saved(&self) -> bool {
+        !self.unsaved && self.unsaved_memory.is_empty()
+    }
+
+    pub fn catch_up_on_code(&mut self, store: &Store, session: &str) -> Result<()> {
+        if let Some(left) = code::catch_up(store, session, &self.kept.code, &mut self.code)? {
+            self.keep().code = left;
+        }
+        Ok(())
+    }
+
+    pub fn view(&self, submission: &Submission) -> SessionView<'_> {
+        let is_running =
+            |seq: &u64| self.in_flight.get(seq).is_some_and(|it| it.tool == submission.tool);
+        SessionView {
+            files: &self.kept.files,
+            halt: self.kept.halt,
+            remembered: &self.kept.remembered,
+            code: self.code.as_deref().map(|code| code as &dyn ServedCode),
+            lapse: self.kept.code.lapse(),
+            earlier_leg: submission
+                .continues
+                .or_else(|| self.first_hook_of(submission))
+                .filter(is_running),
+            ..SessionView::new(self.memory.flow())
+        }
+    }
+
+    /// The record of this very call, if another hook has just brought it. Without the host's own
+    /// id, that cannot be told from a second call.
+    pub fn first_hook_of(&self, submission: &Submission) -> Option<u64> {
+        let id = submission.call_id.as_ref().filter(|id| matches!(id, CallId::Given(_)))?;
+        let (seq, call) =
+            self.in_flight.iter().find(|(_, call)| call.call_id.as_ref() == Some(id))?;
+        (call.started.elapsed() < BETWEEN_HOOKS).then_some(*seq)
+    }
+
+    pub fn links(&self, policy: [u8; 32]) -> Option<Links> {
+        let (known, found, links) = self.links.as_ref()?;
+        (*known == policy && found.elapsed() < LINKS_LAST).then(|| links.clone())
+    }
+
+    pub fn note_links(&mut self, policy: [u8; 32], links: Links) {
+        self.links = Some((policy, Instant::now(), links));
+    }
+
+    pub fn note_files(&mut self, effects: &[Effect], certain: bool) {
+        self.unsaved |= self.kept.files.note(effects, certain);
+    }
+
     /// The intent of the action that will be record `seq`.
     pub fn intent(&mut self, seq: u64) -> u64 {
         if std::mem::replace(&mut self.last_active, Instant::now()).elapsed() > INTENT_GAP {
@@ -140,67 +249,4 @@ impl State {
             self.unawaited.remove(&oldest);
         }
     }
-
-    /// Adds what only the session knows to the door's facts.
-    pub fn annotate(&self, effects: &mut [Effect]) {
-        for effect in effects {
-            if let Some(Target::Path(target)) = &mut effect.target
-                && let Some(facts) = &mut target.facts
-            {
-                facts.made_by_session = covers(&self.kept.made, &target.path);
-                facts.downloaded = covers(&self.kept.downloaded, &target.path);
-            }
-        }
-    }
-
-    /// Notes the files that an action which is going ahead makes. One that a person may yet refuse
-    /// is not `certain`, and earns no right to delete them.
-    pub fn note_files(&mut self, effects: &[Effect], certain: bool) {
-        let moves_older_files = moves_older_files(effects);
-        for effect in effects.iter().filter(|effect| effect.kind == EffectKind::Write) {
-            let Some(target) = effect.path().filter(|target| !target.glob) else { continue };
-            let Some(facts) = &target.facts else { continue };
-            if moves_older_files {
-                // Deleting the new place would lose what the session did not make.
-                self.keep().made.retain(|made| !is_within(&target.path, made));
-            } else if certain
-                && !facts.exists
-                && !facts.made_by_session
-                && self.kept.made.len() < MAX_PATHS
-            {
-                self.keep().made.insert(target.path.clone());
-            }
-            if effect.has(Tag::Download) && !facts.directory && !target.path.starts_with("/dev/") {
-                let downloaded = &mut self.keep().downloaded;
-                if downloaded.len() >= MAX_PATHS {
-                    downloaded.pop_first();
-                }
-                downloaded.insert(target.path.clone());
-            } else if certain && effect.has(Tag::Replace) && facts.downloaded {
-                self.keep().downloaded.remove(&target.path);
-            }
-        }
-    }
-}
-
-/// Whether the path, or a directory above it, is in the set.
-fn covers(paths: &BTreeSet<String>, path: &str) -> bool {
-    !paths.is_empty()
-        && std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
-            .any(|path| paths.contains(path))
-}
-
-/// A move shows as a path that is both read and changed.
-fn moves_older_files(effects: &[Effect]) -> bool {
-    let older_paths = |wanted: &'static [EffectKind]| {
-        let targets =
-            effects.iter().filter(|effect| wanted.contains(&effect.kind)).filter_map(Effect::path);
-        targets
-            .filter(|target| {
-                target.facts.as_ref().is_none_or(|facts| facts.exists && !facts.made_by_session)
-            })
-            .map(|target| target.path.as_str())
-    };
-    let read: BTreeSet<&str> = older_paths(&[EffectKind::Read]).collect();
-    older_paths(&[EffectKind::Write, EffectKind::Delete]).any(|path| read.contains(path))
 }

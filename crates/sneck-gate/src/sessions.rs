@@ -4,28 +4,30 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, params};
-use sneck_flow::Saved;
+use anyhow::Result;
+use parking_lot::{Mutex, MutexGuard};
+use rusqlite::{OptionalExtension, params};
 
-use crate::lineage::{Origin, ProcessId};
-use crate::memory::SessionMemory;
-use crate::session::{Kept, Session, State};
-use crate::store::{Durability, Store, Vault};
+use crate::lineage::Origin;
+use crate::pinned_code::carry_pins;
+use crate::session::{Kept, Session};
+use crate::store::{Durability, Store};
+use sneck_os::process::ProcessId;
 
 const IDLE_IN_MEMORY: Duration = Duration::from_secs(20 * 60);
 
 pub struct Sessions {
     memory_key: [u8; 32],
+    /// Never held while a session is waited for or read back, so that one holds up no other.
     registry: Mutex<Registry>,
-    /// Changes that a failed seal did not store.
-    unsaved: Mutex<Vec<Changes>>,
 }
+
+/// Empty until its session is read back.
+type Slot = Arc<Mutex<Option<Arc<Session>>>>;
 
 #[derive(Default)]
 struct Registry {
-    loaded: HashMap<String, Arc<Session>>,
+    loaded: HashMap<String, Slot>,
     conversations: HashMap<String, String>,
     /// Made by this process, and not yet loaded.
     created: HashSet<String>,
@@ -46,12 +48,6 @@ pub struct Joined {
     pub from_host: bool,
 }
 
-pub struct Changes {
-    session: String,
-    kept: Option<Kept>,
-    memory: Option<Saved>,
-}
-
 impl Sessions {
     pub fn open(store: &Store, memory_key: [u8; 32]) -> Result<Self> {
         let processes = store.read(|sql| {
@@ -68,7 +64,7 @@ impl Sessions {
             Ok(processes)
         })?;
         let registry = Mutex::new(Registry { processes, ..Registry::default() });
-        Ok(Self { memory_key, registry, unsaved: Mutex::default() })
+        Ok(Self { memory_key, registry })
     }
 
     /// The session of a door that names no conversation: its agent process's latest.
@@ -91,7 +87,8 @@ impl Sessions {
                 session
             }
         };
-        self.load(&mut registry, store, &id)
+        drop(registry);
+        self.get(store, &id)
     }
 
     /// The session of a conversation, which becomes its agent process's latest.
@@ -105,83 +102,62 @@ impl Sessions {
         let conversation = crate::hash_of(&[conversation]);
         let mut registry = self.registry.lock();
         let tie = registry.processes.get(&origin.process).cloned();
-        let session = match registry.conversation(store, &conversation)? {
-            Some(id) => self.load(&mut registry, store, &id)?,
-            None => {
-                // MCP doors start before the first hook event; what they saw belongs to it.
-                let unnamed = tie.as_ref().filter(|tie| tie.route.is_none());
-                let id = unnamed.map_or_else(
-                    || registry.create(store, project),
-                    |tie| Ok(tie.session.clone()),
-                )?;
-                let session = self.load(&mut registry, store, &id)?;
-                let mut state = session.state.lock();
-                (state.keep().project, state.keep().is_conversation) = (project.cloned(), true);
-                let update = "UPDATE sessions SET conversation = ?, state = ? WHERE id = ?";
-                let kept = store.vault.hide_json(&id, state.kept())?;
-                store.commit(Durability::Committed, |log| {
-                    Ok(log.sql.execute(update, params![conversation, kept, id])?)
-                })?;
-                drop(state);
-                session
-            }
+        let known = registry.conversation(store, &conversation)?;
+        let id = match (&known, tie.as_ref().filter(|tie| tie.route.is_none())) {
+            (Some(id), _) => id.clone(),
+            // MCP doors start before the first hook event; what they saw belongs to it.
+            (None, Some(unnamed)) => unnamed.session.clone(),
+            (None, None) => registry.create(store, project)?,
         };
-        registry.conversations.insert(conversation, session.id.clone());
-
-        if let Some(before) = tie.as_ref().filter(|tie| tie.session != session.id) {
-            let loaded = registry.loaded.get(&before.session).map(Arc::as_ref);
-            crate::spans::carry_pins(store, &before.session, loaded, &session)?;
+        if known.is_none() {
+            // From now on, no other conversation takes the session for an unnamed one.
+            if origin.is_agent && tie.as_ref().is_some_and(|tie| tie.session == id) {
+                let route = Some(origin.route.clone());
+                registry.tie(store, origin, Tie { session: id.clone(), route, is_agent: true })?;
+            }
+            let name = "UPDATE sessions SET conversation = ? WHERE id = ?";
+            store.commit(Durability::Committed, |log| {
+                Ok(log.sql.execute(name, [&conversation, &id])?)
+            })?;
         }
-        let usual_route = tie.and_then(|tie| tie.route).is_none_or(|route| route == origin.route);
+        registry.conversations.insert(conversation, id.clone());
+        let usual_route =
+            tie.as_ref().and_then(|tie| tie.route.as_ref()).is_none_or(|it| *it == origin.route);
+        drop(registry);
+
+        let session = self.get(store, &id)?;
+        if let Some(before) = tie.filter(|tie| tie.session != id) {
+            let slot = self.registry.lock().loaded.get(&before.session).cloned();
+            let loaded = slot.and_then(|slot| slot.lock().clone());
+            carry_pins(store, &before.session, loaded.as_deref(), &session)?;
+        }
         let sender = origin.is_agent.then_some(&origin.process);
         let mut state = session.state.lock();
         let host = state.kept().host.as_ref();
         if host != sender && !host.is_some_and(ProcessId::is_alive) {
             state.keep().host = sender.cloned();
         }
+        if known.is_none() || !state.kept().is_conversation {
+            (state.keep().project, state.keep().is_conversation) = (project.cloned(), true);
+            state.save(store, &id)?;
+        }
         let from_host = usual_route && state.kept().host.as_ref() == sender;
         drop(state);
         if usual_route && origin.is_agent {
-            let route = Some(origin.route.clone());
-            registry.tie(
-                store,
-                origin,
-                Tie { session: session.id.clone(), route, is_agent: true },
-            )?;
+            let tie = Tie { session: id, route: Some(origin.route.clone()), is_agent: true };
+            self.registry.lock().tie(store, origin, tie)?;
         }
         Ok(Joined { session, from_host })
     }
 
     pub fn get(&self, store: &Store, id: &str) -> Result<Arc<Session>> {
-        self.load(&mut self.registry.lock(), store, id)
-    }
-
-    fn load(&self, registry: &mut Registry, store: &Store, id: &str) -> Result<Arc<Session>> {
-        if let Some(session) = registry.loaded.get(id) {
+        let slot = Arc::clone(self.registry.lock().loaded.entry(id.to_owned()).or_default());
+        let mut slot = slot.lock();
+        if let Some(session) = &*slot {
             return Ok(Arc::clone(session));
         }
-        let (kept, chunks) = store.read(|sql| {
-            let query = "SELECT state FROM sessions WHERE id = ?";
-            let kept: Vec<u8> = sql.prepare_cached(query)?.query_row([id], |row| row.get(0))?;
-            let mut chunks = sql
-                .prepare_cached("SELECT chunk FROM session_memory WHERE session = ? ORDER BY id")?;
-            let chunks =
-                chunks.query_map([id], |row| row.get(0))?.collect::<Result<Vec<Vec<u8>>, _>>()?;
-            Ok((kept, chunks))
-        })?;
-        let kept = store.vault.reveal_json(id, &kept)?;
-        let chunks = chunks.iter().map(|chunk| store.vault.reveal(id, chunk));
-        let chunks = chunks.collect::<Result<Vec<_>>>()?;
-        let memory = SessionMemory::restore(self.memory_key, &chunks)
-            .context("this session's memory cannot be read; begin a new conversation")?;
-        let session = Arc::new(Session {
-            id: id.to_owned(),
-            is_new: registry.created.remove(id),
-            result_taken_in: Default::default(),
-            state: Mutex::new(State::new(kept, memory)),
-        });
-        registry.loaded.insert(id.to_owned(), Arc::clone(&session));
-        Ok(session)
+        let is_new = self.registry.lock().created.remove(id);
+        Ok(Arc::clone(slot.insert(Arc::new(Session::load(store, id, self.memory_key, is_new)?))))
     }
 
     pub fn is_agent(&self, process: &ProcessId) -> bool {
@@ -196,37 +172,41 @@ impl Sessions {
         })
     }
 
-    pub fn unsaved(&self) -> Vec<Changes> {
-        let loaded: Vec<_> = self.registry.lock().loaded.values().cloned().collect();
-        let mut unsaved = std::mem::take(&mut *self.unsaved.lock());
-        for session in loaded {
-            let mut state = session.state.lock();
-            let kept = std::mem::take(&mut state.unsaved).then(|| state.kept().clone());
-            let memory = state.memory.take_changes();
-            if kept.is_some() || memory.is_some() {
-                unsaved.push(Changes { session: session.id.clone(), kept, memory });
+    /// Returns false if it passed over a session that was busy for longer than `patience`.
+    pub fn save_all(&self, store: &Store, patience: Option<Duration>) -> Result<bool> {
+        let slots: Vec<_> = self.registry.lock().loaded.values().cloned().collect();
+        let mut all = true;
+        for slot in slots {
+            let Some(session) = lock(&slot, patience).and_then(|slot| slot.clone()) else {
+                continue;
+            };
+            match lock(&session.state, patience) {
+                Some(mut state) => state.save(store, &session.id)?,
+                None => all = false,
             }
         }
-        unsaved
-    }
-
-    pub fn keep_unsaved(&self, changes: Vec<Changes>) {
-        *self.unsaved.lock() = changes;
+        Ok(all)
     }
 
     /// Frees memory only: a session that is taken up again is read back.
     pub fn forget_idle(&self) {
-        if !self.unsaved.lock().is_empty() {
-            return;
-        }
+        let is_needed = |session: &Arc<Session>| {
+            Arc::strong_count(session) > 1 || {
+                let state = session.state.lock();
+                !state.is_saved() || state.last_active.elapsed() < IDLE_IN_MEMORY
+            }
+        };
         let Registry { loaded, conversations, processes, .. } = &mut *self.registry.lock();
-        loaded.retain(|_, session| {
-            Arc::strong_count(session) > 1
-                || session.state.lock().last_active.elapsed() < IDLE_IN_MEMORY
+        loaded.retain(|_, slot| {
+            Arc::strong_count(slot) > 1 || slot.lock().as_ref().is_some_and(is_needed)
         });
         conversations.retain(|_, id| loaded.contains_key(id));
         processes.retain(|process, _| process.is_alive());
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>, patience: Option<Duration>) -> Option<MutexGuard<'_, T>> {
+    patience.map_or_else(|| Some(mutex.lock()), |patience| mutex.try_lock_for(patience))
 }
 
 impl Registry {
@@ -255,8 +235,7 @@ impl Registry {
 
     fn create(&mut self, store: &Store, project: Option<&String>) -> Result<String> {
         let id = hex::encode(crate::random::<6>()?);
-        let mut kept = Kept::default();
-        kept.project = project.cloned();
+        let kept = Kept { project: project.cloned(), ..Kept::default() };
         let row = params![id, store.vault.hide_json(&id, &kept)?];
         let insert = "INSERT INTO sessions VALUES (?, NULL, 0, ?)";
         store.commit(Durability::Committed, |log| {
@@ -265,26 +244,4 @@ impl Registry {
         self.created.insert(id.clone());
         Ok(id)
     }
-}
-
-impl Changes {
-    pub fn save(&self, sql: &Connection, vault: &Vault) -> Result<()> {
-        if let Some(kept) = &self.kept {
-            save_kept(sql, vault, &self.session, kept)?;
-        }
-        if let Some(Saved { whole, bytes }) = &self.memory {
-            if *whole {
-                sql.execute("DELETE FROM session_memory WHERE session = ?", [&self.session])?;
-            }
-            sql.prepare_cached("INSERT INTO session_memory (session, chunk) VALUES (?, ?)")?
-                .execute(params![self.session, vault.hide(&self.session, bytes)?])?;
-        }
-        Ok(())
-    }
-}
-
-pub fn save_kept(sql: &Connection, vault: &Vault, session: &str, kept: &Kept) -> Result<()> {
-    let row = params![kept.halt.is_some(), vault.hide_json(session, kept)?, session];
-    sql.prepare_cached("UPDATE sessions SET halted = ?, state = ? WHERE id = ?")?.execute(row)?;
-    Ok(())
 }

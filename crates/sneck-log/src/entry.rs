@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use sneck_core::model::ModelUse;
 use sneck_core::{
-    Effect, EffectKind, Finding, Outcome, RiskFactor, Surroundings, ToolName, Verdict,
+    BudgetUse, Constraint, Effect, EffectKind, Finding, Outcome, RiskFactor, Surroundings,
+    ToolName, Verdict,
 };
 
 /// What the gate knew when it decided: enough to explain the decision, and to make it again.
@@ -18,6 +19,11 @@ pub struct Detail {
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub risk_factors: Vec<RiskFactor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mandate: Option<Constraint>,
+    /// Kept for a model call under a daily budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<BudgetUse>,
     /// The tool's standing with its pin and `--allow-tool`, unless it was granted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub standing: Option<serde_json::Value>,

@@ -4,6 +4,8 @@ use sneck_core::{
     Allowances, CallKind, Outcome, PathQuery, ResolvedPath, Surroundings, ToolName, Verdict,
 };
 
+use crate::Permit;
+
 /// What a door sends. Each is answered by the [`GateMessage`] that its comment names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum DoorMessage {
@@ -57,8 +59,10 @@ pub enum DoorMessage {
     Spend(super::SpendMessage),
     /// Signs all that is recorded so far. `Checkpoint`.
     Seal,
-    /// `Done`, once all earlier messages have been taken in.
+    /// `Done` once all earlier messages have been taken in and stored, or `NeedCall`.
     Flush,
+    /// Answers `NeedCall`. The body is the arguments. Any number of `NeedFacts`, then `Done`.
+    CallOfResult(Submission),
 }
 
 impl DoorMessage {
@@ -79,13 +83,14 @@ impl DoorMessage {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum GateMessage {
+/// `P` is [`crate::PermitTerms`] for the gate, and [`Permit`] for a door.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum GateMessage<P = Permit> {
     Welcome(Welcome),
     NeedFacts(Vec<PathQuery>),
-    Ruling(Ruling),
+    Ruling(Ruling<P>),
     /// For each call its ruling, or why it has none. They end at the first `NeedTools`.
-    Rulings(Vec<Result<Ruling, String>>),
+    Rulings(Vec<Result<Ruling<P>, String>>),
     Listing(Listing),
     Routing(super::RoutingInForce),
     Answered(ApprovalState),
@@ -97,6 +102,8 @@ pub enum GateMessage {
     /// `None` if the policy does not confine it.
     Sandbox(Option<Allowances>),
     Done,
+    /// The last result matches no call that the gate knows, so it needs the call to make sense of it.
+    NeedCall,
     /// May come before any answer: something that the person should know.
     Notice {
         text: String,
@@ -177,8 +184,11 @@ pub struct Submission {
     /// Where it runs, if not in the door's directory.
     pub cwd: Option<String>,
     pub model: Option<Box<super::ModelCall>>,
-    /// The host's id for the call, by which a later process reports its end.
-    pub call_id: Option<String>,
+    /// By this a later process reports the call's end.
+    pub call_id: Option<CallId>,
+    /// For an MCP call at a hook: whether the server's entry in the agent's settings runs sneck,
+    /// if the hook has found it.
+    pub runs_sneck: Option<bool>,
     pub asking: Asking,
     /// The action that this continues: one that was held, or an earlier leg of the same call.
     pub continues: Option<u64>,
@@ -194,10 +204,26 @@ impl Submission {
             cwd: None,
             model: None,
             call_id: None,
+            runs_sneck: None,
             asking: Asking::Hold,
             continues: None,
             paying: None,
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CallId {
+    /// The host's own, which no other call has.
+    Given(String),
+    /// A hash of the call, which a repeat of it shares.
+    Derived(String),
+}
+
+impl CallId {
+    pub fn as_str(&self) -> &str {
+        let (Self::Given(id) | Self::Derived(id)) = self;
+        id
     }
 }
 
@@ -212,20 +238,19 @@ pub enum Asking {
     Token { approval: String, token: String },
     /// Nothing is to run yet: open an approval if the verdict is `ask`, else answer `Judged`.
     RequestToken,
-    /// Data for the server that is no action of its own: recorded only if a finding stops it.
+    /// Data for the server that is no action of its own: recorded only if a finding, a freeze or a halt stops it.
     OnlyIfFound,
     /// Nothing is to run or be recorded: answer `Judged`.
     Never,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Ruling {
-    /// Decided, recorded, and free to go ahead.
-    Permitted {
-        seq: u64,
-        skip_host_prompt: bool,
-        /// Other doors act in this session, so `Flush` the result before the agent sees it.
-        shared: bool,
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Ruling<P = Permit> {
+    Permitted(P),
+    /// The host is to put the question, and may run the action if the person agrees.
+    AskHost {
+        permit: P,
+        question: String,
     },
     Held(Held),
     /// The text starts `sneck:` and gives the rule, the reason and the way out.

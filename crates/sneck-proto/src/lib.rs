@@ -5,6 +5,7 @@ mod door;
 mod frame;
 mod model;
 mod operations;
+mod permit;
 mod spans;
 mod spend;
 
@@ -13,6 +14,7 @@ pub use door::*;
 pub use frame::*;
 pub use model::*;
 pub use operations::*;
+pub use permit::*;
 pub use spans::*;
 pub use spend::*;
 

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use crate::api::{Api, error_status};
 use crate::cost::{self, USUAL_MAX_OUTPUT};
 use crate::failure::Failure;
-use crate::gate::{Gate, Permit, Pricing, Settings};
+use crate::gate::{Gate, PermittedCall, Pricing, Settings};
 use crate::request::Request;
 use crate::route::Plan;
 use crate::stream::Relay;
@@ -104,7 +104,7 @@ impl Attempt<'_> {
         &self,
         upstream: &Upstream,
         outgoing: reqwest::RequestBuilder,
-        mut permit: Permit,
+        mut permit: PermittedCall,
     ) -> Response {
         let api = self.request.api;
         let response = match timeout(self.patience, outgoing.send()).await {
@@ -134,7 +134,7 @@ impl Attempt<'_> {
     }
 
     /// The request went out, so it may have been billed.
-    fn lost(&self, upstream: &Upstream, mut permit: Permit, why: &str) -> Response {
+    fn lost(&self, upstream: &Upstream, mut permit: PermittedCall, why: &str) -> Response {
         let failure = broken(&upstream.name, why);
         permit.end(Outcome::Error, &failure.message);
         failure.response(self.request.api)
@@ -149,7 +149,7 @@ pub fn broken(upstream: &str, why: &str) -> Failure {
 fn whole_answer(
     api: Api,
     upstream: &Upstream,
-    mut permit: Permit,
+    mut permit: PermittedCall,
     status: StatusCode,
     headers: HeaderMap,
     body: Vec<u8>,
@@ -196,7 +196,7 @@ fn whole_answer(
 
 /// Passes on an upstream's error, from which the key has been taken.
 pub fn refusal(
-    permit: &mut Permit,
+    permit: &mut PermittedCall,
     status: StatusCode,
     headers: HeaderMap,
     body: Vec<u8>,

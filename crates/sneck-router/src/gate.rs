@@ -10,8 +10,7 @@ use sneck_core::routing::{ModelPrice, Routing};
 use sneck_core::{Outcome, Usd};
 use sneck_door::{Link, LinkError};
 use sneck_proto::{
-    ActionRef, DoorMessage, GateMessage, Held, ModelReport, Report, RoutingInForce, Ruling,
-    Submission,
+    DoorMessage, GateMessage, Held, ModelReport, Permit, RoutingInForce, Ruling, Submission,
 };
 use tokio::task::{block_in_place, spawn_blocking};
 
@@ -88,15 +87,15 @@ impl Gate {
         submission: &Submission,
         request: &str,
         pricing: Pricing,
-    ) -> Result<Permit, Failure> {
+    ) -> Result<PermittedCall, Failure> {
         let mut ruling = block_in_place(|| self.link.submit(submission, request))?;
         if let Ruling::Held(held) = &ruling {
             ruling = self.hold(submission, request, held).await?;
         }
         match (ruling, &submission.model) {
-            (Ruling::Permitted { seq, .. }, Some(call)) => Ok(Permit {
+            (Ruling::Permitted(permit), Some(call)) => Ok(PermittedCall {
                 link: Arc::clone(&self.link),
-                seq,
+                permit,
                 began: Instant::now(),
                 planned: Some(call.planned.clone()),
                 pricing,
@@ -133,9 +132,8 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        if let Some(action) = self.seq.map(ActionRef::Seq) {
-            let report = Report { action, outcome: Outcome::Cancelled, duration_us: None };
-            block_in_place(|| self.link.report(report, ""));
+        if let Some(seq) = self.seq {
+            block_in_place(|| self.link.report_unrun(seq, Outcome::Cancelled));
         }
     }
 }
@@ -147,9 +145,9 @@ pub struct Pricing {
 }
 
 /// A call that may go ahead. Dropped before it has ended, it is settled as cancelled.
-pub struct Permit {
+pub struct PermittedCall {
     link: Arc<Link>,
-    seq: u64,
+    permit: Permit,
     began: Instant,
     /// Taken when it ends.
     planned: Option<ModelUse>,
@@ -158,7 +156,7 @@ pub struct Permit {
     pub usage: Usage,
 }
 
-impl Permit {
+impl PermittedCall {
     /// Without usage, the reservation counts.
     pub fn end(&mut self, outcome: Outcome, error: &str) {
         let Some(planned) = self.planned.take() else { return };
@@ -173,7 +171,7 @@ impl Permit {
         let baseline_estimate_usd = at(baseline).or(planned.baseline_estimate_usd);
         let used = ModelUse { cost_usd, basis, baseline_estimate_usd, tokens, ..planned };
         let duration_us = self.began.elapsed().as_micros() as u64;
-        let report = Box::new(ModelReport { seq: self.seq, outcome, duration_us, used });
+        let report = Box::new(ModelReport { seq: self.permit.seq, outcome, duration_us, used });
         block_in_place(|| self.link.tell(&DoorMessage::ModelReport(report), error));
     }
 
@@ -186,7 +184,7 @@ impl Permit {
     }
 }
 
-impl Drop for Permit {
+impl Drop for PermittedCall {
     fn drop(&mut self) {
         self.end(Outcome::Cancelled, "");
     }

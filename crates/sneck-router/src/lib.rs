@@ -10,6 +10,7 @@ mod call;
 mod catalog;
 pub mod classify;
 mod cost;
+mod dry_run;
 mod failure;
 mod gate;
 mod prompt;
@@ -20,4 +21,5 @@ mod server;
 mod stream;
 mod upstream;
 
+pub use dry_run::model_call;
 pub use server::Router;

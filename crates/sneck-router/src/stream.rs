@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use crate::api::{Api, Usage, error_status, present};
 use crate::attempt::{SILENT, broken, refusal};
-use crate::gate::Permit;
+use crate::gate::PermittedCall;
 use crate::request::Request;
 use crate::upstream::{Key, Upstream, cause};
 
@@ -22,7 +22,7 @@ const TOO_LONG: &str = "one of its events is over the limit of 64 MiB";
 /// Dropping it, as happens when the client leaves, closes the upstream's connection.
 pub struct Relay {
     response: reqwest::Response,
-    permit: Permit,
+    permit: PermittedCall,
     api: Api,
     upstream: String,
     key: Key,
@@ -55,7 +55,7 @@ enum Fault {
 impl Relay {
     pub fn new(
         response: reqwest::Response,
-        permit: Permit,
+        permit: PermittedCall,
         upstream: &Upstream,
         request: &Request,
         patience: Duration,

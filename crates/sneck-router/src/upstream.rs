@@ -54,11 +54,18 @@ pub struct Upstream {
 #[derive(Clone, Default)]
 pub struct Key(String);
 
+/// Its URL, and the host that is judged.
+pub fn address(upstream: &sneck_core::routing::Upstream) -> Result<(Url, String)> {
+    let url = Url::parse(&upstream.url)
+        .with_context(|| format!("the URL of the upstream `{}`", upstream.name))?;
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.').to_owned();
+    Ok((url, host))
+}
+
 impl Upstream {
     pub fn new(written: &sneck_core::routing::Upstream, clients: &Clients) -> Result<Self> {
-        let sneck_core::routing::Upstream { name, url, key_env } = written.clone();
-        let url = Url::parse(&url).with_context(|| format!("the URL of the upstream `{name}`"))?;
-        let host = url.host_str().unwrap_or_default().trim_end_matches('.').to_owned();
+        let (name, key_env) = (written.name.clone(), written.key_env.clone());
+        let (url, host) = address(written)?;
         let client = if sneck_http::is_loopback(&host) { &clients.local } else { &clients.remote };
         let mut key = Key::default();
         if let Some(variable) = &key_env {

@@ -89,6 +89,23 @@ impl Rule {
     }
 }
 
+impl Refusal {
+    pub fn no_mandate() -> Self {
+        Rule::Invalid.refuses("There is no mandate. The user can sign one with `sneck spend init`.")
+    }
+
+    /// Refuses the rails that carry real money, unless the key that pays on them is `safe`.
+    pub fn unless_safe(rails: &[Rail], safe: bool) -> Result<(), Self> {
+        match rails.iter().find(|rail| rail.is_real()) {
+            Some(rail) if !safe => Err(Rule::ReadableKey.refuses(format!(
+                "{rail} carries real money, and code that an agent runs could read a key kept under its \
+                 own OS user. Use the system gate, or accept that risk with --accept-readable-key."
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl std::fmt::Display for Refusal {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "[{}] {}", self.rule.name(), self.reason)

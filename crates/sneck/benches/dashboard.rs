@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use sneck_core::{Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
-use sneck_proto::{ActionRef, DoorKind, Report, Ruling, Submission};
+use sneck_proto::{DoorKind, Ruling, Submission};
 use support::{SNECK, User, median, megabytes};
 
 const POLICY: &str = "rules: [{ name: no-payroll, verdict: deny, paths: [/srv/payroll] }]";
@@ -88,9 +88,8 @@ fn fill(actions: u64) -> Result<()> {
             let folder = if count % 997 == 0 { "/srv/payroll" } else { "src" };
             let arguments =
                 json!({ "file_path": format!("{folder}/part-{}/file-{count}.rs", count % 89) });
-            if let Ruling::Permitted { seq, .. } = link.submit(&read, &arguments.to_string())? {
-                let action = ActionRef::Seq(seq);
-                link.report(Report { action, outcome: Outcome::Ok, duration_us: None }, "null");
+            if let Ruling::Permitted(permit) = link.submit(&read, &arguments.to_string())? {
+                link.report(&permit, Outcome::Ok, None, "null");
             }
         }
         link.flush()?;

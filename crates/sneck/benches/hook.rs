@@ -12,7 +12,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use sneck_core::{Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
-use sneck_proto::{ActionRef, DoorKind, Report, Ruling, Submission};
+use sneck_proto::{DoorKind, Ruling, Submission};
 use support::{SNECK, User, median};
 
 const HOOK: [&str; 8] = [SNECK, "hook", "--host", "claude", "--agent", "bench", "--timeout", "300"];
@@ -108,10 +108,9 @@ fn fill(user: &Path, project: &Path, records: u64) -> anyhow::Result<()> {
     let link = Link::open(&Home::locate(Some(user.join(".sneck")))?, identity)?;
     let call = Submission::tool(ToolName::parse("native.TodoWrite"));
     loop {
-        let Ruling::Permitted { seq, .. } = link.submit(&call, "{}")? else { bail!("refused") };
-        let action = ActionRef::Seq(seq);
-        link.report(Report { action, outcome: Outcome::Ok, duration_us: None }, "null");
-        if seq >= records {
+        let Ruling::Permitted(permit) = link.submit(&call, "{}")? else { bail!("refused") };
+        link.report(&permit, Outcome::Ok, None, "null");
+        if permit.seq >= records {
             return Ok(link.flush()?);
         }
     }

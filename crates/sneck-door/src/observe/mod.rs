@@ -93,6 +93,12 @@ fn read_text(path: &Path) -> Option<String> {
     (length as u64 <= MAX_TEXT).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// The repository that holds a directory, unless that is the user's whole home.
+pub(crate) fn project_of(directory: &str) -> Option<String> {
+    let top = repository_of(Path::new(directory)).filter(|top| *top != Path::new(directory));
+    top.and_then(workspace_directory)
+}
+
 /// The nearest directory, from `start` upwards, that has a `.git`.
 fn repository_of(start: &Path) -> Option<&Path> {
     start.ancestors().find(|directory| directory.join(".git").symlink_metadata().is_ok())

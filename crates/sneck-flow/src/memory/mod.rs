@@ -45,6 +45,13 @@ pub struct Inspection {
     repeated: Vec<u64>,
 }
 
+impl Inspection {
+    /// For the result of an action that never went ahead here.
+    pub fn into_source(self) -> Source {
+        self.source
+    }
+}
+
 /// Labels the result of an action.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {

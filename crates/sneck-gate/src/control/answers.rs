@@ -8,7 +8,7 @@ use sneck_proto::Remember;
 
 use crate::approvals::{self, Approval, Request, State};
 use crate::store::{Draft, Durability};
-use crate::{Gate, door, operations};
+use crate::{Gate, operations, stored_name};
 
 const IN_TERMINAL: &str = "in a terminal";
 const HOST_DECIDES: &str = "This does not answer the agent's own question. If that is still open";
@@ -166,7 +166,7 @@ fn is_moot(gate: &Gate, Request { shown, upgrade, .. }: &Request) -> Result<bool
     let Some(upgrade) = upgrade else { return Ok(false) };
     let set = gate.pins.get(&gate.store, upgrade.set)?;
     let called = set.tools.iter().find(|(name, _)| {
-        door::stored_name(&ToolName::new(&set.server, *name).to_string()) == shown.tool
+        stored_name(&ToolName::new(&set.server, *name).to_string()) == shown.tool
     });
     Ok(called.is_some_and(|(_, pin)| match &pin.offer {
         Some(offer) => offer.rejected,

@@ -13,7 +13,7 @@ use sneck_os::socket::{self, Stream};
 
 use crate::sessions::Sessions;
 use crate::store::{self, Draft, Durability};
-use crate::{Gate, approvals, lineage, operations, process};
+use crate::{Gate, approvals, lineage, operations};
 
 pub const FROZEN: &str = "frozen";
 
@@ -37,7 +37,7 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
     if stopping {
         // The connection closes with the process, which tells `sneck stop` that it has ended.
         std::mem::forget(stream);
-        gate.stop.send(process::Stop)?;
+        gate.stop.send(crate::Stop)?;
     }
     Ok(())
 }

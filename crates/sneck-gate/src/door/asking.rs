@@ -5,16 +5,17 @@ use parking_lot::MutexGuard;
 use rusqlite::Connection;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, Verdict};
+use sneck_engine::Evaluation;
 use sneck_flow::Redacted;
 use sneck_policy::Remembered;
 use sneck_proto::{Asking, Held, PendingApproval};
 
 use super::Door;
+use super::evaluated::Evaluated;
 use super::recording::MAX_STORED_EFFECTS;
-use super::rule::Case;
 use crate::approvals::{self, Approval, Request};
 use crate::memory::SessionMemory;
-use crate::policies::InForce;
+use crate::policies::LoadedPolicy;
 use crate::session::{Session, State};
 
 /// What a person has said of an action. While this lives, nobody else can use or answer its approval.
@@ -56,14 +57,16 @@ impl Consent<'_> {
 impl<'a> Door<'a> {
     pub(super) fn consent(
         &self,
-        case: &Case,
-        verdict: Verdict,
+        case: &Evaluated,
         session: &Session,
         state: &State,
     ) -> Result<Consent<'a>> {
         let (gate, submission) = (self.gate, &case.submission);
         let has_token = matches!(submission.asking, Asking::Token { .. });
-        if verdict != Verdict::Ask && submission.continues.is_none() && !has_token {
+        if case.evaluation.enforced_verdict() != Verdict::Ask
+            && submission.continues.is_none()
+            && !has_token
+        {
             return Ok(Consent::default());
         }
         let digest = self.digest(case, session);
@@ -72,11 +75,9 @@ impl<'a> Door<'a> {
         let is_granted =
             approval.as_ref().is_some_and(|approval| self.lets_run(approval, &submission.asking));
         let earlier = earlier_part(case, state, approval.as_ref(), is_granted && has_token);
-        let was_granted = state.in_flight.iter().any(|(seq, call)| {
-            let is_repeat =
-                call.call_id.is_some() && call.call_id == submission.call_id && call.is_fresh();
-            (Some(*seq) == earlier || is_repeat) && call.approved.as_ref() == Some(&digest)
-        });
+        let running = earlier.or_else(|| state.first_hook_of(submission));
+        let approved = running.and_then(|seq| state.in_flight.get(&seq)?.approved.as_ref());
+        let was_granted = approved == Some(&digest);
         Ok(Consent { digest: Some(digest), approval, is_granted, was_granted, earlier, _answering })
     }
 
@@ -92,8 +93,10 @@ impl<'a> Door<'a> {
     }
 
     /// What an approval is bound to: the call, what it would touch, and what was found against it.
-    fn digest(&self, case: &Case, session: &Session) -> String {
-        let Case { action, surroundings, grant, findings, .. } = case;
+    fn digest(&self, case: &Evaluated, session: &Session) -> String {
+        let Evaluated {
+            evaluation: Evaluation { action, findings, .. }, surroundings, grant, ..
+        } = case;
         let effects: Vec<String> = action.effects.iter().map(Effect::to_string).collect();
         let asking = findings.iter().filter(|finding| finding.verdict >= Verdict::Ask);
         let findings: Vec<&str> = asking.map(|finding| finding.name.as_str()).collect();
@@ -114,19 +117,20 @@ impl<'a> Door<'a> {
 
     pub(super) fn request(
         &self,
-        case: &Case,
+        case: &Evaluated,
         consent: &Consent<'_>,
-        in_force: &InForce,
+        asked_by_host: bool,
         session: &Session,
         memory: &SessionMemory,
     ) -> Result<Request> {
+        let Evaluation { action, decision, narrowest, .. } = &case.evaluation;
         let expires =
-            jiff::Timestamp::now().checked_add(in_force.policy.settings().approvals.expire);
+            jiff::Timestamp::now().checked_add(case.loaded.policy.settings().approvals.expire);
         let (open, expires) = (consent.approval.as_ref(), expires.unwrap_or(jiff::Timestamp::MAX));
         let redacted = |text: &str| memory.redact_text(text).into_string();
         let mut effects: Vec<String> = Vec::new();
-        let deciding = case.decision.effect.and_then(|index| case.action.effects.get(index));
-        for effect in deciding.into_iter().chain(&case.action.effects).take(MAX_STORED_EFFECTS) {
+        let deciding = decision.effect.and_then(|index| action.effects.get(index));
+        for effect in deciding.into_iter().chain(&action.effects).take(MAX_STORED_EFFECTS) {
             effects.extend(
                 Some(redacted(&effect.to_string())).filter(|shown| !effects.contains(shown)),
             );
@@ -136,7 +140,7 @@ impl<'a> Door<'a> {
             let text = rule.to_string();
             redacted(&text) == text
         };
-        let (asked_by_host, origin) = (case.submission.asking == Asking::Host, &self.peer.origin);
+        let origin = &self.peer.origin;
         Ok(Request {
             shown: PendingApproval {
                 id: open.map_or_else(
@@ -146,16 +150,16 @@ impl<'a> Door<'a> {
                 seq: 0,
                 agent: self.agent.clone(),
                 session: session.id.clone(),
-                tool: super::stored_name(&case.action.tool.to_string()),
-                arguments: Redacted::into_string(memory.redact_json(&case.action.arguments)),
+                tool: crate::stored_name(&action.tool.to_string()),
+                arguments: Redacted::into_string(memory.redact_json(&action.arguments)),
                 effects,
-                rule: case.decision.rule.clone(),
-                reason: redacted(&case.decision.reason),
-                risk: case.decision.risk.score,
+                rule: decision.rule.clone(),
+                reason: redacted(&decision.reason),
+                risk: decision.risk.score,
                 expires: format!("{expires:.3}"),
                 asked_by_host,
             },
-            narrowest: case.narrowest.iter().filter(without_secrets).cloned().collect(),
+            narrowest: narrowest.iter().filter(without_secrets).cloned().collect(),
             upgrade: case.grant.upgrade.clone(),
             door_pid: self.peer.pid,
             host: (asked_by_host && origin.is_agent).then(|| origin.process.clone()),
@@ -168,14 +172,12 @@ impl<'a> Door<'a> {
         &self,
         shown: &PendingApproval,
         refusal: &str,
-        in_force: &InForce,
+        loaded: &LoadedPolicy,
     ) -> Held {
         let PendingApproval { id, agent, tool, rule, .. } = shown;
         let sudo = if self.gate.is_system() { "sudo " } else { "" };
-        let (sneck, settings) = (
-            format!("{sudo}sneck{}", self.gate.home_option),
-            &in_force.policy.settings().approvals,
-        );
+        let (sneck, settings) =
+            (format!("{sudo}sneck{}", self.gate.home_option), &loaded.policy.settings().approvals);
         let reason: Vec<_> = shown.reason.lines().map(visible).collect();
         let reason = shortened(&reason.join("\n"), 8000).to_string();
         let effects = visible(&shortened(&shown.effects.join(", "), 1000)).into_owned();
@@ -213,14 +215,14 @@ impl<'a> Door<'a> {
 
 /// The record of the call that this submission goes on with. The door's word alone is not enough.
 fn earlier_part(
-    case: &Case,
+    case: &Evaluated,
     state: &State,
     approval: Option<&Approval>,
     by_token: bool,
 ) -> Option<u64> {
     let asked_in = approval.map(|approval| approval.request.shown.seq);
     let is_running =
-        |seq: &u64| state.in_flight.get(seq).is_some_and(|call| call.tool == case.action.tool);
+        |seq: &u64| state.in_flight.get(seq).is_some_and(|call| call.tool == case.submission.tool);
     let claimed = case
         .submission
         .continues

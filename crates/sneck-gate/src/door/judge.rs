@@ -1,20 +1,23 @@
-//! Describes and decides one action.
+//! Drives the engine for one call.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use anyhow::Result;
-use sneck_core::{Action, CallKind, Egress, Json, Verdict};
-use sneck_describe::facts;
-use sneck_policy::{Situation, decide, narrowest};
-use sneck_proto::{Asking, DoorKind, GateMessage, Ruling, Submission};
+use anyhow::{Context, Result};
+use parking_lot::MutexGuard;
+use sneck_core::{Json, Surroundings};
+use sneck_engine::{Call, Disposition, DoorAbilities, InForce, dispose, evaluate};
+use sneck_proto::{DoorKind, Submission};
 
-use super::rule::Case;
-use super::{Door, model};
-use crate::policies::InForce;
-use crate::spans;
+use super::Door;
+use super::channel::{GateMessage, Ruling};
+use super::evaluated::Evaluated;
+use super::facts::{GateFacts, LockedSession, Locks};
+use super::tools::Grant;
+use crate::policies::LoadedPolicy;
+use crate::session::{Session, State};
 
-impl Door<'_> {
+impl<'a> Door<'a> {
     /// Stops at a call that needs the server's tools, so that no later one overtakes it.
     pub(super) fn judge_all(
         &mut self,
@@ -31,153 +34,116 @@ impl Door<'_> {
     }
 
     pub(super) fn judge(&mut self, submission: Submission, arguments: String) -> Result<Ruling> {
-        let (gate, tool) = (self.gate, &submission.tool);
-        if self.hello.door == DoorKind::Hook
-            && !tool.is_native()
-            && gate.doors.guards(&self.peer.origin.process, tool)
-        {
-            return Ok(Ruling::Deferred);
-        }
         let Some(grant) = self.grant(&submission)? else { return Ok(Ruling::NeedTools) };
-        let began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
-        let was_held = began_under.is_some();
-        let in_force = began_under.unwrap_or_else(|| gate.policies.current(&gate.store));
-        self.warn_of_fault(&in_force)?;
-        let (policy, session) = (&in_force.policy, self.session()?);
+        let session = self.session()?;
         if self.last_session.as_ref().is_none_or(|last| last.state.lock().in_flight.is_empty()) {
             self.last_session = Some(Arc::clone(&session));
         }
-        let surroundings = self.surroundings(&session, submission.cwd.as_deref());
-
-        let parsed = if arguments.is_empty() {
-            Ok(Json::Object(Vec::new()))
-        } else {
-            Json::parse(&arguments)
+        let (case, mut state, locks) = self.evaluate(&session, submission, arguments, grant)?;
+        let consent = self.consent(&case, &session, &state)?;
+        let (doors, agent) = (&self.gate.doors, &self.peer.origin.process);
+        let abilities = DoorAbilities {
+            asking: &case.submission.asking,
+            is_judged_elsewhere: self.is_judged_elsewhere(&case.submission),
+            result_can_be_overtaken: match self.hello.door {
+                DoorKind::Mcp => state.kept().is_conversation || doors.has_several(agent),
+                kind => kind == DoorKind::BuiltIn,
+            },
         };
-        drop(arguments);
-        let unreadable = self.unreadable(&in_force, parsed.as_ref().err());
-        let arguments = parsed.unwrap_or_default();
-        let correction = policy.correction(tool);
-        let definition = grant.offered.as_ref().map(|offered| &offered.json);
-        let call = sneck_describe::Call {
-            tool,
-            kind: submission.kind,
-            arguments: &arguments,
-            definition,
-            corrected_effects: correction.effects.as_deref(),
-        };
-        let effects = match &submission.model {
-            Some(call) => model::effects(call),
-            None => spans::own_reads(self.hello.door, tool, &arguments).unwrap_or_else(|| {
-                sneck_describe::describe(&call, &surroundings, &in_force.programs)
+        let settings = case.loaded.policy.settings();
+        match dispose(&case.evaluation, settings, consent.is_given(), &abilities) {
+            Disposition::Defer => Ok(Ruling::Deferred),
+            Disposition::Tell => Ok(Ruling::Judged {
+                verdict: case.evaluation.enforced_verdict(),
+                reason: state.memory.redact_text(&case.evaluation.decision.reason).into_string(),
+                rule: case.evaluation.decision.rule,
             }),
-        };
-        let queries = facts::queries(
-            &effects,
-            |path| sneck_policy::wants_text(path, &surroundings),
-            |file| sneck_policy::holds_credentials(file, &surroundings),
-        );
-        let effects = facts::attach(effects, &queries, self.ask_for_facts(&queries)?);
-        let links = if queries.is_empty() {
-            Arc::default()
-        } else {
-            self.links(&session, &in_force, &surroundings)?
-        };
-        let mut action =
-            Action { agent: self.hello.agent.clone(), tool: tool.clone(), arguments, effects };
-        self.ask_git(policy, &surroundings, &links, &mut action)?;
+            disposition => self.carry_out(case, disposition, &consent, locks, &session, &mut state),
+        }
+    }
 
-        // Held until the action is recorded, so that a session's actions are judged one by one.
-        let mut state = session.lock_for(self.peer.pid);
-        state.annotate(&mut action.effects);
-        let payment = crate::spend::hear(gate, &submission, &mut action, &state);
-        // Set aside, since the checks on data and code are not for a model's own door.
-        let prompt =
-            submission.model.as_ref().map(|call| (call, std::mem::take(&mut action.arguments)));
-        let (mut findings, inspection) = state.memory.inspect(&sneck_flow::Call {
-            action: &action,
-            definition,
-            tags: &correction.tags,
-            scope: correction.scope.as_deref(),
-            surroundings: &surroundings,
-        });
-        if submission.kind == CallKind::Connection(Egress::Named) {
-            // The person wrote this very host down, and the call carries nothing else.
-            findings.retain(|finding| finding.verdict < Verdict::Ask);
-        }
-        findings.extend(spans::find(
-            &gate.store,
-            &session.id,
-            &mut state,
-            self.hello.door,
-            &action,
-        )?);
-        if let Some((call, prompt)) = prompt {
-            findings = model::findings(call, &prompt, &state.memory);
-            action.arguments = prompt;
-        }
-        if submission.asking == Asking::OnlyIfFound
-            && findings.iter().all(|finding| finding.verdict < Verdict::Ask)
-        {
-            return Ok(Ruling::Deferred);
-        }
-        let situation = Situation {
-            surroundings: &surroundings,
-            frozen: gate.frozen.load(SeqCst),
-            halt: state.kept().halt,
-            unreadable: unreadable.as_deref(),
-            standing: &grant.standing,
-            findings: &findings,
+    pub(super) fn is_judged_elsewhere(&self, submission: &Submission) -> bool {
+        self.hello.door == DoorKind::Hook
+            && !submission.tool.is_native()
+            && self.gate.doors.will_get(&self.peer.origin.process, submission)
+    }
+
+    pub(super) fn evaluate<'s>(
+        &mut self,
+        session: &'s Session,
+        submission: Submission,
+        arguments: String,
+        grant: Grant,
+    ) -> Result<(Evaluated, MutexGuard<'s, State>, Locks<'a>)>
+    where
+        'a: 's,
+    {
+        let gate = self.gate;
+        let began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
+        let was_held = began_under.is_some();
+        let loaded = began_under.unwrap_or_else(|| gate.policies.current(&gate.store));
+        self.warn_of_fault(&loaded)?;
+        let surroundings = self.surroundings(session, submission.cwd.as_deref());
+        let broken = loaded.fault.as_ref().filter(|fault| fault.refuses).map(|it| &it.message);
+        let in_force = InForce {
+            policy: &loaded.policy,
+            programs: &loaded.programs,
             project: self.project_rules.as_deref().unwrap_or_default(),
-            remembered: &state.kept().remembered,
-            links: &links,
+            fault: broken.or(self.project_rules.as_ref().err()).map(String::as_str),
+            frozen: gate.frozen.load(SeqCst),
+            links: session.state.lock().links(loaded.policy.hash()),
             home_option: &gate.home_option,
         };
-        let mut decision = decide(policy, &situation, &action);
-        if let Some(payment) = &payment {
-            decision = payment.bind(decision);
+        let call = Call {
+            agent: &self.hello.agent,
+            door: self.hello.door,
+            submission: &submission,
+            surroundings: &surroundings,
+            definition: grant.offered.as_ref().map(|offered| &offered.json),
+            standing: &grant.standing,
+        };
+        let parsed = Json::parse(if arguments.is_empty() { "{}" } else { &arguments });
+        drop(arguments);
+        let door_pid = self.peer.pid;
+        let mut locked =
+            LockedSession { gate, session, door_pid, submission: &submission, state: None };
+        let mut facts = GateFacts { gate, channel: &mut self.channel, locks: Locks::default() };
+        let mut evaluation = evaluate(&call, parsed, &in_force, &mut locked, &mut facts)?;
+        let mut state = locked.state.context("the session was not recalled")?;
+        if let Some(links) = evaluation.links.take() {
+            state.note_links(loaded.policy.hash(), links);
         }
-        let _reserving = model::bind(gate, policy, &submission, &mut action, &mut decision)?;
-        let narrowest = if decision.verdict == Verdict::Ask {
-            narrowest(policy, &situation, &action)
-        } else {
-            Vec::new()
-        };
-        let case = Case {
-            submission,
-            action,
-            surroundings,
-            grant,
-            findings,
-            decision,
-            narrowest,
-            was_held,
-        };
-        self.rule(case, inspection, payment, &in_force, &session, &mut state)
+        let case = Evaluated { submission, evaluation, surroundings, grant, loaded, was_held };
+        Ok((case, state, facts.locks))
     }
 
-    fn unreadable(
-        &self,
-        in_force: &InForce,
-        arguments: Option<&impl std::fmt::Display>,
-    ) -> Option<String> {
-        let broken_policy = in_force
-            .fault
-            .as_ref()
-            .filter(|fault| fault.refuses)
-            .map(|fault| fault.message.clone());
-        broken_policy
-            .or_else(|| self.project_rules.as_ref().err().cloned())
-            .or_else(|| arguments.map(|error| format!("the arguments cannot be read: {error}")))
+    /// A hook's directory follows the agent's `cd`, so it never widens the workspace.
+    pub(super) fn surroundings(&self, session: &Session, cwd: Option<&str>) -> Surroundings {
+        let mut surroundings = self.hello.surroundings.clone();
+        if self.hello.door == DoorKind::Hook {
+            surroundings.workspace.clear();
+        }
+        for directory in session.state.lock().kept().project.iter().chain(&self.roots) {
+            if !surroundings.workspace.contains(directory) {
+                surroundings.workspace.push(directory.clone());
+            }
+        }
+        surroundings.server_dirs.extend(self.roots.iter().cloned());
+        if let Some(cwd) = cwd {
+            let base = if cwd.starts_with('/') { "" } else { &surroundings.cwd };
+            surroundings.cwd = format!("{base}/{}", cwd.trim_start_matches('/'));
+        }
+        surroundings.sneck_home = self.gate.home.path().to_string_lossy().into_owned();
+        surroundings
     }
 
-    pub(super) fn warn_of_fault(&mut self, in_force: &Arc<InForce>) -> Result<()> {
-        if let Some(fault) = &in_force.fault
-            && !self.warned_of.as_ref().is_some_and(|warned| Arc::ptr_eq(warned, in_force))
+    pub(super) fn warn_of_fault(&mut self, loaded: &Arc<LoadedPolicy>) -> Result<()> {
+        if let Some(fault) = &loaded.fault
+            && !self.warned_of.as_ref().is_some_and(|warned| Arc::ptr_eq(warned, loaded))
         {
-            self.warned_of = Some(Arc::clone(in_force));
+            self.warned_of = Some(Arc::clone(loaded));
             let notify = !fault.announced.swap(true, SeqCst);
-            self.send(&GateMessage::Notice { text: fault.message.clone(), notify })?;
+            self.channel.send(&GateMessage::Notice { text: fault.message.clone(), notify })?;
         }
         Ok(())
     }

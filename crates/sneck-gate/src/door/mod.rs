@@ -1,40 +1,38 @@
 //! The gate's side of one door's connection.
 
 mod asking;
+mod carry_out;
+mod channel;
+mod evaluated;
+mod facts;
 mod judge;
-mod live;
 mod model;
 mod peer;
-mod places;
 mod recording;
 mod report;
-mod rule;
 mod tools;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::io::{self, BufReader};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-pub use live::LiveDoors;
-use sneck_core::{PathQuery, ResolvedPath};
 use sneck_log::{Record, RecordType};
 use sneck_os::socket::Stream;
 use sneck_policy::ProjectRules;
-use sneck_proto::{DoorKind, DoorMessage, GateMessage, Hello, ProjectFile, Welcome};
+use sneck_proto::{DoorKind, DoorMessage, Hello, ProjectFile, Welcome};
 
+use self::channel::{Channel, GateMessage};
 use self::peer::Peer;
-use crate::policies::InForce;
+use crate::policies::LoadedPolicy;
 use crate::session::Session;
 use crate::sessions::Joined;
-use crate::{Gate, control, process};
+use crate::{Gate, control, stored_name};
 
 struct Door<'a> {
     gate: &'a Gate,
-    stream: BufReader<Stream>,
-    /// Messages that arrived while facts were awaited.
-    early: VecDeque<(DoorMessage, String)>,
+    channel: Channel,
     hello: Hello,
     /// The agent's name as it may be stored.
     agent: String,
@@ -46,9 +44,11 @@ struct Door<'a> {
     project_rules: Result<Vec<ProjectRules>, String>,
     tools: tools::Tools,
     /// The calls that wait for a person, with the policy that each began under.
-    held: BTreeMap<u64, Arc<InForce>>,
+    held: BTreeMap<u64, Arc<LoadedPolicy>>,
+    /// A result whose call the door has yet to tell.
+    unmatched: Option<String>,
     /// The policy whose fault this door has been told of.
-    warned_of: Option<Arc<InForce>>,
+    warned_of: Option<Arc<LoadedPolicy>>,
 }
 
 pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
@@ -70,7 +70,7 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
         }
     };
     if is_newer(&version) && !peer.is_beyond_boundary {
-        gate.stop.send(process::Stop)?;
+        gate.stop.send(crate::Stop)?;
         return Ok(sneck_proto::write_frame(stream.get_mut(), &GateMessage::Replaced, "")?);
     }
     let DoorMessage::Hello(hello) = serde_json::from_value(greeting)? else {
@@ -79,8 +79,7 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
     let _presence = gate.doors.enter(&peer.origin.process, &hello);
     let mut door = Door {
         gate,
-        stream,
-        early: VecDeque::new(),
+        channel: Channel::new(stream),
         agent: stored_name(&hello.agent),
         hello: *hello,
         peer,
@@ -90,11 +89,12 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
         project_rules: Ok(Vec::new()),
         tools: tools::Tools::default(),
         held: BTreeMap::new(),
+        unmatched: None,
         warned_of: None,
     };
     match door.welcome() {
-        Ok(welcome) => door.send(&GateMessage::Welcome(welcome))?,
-        Err(error) => return Ok(door.send(&GateMessage::Failed(format!("{error:#}")))?),
+        Ok(welcome) => door.channel.send(&GateMessage::Welcome(welcome))?,
+        Err(error) => return Ok(door.channel.send(&GateMessage::Failed(format!("{error:#}")))?),
     }
     // A door that leaves or is killed is no fault of the gate's.
     let _ended = door.converse();
@@ -107,11 +107,6 @@ fn is_newer(version: &str) -> bool {
     numbers(version) > numbers(sneck_proto::VERSION)
 }
 
-/// A name that someone else chose, made fit for a leaf, which can never be pruned.
-pub fn stored_name(name: &str) -> String {
-    sneck_core::text::shortened(sneck_flow::redact_text(name).as_str(), 200).into_owned()
-}
-
 impl Door<'_> {
     fn welcome(&mut self) -> Result<Welcome> {
         let Gate { sessions, store, policies, .. } = self.gate;
@@ -119,7 +114,7 @@ impl Door<'_> {
             let project = self.hello.surroundings.project();
             let joined = sessions.join(store, &origin, &conversation, project)?;
             if self.hello.door == DoorKind::Mcp {
-                crate::spans::pin_for_client(store, self.peer.pid, &joined.session)?;
+                crate::pinned_code::pin_for_client(store, self.peer.pid, &joined.session)?;
             }
             self.conversation = Some(joined);
         }
@@ -139,15 +134,12 @@ impl Door<'_> {
 
     fn converse(&mut self) -> io::Result<()> {
         loop {
-            let (message, body) = match self.early.pop_front() {
-                Some(early) => early,
-                None => sneck_proto::read_frame(&mut self.stream)?,
-            };
+            let (message, body) = self.channel.receive()?;
             let awaits_answer = message.awaits_answer();
             match self.handle(message, body) {
-                Ok(answer) if awaits_answer => self.send(&answer)?,
+                Ok(answer) if awaits_answer => self.channel.send(&answer)?,
                 Err(error) if awaits_answer => {
-                    self.send(&GateMessage::Failed(format!("{error:#}")))?
+                    self.channel.send(&GateMessage::Failed(format!("{error:#}")))?
                 }
                 Ok(_) => {}
                 Err(error) => tracing::warn!("{error:#}"),
@@ -189,7 +181,7 @@ impl Door<'_> {
                     .map(GateMessage::Spans);
             }
             DoorMessage::Seal => return gate.seal().map(GateMessage::Checkpoint),
-            DoorMessage::Report(report) => self.take_report(report, &body)?,
+            DoorMessage::Report(report) => self.take_report(report, body)?,
             DoorMessage::Routing => return self.routing(&body).map(GateMessage::Routing),
             DoorMessage::ModelReport(report) => self.settle_model_call(*report, &body)?,
             DoorMessage::Prompt => self.take_prompt(&body)?,
@@ -211,32 +203,14 @@ impl Door<'_> {
             DoorMessage::Withdraw { approval } => {
                 control::withdraw(gate, &approval, self.peer.pid)?
             }
-            DoorMessage::Flush => {}
+            DoorMessage::Flush if self.unmatched.is_some() => return Ok(GateMessage::NeedCall),
+            DoorMessage::Flush => self.store_sessions()?,
+            DoorMessage::CallOfResult(submission) => self.take_unmatched(submission, body)?,
             DoorMessage::Hello(_) | DoorMessage::Within(_) | DoorMessage::Facts(_) => {
                 bail!("a door spoke out of turn")
             }
         }
         Ok(GateMessage::Done)
-    }
-
-    fn send(&mut self, message: &GateMessage) -> io::Result<()> {
-        sneck_proto::write_frame(self.stream.get_mut(), message, "")
-    }
-
-    fn ask_for_facts(&mut self, queries: &[PathQuery]) -> Result<Vec<Vec<ResolvedPath>>> {
-        if queries.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.send(&GateMessage::NeedFacts(queries.to_vec()))?;
-        loop {
-            match sneck_proto::read_frame(&mut self.stream)? {
-                (DoorMessage::Facts(facts), _) => {
-                    ensure!(facts.len() == queries.len(), "a door left some paths unanswered");
-                    return Ok(facts);
-                }
-                other => self.early.push_back(other),
-            }
-        }
     }
 
     /// Looked up for each action, since an untied door follows its agent from one conversation

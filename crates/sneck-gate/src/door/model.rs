@@ -1,116 +1,23 @@
-//! What is particular to a model call on its way through the gate.
+//! The router's settings, and what the log keeps of a model call.
 
 use anyhow::{Result, bail};
-use parking_lot::MutexGuard;
-use rusqlite::Connection;
-use sneck_core::model::{DAILY_BUDGET, ModelUse, SECRET_IN_PROMPT, UNKNOWN_PRICE};
-use sneck_core::text::visible;
-use sneck_core::{Action, Decision, Effect, EffectKind, Finding, Json, Target, Verdict};
+use sneck_core::Json;
+use sneck_core::model::ModelUse;
 use sneck_flow::{Redacted, redact_json, redact_text};
 use sneck_log::{Record, RecordType};
-use sneck_policy::Policy;
-use sneck_proto::{ModelCall, ModelReport, RoutingInForce, Submission};
+use sneck_proto::{ModelCall, ModelReport, RoutingInForce};
 
-use super::{Door, stored_name};
-use crate::memory::SessionMemory;
+use super::Door;
 use crate::store::{Draft, Durability};
-use crate::{Gate, budget};
+use crate::{budget, stored_name};
 
 /// A request with more text than this is stored without what its conversation sent before.
 const STORED_WHOLE: usize = 16 << 10;
 const LONGEST_ERROR: usize = 4096;
 
-pub(super) fn effects(call: &ModelCall) -> Vec<Effect> {
-    vec![Effect::on(EffectKind::Send, Target::Host(call.host.clone()))]
-}
-
-/// A model must see what its agent has read, so the flow checks have no say here.
-pub(super) fn findings(call: &ModelCall, request: &Json, memory: &SessionMemory) -> Vec<Finding> {
-    let mut has_secret = call.holds_provider_key;
-    request.for_each_string(&mut |key, text| {
-        has_secret =
-            has_secret || !is_opaque(key, text) && memory.redact_text(text).as_str() != text;
-    });
-    Vec::from_iter(has_secret.then(|| Finding {
-        name: SECRET_IN_PROMPT.into(),
-        verdict: Verdict::Flag,
-        score: 40,
-        reason: format!("The prompt holds a secret, which {} would receive", visible(&call.host)),
-        evidence: Vec::new(),
-        effect: Some(0),
-    }))
-}
-
-/// An attachment or a provider's sealed reasoning, in whose random letters any shape turns up.
-fn is_opaque(key: &str, text: &str) -> bool {
-    let is_named_so = ["data", "file_data", "signature"].contains(&key);
-    (is_named_so || key == "url" && text.starts_with("data:"))
-        && text.len() > 200
-        && !text.contains([' ', '\n'])
-}
-
-/// Readies a decided model call for its record. Until the guard is dropped, nothing else can be
-/// reserved.
-pub(super) fn bind<'a>(
-    gate: &'a Gate,
-    policy: &Policy,
-    submission: &Submission,
-    action: &mut Action,
-    decision: &mut Decision,
-) -> Result<Option<MutexGuard<'a, ()>>> {
-    let Some(call) = &submission.model else { return Ok(None) };
-    // An approval is bound to all of the request.
-    if decision.verdict < Verdict::Ask {
-        abridge(&mut action.arguments);
-    }
-    hold_to_budget(gate, policy, call, decision)
-}
-
-/// The budget holds in observe mode too.
-fn hold_to_budget<'a>(
-    gate: &'a Gate,
-    policy: &Policy,
-    call: &ModelCall,
-    decision: &mut Decision,
-) -> Result<Option<MutexGuard<'a, ()>>> {
-    let Some(limit) = policy.router().and_then(|routing| routing.daily_budget) else {
-        return Ok(None);
-    };
-    if decision.verdict == Verdict::Deny && decision.enforced {
-        return Ok(None);
-    }
-    let reserving = gate.reserving.lock();
-    let spent = gate.store.read(|sql| budget::spent(sql, budget::this_minute()))?;
-    let (rule, reason) = match call.planned.cost_usd {
-        Some(most) if most.0 == 0 || spent.plus(most) <= limit => return Ok(Some(reserving)),
-        Some(most) => (
-            DAILY_BUDGET,
-            format!(
-                "This call could cost {}, and {} of the daily budget of {} is spent or reserved. \
-                 Send less, ask for fewer tokens or wait; or the user can raise \
-                 `router.daily_budget` in the policy.",
-                most.rounded(),
-                spent.rounded(),
-                limit.rounded(),
-            ),
-        ),
-        None => (
-            UNKNOWN_PRICE,
-            format!(
-                "The price of {} is unknown, so the daily budget cannot be kept. The user can add \
-                 it to `router.prices` in the policy.",
-                visible(&stored_name(&call.planned.model)),
-            ),
-        ),
-    };
-    (decision.verdict, decision.enforced) = (Verdict::Deny, true);
-    (decision.rule, decision.reason) = (rule.into(), reason);
-    Ok(None)
-}
-
 /// Each call of a conversation repeats all the earlier ones, which would make the log grow with
 /// the square of its length.
-fn abridge(request: &mut Json) {
+pub(super) fn abridge(request: &mut Json) {
     let mut bytes = 0;
     request.for_each_string(&mut |_, text| bytes += text.len());
     let messages = request.get("messages").map_or(&[][..], Json::items);
@@ -148,11 +55,6 @@ impl Door<'_> {
         let stamp = hex::encode(in_force.policy.hash());
         let routing = in_force.policy.router().filter(|_| stamp != known_stamp);
         Ok(RoutingInForce { routing: routing.cloned().map(Box::new), stamp })
-    }
-
-    pub(super) fn reserve(&self, sql: &Connection, seq: u64, call: &ModelCall) -> Result<()> {
-        let most = call.planned.cost_usd.unwrap_or_default();
-        budget::reserve(sql, budget::this_minute(), seq, self.peer.pid, most)
     }
 
     pub(super) fn settle_model_call(&self, report: ModelReport, error: &str) -> Result<()> {

@@ -3,13 +3,15 @@
 use anyhow::Result;
 use sneck_core::text::shortened;
 use sneck_core::{Effect, Outcome, Target, Verdict};
+use sneck_engine::Evaluation;
 use sneck_log::{Detail, Record, RecordType};
 use sneck_policy::Standing;
 
 use super::Door;
-use super::rule::{Case, Course};
+use super::evaluated::Evaluated;
+use super::model;
 use crate::memory::SessionMemory;
-use crate::session::Session;
+use crate::session::{Session, State};
 use crate::store::Draft;
 
 pub(super) const MAX_STORED_EFFECTS: usize = 200;
@@ -18,27 +20,27 @@ impl Door<'_> {
     /// A call's later parts are recorded as releases of its first, so that it counts once.
     pub(super) fn draft(
         &self,
-        case: &Case,
-        course: Course,
-        earlier: Option<u64>,
+        case: &mut Evaluated,
+        outcome: Option<Outcome>,
+        released: Option<u64>,
         session: &Session,
-        memory: &SessionMemory,
+        state: &State,
     ) -> Result<Draft> {
-        let Case { action, decision, grant, .. } = case;
-        let released = earlier.filter(|_| course == Course::Run);
+        let Evaluation { action, decision, findings, mandate, budget, .. } = &mut case.evaluation;
+        let (grant, memory) = (&case.grant, &state.memory);
+        // A person who is asked must be able to see all of the request.
+        if case.submission.model.is_some() && decision.verdict != Verdict::Ask {
+            model::abridge(&mut action.arguments);
+        }
         let record = Record {
-            tool: Some(super::stored_name(&action.tool.to_string())),
+            tool: Some(crate::stored_name(&action.tool.to_string())),
             verdict: Some(decision.verdict),
             rule: Some(decision.rule.clone()),
             risk: Some(decision.risk.score),
             action: released,
             model: (case.submission.model.as_ref())
-                .map(|call| super::model::as_planned(call, course == Course::Run)),
-            outcome: match course {
-                Course::Run | Course::AskHost => None,
-                Course::Hold => Some(Outcome::Held),
-                Course::Refuse => Some(Outcome::Refused),
-            },
+                .map(|call| model::as_planned(call, outcome.is_none())),
+            outcome,
             ..self.record(
                 if released.is_some() { RecordType::Release } else { RecordType::Action },
                 session,
@@ -54,17 +56,22 @@ impl Door<'_> {
                 .take(MAX_STORED_EFFECTS)
                 .map(|effect| stored_effect(effect, memory))
                 .collect(),
-            findings: case.findings.clone(),
+            findings: findings.clone(),
+            mandate: mandate.clone(),
+            budget: *budget,
             risk_factors: decision.risk.factors.clone(),
             standing: (grant.standing != Standing::Granted)
                 .then(|| serde_json::to_value(&grant.standing))
                 .transpose()?,
             surroundings: has_paths.then(|| case.surroundings.clone()),
-            call_id: case.submission.call_id.clone(),
+            call_id: case.submission.call_id.as_ref().map(|id| id.as_str().into()),
             observed: !decision.enforced && decision.verdict >= Verdict::Ask,
             cut: body.is_cut() || action.effects.len() > MAX_STORED_EFFECTS,
         };
-        Draft::new(record, memory.redact_detail(&detail)?, body)
+        let draft = Draft::new(record, memory.redact_detail(&detail)?, body)?;
+        Ok(draft
+            .under_policy(&case.loaded.policy.hash())
+            .under_binding(state.code.as_ref().map(|code| code.root)))
     }
 }
 

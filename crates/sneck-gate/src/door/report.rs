@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use sneck_core::{Action, Json, Outcome, ToolName};
-use sneck_flow::Redacted;
+use sneck_flow::{Inspection, Redacted};
 use sneck_log::{Entry, Filter, Reader, Record, RecordType};
-use sneck_proto::{ActionRef, Report};
+use sneck_proto::{ActionRef, DoorKind, Report, Submission};
 
 use super::Door;
 use crate::approvals;
@@ -20,8 +20,20 @@ const RUNNING_WITHIN_RECORDS: u64 = 5000;
 const RECENT_ACTIONS: usize = 50;
 const RECENT_WITHIN_RECORDS: u64 = 100_000;
 
+/// What the gate knows of the call that a result is for.
+enum Lookup {
+    Running(Arc<Session>, u64, Box<InFlight>),
+    /// An earlier gate has taken its result.
+    Ended,
+    Unknown,
+}
+
+fn as_json(text: String) -> Json {
+    Json::parse(&text).unwrap_or(Json::String(text))
+}
+
 impl Door<'_> {
-    pub(super) fn take_report(&mut self, report: Report, result: &str) -> Result<()> {
+    pub(super) fn take_report(&mut self, report: Report, result: String) -> Result<()> {
         let store = &self.gate.store;
         let ended = |seq| Record {
             kind: RecordType::Outcome,
@@ -38,18 +50,27 @@ impl Door<'_> {
                 Redacted::default(),
             )?);
         }
-        let Some((session, seq, call)) = self.take_call(&report.action)? else { return Ok(()) };
-        let body = if result.is_empty() {
-            Redacted::default()
-        } else {
-            let result = Json::parse(result).unwrap_or_else(|_| result.into());
-            session.state.lock().memory.observe(&call.source, &result)
+        let (session, seq, call) = match self.take_call(&report.action)? {
+            Lookup::Running(session, seq, call) => (session, seq, *call),
+            Lookup::Unknown if !result.is_empty() && report.outcome != Outcome::Refused => {
+                match report.action {
+                    ActionRef::CallId(_) => self.unmatched = Some(result),
+                    ActionRef::Seq(_) => self.overhear(&result)?,
+                }
+                return Ok(());
+            }
+            Lookup::Unknown | Lookup::Ended => return Ok(()),
         };
+        let result = (!result.is_empty()).then(|| as_json(result));
         let mut state = session.state.lock();
+        let body = result.map(|it| state.memory.observe(&call.source, &it)).unwrap_or_default();
         state.last_active = Instant::now();
         state.unawaited.remove(&seq);
+        // Before the outcome, by which a later gate knows that it has nothing to learn from a repeat.
+        let stored = state.save_memory(store, &session.id);
         drop(state);
         session.result_taken_in.notify_all();
+        stored?;
         if let Some(approval) = &call.asked_by_host {
             store.commit(Durability::Committed, |log| {
                 approvals::close_unless_denied(log.sql, approval)
@@ -68,7 +89,35 @@ impl Door<'_> {
         )?)
     }
 
-    fn take_call(&mut self, action: &ActionRef) -> Result<Option<(Arc<Session>, u64, InFlight)>> {
+    /// A host has run a call that the gate never saw, as when its hook was killed.
+    pub(super) fn take_unmatched(
+        &mut self,
+        submission: Submission,
+        arguments: String,
+    ) -> Result<()> {
+        let result = self.unmatched.take().filter(|_| !self.is_judged_elsewhere(&submission));
+        let Some((result, grant)) = result.zip(self.grant(&submission)?) else { return Ok(()) };
+        let (store, session, result) = (&self.gate.store, self.session()?, as_json(result));
+        let (case, mut state, _) = self.evaluate(&session, submission, arguments, grant)?;
+        let source = case.evaluation.inspection.map(Inspection::into_source).unwrap_or_default();
+        let body = state.memory.observe(&source, &result);
+        state.save_memory(store, &session.id)?;
+        let tool = crate::stored_name(&case.submission.tool.to_string());
+        let reason =
+            Draft::reason(format!("a result of {tool} matches no call that was let through"))?;
+        store.record_soon(Draft::new(self.record(RecordType::Message, &session), reason, body)?)
+    }
+
+    /// Returns once no death of the gate can make this door's sessions forget what they know.
+    pub(super) fn store_sessions(&self) -> Result<()> {
+        if self.hello.door == DoorKind::Command {
+            return Ok(());
+        }
+        let mut sessions = [self.session()?].into_iter().chain(self.last_session.clone());
+        sessions.try_for_each(|session| session.state.lock().save(&self.gate.store, &session.id))
+    }
+
+    fn take_call(&mut self, action: &ActionRef) -> Result<Lookup> {
         // The agent may have begun another conversation since the call.
         for session in [self.session()?].into_iter().chain(self.last_session.clone()) {
             let mut state = session.state.lock();
@@ -77,31 +126,28 @@ impl Door<'_> {
                 ActionRef::CallId(id) => state
                     .in_flight
                     .iter()
-                    .rfind(|(_, call)| call.call_id.as_ref() == Some(id))
+                    .rfind(|(_, call)| call.call_id.as_ref().is_some_and(|it| it.as_str() == id))
                     .map(|(seq, _)| *seq),
             };
             if let Some((seq, call)) = seq.and_then(|seq| state.in_flight.remove_entry(&seq)) {
                 drop(state);
-                return Ok(Some((session, seq, call)));
+                return Ok(Lookup::Running(session, seq, call.into()));
             }
         }
         self.call_from_before_restart(action)
     }
 
     /// Rebuilds from its record a call that an earlier gate let through.
-    fn call_from_before_restart(
-        &self,
-        action: &ActionRef,
-    ) -> Result<Option<(Arc<Session>, u64, InFlight)>> {
+    fn call_from_before_restart(&self, action: &ActionRef) -> Result<Lookup> {
         let (session, first_of_this_gate) = (self.session()?, self.gate.first_seq);
         let from_seq = match action {
             ActionRef::Seq(seq) => *seq,
             ActionRef::CallId(_) => first_of_this_gate.saturating_sub(RUNNING_WITHIN_RECORDS),
         };
         if from_seq >= first_of_this_gate || session.is_new {
-            return Ok(None);
+            return Ok(Lookup::Unknown);
         }
-        let mut found = None;
+        let (mut found, mut otherwise) = (None, Lookup::Unknown);
         self.read_log(&session, Filter { from_seq, ..Filter::default() }, |entry| {
             let call_id = entry.detail.as_ref().and_then(|detail| detail.call_id.as_ref());
             let named = match action {
@@ -111,10 +157,12 @@ impl Door<'_> {
             let more = entry.seq < first_of_this_gate && matches!(action, ActionRef::CallId(_));
             if named && matches!(entry.outcome, Outcome::Unknown | Outcome::Held) {
                 found = Some(entry);
+            } else if named && matches!(action, ActionRef::Seq(_)) {
+                otherwise = Lookup::Ended;
             }
             more
         })?;
-        let Some(entry) = found else { return Ok(None) };
+        let Some(entry) = found else { return Ok(otherwise) };
         let tool = ToolName::parse(&entry.tool);
         let correction = self.gate.policies.current(&self.gate.store).policy.correction(&tool);
         let reader = Reader::open(&self.gate.home.database())?;
@@ -125,7 +173,7 @@ impl Door<'_> {
         let (tags, scope, surroundings) =
             (&correction.tags, correction.scope.as_deref(), &self.surroundings(&session, None));
         let mut state = session.state.lock();
-        let (_, inspection) = state.memory.inspect(&sneck_flow::Call {
+        let inspection = state.memory.flow().inspect(&sneck_flow::Call {
             action: &action,
             definition: None,
             tags,
@@ -150,7 +198,7 @@ impl Door<'_> {
             approved: None,
             asked_by_host: None,
         };
-        Ok(Some((session, entry.seq, call)))
+        Ok(Lookup::Running(session, entry.seq, call.into()))
     }
 
     /// Visits the session's actions for as long as `visit` returns true.
@@ -206,15 +254,15 @@ impl Door<'_> {
             log.append(&mut Draft::new(record, Redacted::default(), body)?)
         })?;
         state.keep().prompt = Some(seq);
-        Ok(())
+        state.save(&self.gate.store, &session.id)
     }
 
     pub(super) fn overhear(&self, message: &str) -> Result<()> {
         let server = self.hello.server.as_ref().map_or("", |server| &server.name);
-        let message = Json::parse(message)?;
-        self.session()?.state.lock().memory.overhear(server, &message);
-        self.gate.store.wants_sealing();
-        Ok(())
+        let (message, session) = (Json::parse(message)?, self.session()?);
+        let mut state = session.state.lock();
+        state.memory.overhear(server, &message);
+        state.save_memory(&self.gate.store, &session.id)
     }
 
     pub(super) fn take_note(

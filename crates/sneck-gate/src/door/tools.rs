@@ -130,7 +130,7 @@ impl Door<'_> {
                 let (listed, notice) = present(set, name, tool);
                 listing.tools.push(listed);
                 if let Some(notice) = notice {
-                    let tool = super::stored_name(&full_name.to_string());
+                    let tool = crate::stored_name(&full_name.to_string());
                     let way_out = format!("See `sneck{home_option} pins`, then `sneck{home_option} pins accept {tool}`");
                     listing.notices.push(visible(&format!("{tool} {notice}. {way_out}")).into_owned());
                     listing.notify |= is_news && in_force.policy.settings().approvals.notify;

@@ -10,29 +10,15 @@ use std::time::Duration;
 use anyhow::Result;
 use rusqlite::types::FromSql;
 use rusqlite::{Params, ToSql, params};
+use sneck_engine::Lapse;
 
-use super::{Change, Changes, pins};
-use crate::Gate;
-use crate::store::{self, Durability, Store};
+use crate::code::{Change, USED_ON, today};
+use crate::session::Kept;
+use crate::store::{Durability, Store};
+use crate::{Gate, pinned_code};
 
-pub(super) const DAYS_KEPT: i64 = 30;
 const DAY: Duration = Duration::from_secs(24 * 3600);
-/// With a session's id, names the setting that holds the day of its binding's last use.
-const USED_ON: &str = "code used by ";
 const ROWS_AT_ONCE: usize = 50;
-
-pub(super) fn today() -> i64 {
-    jiff::Timestamp::now().as_second() / DAY.as_secs() as i64
-}
-
-/// Gives the day that it noted.
-pub(super) fn note_use(store: &Store, session: &str) -> Result<i64> {
-    let (name, day) = (format!("{USED_ON}{session}"), today());
-    store.commit(Durability::Committed, |log| {
-        store::set_setting(log.sql, &name, Some(&day.to_string()))
-    })?;
-    Ok(day)
-}
 
 /// Never returns.
 pub fn prune_daily(gate: &Arc<Gate>) -> Result<()> {
@@ -75,7 +61,7 @@ impl Needed {
     fn now(store: &Store) -> Result<Self> {
         let (mut needed, mut pinned) = (Self::default(), pins_of_running_doors(store)?);
         for session in recent_sessions(store)? {
-            let changes = Changes::stored(store, &session)?;
+            let changes = Kept::stored(store, &session)?.code;
             needed.add(store, changes.all.difference(&changes.pinned).copied())?;
             pinned.extend(changes.pinned);
         }
@@ -102,7 +88,7 @@ impl Needed {
 fn recent_sessions(store: &Store) -> Result<Vec<String>> {
     let forget = "DELETE FROM settings WHERE name GLOB ? || '*' AND CAST(value AS INTEGER) < ?";
     store.commit(Durability::Committed, |log| {
-        Ok(log.sql.execute(forget, params![USED_ON, today() - DAYS_KEPT])?)
+        Ok(log.sql.execute(forget, params![USED_ON, today() - Lapse::AFTER_DAYS])?)
     })?;
     let recent = "SELECT substr(name, length(?1) + 1) FROM settings WHERE name GLOB ?1 || '*'";
     column(store, recent, [USED_ON])
@@ -111,8 +97,10 @@ fn recent_sessions(store: &Store) -> Result<Vec<String>> {
 fn pins_of_running_doors(store: &Store) -> Result<BTreeSet<i64>> {
     let doors = "SELECT DISTINCT pinned_by FROM code_changes WHERE pinned_by IS NOT NULL";
     let mut pinned = BTreeSet::new();
-    for door in column::<String>(store, doors, [])?.iter().filter(|door| pins::is_running(door)) {
-        pinned.extend(pins::made_by(store, door)?);
+    for door in
+        column::<String>(store, doors, [])?.iter().filter(|door| pinned_code::is_running(door))
+    {
+        pinned.extend(pinned_code::made_by(store, door)?);
     }
     Ok(pinned)
 }

@@ -6,9 +6,9 @@ use sneck_core::Excerpt;
 use sneck_log::Record;
 use sneck_proto::{SpanAnswer, SpanRequest};
 
-use super::pins::process_name;
-use super::{Change, catch_up};
 use crate::Gate;
+use crate::code::{CHANGES, Change};
+use crate::pinned_code::process_name;
 use crate::session::{Session, State};
 use crate::store::{Draft, Durability, Store};
 
@@ -28,7 +28,7 @@ pub fn answer(
         }
         SpanRequest::Index { root, index, mut files, pinned } => {
             let state = &mut *session.state.lock();
-            catch_up(store, &session.id, state)?;
+            state.catch_up_on_code(store, &session.id)?;
             // A pin goes on to sessions that have none of this one's files.
             if let Some(code) = state.code.as_ref().filter(|_| !pinned) {
                 files.retain(|(path, key)| {
@@ -44,7 +44,7 @@ pub fn answer(
         }
         SpanRequest::Serve { root, index, excerpts, pinned } => {
             let state = &mut *session.state.lock();
-            catch_up(store, &session.id, state)?;
+            state.catch_up_on_code(store, &session.id)?;
             if state.code.as_ref().is_none_or(|code| code.indexes.get(&root) != Some(&index)) {
                 return Ok(SpanAnswer::NeedIndex);
             }
@@ -88,7 +88,7 @@ fn commit(
     pinned_by: Option<String>,
     mut draft: Option<Draft>,
 ) -> Result<()> {
-    let (change, mut kept) = (store.vault.hide_json(super::CHANGES, change)?, state.kept().clone());
+    let (change, mut kept) = (store.vault.hide_json(CHANGES, change)?, state.kept().clone());
     store.commit(Durability::Committed, |log| {
         log.sql
             .prepare_cached("INSERT INTO code_changes (pinned_by, change) VALUES (?, ?)")?
@@ -96,11 +96,11 @@ fn commit(
         let id = log.sql.last_insert_rowid();
         kept.code.all.insert(id);
         kept.code.pinned.extend(pinned_by.is_some().then_some(id));
-        crate::sessions::save_kept(log.sql, &store.vault, session, &kept)?;
+        kept.save(log.sql, &store.vault, session)?;
         draft.as_mut().map(|draft| log.append(draft)).transpose()
     })?;
     *state.keep() = kept;
-    catch_up(store, session, state)
+    state.catch_up_on_code(store, session)
 }
 
 /// The gate names them itself, so that no door can put other fingerprints under a file's key.

@@ -4,10 +4,12 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
+use sneck_door::Home;
+use sneck_engine::LedgerRow;
 use sneck_proto::{LedgerEntry, LedgerState};
-use sneck_spend::{Amount, Once, Payment, Refusal, Rule};
+use sneck_spend::{Amount, Payment, Refusal, Rule};
 
-use super::vault::{LEDGER_HEAD, Vault};
+use super::folder::{LEDGER_HEAD, SpendFolder};
 use crate::Gate;
 use crate::store::{self, Draft, Durability};
 
@@ -25,13 +27,6 @@ struct Head {
     seen_ms: i64,
 }
 
-pub struct Row {
-    pub entry: LedgerEntry,
-    pub amount: Amount,
-    pub once: Option<Once>,
-    pub expires: u64,
-}
-
 pub enum Settlement {
     Spent { reference: Option<String>, amount: Option<Amount> },
     Unspent,
@@ -45,12 +40,28 @@ impl Settlement {
     }
 }
 
-pub fn exists(gate: &Gate) -> bool {
-    !matches!(gate.store.read(|sql| store::setting(sql, NAME)), Ok(None))
+/// The ledger as the database has it.
+pub struct Snapshot {
+    name: String,
+    entries: u64,
+    latest_ms: i64,
+    /// The entries that count now.
+    rows: Vec<LedgerRow>,
+}
+
+impl Snapshot {
+    /// `None` if no ledger was ever begun.
+    pub fn read(sql: &Connection) -> Result<Option<Self>> {
+        let Some(name) = store::setting(sql, NAME)? else { return Ok(None) };
+        let (entries, latest_ms) = extent(sql).context("it is missing")?;
+        let since = Timestamp::now().as_millisecond() - DAY_MS;
+        let rows = select(sql, "time_ms > ? AND state != 'released'", [since])?;
+        Ok(Some(Self { name, entries, latest_ms, rows }))
+    }
 }
 
 /// Takes the ledger as it is, or begins one. Entries from the future count from now.
-pub fn adopt(gate: &Gate, vault: &Vault, remark: String) -> Result<()> {
+pub fn adopt(gate: &Gate, folder: &SpendFolder, remark: String) -> Result<()> {
     let (name, mut draft) = (hex::encode(crate::random::<16>()?), Draft::control(remark)?);
     let now = Timestamp::now().as_millisecond();
     let entries = gate.store.commit(Durability::Synced, |log| {
@@ -60,7 +71,7 @@ pub fn adopt(gate: &Gate, vault: &Vault, remark: String) -> Result<()> {
         store::set_setting(log.sql, NAME, Some(&name))?;
         Ok(extent(log.sql)?.0)
     })?;
-    vault.save(LEDGER_HEAD, &Head { ledger: name, entries, seen_ms: now })
+    folder.save(LEDGER_HEAD, &Head { ledger: name, entries, seen_ms: now })
 }
 
 fn extent(sql: &Connection) -> Result<(u64, i64)> {
@@ -70,58 +81,65 @@ fn extent(sql: &Connection) -> Result<(u64, i64)> {
 }
 
 /// The entries that count now, if neither the ledger nor the clock has gone back.
-pub fn counting(gate: &Gate, vault: &Vault, now: Timestamp) -> Result<Vec<Row>, Refusal> {
-    let now = now.as_millisecond();
+pub fn counting(
+    home: &Home,
+    snapshot: Result<Option<Snapshot>>,
+    now: Timestamp,
+) -> Result<Vec<LedgerRow>, Refusal> {
     let checked = || {
-        let mut head: Head = vault.load(LEDGER_HEAD)?;
-        let (entries, latest) = gate.store.read(|sql| {
-            ensure!(store::setting(sql, NAME)? == Some(head.ledger.clone()), "it is missing");
-            extent(sql).context("it is missing")
-        })?;
+        let head: Head = SpendFolder::of(home).load(LEDGER_HEAD)?;
+        let ledger = snapshot?.filter(|ledger| ledger.name == head.ledger);
+        let Snapshot { entries, latest_ms, rows, .. } = ledger.context("it is missing")?;
         ensure!(
             entries >= head.entries,
             "it was rolled back from {} entries to {entries}",
             head.entries
         );
-        let seen = Timestamp::from_millisecond(latest.max(head.seen_ms))?;
+        let seen = Timestamp::from_millisecond(latest_ms.max(head.seen_ms))?;
         ensure!(
-            now + CLOCK_SLACK_MS >= seen.as_millisecond(),
+            now.as_millisecond() + CLOCK_SLACK_MS >= seen.as_millisecond(),
             "the clock was set back from {seen:.0}"
         );
-        if now > head.seen_ms + CLOCK_SLACK_MS {
-            head.seen_ms = now;
-            vault.save(LEDGER_HEAD, &head)?;
-        }
-        gate.store.read(|sql| select(sql, "time_ms > ? AND state != 'released'", [now - DAY_MS]))
+        Ok(rows)
     };
-    checked().map_err(|error| {
-        Rule::Ledger.refuses(format!(
-            "The ledger cannot be trusted: {error:#}. The user can put that right, or accept it \
-             with `sneck{} spend recover`.",
-            gate.home_option
-        ))
-    })
+    checked().map_err(untrusted)
 }
 
-pub fn spent(rows: &[Row], currency: &str) -> Amount {
-    let counted =
-        |row: &&Row| row.entry.currency == currency && row.entry.state != LedgerState::Released;
-    rows.iter().filter(counted).fold(Amount::ZERO, |sum, row| sum.saturating_add(row.amount))
+/// Keeps the time, so that a clock which is later set back shows.
+pub fn note_time(home: &Home) -> Result<(), Refusal> {
+    let (folder, now) = (SpendFolder::of(home), Timestamp::now().as_millisecond());
+    match folder.load::<Head>(LEDGER_HEAD) {
+        Ok(head) if now > head.seen_ms + CLOCK_SLACK_MS => {
+            folder.save(LEDGER_HEAD, &Head { seen_ms: now, ..head }).map_err(untrusted)
+        }
+        _ => Ok(()),
+    }
 }
 
-pub fn of_the_day(sql: &Connection, now: Timestamp) -> Result<Vec<Row>> {
+fn untrusted(error: anyhow::Error) -> Refusal {
+    Rule::Ledger.refuses(format!(
+        "The ledger cannot be trusted: {error:#}. The user can put that right, or accept it with \
+         `sneck spend recover`."
+    ))
+}
+
+pub fn of_the_day(sql: &Connection, now: Timestamp) -> Result<Vec<LedgerRow>> {
     select(sql, "time_ms > ?", [now.as_millisecond() - DAY_MS])
 }
 
-pub fn in_doubt(sql: &Connection) -> Result<Vec<Row>> {
+pub fn in_doubt(sql: &Connection) -> Result<Vec<LedgerRow>> {
     select(sql, "state = 'reserved'", [])
 }
 
-pub fn row(sql: &Connection, id: u64) -> Result<Row> {
+pub fn row(sql: &Connection, id: u64) -> Result<LedgerRow> {
     select(sql, "id = ?", [id])?.pop().context("the ledger has no such entry")
 }
 
-fn select(sql: &Connection, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Row>> {
+fn select(
+    sql: &Connection,
+    condition: &str,
+    values: impl rusqlite::Params,
+) -> Result<Vec<LedgerRow>> {
     let mut query = sql.prepare_cached(&format!("SELECT * FROM spend_ledger WHERE {condition}"))?;
     let rows = query.query_and_then(values, |row| {
         let entry = LedgerEntry {
@@ -136,7 +154,7 @@ fn select(sql: &Connection, condition: &str, values: impl rusqlite::Params) -> R
             reference: row.get("reference")?,
         };
         let once: Option<String> = row.get("once")?;
-        Ok(Row {
+        Ok(LedgerRow {
             amount: Amount::parse(&entry.amount).context("an entry has no amount")?,
             once: once.as_deref().map(serde_json::from_str).transpose()?,
             expires: row.get("expires")?,
@@ -170,10 +188,10 @@ pub fn debit(
 }
 
 /// After a debit has been synced, and before it is acted on.
-pub fn publish(gate: &Gate, vault: &Vault) -> Result<()> {
+pub fn publish(gate: &Gate, folder: &SpendFolder) -> Result<()> {
     let (entries, latest) = gate.store.read(extent)?;
-    let head: Head = vault.load(LEDGER_HEAD)?;
-    vault.save(LEDGER_HEAD, &Head { entries, seen_ms: head.seen_ms.max(latest), ..head })
+    let head: Head = folder.load(LEDGER_HEAD)?;
+    folder.save(LEDGER_HEAD, &Head { entries, seen_ms: head.seen_ms.max(latest), ..head })
 }
 
 /// Settles an entry that is still reserved, on the word of `witness`.

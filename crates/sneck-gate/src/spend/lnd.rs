@@ -20,7 +20,7 @@ use sneck_core::text::{shortened, visible};
 use sneck_proto::LightningNode;
 use sneck_spend::Invoice;
 
-use super::vault::{NODE, Vault};
+use super::folder::{NODE, SpendFolder};
 
 /// The node stops looking for routes after this, and a door waits a little longer still.
 const ROUTING_SECONDS: u64 = 10;
@@ -62,8 +62,8 @@ pub fn client(certificate: Option<&str>) -> Result<Client> {
 }
 
 impl Node {
-    pub fn of(vault: &Vault) -> Result<Self, String> {
-        vault.load(NODE).map(Self).map_err(|_| {
+    pub fn of(folder: &SpendFolder) -> Result<Self, String> {
+        folder.load(NODE).map(Self).map_err(|_| {
             "No Lightning node is connected. The user can add one with `sneck spend connect`."
                 .into()
         })

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use sneck_engine::LedgerRow;
 use sneck_proto::{
     ControlReply, LimitStatus, MandateStatus, SpendRequest, SpendSetup, SpendStatus,
 };
-use sneck_spend::{Limit, Mandate, Pinned, Rail, Refusal, Rule, credential};
+use sneck_spend::{Limit, Mandate, Pinned, Rail, Refusal, credential};
 
+use super::folder::{AGENT_KEY, BINDING, MANDATE, NODE, OWNER, Owner, SpendFolder, WALLET_KEY};
 use super::lnd::Node;
-use super::vault::{AGENT_KEY, BINDING, MANDATE, NODE, OWNER, Owner, Vault, WALLET_KEY};
 use super::{ledger, reconcile};
 use crate::Gate;
 use crate::store::{Draft, Durability};
@@ -21,10 +22,10 @@ pub fn loosens(request: &SpendRequest) -> bool {
 }
 
 pub fn serve_owner(gate: &Gate, request: SpendRequest) -> Result<ControlReply> {
-    let vault = Vault::of(gate);
+    let folder = SpendFolder::of(&gate.home);
     let settled = || {
-        ensure!(vault.0.exists(), "there is no mandate; make one with `sneck spend init`");
-        Ok((gate.till.0.lock(), vault.load::<Owner>(OWNER)?))
+        ensure!(folder.0.exists(), "there is no mandate; make one with `sneck spend init`");
+        Ok((gate.payments.lock(), folder.load::<Owner>(OWNER)?))
     };
     let recorded = |done: String| {
         gate.store.record(Draft::control(&done)?, Durability::Synced)?;
@@ -32,30 +33,30 @@ pub fn serve_owner(gate: &Gate, request: SpendRequest) -> Result<ControlReply> {
     };
     Ok(ControlReply::Done(match request {
         SpendRequest::Status => return Ok(ControlReply::Spend(status(gate)?.into())),
-        SpendRequest::Init(setup) => init(gate, &vault, *setup)?,
+        SpendRequest::Init(setup) => init(gate, &folder, *setup)?,
         SpendRequest::Reissue { mandate, binding, accept_readable_key } => {
-            let (_till, mut owner) = settled()?;
+            let (_no_payment_meanwhile, mut owner) = settled()?;
             owner.accept_readable_key |= accept_readable_key;
             revoke(&mut owner);
-            owner.mandate = accept(gate, &mandate, &binding, &owner, vault.has(WALLET_KEY))?;
+            owner.mandate = accept(gate, &mandate, &binding, &owner, folder.has(WALLET_KEY))?;
             // The former is revoked first, so that a crash leaves no mandate in force, not the wrong one.
-            vault.save(OWNER, &owner)?;
-            vault.write(BINDING, &binding)?;
-            vault.write(MANDATE, &mandate)?;
+            folder.save(OWNER, &owner)?;
+            folder.write(BINDING, &binding)?;
+            folder.write(MANDATE, &mandate)?;
             recorded(format!("mandate {} is in force, and the former is revoked", owner.mandate))?
         }
         SpendRequest::Revoke => {
-            let (mut till, mut owner) = settled()?;
+            let (mut uncollected, mut owner) = settled()?;
             revoke(&mut owner);
-            vault.save(OWNER, &owner)?;
-            till.clear();
+            folder.save(OWNER, &owner)?;
+            uncollected.0.clear();
             recorded(format!("mandate {} is revoked", owner.mandate))?
         }
         SpendRequest::Connect(node) => {
-            let (_till, _) = settled()?;
+            let (_no_payment_meanwhile, _) = settled()?;
             let node = Node(node);
             node.check()?;
-            vault.save(NODE, &node.0)?;
+            folder.save(NODE, &node.0)?;
             recorded(format!("Lightning payments go through {}", node.0.url))?
         }
         SpendRequest::Reconcile { rpc_urls } => {
@@ -63,9 +64,9 @@ pub fn serve_owner(gate: &Gate, request: SpendRequest) -> Result<ControlReply> {
             reconcile::reconcile(gate, &rpc_urls)?
         }
         SpendRequest::Recover => {
-            let (_till, _) = settled()?;
+            let (_no_payment_meanwhile, _) = settled()?;
             let done = String::from("the ledger and the clock are accepted as they now are");
-            ledger::adopt(gate, &vault, done.clone())?;
+            ledger::adopt(gate, &folder, done.clone())?;
             done
         }
     }))
@@ -77,21 +78,21 @@ fn revoke(owner: &mut Owner) {
     }
 }
 
-fn init(gate: &Gate, vault: &Vault, setup: SpendSetup) -> Result<String> {
-    let _till = gate.till.0.lock();
+fn init(gate: &Gate, folder: &SpendFolder, setup: SpendSetup) -> Result<String> {
+    let _no_payment_meanwhile = gate.payments.lock();
     ensure!(
-        !vault.0.exists(),
+        !folder.0.exists(),
         "there is a wallet already; change its mandate with `sneck spend reissue`. To begin again, \
          move {} elsewhere, and keep the wallet's key that is in it",
-        vault.0.display()
+        folder.0.display()
     );
     let SpendSetup { principal, agent, wallet, mandate, binding, accept_readable_key, .. } = setup;
     let pinned = Pinned { principal, agent, wallet, revoked: Vec::new() };
     let mut owner = Owner { pinned, mandate: String::new(), accept_readable_key };
     owner.mandate = accept(gate, &mandate, &binding, &owner, setup.wallet_key.is_some())?;
 
-    let folder = tempfile::tempdir_in(gate.home.path())?;
-    let staged = Vault(folder.path().into());
+    let draft = tempfile::tempdir_in(gate.home.path())?;
+    let staged = SpendFolder(draft.path().into());
     for (name, key) in [(WALLET_KEY, setup.wallet_key), (AGENT_KEY, setup.agent_key)] {
         key.map(|key| staged.write(name, &key.0)).transpose()?;
     }
@@ -100,7 +101,7 @@ fn init(gate: &Gate, vault: &Vault, setup: SpendSetup) -> Result<String> {
     staged.save(OWNER, &owner)?;
     let done = format!("mandate {} of {} is in force", owner.mandate, owner.pinned.principal);
     ledger::adopt(gate, &staged, done.clone())?;
-    std::fs::rename(folder.keep(), &vault.0).context("the keys cannot be put in place")?;
+    std::fs::rename(draft.keep(), &folder.0).context("the keys cannot be put in place")?;
     std::fs::File::open(gate.home.path())?.sync_all()?;
     Ok(done)
 }
@@ -116,29 +117,20 @@ fn accept(
     let mandate = Mandate::open(mandate, binding, &owner.pinned)?;
     mandate.in_force(Timestamp::now().max(mandate.valid.start))?;
     if has_key {
-        may_hold_key(gate, &mandate.terms.rails, owner.accept_readable_key)?;
+        Refusal::unless_safe(&mandate.terms.rails, owner.accept_readable_key || gate.is_system())?;
     }
     Ok(mandate.id)
 }
 
-pub fn may_hold_key(gate: &Gate, rails: &[Rail], accepted: bool) -> Result<(), Refusal> {
-    match rails.iter().find(|rail| rail.is_real()) {
-        Some(rail) if !accepted && !gate.is_system() => Err(Rule::ReadableKey.refuses(format!(
-            "{rail} carries real money, and code that an agent runs could read a key kept under its \
-             own OS user. Use the system gate, or accept that risk with --accept-readable-key."
-        ))),
-        _ => Ok(()),
-    }
-}
-
 pub fn status(gate: &Gate) -> Result<SpendStatus> {
-    let (_till, vault, now) = (gate.till.0.lock(), Vault::of(gate), Timestamp::now());
-    let pinned = vault.load::<Owner>(OWNER).ok().map(|owner| owner.pinned);
+    let (_no_payment_meanwhile, folder, now) =
+        (gate.payments.lock(), SpendFolder::of(&gate.home), Timestamp::now());
+    let pinned = folder.load::<Owner>(OWNER).ok().map(|owner| owner.pinned);
     let (address, agent) = pinned.map(|pinned| (pinned.wallet, pinned.agent)).unzip();
     let mut status = SpendStatus {
         address,
         agent,
-        lightning_node: Node::of(&vault).ok().map(|node| node.0.url),
+        lightning_node: Node::of(&folder).ok().map(|node| node.0.url),
         ..SpendStatus::default()
     };
     // A ledger that is missing is reported as the fault below.
@@ -149,15 +141,14 @@ pub fn status(gate: &Gate) -> Result<SpendStatus> {
     status.payments = by_id.collect::<BTreeMap<_, _>>().into_values().collect();
 
     let worded = |refusal: Refusal| gate.home.in_hints(&refusal.to_string());
-    let (mandate, owner) = match vault.mandate() {
+    let (mandate, owner) = match folder.mandate() {
         Ok(found) => found,
         Err(refusal) => return Ok(SpendStatus { fault: Some(worded(refusal)), ..status }),
     };
-    let usable = ledger::counting(gate, &vault, now).and_then(|_| mandate.in_force(now));
-    status.fault = usable.err().map(worded);
+    status.fault = super::funds_in_force(gate).err().map(worded);
     let Mandate { id, valid, terms, .. } = mandate;
     let with_headroom = |Limit { currency, per_payment, daily, ask_above }| {
-        let spent = ledger::spent(&day, &currency);
+        let spent = LedgerRow::total(&day, &currency);
         LimitStatus {
             currency,
             per_payment: per_payment.to_string(),
@@ -172,14 +163,14 @@ pub fn status(gate: &Gate) -> Result<SpendStatus> {
         id,
         principal: owner.pinned.principal,
         agent: owner.pinned.agent,
-        path: vault.0.join(MANDATE).to_string_lossy().into_owned(),
+        path: folder.0.join(MANDATE).to_string_lossy().into_owned(),
         valid_from: valid.start.to_string(),
         valid_until: valid.end.to_string(),
         rails: terms.rails.iter().map(Rail::to_string).collect(),
         allowed_payees: terms.allowed_payees,
         blocked_payees: terms.blocked_payees,
         credential: serde_json::to_value(
-            credential::parse(&vault.read(MANDATE)?).unwrap_or_default(),
+            credential::parse(&folder.read(MANDATE)?).unwrap_or_default(),
         )?,
     });
     Ok(status)

@@ -4,14 +4,15 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::Url;
 use reqwest::blocking::Client;
 use serde_json::{Value, json};
+use sneck_engine::LedgerRow;
 use sneck_proto::{LedgerEntry, Secret};
 use sneck_spend::evm::{Address, authorization_state, from_hex};
 use sneck_spend::{Once, Rail};
 
-use super::ledger::{self, Row, Settlement};
+use super::folder::SpendFolder;
+use super::ledger::{self, Settlement};
 use super::lnd::{self, Node, Progress};
 use super::seconds;
-use super::vault::Vault;
 use crate::Gate;
 
 /// How long after its end an unused authorization is let go, in case the last blocks are replaced.
@@ -45,8 +46,9 @@ pub fn reconcile(gate: &Gate, rpc_urls: &[Secret]) -> Result<String> {
     Ok(if lines.is_empty() { "no payment is in doubt".into() } else { lines.join("\n") })
 }
 
-fn from_node(gate: &Gate, hash: &str, row: &Row) -> Result<Settlement> {
-    let node = Node::of(&Vault::of(gate)).ok().context("no Lightning node is connected")?;
+fn from_node(gate: &Gate, hash: &str, row: &LedgerRow) -> Result<Settlement> {
+    let node =
+        Node::of(&SpendFolder::of(&gate.home)).ok().context("no Lightning node is connected")?;
     let hash = from_hex(hash).context("its hash is damaged")?;
     let is_too_late_to_begin = seconds(jiff::Timestamp::now()) > row.expires;
     match node.track(&hash) {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 pub use draft::{BODY_LIMIT, Draft};
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 use rusqlite::{Connection, OptionalExtension};
 use sneck_door::Home;
 use sneck_log::SigningKey;
@@ -41,7 +41,6 @@ pub struct Store {
     queue: Mutex<Queue>,
     /// The checkpoint that is in the file outside the database.
     published: Mutex<String>,
-    sealing: Mutex<()>,
     /// Held while payloads are pruned, encrypted or decrypted. It keeps the last pruning's time.
     upkeep: Mutex<Option<Instant>>,
     unsealed: Bell,
@@ -68,7 +67,6 @@ impl Store {
             wal,
             queue: Mutex::default(),
             published: Mutex::default(),
-            sealing: Mutex::default(),
             upkeep: Mutex::default(),
             unsealed: Bell::default(),
             wal_is_long: Bell::default(),
@@ -144,20 +142,13 @@ impl Store {
         self.unsealed.wait();
     }
 
-    /// Held from gathering state to saving it, so that older state never overwrites newer.
-    pub fn sealing(&self) -> MutexGuard<'_, ()> {
-        self.sealing.lock()
-    }
-
     /// The outside checkpoint is written last: a crash may leave it behind the database, never ahead.
-    pub fn seal(&self, save: impl FnOnce(&Connection) -> Result<()>) -> Result<String> {
-        self.unsealed.silence();
-        let ((), checkpoint) = self.write(Durability::Synced, |transaction| {
-            self.drain(transaction)?;
-            save(transaction.sql)
-        })?;
-        let checkpoint = checkpoint.unwrap_or_default();
+    pub fn seal(&self) -> Result<String> {
         let mut published = self.published.lock();
+        self.unsealed.silence();
+        let ((), checkpoint) =
+            self.write(Durability::Synced, |transaction| self.drain(transaction))?;
+        let checkpoint = checkpoint.unwrap_or_default();
         if *published != checkpoint {
             sneck_os::file::replace(&self.home.checkpoint(), &checkpoint)?;
             published.clone_from(&checkpoint);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use sneck_core::json::Outline;
 use sneck_core::{Json, Outcome, ToolName};
+use sneck_proto::CallId;
 
 use super::{Host, mcp_names};
 use crate::servers::gate_name;
@@ -54,7 +55,7 @@ pub struct Event<'a> {
 
 pub enum Happening<'a> {
     Before { call: Call<'a>, host_asks: bool },
-    After { call_id: String, outcome: Outcome, result: &'a str },
+    After { call: Call<'a>, outcome: Outcome, result: &'a str },
     Prompt(String),
     Other,
 }
@@ -63,7 +64,7 @@ pub struct Call<'a> {
     pub tool: ToolName,
     /// JSON.
     pub input: Cow<'a, str>,
-    pub id: String,
+    pub id: CallId,
 }
 
 /// Hermes keeps all but a few members in `extra`.
@@ -107,7 +108,7 @@ impl<'a> Event<'a> {
             }
         } else if AFTER_TOOL.contains(&name) {
             Happening::After {
-                call_id: Call::read(host, name, payload)?.id,
+                call: Call::read(host, name, payload)?,
                 outcome: outcome(name, payload),
                 result: member(payload, &RESULT_KEYS).map_or("null", |result| result.raw),
             }
@@ -149,7 +150,11 @@ impl<'a> Call<'a> {
         };
         let given_id = text(payload, &["tool_use_id", "tool_call_id"]);
         let id = given_id.filter(|_| host != Host::Cursor);
-        Ok(Self { id: id.unwrap_or_else(|| derived_id(host, &tool, &input)), tool, input })
+        Ok(Self {
+            id: id.map_or_else(|| CallId::Derived(derived_id(host, &tool, &input)), CallId::Given),
+            tool,
+            input,
+        })
     }
 }
 

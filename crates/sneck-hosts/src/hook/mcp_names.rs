@@ -1,9 +1,12 @@
 //! Hosts join a server's name and its tool's into one, and most change the server's punctuation
 //! on the way. The gate needs the name as configured, to apply its rules and to find its proxy.
 
+use sneck_core::ToolName;
+
 use super::Host;
 use crate::agents;
-use crate::servers::servers;
+use crate::document::Document;
+use crate::servers::{gate_name, servers};
 use crate::store;
 
 /// The server and the tool, if `name` is an MCP tool's. `server` is the server's name where the
@@ -35,11 +38,23 @@ pub fn split(
     known.or_else(|| Some((first.to_owned(), rest.to_owned())))
 }
 
+/// Whether the server's entry runs sneck, where the names alone could pass the call off as another
+/// server's: the tool is named like one of sneck's own, or the host may have changed punctuation.
+pub fn runs_sneck(host: Host, tool: &ToolName) -> Option<bool> {
+    let is_ambiguous = tool.server.contains('_') || sneck_mcp::servers::has_tool(&tool.name);
+    let documents = is_ambiguous.then(|| settings(host))??;
+    let named = documents.iter().flat_map(servers).filter(|it| gate_name(it.name()) == tool.server);
+    named.map(|server| server.guard().is_some()).max()
+}
+
+fn settings(host: Host) -> Option<Vec<Document>> {
+    let files = agents::server_files(agents::named(host.agent())?);
+    Some(files.iter().filter_map(|file| store::read_document(&file.path).ok()).collect())
+}
+
 /// The longest configured name that fits.
 fn configured(host: Host, joined: &str, separator: &str) -> Option<(String, String)> {
-    let files = agents::server_files(agents::named(host.agent())?);
-    let documents: Vec<_> =
-        files.iter().filter_map(|file| store::read_document(&file.path).ok()).collect();
+    let documents = settings(host)?;
     let names = documents.iter().flat_map(servers).map(|server| server.name());
     let fitting = names.filter_map(|name| Some((name, after(name, joined, separator)?)));
     let (server, tool) = fitting.max_by_key(|(name, _)| (name.len(), joined.starts_with(name)))?;

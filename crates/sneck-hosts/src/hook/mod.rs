@@ -15,9 +15,10 @@ use answer::Answer;
 use anyhow::{Context, bail, ensure};
 use event::{Event, Happening};
 pub use host::Host;
+use sneck_core::ToolName;
 use sneck_core::json::Outline;
 use sneck_door::{Home, Identity, Link};
-use sneck_proto::{ActionRef, Asking, DoorKind, MAX_MESSAGE_BYTES, Report, Ruling, Submission};
+use sneck_proto::{Asking, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission};
 use supervisor::{Shared, supervise};
 
 /// How long input and gate may take, not counting the wait for a person.
@@ -90,15 +91,20 @@ fn pass_on(
         let (conversation, cwd) = (event.conversation, event.project);
         Link::open(home, Identity { agent, door: DoorKind::Hook, conversation, server: None, cwd })
     };
+    let (host, name) = shared.with(|progress| (progress.host, progress.event.clone()));
+    let submission = |tool: ToolName, id| Submission {
+        cwd: event.cwd,
+        call_id: Some(id),
+        runs_sneck: mcp_names::runs_sneck(host, &tool),
+        ..Submission::tool(tool)
+    };
     match event.happening {
         Happening::Other => {}
         Happening::Prompt(text) => open()?.prompt(&text)?,
-        Happening::After { call_id, outcome, result } => {
-            let action = ActionRef::CallId(call_id);
+        Happening::After { call, outcome, result } => {
             let link = open()?;
             let reported =
-                link.report_and_wait(Report { action, outcome, duration_us: None }, result);
-            let (host, name) = shared.with(|progress| (progress.host, progress.event.clone()));
+                link.report_call((&submission(call.tool, call.id), &call.input), outcome, result);
             // A record that fails is no reason to show the model a secret.
             if link.welcome().redact_results
                 && let Some(replacement) = redaction::replacement(host, &name, result)
@@ -109,14 +115,10 @@ fn pass_on(
         }
         Happening::Before { call, host_asks } => {
             let link = open()?;
-            let submission = Submission {
-                cwd: event.cwd,
-                call_id: Some(call.id),
-                asking: if host_asks { Asking::Host } else { Asking::Hold },
-                ..Submission::tool(call.tool)
-            };
+            let asking = if host_asks { Asking::Host } else { Asking::Hold };
+            let submission = Submission { asking, ..submission(call.tool, call.id) };
             let mut ruling = link.submit(&submission, &call.input)?;
-            if let (Ruling::Held(held), false) = (&ruling, host_asks) {
+            if let Ruling::Held(held) = &ruling {
                 shared.with(|progress| progress.deadline = last_moment);
                 let left = last_moment.saturating_duration_since(Instant::now() + MARGIN / 2);
                 link.announce(held);
@@ -125,9 +127,9 @@ fn pass_on(
                 ruling = link.conclude(&submission, &call.input, held, &state)?;
             }
             return Ok(match ruling {
-                Ruling::Permitted { skip_host_prompt: true, .. } => Answer::Allow,
-                Ruling::Permitted { .. } | Ruling::Deferred => Answer::NoObjection,
-                Ruling::Held(held) if host_asks => Answer::Ask(held.question),
+                Ruling::Permitted(permit) if permit.skips_host_prompt => Answer::Allow,
+                Ruling::Permitted(_) | Ruling::Deferred => Answer::NoObjection,
+                Ruling::AskHost { question, .. } => Answer::Ask(question),
                 Ruling::Held(held) => Answer::Deny(held.refusal),
                 Ruling::Refused(text) => Answer::Deny(text),
                 Ruling::Judged { .. } | Ruling::NeedTools => bail!("the gate gave no ruling"),

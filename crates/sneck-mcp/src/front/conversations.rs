@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -120,8 +119,9 @@ impl Conversations {
                 format!("sneck: [server-gone] the server could not start: {error:#}")
             })?;
         // In a sandbox, all doors share the session of its run.
-        let is_sole = name.is_none() && !matches!(self.home.keeping(), Keeping::Confined);
-        conversation.relay.is_sole_door.store(is_sole, Ordering::Relaxed);
+        if name.is_none() && !matches!(self.home.keeping(), Keeping::Confined) {
+            conversation.relay.link.stands_alone();
+        }
         self.open.lock().insert(key, Arc::clone(&conversation));
         Ok(conversation)
     }

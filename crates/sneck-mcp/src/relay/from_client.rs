@@ -4,16 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sneck_core::json::fold_key;
+use sneck_core::text::visible;
 use sneck_core::{Json, Outcome, ToolName};
 use sneck_door::observe::workspace_directory;
+use sneck_door::refusal_text;
 use sneck_proto::{Asking, Ruling, Submission};
 
-use super::{Call, Relay, Side, Stage, refusal_text, subject};
+use super::{Call, Relay, Side, Stage, subject};
 use crate::answers;
 use crate::lines::Line;
 use crate::message::{INVALID_PARAMS, INVALID_REQUEST, Id, Kind, Message, Rejection};
 
-/// Requests in which the model has no say. Any other may carry data out, and is screened.
+/// Messages in which the model has no say, and which make nothing happen. Any other is screened.
 const PLAIN_METHODS: &[&str] = &[
     "initialize",
     "server/discover",
@@ -27,6 +29,12 @@ const PLAIN_METHODS: &[&str] = &[
     "tasks/list",
     "tasks/result",
     "tasks/cancel",
+    "roots/list",
+    "notifications/initialized",
+    "notifications/cancelled",
+    "notifications/progress",
+    "notifications/roots/list_changed",
+    "notifications/tasks/status",
 ];
 
 impl Relay {
@@ -45,7 +53,14 @@ impl Relay {
         match &message.kind {
             Kind::Reply(id) => self.take_client_reply(id, message),
             _ if self.is_malformed_action(Side::Client, message) => {}
-            Kind::Notification => self.pass_notification(Side::Client, message),
+            Kind::Notification => {
+                match self.screen_unless_plain(&message.method, &subject(message)) {
+                    Ok(()) => self.pass_notification(Side::Client, message),
+                    Err(refusal) => {
+                        tracing::warn!("a notification was dropped: {}", visible(&refusal))
+                    }
+                }
+            }
             Kind::Request(id)
                 if Side::Client.action_methods().contains(&message.method.as_str()) =>
             {
@@ -178,11 +193,15 @@ impl Relay {
         self.server.send(message.line);
     }
 
-    /// Holds data that is no action of its own against what the session has seen.
+    pub(super) fn screen_unless_plain(&self, method: &str, data: &str) -> Result<(), String> {
+        if PLAIN_METHODS.contains(&method) { Ok(()) } else { self.screen(method, data) }
+    }
+
+    /// Holds data that is no action of its own against a freeze, and what the session has seen.
     pub(super) fn screen(&self, method: &str, data: &str) -> Result<(), String> {
         let submission = Submission { asking: Asking::OnlyIfFound, ..self.method_action(method) };
         match self.link.submit_and_wait(&submission, data, std::time::Duration::ZERO) {
-            Ok(Ruling::Deferred | Ruling::Permitted { .. }) => Ok(()),
+            Ok(Ruling::Deferred | Ruling::Permitted(_)) => Ok(()),
             other => Err(refusal_text(other)),
         }
     }
@@ -217,6 +236,9 @@ impl Relay {
                 Ok(())
             }
             ("sampling/createMessage", Some(result)) => self.screen("sampling/reply", result.raw),
+            (method, Some(result)) if method != "elicitation/create" => {
+                self.screen_unless_plain(method, result.raw)
+            }
             _ => Ok(()),
         };
         match &pending.stage {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use sneck_core::Outcome;
 use sneck_core::json::Outline;
 use sneck_core::text::{shortened, visible};
-use sneck_proto::DoorMessage;
+use sneck_proto::{DoorMessage, Duty};
 
-use super::{Relay, Side, Stage};
+use super::{Relay, Running, Side, Stage};
 use crate::lines::Line;
 use crate::message::{Id, Kind, Message};
 
@@ -49,7 +49,12 @@ impl Relay {
                 message.line,
                 Some("it has the id of a question of sneck's"),
             );
-        } else if self.admit(Side::Server, id, message, Stage::Forwarded(None)).is_some() {
+        } else if let Some(request) = self.admit(Side::Server, id, message, Stage::Forwarded(None))
+        {
+            // What it carries comes in, so only a freeze or a halt can stop it.
+            if let Err(refusal) = self.screen_unless_plain(&message.method, "") {
+                return self.refuse(&request, &refusal);
+            }
             self.note(Side::Server, &message.method, message.line, None);
             self.client.send(message.line);
         }
@@ -80,6 +85,7 @@ impl Relay {
                     return;
                 }
                 self.report(&running, outcome(reply.result()), content.map_or("", |it| it.raw));
+                return self.pass_reply(reply, Some(&running));
             }
             _ if pending.method == "tools/list" && reply.result().is_some() => {
                 self.note(Side::Server, "a reply", reply.line, None);
@@ -92,12 +98,14 @@ impl Relay {
                 }
             }
         }
-        self.pass_reply(reply);
+        self.pass_reply(reply, None);
     }
 
-    pub(super) fn pass_reply(&self, reply: &Message<'_>) {
+    pub(super) fn pass_reply(&self, reply: &Message<'_>, to: Option<&Running>) {
+        let is_duty = |running: &Running| running.permit.duties.contains(&Duty::RedactResult);
+        let redacts = to.map_or(self.settings.redact_results, is_duty);
         let key = if reply.result().is_some() { "result" } else { "error" };
-        let content = reply.outline.get(key).filter(|_| self.settings.redact_results);
+        let content = reply.outline.get(key).filter(|_| redacts);
         match content.and_then(|content| sneck_flow::scrub(&content.decode())) {
             Some(scrubbed) => {
                 self.client.send(&reply.outline.with(&[(key, Some(&scrubbed.to_string()))]))
@@ -109,7 +117,7 @@ impl Relay {
     /// Instructions, progress messages and error texts reach the model as results do.
     fn overhear(&self, content: Option<&Outline<'_>>) {
         if let Some(content) = content.filter(|content| content.raw.contains('"')) {
-            self.link.tell(&DoorMessage::Overheard, content.raw);
+            self.link.overhear(content.raw);
         }
     }
 }

@@ -14,14 +14,13 @@ mod rounds;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use sneck_core::{CallKind, Outcome, ToolName};
-use sneck_door::{Link, LinkError};
-use sneck_proto::{ActionRef, DoorMessage, Report, Ruling, Submission, Welcome};
+use sneck_door::{Link, LinkError, refusal_text};
+use sneck_proto::{DoorMessage, Permit, Ruling, Submission, Welcome};
 
 use crate::answers;
 use crate::lines::Sink;
@@ -34,8 +33,6 @@ pub struct Relay {
     client: Sink,
     server: Sink,
     tables: Mutex<Tables>,
-    /// No other door can join this one's session.
-    pub is_sole_door: AtomicBool,
 }
 
 /// The sender of a request. Both sides count their ids from 0, so ids are kept apart by it.
@@ -82,10 +79,15 @@ enum Stage {
 /// An action that has gone ahead.
 #[derive(Clone)]
 struct Running {
-    seq: u64,
+    permit: Arc<Permit>,
     tool: ToolName,
     started: Instant,
-    shared: bool,
+}
+
+impl Running {
+    fn new(permit: Permit, tool: ToolName) -> Self {
+        Self { permit: Arc::new(permit), tool, started: Instant::now() }
+    }
 }
 
 /// A request that is an action.
@@ -138,7 +140,6 @@ impl Relay {
             client,
             server,
             tables: Mutex::default(),
-            is_sole_door: AtomicBool::new(false),
         })
     }
 
@@ -238,9 +239,8 @@ impl Relay {
         ruling: Result<Ruling, LinkError>,
     ) {
         match ruling {
-            Ok(Ruling::Permitted { seq, shared, .. }) => {
-                let running =
-                    Running { seq, tool: submission.tool, started: Instant::now(), shared };
+            Ok(Ruling::Permitted(permit)) => {
+                let running = Running::new(permit, submission.tool);
                 if self.advance(&request, Some(Stage::Forwarded(Some(running.clone())))) {
                     self.sink(request.side.other()).send(line);
                 } else {
@@ -255,14 +255,7 @@ impl Relay {
     }
 
     fn report(&self, running: &Running, outcome: Outcome, result: &str) {
-        let duration_us = Some(running.started.elapsed().as_micros() as u64);
-        let report = Report { action: ActionRef::Seq(running.seq), outcome, duration_us };
-        // One door's messages arrive in order; another door's next action could overtake this.
-        if !running.shared || self.is_sole_door.load(Ordering::Relaxed) {
-            self.link.report(report, result);
-        } else if let Err(error) = self.link.report_and_wait(report, result) {
-            tracing::warn!("a result is missing from the log: {error}");
-        }
+        self.link.report(&running.permit, outcome, Some(running.started.elapsed()), result);
     }
 
     fn method_action(&self, method: &str) -> Submission {
@@ -285,9 +278,7 @@ impl Relay {
             Stage::Judging => false,
             Stage::Held { approval, seq } => {
                 let _expires_anyway = self.link.ask(&DoorMessage::Withdraw { approval }, "");
-                let action = ActionRef::Seq(seq);
-                self.link
-                    .report(Report { action, outcome: Outcome::Cancelled, duration_us: None }, "");
+                self.link.report_unrun(seq, Outcome::Cancelled);
                 false
             }
             Stage::Forwarded(running) => {
@@ -375,18 +366,6 @@ impl Relay {
             calls: count(|stage| !matches!(stage, Stage::Forwarded(None))),
             requests: count(|_| true),
         }
-    }
-}
-
-/// For any ruling but a permit.
-pub fn refusal_text(ruling: Result<Ruling, LinkError>) -> String {
-    match ruling {
-        Ok(Ruling::Refused(text)) => text,
-        Ok(Ruling::NeedTools) => {
-            "sneck: [unlisted-tool] the server's tools keep changing; retry".into()
-        }
-        Ok(_) => LinkError::Unexpected.refusal(),
-        Err(error) => error.refusal(),
     }
 }
 

@@ -1,14 +1,13 @@
 //! Calls whose result does not come in their first reply: tasks, and calls that ask for input.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use sneck_core::json::Outline;
 use sneck_core::{Json, Outcome};
-use sneck_proto::{Ruling, Submission};
+use sneck_proto::Submission;
 
 use super::from_server::outcome;
-use super::{Relay, Running, Side, refusal_text};
+use super::{Relay, Running, Side};
 use crate::answers;
 use crate::message::{Id, Message};
 
@@ -42,7 +41,7 @@ impl Relay {
                 tables.tasks.insert(task, running.clone());
             }
             drop(tables);
-            self.pass_reply(reply);
+            self.pass_reply(reply, Some(running));
         } else if kind.as_deref() == Some("input_required") {
             self.report(running, Outcome::Unknown, result.raw);
             let (id, method, running, line) =
@@ -77,16 +76,8 @@ impl Relay {
             };
             let (submission, params) =
                 (self.method_action(method), request.get("params").map(Json::to_string));
-            match self.link.submit_and_wait(&submission, &params.unwrap_or_default(), Duration::MAX)
-            {
-                Ok(Ruling::Permitted { seq, shared, .. }) => {
-                    leg.inputs.push((
-                        key.clone(),
-                        Running { seq, tool: submission.tool, started: Instant::now(), shared },
-                    ));
-                }
-                other => return Err(refusal_text(other)),
-            }
+            let permit = self.link.permit(&submission, &params.unwrap_or_default())?;
+            leg.inputs.push((key.clone(), Running::new(permit, submission.tool)));
         }
         let mut tables = self.tables.lock();
         tables.legs.push_back(leg);
@@ -94,7 +85,7 @@ impl Relay {
             tables.legs.pop_front();
         }
         drop(tables);
-        self.pass_reply(&reply);
+        self.pass_reply(&reply, Some(call));
         Ok(())
     }
 
@@ -127,7 +118,7 @@ impl Relay {
             return Ok(());
         };
         drop(tables);
-        submission.continues = Some(leg.call.seq);
+        submission.continues = Some(leg.call.permit.seq);
         for (key, input) in &leg.inputs {
             match responses.get(key) {
                 Some(response) => self.report(input, Outcome::Ok, &response.to_string()),

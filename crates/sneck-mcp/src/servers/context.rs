@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 use sneck_core::{Excerpt, Json, Outcome, ToolName, Verdict};
 use sneck_door::{Home, Link, LinkError};
 use sneck_proto::{
-    ActionRef, Asking, CONTEXT_SERVER, DoorMessage, GateMessage, Report, Ruling, SpanAnswer,
-    SpanRequest, Submission,
+    Asking, CONTEXT_SERVER, DoorMessage, GateMessage, Ruling, SpanAnswer, SpanRequest, Submission,
 };
 use sneck_span::{DEFAULT_BUDGET, Index, MAX_BUDGET, Selector, SpanError};
 
 use super::{Tools, required};
 
 const TOOL: &str = "code_context";
+pub(super) const TOOLS: &[&str] = &[TOOL];
 /// Of fingerprints in one message, so that the gate's log is never held up for long.
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -34,7 +34,7 @@ pub fn serve(home: &Home, agent: String, root: &Path, saved: Option<PathBuf>) ->
     };
     let saved = saved.unwrap_or_else(|| Index::usual_place(&root));
     let index = Mutex::new(Index::resume(&root, &saved)?);
-    let identity = super::identity(agent, CONTEXT_SERVER, &[TOOL]);
+    let identity = super::identity(agent, CONTEXT_SERVER, TOOLS);
     let link = Link::open_for_server(home, identity, &[String::new(), root.display().to_string()])?;
     let context = std::sync::Arc::new(Context { link, saved, index });
     // The first index is built while the client starts. A client that leaves does not wait for it.
@@ -95,11 +95,7 @@ impl Tools for Context {
             .map_err(unusable)?;
         let files: BTreeSet<&str> = picks.iter().map(|pick| pick.span.path.as_str()).collect();
         let arguments = judged(&Vec::from_iter(files));
-        let seq =
-            match self.link.submit_and_wait(&submission(), &arguments, std::time::Duration::MAX) {
-                Ok(Ruling::Permitted { seq, .. }) => seq,
-                other => return Err(crate::relay::refusal_text(other)),
-            };
+        let permit = self.link.permit(&submission(), &arguments)?;
         let mut result = index.excerpts(&picks).map_err(unusable).and_then(|excerpts| {
             bind(&self.link, &index, excerpts, false).map_err(|error| error.refusal())
         });
@@ -109,11 +105,8 @@ impl Tools for Context {
             );
         }
         let outcome = if result.is_ok() { Outcome::Ok } else { Outcome::Error };
-        let report = Report { action: ActionRef::Seq(seq), outcome, duration_us: None };
         let text = result.as_ref().map(Value::to_string).unwrap_or_default();
-        if let Err(error) = self.link.report_and_wait(report, &text) {
-            tracing::warn!("a result is missing from the log: {error}");
-        }
+        self.link.report(&permit, outcome, None, &text);
         result
     }
 }

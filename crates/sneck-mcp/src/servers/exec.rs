@@ -7,12 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 use sneck_core::{Json, Outcome, ToolName, Verdict};
-use sneck_door::{Home, Link, LinkError};
-use sneck_proto::{
-    ActionRef, ApprovalState, Asking, DoorMessage, GateMessage, Report, Ruling, Submission,
-};
+use sneck_door::{Home, Link, LinkError, refusal_text};
+use sneck_proto::{ApprovalState, Asking, DoorMessage, GateMessage, Ruling, Submission};
 
-use super::{Tools, definition, required, run};
+use super::{Tools, definition, finish, required, run};
 
 const SERVER: &str = "exec";
 const CHECK: &str = "exec_guard_check";
@@ -20,6 +18,7 @@ const REQUEST: &str = "exec_guard_request_approval";
 const STATUS: &str = "exec_guard_check_approval_status";
 const RUN: &str = "exec_guard_run";
 const AUDIT: &str = "exec_guard_audit_log";
+pub(super) const TOOLS: &[&str] = &[CHECK, REQUEST, STATUS, RUN, AUDIT];
 
 struct Exec {
     link: Link,
@@ -28,8 +27,7 @@ struct Exec {
 }
 
 pub fn serve(home: &Home, agent: String, timeout: Duration, launcher: Vec<OsString>) -> Result<()> {
-    let link =
-        Link::open(home, super::identity(agent, SERVER, &[CHECK, REQUEST, STATUS, RUN, AUDIT]))?;
+    let link = Link::open(home, super::identity(agent, SERVER, TOOLS))?;
     let exec = Exec { link, timeout, launcher };
     super::serve(&exec)?;
     Ok(exec.link.flush()?)
@@ -117,7 +115,7 @@ impl Exec {
                     json!({ "classification": classification, "approvalId": held.approval, "reason": held.refusal }),
                 )
             }
-            other => Err(refusal(other)),
+            other => Err(refusal_text(Ok(other))),
         }
     }
 
@@ -136,11 +134,12 @@ impl Exec {
     fn run(&self, arguments: &Json, cancelled: &AtomicBool) -> Result<Value, String> {
         let [approval, token] = ["approvalId", "approvalToken"]
             .map(|name| arguments.text(name).unwrap_or_default().to_owned());
-        let (seq, directory) = match self.submit(arguments, Asking::Token { approval, token })? {
-            (Ruling::Permitted { seq, .. }, directory) => (seq, directory),
-            (other, _) => return Err(refusal(other)),
+        let (permit, directory) = match self.submit(arguments, Asking::Token { approval, token })? {
+            (Ruling::Permitted(permit), directory) => (permit, directory),
+            (other, _) => return Err(refusal_text(Ok(other))),
         };
         let finished = run::run(
+            &permit,
             &self.launcher,
             required(arguments, "command")?,
             &directory,
@@ -156,18 +155,8 @@ impl Exec {
             let run::Finished { exit_code, stdout, stderr, truncated } = finished;
             json!({ "exitCode": exit_code, "stdout": stdout, "stderr": stderr, "timedOut": exit_code.is_none(), "truncated": truncated })
         });
-        let text = result.as_ref().map(Value::to_string).unwrap_or_default();
-        let report = Report { action: ActionRef::Seq(seq), outcome, duration_us: None };
-        if let Err(error) = self.link.report_and_wait(report, &text) {
-            tracing::warn!("a result is missing from the log: {error}");
-        }
-        let scrubbed = self
-            .link
-            .welcome()
-            .redact_results
-            .then(|| sneck_flow::scrub(&Json::parse(&text).ok()?))
-            .flatten();
-        scrubbed.and_then(|scrubbed| serde_json::to_value(scrubbed).ok()).map_or(result, Ok)
+        let shown = finish(&self.link, &permit, outcome, result.clone().unwrap_or_default());
+        result.map(|_| shown)
     }
 
     fn audit(&self) -> Result<Value, String> {
@@ -180,8 +169,4 @@ impl Exec {
             json!({ "entries": lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<Value>>() }),
         )
     }
-}
-
-fn refusal(ruling: Ruling) -> String {
-    crate::relay::refusal_text(Ok(ruling))
 }

@@ -13,9 +13,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use sneck_core::Json;
-use sneck_door::Identity;
-use sneck_proto::{DoorKind, Server};
+use sneck_core::{Json, Outcome};
+use sneck_door::{Identity, Link};
+use sneck_proto::{DoorKind, Duty, Permit, Server};
 
 use crate::answers;
 use crate::lines::{Lines, Sink};
@@ -33,10 +33,28 @@ trait Tools: Sync {
     fn call(&self, tool: &str, arguments: &Json, cancelled: &AtomicBool) -> Result<Value, String>;
 }
 
+/// Whether one of these servers has a tool of that name.
+pub fn has_tool(name: &str) -> bool {
+    [exec::TOOLS, spend::TOOLS, context::TOOLS].iter().any(|tools| tools.contains(&name))
+}
+
 fn identity(agent: String, server: &str, tools: &[&str]) -> Identity {
     let allowed_tools = tools.iter().copied().map(String::from).collect();
     let server = Some(Server { name: server.into(), identity: String::new(), allowed_tools });
     Identity { agent, door: DoorKind::BuiltIn, conversation: None, server, cwd: None }
+}
+
+/// Reports a permitted action's result, and gives it as the agent may see it.
+fn finish(link: &Link, permit: &Permit, outcome: Outcome, result: Value) -> Value {
+    link.report(
+        permit,
+        outcome,
+        None,
+        &if result.is_null() { String::new() } else { result.to_string() },
+    );
+    let redacts = permit.duties.contains(&Duty::RedactResult);
+    let scrubbed = redacts.then(|| sneck_flow::scrub(&result.clone().into())).flatten();
+    scrubbed.and_then(|it| serde_json::to_value(it).ok()).unwrap_or(result)
 }
 
 /// Serves until stdin closes and every call has been answered.

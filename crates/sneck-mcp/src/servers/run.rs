@@ -6,6 +6,8 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use sneck_proto::Permit;
+
 use sneck_os::keeper;
 
 /// Of each stream, this much is kept from its start and as much from its end.
@@ -20,6 +22,7 @@ pub struct Finished {
 }
 
 pub fn run(
+    _: &Permit,
     launcher: &[OsString],
     command: &str,
     directory: &str,

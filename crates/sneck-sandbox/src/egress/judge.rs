@@ -10,7 +10,7 @@ use serde_json::json;
 use sneck_core::text::visible;
 use sneck_core::{AllowedHost, CallKind, Egress, Outcome, ToolName};
 use sneck_door::{Link, LinkError};
-use sneck_proto::{ActionRef, Report, Ruling, Submission};
+use sneck_proto::{Permit, Submission};
 
 use super::{Refusal, address};
 use crate::Sandbox;
@@ -72,11 +72,8 @@ impl Judge {
         host: &str,
         port: u16,
     ) -> Result<TcpStream, Refusal> {
-        let seq = self.submit(host, port, hosts.standing(host, port))?;
-        let report = |outcome| {
-            self.link
-                .report(Report { action: ActionRef::Seq(seq), outcome, duration_us: None }, "");
-        };
+        let permit = self.submit(host, port, hosts.standing(host, port))?;
+        let report = |outcome| self.link.report(&permit, outcome, None, "");
         let failed = |error: io::Error| {
             report(Outcome::Error);
             Refusal(
@@ -88,7 +85,8 @@ impl Judge {
         let (open, closed): (Vec<_>, Vec<_>) = found.partition(|to| hosts.open(host, to));
         if let ([], [near, ..]) = (open.as_slice(), closed.as_slice()) {
             report(Outcome::Refused);
-            self.submit(&near.ip().to_canonical().to_string(), port, Egress::Unlisted)?;
+            let _never_given =
+                self.submit(&near.ip().to_canonical().to_string(), port, Egress::Unlisted)?;
         }
         let mut attempt = Err(io::ErrorKind::AddrNotAvailable.into());
         for to in &open {
@@ -97,16 +95,15 @@ impl Judge {
         attempt.inspect(|_| report(Outcome::Ok)).map_err(failed)
     }
 
-    fn submit(&self, host: &str, port: u16, standing: Egress) -> Result<u64, Refusal> {
+    fn submit(&self, host: &str, port: u16, standing: Egress) -> Result<Permit, Refusal> {
         let tool = ToolName::new(&self.name, "connect");
         let submission =
             Submission { kind: CallKind::Connection(standing), ..Submission::tool(tool) };
         let arguments = json!({ "host": host, "port": port }).to_string();
-        let text = match self.link.submit_and_wait(&submission, &arguments, Duration::MAX) {
-            Ok(Ruling::Permitted { seq, .. }) if standing != Egress::Unlisted => return Ok(seq),
-            Ok(Ruling::Refused(text)) => text,
+        let text = match self.link.permit(&submission, &arguments) {
+            Ok(permit) if standing != Egress::Unlisted => return Ok(permit),
             Ok(_) => LinkError::Unexpected.refusal(),
-            Err(error) => error.refusal(),
+            Err(text) => text,
         };
         // Few clients show what a proxy answers.
         let mut warned_of = self.warned_of.lock();

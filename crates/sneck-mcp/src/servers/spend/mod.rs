@@ -11,7 +11,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sneck_core::{Json, ToolName, Verdict};
-use sneck_door::{Home, Identity, Link, LinkError};
+use sneck_door::{Home, Identity, Link, LinkError, refusal_text};
 use sneck_proto::{
     Asking, DoorKind, DoorMessage, GateMessage, Paying, Ruling, SpendAnswer, SpendMessage,
     SpendStatus, Submission,
@@ -19,12 +19,12 @@ use sneck_proto::{
 use sneck_spend::Rule;
 
 use super::{Tools, definition};
-use crate::relay::refusal_text;
 
 const SERVER: &str = "spend";
 const EVALUATE: &str = "gate_evaluate";
 const STATUS: &str = "gate_status";
 const PAY: &str = "gate_pay";
+pub(super) const TOOLS: &[&str] = &[EVALUATE, STATUS, PAY];
 
 struct Spend {
     link: Link,
@@ -33,7 +33,7 @@ struct Spend {
 }
 
 pub fn serve(home: &Home, agent: String) -> Result<()> {
-    let link = Link::open(home, super::identity(agent, SERVER, &[EVALUATE, STATUS, PAY]))?;
+    let link = Link::open(home, super::identity(agent, SERVER, TOOLS))?;
     let spend = Spend { link, passes: Mutex::default() };
     super::serve(&spend)?;
     Ok(spend.link.flush()?)

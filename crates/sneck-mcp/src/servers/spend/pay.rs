@@ -1,20 +1,18 @@
 //! `gate_pay`. It is two actions: the request that learns the price, and the payment.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::StatusCode;
 use serde_json::{Map, Value, json};
 use sneck_core::{Challenge, Json, Outcome, ToolName};
 use sneck_proto::{
-    ActionRef, LedgerEntry, LedgerState, Paying, Report, Ruling, SpendAnswer, SpendMessage,
-    Submission,
+    LedgerEntry, LedgerState, Paying, Permit, SpendAnswer, SpendMessage, Submission,
 };
 
 use super::request::{Request, Response};
 use super::{PAY, SERVER, Spend, reason};
-use crate::relay::refusal_text;
+use crate::servers::finish;
 
 const FETCH: &str = "fetch";
 /// How often a payment is submitted anew, should the gate die before it signs.
@@ -74,14 +72,7 @@ impl Spend {
         if let Err(refusal) = self.buy(arguments, cancelled, &mut purchase) {
             purchase.set(json!({ "allowed": false, "reasons": [reason(&refusal)] }));
         }
-        // The gate must have seen the goods before the agent can pass them on.
-        if let Err(error) = self.link.flush() {
-            tracing::warn!("a result is missing from the log: {error}");
-        }
-        let result = Value::Object(purchase.0);
-        let redacts = self.link.welcome().redact_results;
-        let scrubbed = redacts.then(|| sneck_flow::scrub(&result.clone().into())).flatten();
-        Ok(scrubbed.and_then(|it| serde_json::to_value(it).ok()).unwrap_or(result))
+        Ok(Value::Object(purchase.0))
     }
 
     fn buy(
@@ -109,22 +100,22 @@ impl Spend {
             ..Submission::tool(ToolName::new(SERVER, PAY))
         };
         for _ in 0..ATTEMPTS {
-            let seq = self.permit(&submission, &judged)?;
+            let permit = self.link.permit(&submission, &judged)?;
             if cancelled.load(SeqCst) {
-                self.report(seq, Outcome::Cancelled, &Value::Null);
+                self.report(&permit, Outcome::Cancelled, Value::Null);
                 return Ok(());
             }
-            match self.ask(SpendMessage::Collect { seq })? {
+            match self.ask(SpendMessage::Collect { seq: permit.seq })? {
                 SpendAnswer::Paid { entry, header, value } => {
                     if ["L402 ", "LSAT "].iter().any(|scheme| value.0.starts_with(scheme)) {
                         self.passes.lock().insert(request.url.to_string(), value.0.clone());
                     }
-                    self.redeem(seq, request.send(Some((&header, &value.0))), entry, purchase);
+                    self.redeem(&permit, request.send(Some((&header, &value.0))), entry, purchase);
                     return Ok(());
                 }
                 SpendAnswer::Unpaid { entry, why } => {
                     purchase.debited(&entry);
-                    self.report(seq, Outcome::Error, &json!({ "error": why }));
+                    self.report(&permit, Outcome::Error, json!({ "error": why }));
                     return Err(format!(
                         "sneck: [payment-failed] The invoice was not paid: {why}."
                     ));
@@ -136,16 +127,8 @@ impl Spend {
         Err("sneck: [no-record] The gate kept stopping before it could pay.".into())
     }
 
-    fn permit(&self, submission: &Submission, arguments: &str) -> Result<u64, String> {
-        match self.link.submit_and_wait(submission, arguments, Duration::MAX) {
-            Ok(Ruling::Permitted { seq, .. }) => Ok(seq),
-            other => Err(refusal_text(other)),
-        }
-    }
-
-    fn report(&self, seq: u64, outcome: Outcome, result: &Value) {
-        let report = Report { action: ActionRef::Seq(seq), outcome, duration_us: None };
-        self.link.report(report, &result.to_string());
+    fn report(&self, permit: &Permit, outcome: Outcome, result: Value) -> Value {
+        finish(&self.link, permit, outcome, result)
     }
 
     /// `None` if the resource came without a payment.
@@ -155,7 +138,8 @@ impl Spend {
         arguments: &str,
         purchase: &mut Purchase,
     ) -> Result<Option<Challenge>, String> {
-        let seq = self.permit(&Submission::tool(ToolName::new(SERVER, FETCH)), arguments)?;
+        let permit =
+            self.link.permit(&Submission::tool(ToolName::new(SERVER, FETCH)), arguments)?;
         let pass = self.passes.lock().get(request.url.as_str()).cloned();
         let mut response = request.send(pass.as_deref().map(|pass| ("Authorization", pass)));
         if pass.is_some() && response.as_ref().is_ok_and(|it| it.status == StatusCode::UNAUTHORIZED)
@@ -164,18 +148,17 @@ impl Spend {
             response = request.send(None);
         }
         let response = response.map_err(|error| {
-            self.report(seq, Outcome::Error, &Value::Null);
+            self.report(&permit, Outcome::Error, Value::Null);
             format!("sneck: [no-challenge] The seller cannot be reached: {error:#}.")
         })?;
         let status = response.status;
         if status == StatusCode::PAYMENT_REQUIRED {
             // The agent never reads the challenge, so its payee is not text that the session has seen.
-            self.report(seq, Outcome::Ok, &json!({ "status": status.as_u16() }));
+            self.report(&permit, Outcome::Ok, json!({ "status": status.as_u16() }));
             return response.challenge().map(Some);
         }
-        let goods = goods(&response);
-        self.report(seq, if status.is_success() { Outcome::Ok } else { Outcome::Error }, &goods);
-        purchase.set(goods);
+        let outcome = if status.is_success() { Outcome::Ok } else { Outcome::Error };
+        purchase.set(self.report(&permit, outcome, goods(&response)));
         if status.is_redirection() {
             return Err(
                 "sneck: [no-challenge] The seller redirects elsewhere, and no payment follows a \
@@ -196,7 +179,7 @@ impl Spend {
     /// Takes the seller's answer to the paid request. Whatever it is, no second payment follows.
     fn redeem(
         &self,
-        seq: u64,
+        permit: &Permit,
         response: anyhow::Result<Response>,
         mut entry: LedgerEntry,
         purchase: &mut Purchase,
@@ -216,8 +199,8 @@ impl Spend {
             Ok(response) => Some(format!("answered {}", response.status)),
             Err(error) => Some(format!("did not answer ({error:#})")),
         };
-        self.report(seq, if trouble.is_some() { Outcome::Error } else { Outcome::Ok }, &goods);
-        purchase.set(goods);
+        let outcome = if trouble.is_some() { Outcome::Error } else { Outcome::Ok };
+        purchase.set(self.report(permit, outcome, goods));
         if let Some(trouble) = trouble {
             let advice = format!(
                 "The seller was given the payment and {trouble}. It counts as spent, and calling again pays again."

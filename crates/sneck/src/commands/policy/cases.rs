@@ -109,7 +109,7 @@ impl Case {
         };
         request.findings = self.findings.iter().map(|name| finding(name)).collect::<Result<_>>()?;
         let cwd = self.cwd.as_deref().map(in_full);
-        let decision = judge.judge(&judge.site(cwd.as_deref())?, request).decision;
+        let decision = judge.judge(&judge.site(cwd.as_deref())?, request)?.decision;
         let passed = decision.verdict == expected
             && self.rule.as_ref().is_none_or(|rule| *rule == decision.rule);
         Ok((decision, passed))

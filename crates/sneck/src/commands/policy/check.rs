@@ -7,11 +7,12 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde_json::{Value, json};
 use sneck_core::{Json, Verdict};
 use sneck_door::Home;
+use sneck_engine::{Evaluation, command_text};
 use sneck_log::Reader;
 use sneck_proto::MAX_MESSAGE_BYTES;
 
 use super::explain::explain;
-use super::judge::{Judge, Judgement, Request, Site};
+use super::judge::{Judge, Request, Site};
 use super::with_usual_agents;
 
 pub const EXIT_STATUS: &str = "\
@@ -74,13 +75,17 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
             Request::shell(&options.agent, &shlex::try_join(words.iter().map(String::as_str))?)
         }
     };
-    let judgement =
-        judge.and_then(|judge| Ok(judge.judge(&judge.site(options.cwd.as_deref())?, request)));
+    let mut command = None;
+    let judgement = judge.and_then(|judge| {
+        let evaluation = judge.judge(&judge.site(options.cwd.as_deref())?, request)?;
+        command = command_text(&judge.policy, &evaluation.action);
+        Ok(evaluation)
+    });
     let verdict = judgement.as_ref().map_or(Verdict::Deny, |judgement| judgement.decision.verdict);
     if options.json {
         writeln!(out, "{}", as_json(&judgement))?;
     } else {
-        explain(&judgement?, out)?;
+        explain(&judgement?, command.as_deref(), out)?;
     }
     Ok(if verdict < Verdict::Ask { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -97,9 +102,9 @@ fn warn_if_frozen(home: &Home) {
     }
 }
 
-fn as_json(judgement: &Result<Judgement>) -> Value {
+fn as_json(judgement: &Result<Evaluation>) -> Value {
     match judgement {
-        Ok(Judgement { action, decision, .. }) => json!({
+        Ok(Evaluation { action, decision, .. }) => json!({
             "verdict": decision.verdict,
             "rule": decision.rule,
             "reason": decision.reason,
@@ -148,7 +153,7 @@ fn answer(
     options: &Options,
     judge: &Judge<'_>,
     latest_site: &mut Option<(Option<PathBuf>, Site)>,
-) -> Result<Judgement> {
+) -> Result<Evaluation> {
     let text =
         str::from_utf8(line).context("the line is not UTF-8")?.trim_start_matches('\u{feff}');
     ensure!(!text.trim().is_empty(), "the line is empty");
@@ -172,5 +177,5 @@ fn answer(
         Some(known) => known,
         None => (cwd.clone(), judge.site(cwd.as_deref())?),
     };
-    Ok(judge.judge(&latest_site.insert(known).1, request))
+    judge.judge(&latest_site.insert(known).1, request)
 }

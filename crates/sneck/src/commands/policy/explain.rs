@@ -7,13 +7,16 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, Tag};
-
-use super::judge::Judgement;
+use sneck_engine::Evaluation;
 
 const MOST_EFFECTS_SHOWN: usize = 20;
 
-pub fn explain(judgement: &Judgement, out: &mut impl Write) -> io::Result<()> {
-    let Judgement { action, decision, command } = judgement;
+pub fn explain(
+    evaluation: &Evaluation,
+    command: Option<&str>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let Evaluation { action, decision, .. } = evaluation;
     let observed = if decision.enforced { "" } else { ", observed only" };
     let verdict = decision.verdict;
     writeln!(
@@ -23,9 +26,7 @@ pub fn explain(judgement: &Judgement, out: &mut impl Write) -> io::Result<()> {
         visible(&decision.rule)
     )?;
     let deciding = decision.effect.and_then(|at| action.effects.get(at));
-    if let Some((command, span)) =
-        command.as_deref().zip(deciding.and_then(|effect| effect.span.clone()))
-    {
+    if let Some((command, span)) = command.zip(deciding.and_then(|effect| effect.span.clone())) {
         writeln!(out, "{}", underlined(command, span))?;
     }
     writeln!(out, "reason:  {}", visible(&decision.reason))?;

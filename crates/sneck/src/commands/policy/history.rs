@@ -10,8 +10,9 @@ use serde_json::json;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Action, Decision, Json, Surroundings, ToolName, Verdict};
 use sneck_door::Home;
+use sneck_engine::Recorded;
 use sneck_log::{Entry, Filter, Reader};
-use sneck_policy::{Draft, Situation, Standing, Suggestion, decide};
+use sneck_policy::{Draft, Standing, Suggestion};
 
 use super::judge::{Judge, Site};
 use crate::commands::passphrase::{Need, unlock};
@@ -149,18 +150,21 @@ pub(super) fn decide_again(
     arguments: Option<&str>,
 ) -> Result<Decision> {
     let Some(detail) = &entry.detail else { anyhow::bail!("its payload was pruned") };
-    let depends_on_the_moment = [
-        "frozen",
-        "unreadable",
-        "session-paused",
-        "session-ended",
-        "sneck-bypass",
-        "daily-budget",
-        "unknown-price",
-    ];
+    let depends_on_the_moment =
+        ["frozen", "unreadable", "session-paused", "session-ended", "sneck-bypass"];
     ensure!(
         !depends_on_the_moment.contains(&entry.rule.as_str()),
         "it went by what the log does not keep"
+    );
+    let has_budget = judge.policy.router().is_some_and(|routing| routing.daily_budget.is_some());
+    ensure!(
+        detail.budget.is_some() || entry.model.is_none() || !has_budget,
+        "the day's spending on models was not recorded with it"
+    );
+    let is_mandates = sneck_spend::Rule::ALL.iter().any(|(_, name, _)| *name == entry.rule);
+    ensure!(
+        detail.mandate.is_some() || !is_mandates,
+        "the mandate's word was not recorded with it"
     );
     ensure!(!detail.cut, "it was too large to be stored whole");
     let (tool, arguments) = (ToolName::parse(&entry.tool), arguments.unwrap_or("{}"));
@@ -172,7 +176,7 @@ pub(super) fn decide_again(
     let mut targets = detail.effects.iter().filter_map(|effect| effect.target.as_ref());
     ensure!(!targets.any(|target| is_redacted(target.text())), "one of its targets was redacted");
     let site = sites.of(judge, &entry.session, detail.surroundings.as_ref())?;
-    let mut action = Action {
+    let action = Action {
         agent: entry.agent.clone(),
         tool,
         arguments: Json::parse(arguments)?,
@@ -190,12 +194,17 @@ pub(super) fn decide_again(
             "`tools` gives it other effects than were recorded"
         );
     }
-    judge.ask_git(site, &mut action);
     let standing: Standing =
         detail.standing.clone().map(serde_json::from_value).transpose()?.unwrap_or_default();
-    let situation =
-        Situation { standing: &standing, findings: &detail.findings, ..site.situation() };
-    let decision = decide(&judge.policy, &situation, &action);
+    let recorded = Recorded {
+        action,
+        surroundings: &site.surroundings,
+        standing: &standing,
+        findings: detail.findings.clone(),
+        mandate: detail.mandate.clone(),
+        budget: detail.budget,
+    };
+    let decision = judge.judge_again(site, recorded)?;
     ensure!(
         entry.rule != "remembered" || decision.verdict != Verdict::Ask,
         "it went by an approval that its session remembered"

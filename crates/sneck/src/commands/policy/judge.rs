@@ -1,20 +1,22 @@
-//! The gate's pipeline, run in this process for a session that has done nothing yet.
+//! Drives the engine in this process, for a session that has done nothing yet.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use sneck_core::{
-    Action, CallKind, Decision, EffectKind, Finding, Json, PathQuery, Surroundings, ToolName,
+use anyhow::{Context, Result, anyhow, ensure};
+use sneck_core::{Decision, Finding, Json, PathQuery, ResolvedPath, Surroundings, ToolName, Usd};
+use sneck_door::{Home, ProjectPolicy, observe};
+use sneck_engine::{
+    Call, Evaluation, Facts, Funds, InForce, Links, Recorded, SessionView, evaluate, evaluate_again,
 };
-use sneck_describe::{Call, facts};
-use sneck_door::{Home, observe};
 use sneck_flow::Memory;
-use sneck_policy::{GitQuestions, Policy, ProjectRules, Situation, decide};
+use sneck_log::Reader;
+use sneck_policy::{Policy, ProjectRules, Standing};
+use sneck_proto::{DoorKind, ProjectFile, Submission};
 use sneck_shell::Programs;
-
-pub const PROJECT_FILE: &str = ".sneck.yaml";
+use sneck_spend::{Refusal, Rule};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -27,6 +29,7 @@ pub struct Judge<'a> {
     pub policy: Policy,
     pub file: Option<PolicyFile>,
     home: &'a Home,
+    home_option: String,
     programs: Programs,
     memory: Memory,
 }
@@ -36,8 +39,7 @@ pub struct Site {
     pub surroundings: Surroundings,
     pub files: Vec<PolicyFile>,
     project: Vec<ProjectRules>,
-    links: Vec<(String, String)>,
-    home_option: String,
+    links: OnceCell<Links>,
 }
 
 pub struct Request {
@@ -48,13 +50,6 @@ pub struct Request {
     pub findings: Vec<Finding>,
 }
 
-pub struct Judgement {
-    pub action: Action,
-    pub decision: Decision,
-    /// The shell text that the effects' spans refer to.
-    pub command: Option<String>,
-}
-
 impl Request {
     pub fn shell(agent: &str, command: &str) -> Self {
         Self::tool(agent, "native.Bash", Json::object([("command", command.into())]))
@@ -62,17 +57,6 @@ impl Request {
 
     pub fn tool(agent: &str, tool: &str, arguments: Json) -> Self {
         Self { agent: agent.into(), tool: ToolName::parse(tool), arguments, findings: Vec::new() }
-    }
-}
-
-impl Site {
-    pub fn situation(&self) -> Situation<'_> {
-        Situation {
-            project: &self.project,
-            links: &self.links,
-            home_option: &self.home_option,
-            ..Situation::new(&self.surroundings)
-        }
     }
 }
 
@@ -88,7 +72,14 @@ impl<'a> Judge<'a> {
             None => Policy::defaults(),
         };
         let programs = Programs::with_user_files(&named_texts(&home.program_files())?)?;
-        Ok(Self { policy, file, home, programs, memory: Memory::new([0; 32]) })
+        Ok(Self {
+            policy,
+            file,
+            home,
+            home_option: home.option(),
+            programs,
+            memory: Memory::new([0; 32]),
+        })
     }
 
     /// A relative `cwd` starts in this process's directory.
@@ -99,78 +90,82 @@ impl<'a> Judge<'a> {
     }
 
     pub fn site_in(&self, surroundings: Surroundings) -> Result<Site> {
-        let beside =
-            |folder: &String| read_if_present(Path::new(folder).join(PROJECT_FILE)).transpose();
-        let files: Vec<_> =
-            surroundings.workspace.iter().filter_map(beside).collect::<Result<_>>()?;
-        let parse =
-            |file: &PolicyFile| ProjectRules::parse(&file.path.to_string_lossy(), &file.text);
-        let project: Vec<_> = files.iter().map(parse).collect::<Result<_, _>>()?;
-        let mut roots = self.policy.path_roots(&surroundings);
-        roots.extend(project.iter().flat_map(|rules| rules.path_roots(&surroundings)));
-        let queries: Vec<_> =
-            roots.into_iter().map(|path| PathQuery { path, ..PathQuery::default() }).collect();
-        let resolved = queries.iter().zip(observe::resolve(&queries));
-        let links = resolved
-            .flat_map(|(root, places)| {
-                places.into_iter().map(|place| (root.path.clone(), facts::destination(place)))
-            })
-            .filter(|(root, place)| root != place)
-            .collect();
-        Ok(Site { surroundings, files, project, links, home_option: self.home.option() })
+        let mut watched = ProjectPolicy::default();
+        surroundings.workspace.iter().for_each(|directory| watched.watch(directory));
+        let (mut files, mut project) = (Vec::new(), Vec::new());
+        for ProjectFile { path, text } in watched.changed().unwrap_or_default() {
+            let text = text.map_err(|why| anyhow!("cannot read {path}: {why}"))?;
+            project.push(ProjectRules::parse(&path, &text)?);
+            files.push(PolicyFile { path: path.into(), text });
+        }
+        Ok(Site { surroundings, files, project, links: OnceCell::new() })
     }
 
-    /// Finds out whether git holds a file of the rules that would stop its reads, unless the
-    /// action's facts already say.
-    pub fn ask_git(&self, site: &Site, action: &mut Action) {
-        let situation = site.situation();
-        let questions = GitQuestions::new(&self.policy, &situation, action);
-        let answers = observe::resolve(&questions.queries);
-        questions.settle(&answers, action);
+    /// A freeze is no part of a policy, so it is left out.
+    fn in_force<'s>(&'s self, site: &'s Site) -> InForce<'s> {
+        InForce {
+            policy: &self.policy,
+            programs: &self.programs,
+            project: &site.project,
+            fault: None,
+            frozen: false,
+            links: site.links.get().cloned(),
+            home_option: &self.home_option,
+        }
     }
 
-    pub fn judge(&self, site: &Site, request: Request) -> Judgement {
-        let Request { agent, tool, arguments, mut findings } = request;
-        let surroundings = &site.surroundings;
-        let correction = self.policy.correction(&tool);
+    pub fn judge(&self, site: &Site, request: Request) -> Result<Evaluation> {
+        let Request { agent, tool, arguments, findings } = request;
+        let model = (self.policy.router())
+            .and_then(|routing| sneck_router::model_call(routing, &tool, &arguments))
+            .transpose()?;
         let call = Call {
-            tool: &tool,
-            kind: CallKind::Tool,
-            arguments: &arguments,
+            agent: &agent,
+            door: if model.is_some() { DoorKind::Router } else { DoorKind::Hook },
+            submission: &Submission { model: model.map(Box::new), ..Submission::tool(tool) },
+            surroundings: &site.surroundings,
             definition: None,
-            corrected_effects: correction.effects.as_deref(),
+            standing: &Standing::Granted,
         };
-        let command = sneck_describe::command_argument(&call).map(String::from);
-        let effects = sneck_describe::describe(&call, surroundings, &self.programs);
-        let queries = facts::queries(
-            &effects,
-            |path| sneck_policy::wants_text(path, surroundings),
-            |file| sneck_policy::holds_credentials(file, surroundings),
-        );
-        let effects = facts::attach(effects, &queries, observe::resolve(&queries));
-        let destination = effects
-            .iter()
-            .position(|effect| effect.kind == EffectKind::Send && effect.target.is_some());
-        findings.iter_mut().for_each(|finding| finding.effect = destination);
-        let mut action = Action { agent, tool, arguments, effects };
-        self.ask_git(site, &mut action);
-        let inspection = self.memory.inspect(&sneck_flow::Call {
-            action: &action,
-            definition: None,
-            tags: &correction.tags,
-            scope: correction.scope.as_deref(),
-            surroundings,
-        });
-        findings.extend(inspection.findings);
-        let decision =
-            decide(&self.policy, &Situation { findings: &findings, ..site.situation() }, &action);
-        for effect in &mut action.effects {
+        let session = &mut SessionView { supposed: &findings, ..SessionView::new(&self.memory) };
+        let facts = &mut LocalFacts(self.home);
+        let mut evaluation = evaluate(&call, Ok(arguments), &self.in_force(site), session, facts)?;
+        evaluation.links.take().map(|links| site.links.set(links));
+        for effect in &mut evaluation.action.effects {
             if let Some(sneck_core::Target::Path(target)) = &mut effect.target {
                 // Settings files hold tokens, and effects are printed.
                 target.facts.iter_mut().for_each(|facts| facts.text = None);
             }
         }
-        Judgement { action, decision, command }
+        Ok(evaluation)
+    }
+
+    pub fn judge_again(&self, site: &Site, recorded: Recorded<'_>) -> Result<Decision> {
+        let (decision, links) =
+            evaluate_again(recorded, &self.in_force(site), &mut LocalFacts(self.home))?;
+        links.map(|links| site.links.set(links));
+        Ok(decision)
+    }
+}
+
+/// Looks at the files and the home itself, and changes neither.
+struct LocalFacts<'a>(&'a Home);
+
+impl Facts for LocalFacts<'_> {
+    fn paths(&mut self, queries: &[PathQuery]) -> Result<Vec<Vec<ResolvedPath>>> {
+        Ok(observe::resolve(queries))
+    }
+
+    fn funds(&mut self) -> Result<Option<Funds>, Refusal> {
+        let log = Reader::open(&self.0.database());
+        let log =
+            log.map_err(|why| Rule::Ledger.refuses(format!("The ledger cannot be read: {why}.")))?;
+        sneck_gate::funds(self.0, log.as_ref().map(Reader::sql))
+    }
+
+    fn model_spending(&mut self) -> Result<Usd> {
+        Reader::open(&self.0.database())?
+            .map_or(Ok(Usd(0)), |log| sneck_gate::spent_today(log.sql()))
     }
 }
 

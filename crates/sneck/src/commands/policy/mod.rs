@@ -13,10 +13,10 @@ use std::process::ExitCode;
 
 pub use preview::preview;
 use sneck_core::text::visible;
-use sneck_door::Home;
+use sneck_door::{Home, PROJECT_FILE};
 use sneck_policy::{DEFAULTS, Draft, ProjectRules};
 
-use self::judge::{Judge, PROJECT_FILE, PolicyFile, named_texts, read};
+use self::judge::{Judge, PolicyFile, named_texts, read};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

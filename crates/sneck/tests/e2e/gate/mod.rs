@@ -2,6 +2,7 @@
 
 mod pins;
 mod reload;
+mod unjudged;
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;

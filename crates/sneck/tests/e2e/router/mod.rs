@@ -20,27 +20,30 @@ use crate::support::{PATIENCE, Scratch, eventually};
 const TOKEN: &str = "the-routers-token";
 /// Of no known shape, so that only the router can know it for a key.
 const KEY: &str = "plain/provider-words";
-const CHAT: &str = "/v1/chat/completions";
+pub const CHAT: &str = "/v1/chat/completions";
 const MESSAGES: &str = "/v1/messages";
 
 /// With the scripted model's tokens, a call of `large` costs $0.0035 and one of `small` $0.00021.
-const PRICES: &str = "  baseline: large
+pub const PRICES: &str = "  baseline: large
   prices: { large: { input: 2.50, output: 10 }, small: { input: 0.15, output: 0.60 } }
 ";
 
-struct Rig {
+pub struct Rig {
     router: Child,
     url: String,
     client: Client,
     upstream: Upstream,
-    scratch: Scratch,
+    pub scratch: Scratch,
 }
 
 impl Rig {
     /// `rest` goes on in the `router` section, and may begin others.
     fn new(rest: &str, script: impl Fn(&Seen, &mut Reply) + Send + Sync + 'static) -> Self {
-        let upstream = Upstream::start(script);
-        let scratch = Scratch::with_policy(&policy(upstream.port, rest));
+        Self::on(Scratch::new(), rest, Upstream::start(script))
+    }
+
+    pub fn on(scratch: Scratch, rest: &str, upstream: Upstream) -> Self {
+        scratch.set_policy(&policy(upstream.port, rest));
         let mut command = scratch.sneck(&["router", "--port", "0"]);
         command.env("SNECK_TOKEN", TOKEN).env("MAIN_KEY", KEY).stderr(Stdio::null());
         let mut router = command.stdout(Stdio::piped()).spawn().unwrap();
@@ -50,8 +53,12 @@ impl Rig {
         Self { router, url, client: client.build().unwrap(), upstream, scratch }
     }
 
+    pub fn policy(&self, rest: &str) -> String {
+        policy(self.upstream.port, rest)
+    }
+
     fn set_policy(&self, rest: &str) {
-        self.scratch.set_policy(&policy(self.upstream.port, rest));
+        self.scratch.set_policy(&self.policy(rest));
     }
 
     fn request(&self, path: &str) -> RequestBuilder {
@@ -62,7 +69,7 @@ impl Rig {
         self.request(path).json(body).send().unwrap()
     }
 
-    fn call(&self, path: &str, body: &Value) -> (u16, String) {
+    pub fn call(&self, path: &str, body: &Value) -> (u16, String) {
         let response = self.post(path, body);
         (response.status().as_u16(), response.text().unwrap())
     }
@@ -108,7 +115,7 @@ router:
     )
 }
 
-fn ask(model: &str, question: &str) -> Value {
+pub fn ask(model: &str, question: &str) -> Value {
     json!({ "model": model, "max_tokens": 100, "messages": [{ "role": "user", "content": question }] })
 }
 

@@ -47,6 +47,25 @@ fn a_command_that_fixes_its_amount_is_debited() {
 }
 
 #[test]
+fn a_payment_is_debited_only_once_a_person_has_agreed() {
+    let scratch = with_mandate(&format!("{USUAL} --ask-above 1"));
+    // Claude Code could put the question itself, but would not tell the answer.
+    let pay = |id: &str| {
+        let event = json!({
+            "hook_event_name": "PreToolUse", "session_id": "1", "cwd": scratch.project, "tool_use_id": id,
+            "permission_mode": "default", "tool_name": "Bash", "tool_input": { "command": transfer(4) },
+        });
+        scratch.run_with_input(&["hook"], &event.to_string())
+    };
+    assert_has(pay("first").stderr, "[mandate-ask-above]");
+    assert_eq!(scratch.spent(), "0");
+    scratch.person(&["approve", scratch.pending_approval()["id"].as_str().unwrap()]).ok();
+    assert_eq!(scratch.spent(), "0");
+    assert_eq!([pay("second").code, pay("third").code], [0, 2]);
+    assert_eq!(scratch.ledger(), ["4 committed"]);
+}
+
+#[test]
 fn without_a_mandate_moving_money_asks() {
     let scratch = Scratch::with_policy(POLICY);
     for command in [&transfer(1), "mppx https://shop.invalid"] {

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::UNATTENDED;
 use crate::support::{PATIENCE, SNECK, Scratch, assert_has, eventually};
 
-struct Dashboard {
+pub struct Dashboard {
     process: Child,
     address: String,
     token: String,
 }
 
 impl Dashboard {
-    fn start(scratch: &Scratch) -> Self {
+    pub fn start(scratch: &Scratch) -> Self {
         Self::of(scratch.sneck(&["dashboard", "--no-open"]))
     }
 
@@ -54,6 +54,12 @@ impl Dashboard {
         let response = self.raw(&format!("GET /api/{path}"), &(self.host() + &self.bearer()));
         assert_has(&response, " 200 OK");
         serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> Value {
+        let client = reqwest::blocking::ClientBuilder::from(sneck_http::client()).no_proxy();
+        let request = client.build().unwrap().post(format!("http://{}/api/{path}", self.address));
+        request.bearer_auth(&self.token).json(body).send().unwrap().json().unwrap()
     }
 
     /// The numbers of all that match, oldest first, fetched a few at a time.

@@ -1,6 +1,6 @@
 //! The dashboard and the log's operations. What needs a browser or a collector is in `tests/web`.
 
-mod api;
+pub mod api;
 mod encryption;
 mod upkeep;
 

@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sneck_door::Home;
 use sneck_spend::evm::Wallet;
 use sneck_spend::{Mandate, Pinned, Refusal, Rule};
-
-use crate::Gate;
 
 pub const OWNER: &str = "owner.json";
 pub const MANDATE: &str = "mandate.json";
@@ -20,7 +19,7 @@ pub const AGENT_KEY: &str = "agent.key";
 pub const NODE: &str = "lightning.json";
 pub const LEDGER_HEAD: &str = "ledger-head.json";
 
-pub struct Vault(pub PathBuf);
+pub struct SpendFolder(pub PathBuf);
 
 /// What a person has settled.
 #[derive(Serialize, Deserialize)]
@@ -32,9 +31,9 @@ pub struct Owner {
     pub accept_readable_key: bool,
 }
 
-impl Vault {
-    pub fn of(gate: &Gate) -> Self {
-        Self(gate.home.path().join("spend"))
+impl SpendFolder {
+    pub fn of(home: &Home) -> Self {
+        Self(home.gate_path().join("spend"))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -66,12 +65,9 @@ impl Vault {
 
     /// Verified anew for each payment, so that nothing rests on a check at start-up.
     pub fn mandate(&self) -> Result<(Mandate, Owner), Refusal> {
-        let missing = |error: anyhow::Error| {
-            Rule::Invalid.refuses(if self.0.exists() {
-                format!("The mandate cannot be checked: {error:#}.")
-            } else {
-                "There is no mandate. The user can sign one with `sneck spend init`.".into()
-            })
+        let missing = |error: anyhow::Error| match self.0.exists() {
+            true => Rule::Invalid.refuses(format!("The mandate cannot be checked: {error:#}.")),
+            false => Refusal::no_mandate(),
         };
         let owner: Owner = self.load(OWNER).map_err(missing)?;
         let (mandate, binding) = (self.read(MANDATE), self.read(BINDING));

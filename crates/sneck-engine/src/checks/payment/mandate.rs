@@ -1,62 +1,42 @@
 //! Holds each way of paying against the mandate and the ledger.
 
-use jiff::Timestamp;
+use sneck_core::text::is_loopback;
 use sneck_core::{Action, Challenge, Effect, EffectKind, Json, Tag, Target};
 use sneck_proto::{LedgerState, Paying, Submission};
 use sneck_spend::carried::{self, Transaction};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
-use sneck_spend::evm::{Address, keccak};
-use sneck_spend::{Cleared, Mandate, Money, Once, Payment, Rail, Refusal, Rule};
+use sneck_spend::evm::keccak;
+use sneck_spend::{Cleared, Money, Once, Payment, Rail, Refusal, Rule};
+use url::Url;
 
-use super::hearing::is_payment_command;
-use super::ledger::{self, Row};
-use super::lnd::Node;
-use super::vault::{Owner, Vault};
-use super::{Means, PERMIT_LIFETIME, owner, seconds};
-use crate::Gate;
+use crate::case::Debit;
+use crate::facts::{Funds, LedgerRow, PERMIT_LIFETIME};
 
 const MAX_PAYMENTS: usize = 100;
 
+/// An action's payments, all inside the mandate.
 #[derive(Default)]
-pub struct Found {
+pub struct Authorized {
     pub debits: Vec<Debit>,
     pub question: Option<String>,
     /// If the gate itself is to pay the one debit.
-    pub paying: Option<(Offer, Means)>,
+    pub offer: Option<Box<Offer>>,
 }
 
-pub struct Debit {
-    pub payment: Payment,
-    pub expires: u64,
-    /// Set from the start if an earlier action has paid for it.
-    pub entry: Option<u64>,
-    pub is_repeat: bool,
+pub struct MandateCheck {
+    pub funds: Funds,
+    pub earlier_leg: Option<u64>,
 }
 
-/// A mandate in force, and what counts against it.
-pub struct Books<'a> {
-    gate: &'a Gate,
-    vault: Vault,
-    mandate: Mandate,
-    owner: Owner,
-    counting: Vec<Row>,
-    earlier_leg: Option<u64>,
-    now: u64,
+pub fn is_payment_command(effect: &Effect) -> bool {
+    effect.kind == EffectKind::Spend && !effect.command.is_empty()
 }
 
-impl<'a> Books<'a> {
-    pub fn open(gate: &'a Gate, vault: Vault, earlier_leg: Option<u64>) -> Result<Self, Refusal> {
-        let now = Timestamp::now();
-        let (mandate, owner) = vault.mandate()?;
-        let counting = ledger::counting(gate, &vault, now)?;
-        mandate.in_force(now)?;
-        Ok(Self { gate, vault, mandate, owner, counting, earlier_leg, now: seconds(now) })
-    }
-
+impl MandateCheck {
     /// Adds one payment to those of the action.
     fn add(
         &self,
-        found: &mut Found,
+        found: &mut Authorized,
         payment: Payment,
         seller: Option<&str>,
     ) -> Result<(), Refusal> {
@@ -65,29 +45,33 @@ impl<'a> Books<'a> {
             return Err(Rule::Unbounded.refuses(why));
         }
         let Money { amount, currency } = &payment.money;
-        let is_taken = |row: &Row| found.debits.iter().any(|it| it.entry == Some(row.entry.id));
-        let earlier = self.counting.iter().find(|row| self.covers(row, &payment) && !is_taken(row));
-        let new = found.debits.iter().filter(|it| !it.is_repeat).map(|it| &it.payment.money);
+        let is_taken =
+            |row: &LedgerRow| found.debits.iter().any(|it| it.earlier == Some(row.entry.id));
+        let earlier =
+            self.funds.ledger.iter().find(|row| self.covers(row, &payment) && !is_taken(row));
+        let new = found.debits.iter().filter(|it| it.earlier.is_none()).map(|it| &it.payment.money);
         let spent = new
             .filter(|money| money.currency == *currency)
-            .fold(ledger::spent(&self.counting, currency), |sum, it| sum.saturating_add(it.amount));
+            .fold(LedgerRow::total(&self.funds.ledger, currency), |sum, it| {
+                sum.saturating_add(it.amount)
+            });
         let spent = if earlier.is_some() { spent.saturating_sub(*amount) } else { spent };
         if let Cleared::IfAPersonAgrees(question) =
-            self.mandate.authorize(&payment, seller, spent)?
+            self.funds.mandate.authorize(&payment, seller, spent)?
         {
             found.question.get_or_insert(question);
         }
         found.debits.push(Debit {
             payment,
-            expires: earlier.map_or(self.now + 2 * PERMIT_LIFETIME.as_secs(), |row| row.expires),
-            entry: earlier.map(|row| row.entry.id),
-            is_repeat: earlier.is_some(),
+            expires: earlier
+                .map_or(self.funds.now + 2 * PERMIT_LIFETIME.as_secs(), |row| row.expires),
+            earlier: earlier.map(|row| row.entry.id),
         });
         Ok(())
     }
 
     /// Whether an entry already counts this payment, which cannot happen a second time.
-    fn covers(&self, row: &Row, payment: &Payment) -> bool {
+    fn covers(&self, row: &LedgerRow, payment: &Payment) -> bool {
         let entry = &row.entry;
         let is_enough = row.amount >= payment.money.amount;
         let is_alike = entry.rail == payment.rail.to_string()
@@ -97,7 +81,8 @@ impl<'a> Books<'a> {
         is_alike
             && match payment.once {
                 Some(Once::Authorization { .. }) => {
-                    is_enough && (row.expires > self.now || entry.state == LedgerState::Committed)
+                    is_enough
+                        && (row.expires > self.funds.now || entry.state == LedgerState::Committed)
                 }
                 Some(Once::Invoice { .. }) => is_enough || entry.reference.is_some(),
                 None => is_enough && self.earlier_leg == Some(entry.seq),
@@ -111,16 +96,16 @@ impl<'a> Books<'a> {
         attempt: &str,
         arguments: &Json,
         described: &mut Vec<Effect>,
-    ) -> Result<Found, Refusal> {
+    ) -> Result<Authorized, Refusal> {
         let seller = seller(arguments.text("url").unwrap_or_default())?;
         for kind in [EffectKind::Send, EffectKind::Spend] {
             described.push(Effect::on(kind, Target::Host(seller.clone())).tagged(Tag::Mandated));
         }
-        self.mandate.admits(arguments.text("wallet_id"), arguments.text("category"))?;
+        self.funds.mandate.admits(arguments.text("wallet_id"), arguments.text("category"))?;
         let payer = Payer {
-            address: Address::parse(&self.owner.pinned.wallet).unwrap_or(Address([0; 20])),
-            tokens: &self.mandate.tokens,
-            now: self.now,
+            address: self.funds.wallet,
+            tokens: &self.funds.mandate.tokens,
+            now: self.funds.now,
             nonce: keccak(attempt),
         };
         let weigh =
@@ -140,29 +125,34 @@ impl<'a> Books<'a> {
         found
     }
 
-    fn take(&self, mut offer: Offer, payment: Payment, seller: &str) -> Result<Found, Refusal> {
-        let (rail, mut found) = (payment.rail, Found::default());
+    fn take(
+        &self,
+        mut offer: Offer,
+        payment: Payment,
+        seller: &str,
+    ) -> Result<Authorized, Refusal> {
+        let (rail, mut found) = (payment.rail, Authorized::default());
         self.add(&mut found, payment, Some(seller))?;
-        owner::may_hold_key(self.gate, &[rail], self.owner.accept_readable_key)?;
-        let means = match (&mut offer.method, found.debits.first_mut()) {
+        Refusal::unless_safe(&[rail], self.funds.may_pay_real_money)?;
+        match (&mut offer.method, found.debits.first_mut()) {
             (Method::Transfer(transfer), Some(debit)) => {
                 // A repeat is signed as it was the first time, so its life is not drawn out.
-                if debit.is_repeat {
+                if debit.earlier.is_some() {
                     transfer.valid_before = debit.expires;
                 }
                 debit.expires = transfer.valid_before;
-                Means::Wallet(self.vault.wallet(&self.owner.pinned)?.into())
+                self.funds.can_sign.clone()?;
             }
-            _ => Means::Node(Node::of(&self.vault).map_err(|why| Rule::Rail.refuses(why))?),
-        };
-        Ok(Found { paying: Some((offer, means)), ..found })
+            _ => self.funds.can_pay_invoices.clone()?,
+        }
+        Ok(Authorized { offer: Some(offer.into()), ..found })
     }
 
     pub fn declared(
         &self,
         arguments: &Json,
         described: &mut Vec<Effect>,
-    ) -> Result<Found, Refusal> {
+    ) -> Result<Authorized, Refusal> {
         let text = |key| match arguments.get(key) {
             Some(Json::String(text) | Json::Number(text)) => Ok(text.as_str()),
             _ => Err(Rule::Unreadable.refuses(format!("`{key}` is required."))),
@@ -175,10 +165,10 @@ impl<'a> Books<'a> {
             once: None,
         };
         described.extend(effects(&payment, None));
-        self.mandate.admits(arguments.text("wallet_id"), arguments.text("category"))?;
-        let (mut found, seller) = (Found::default(), payment.payee.clone());
+        self.funds.mandate.admits(arguments.text("wallet_id"), arguments.text("category"))?;
+        let (mut found, seller) = (Authorized::default(), payment.payee.clone());
         self.add(&mut found, payment, seller.as_deref())?;
-        Ok(Found { question: found.question, ..Found::default() })
+        Ok(Authorized { question: found.question, ..Authorized::default() })
     }
 
     pub fn carried(
@@ -187,11 +177,12 @@ impl<'a> Books<'a> {
         transactions: &[Transaction],
         action: &Action,
         described: &mut Vec<Effect>,
-    ) -> Result<Found, Refusal> {
-        let (tokens, mut payments) = (&self.mandate.tokens, Vec::new());
+    ) -> Result<Authorized, Refusal> {
+        let (tokens, mut payments) = (&self.funds.mandate.tokens, Vec::new());
         if let Some(Paying::Carried(meta)) = submission.paying.as_deref() {
-            payments
-                .extend(carried::in_meta(meta, tokens, self.now)?.into_iter().map(|it| (it, None)));
+            payments.extend(
+                carried::in_meta(meta, tokens, self.funds.now)?.into_iter().map(|it| (it, None)),
+            );
         }
         for transaction in transactions {
             payments.push((transaction.payment(tokens)?, None));
@@ -201,8 +192,8 @@ impl<'a> Books<'a> {
             payments.push((payment, Some(effect)));
         }
         described.extend(payments.iter().flat_map(|(payment, command)| effects(payment, *command)));
-        self.mandate.admits(None, None)?;
-        let mut found = Found::default();
+        self.funds.mandate.admits(None, None)?;
+        let mut found = Authorized::default();
         payments.into_iter().try_for_each(|(payment, _)| self.add(&mut found, payment, None))?;
         Ok(found)
     }
@@ -210,8 +201,11 @@ impl<'a> Books<'a> {
 
 /// The host of a URL that a payment may go to.
 fn seller(url: &str) -> Result<String, Refusal> {
-    let url = reqwest::Url::parse(url).ok().filter(sneck_http::is_confidential);
-    url.as_ref().and_then(reqwest::Url::host_str).map(String::from).ok_or_else(|| {
+    let is_private = |url: &Url| {
+        url.scheme() == "https" || url.scheme() == "http" && url.host_str().is_some_and(is_loopback)
+    };
+    let url = Url::parse(url).ok().filter(is_private);
+    url.as_ref().and_then(Url::host_str).map(String::from).ok_or_else(|| {
         Rule::Unreadable
             .refuses("A payment goes only to an https URL, or over http to this machine.")
     })

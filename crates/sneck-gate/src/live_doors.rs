@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sneck_core::ToolName;
-use sneck_proto::{ConnectedDoor, DoorKind, Hello, Server};
+use sneck_proto::{ConnectedDoor, DoorKind, Hello, Server, Submission};
 
 use crate::lineage::ProcessId;
 
@@ -54,7 +53,7 @@ impl LiveDoors {
 
     pub fn list(&self) -> Vec<ConnectedDoor> {
         let listed = |door: &LiveDoor| ConnectedDoor {
-            agent: super::stored_name(&door.agent),
+            agent: crate::stored_name(&door.agent),
             kind: door.kind,
             // A server's identity is its command line, which may hold a secret.
             server: door.server.clone().map(|it| Server { identity: String::new(), ..it }),
@@ -72,19 +71,29 @@ impl LiveDoors {
         self.0.lock().doors.values().filter(acts).nth(1).is_some()
     }
 
-    /// Whether a call of this tool by this agent will come to an MCP door.
-    pub fn guards(&self, process: &ProcessId, tool: &ToolName) -> bool {
-        // Hosts spell a server's name with `_` for whatever a tool's name may not hold.
-        let spelled =
-            |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-        let inner = self.0.lock();
+    /// Whether a call that this agent's hook has seen will come to one of its MCP doors.
+    pub fn will_get(&self, process: &ProcessId, submission: &Submission) -> bool {
+        let (tool, inner) = (&submission.tool, self.0.lock());
         let mut doors = inner.doors.values().filter(|door| door.process == *process);
-        doors.any(|door| match (door.kind, &door.server) {
-            (DoorKind::Mcp, Some(server)) => spelled(&server.name) == spelled(&tool.server),
-            (DoorKind::BuiltIn, Some(server)) => server.allowed_tools.contains(&tool.name),
+        doors.any(|door| match (door.kind, &door.server, submission.runs_sneck) {
+            (DoorKind::Mcp, Some(server), Some(false)) => tool.server == server.name,
+            (DoorKind::Mcp, Some(server), _) => is_spelling_of(&tool.server, &server.name),
+            // sneck's own servers are not told the names that they have in the agent's settings.
+            (DoorKind::BuiltIn, Some(Server { name, allowed_tools, .. }), runs_sneck) => {
+                let usual = [name.clone(), "sneck".into(), format!("sneck-{name}")];
+                allowed_tools.contains(&tool.name)
+                    && runs_sneck.unwrap_or(usual.iter().any(|it| is_spelling_of(&tool.server, it)))
+            }
             _ => false,
         })
     }
+}
+
+/// Hosts spell a server's name with `_` for whatever a tool's name may not hold.
+fn is_spelling_of(sent: &str, name: &str) -> bool {
+    let fits =
+        |(sent, own): (char, char)| sent == own || sent == '_' && !own.is_ascii_alphanumeric();
+    sent.chars().count() == name.chars().count() && sent.chars().zip(name.chars()).all(fits)
 }
 
 impl Drop for Presence<'_> {

@@ -2,57 +2,39 @@
 
 use anyhow::Result;
 use sneck_core::text::{shortened, visible};
-use sneck_core::{
-    Action, Effect, EffectKind, Finding, Json, PathTarget, Tag, Target, ToolName, Verdict,
-};
-use sneck_proto::{CONTEXT_SERVER, DoorKind};
-use sneck_span::Span;
+use sneck_core::{Action, Effect, EffectKind, Finding, Json, Tag, Target, Verdict};
+use sneck_proto::DoorKind;
 
-use super::prune::DAYS_KEPT;
-use super::{Code, Lapse, catch_up};
-use crate::session::State;
-use crate::store::Store;
+use crate::case::{Call, Case};
+use crate::describe::serves_code;
+use crate::facts::Facts;
+use crate::session::{Lapse, ServedCode, SessionView};
 
 const NAME: &str = "unserved-code";
 const SCORE: u8 = 80;
 const MOST_NAMED: usize = 3;
 
-/// The effects of a call of sneck's own context server, which reads the files that it names.
-/// Its query is plain words, which a describer might take for SQL or a link.
-pub fn own_reads(door: DoorKind, tool: &ToolName, arguments: &Json) -> Option<Vec<Effect>> {
-    (door == DoorKind::BuiltIn && tool.server == CONTEXT_SERVER).then(|| {
-        let files = arguments.get("files").map(Json::items).unwrap_or_default();
-        let read = |path| Effect::on(EffectKind::Read, Target::Path(PathTarget::new(path)));
-        let reads: Vec<_> = files.iter().filter_map(Json::as_str).map(read).collect();
-        if reads.is_empty() { vec![Effect::new(EffectKind::Read)] } else { reads }
-    })
-}
-
 /// One finding for each way out, so that a rule can lift it for one destination.
-pub fn find(
-    store: &Store,
-    session: &str,
-    state: &mut State,
-    door: DoorKind,
-    action: &Action,
-) -> Result<Vec<Finding>> {
-    catch_up(store, session, state)?;
-    let lapse = state.kept().code.lapse();
-    if state.code.is_none() && lapse.is_none()
-        || own_reads(door, &action.tool, &action.arguments).is_some()
-    {
-        return Ok(Vec::new());
+pub fn check(
+    call: &Call<'_>,
+    case: &mut Case<'_>,
+    session: &SessionView<'_>,
+    _: &mut dyn Facts,
+) -> Result<()> {
+    if call.submission.model.is_some() || serves_code(call) {
+        return Ok(());
     }
-    let mut findings =
-        state.code.as_ref().map(|code| carried(code, door, action)).unwrap_or_default();
-    if let Some(lapse) = lapse {
-        findings
-            .extend(exits(door, action).into_iter().map(|(index, _)| cannot_tell(index, lapse)));
+    if let Some(code) = session.code {
+        case.findings.extend(carried(code, call.door, &case.action));
     }
-    Ok(findings)
+    if let Some(lapse) = session.lapse {
+        let exits = exits(call.door, &case.action).into_iter();
+        case.findings.extend(exits.map(|(index, _)| cannot_tell(index, lapse)));
+    }
+    Ok(())
 }
 
-fn carried(code: &Code, door: DoorKind, action: &Action) -> Vec<Finding> {
+fn carried(code: &dyn ServedCode, door: DoorKind, action: &Action) -> Vec<Finding> {
     let (mut in_arguments, mut findings) = (None, Vec::new());
     for (index, exit) in exits(door, action) {
         // A command that only fetches tells its host its own words, and not the edit beside it.
@@ -66,7 +48,7 @@ fn carried(code: &Code, door: DoorKind, action: &Action) -> Vec<Finding> {
             code.unserved_in(&exit.command.join(" "))
         };
         if spans.is_empty() && sends_data && exit.kind == EffectKind::Send {
-            spans = code.unserved_in_files(action, exit);
+            spans = unserved_in_files(code, action, exit);
         }
         if !spans.is_empty() {
             findings.push(finding(action, index, exit, &spans));
@@ -104,29 +86,21 @@ fn text_of(arguments: &Json) -> String {
     values + &keys
 }
 
-impl Code {
-    fn unserved_in(&self, text: &str) -> Vec<Span> {
-        self.fingerprints.unserved_in(text, &self.binding)
-    }
-
-    /// An attachment or an upload carries code without quoting it.
-    fn unserved_in_files(&self, action: &Action, exit: &Effect) -> Vec<Span> {
-        let is_sent = |read: &&Effect| {
-            read.kind == EffectKind::Read
-                && !read.has(Tag::Listing)
-                && (exit.has(Tag::Upload) || read.command == exit.command)
-        };
-        let files = action.effects.iter().filter(is_sent).filter_map(Effect::path);
-        let whole =
-            files.filter(|it| it.recursive || it.facts.as_ref().is_none_or(|it| !it.directory));
-        let mut unserved =
-            whole.map(|file| self.fingerprints.unserved_at(&file.path, &self.binding));
-        unserved.find(|spans| !spans.is_empty()).unwrap_or_default()
-    }
+/// An attachment or an upload carries code without quoting it.
+fn unserved_in_files(code: &dyn ServedCode, action: &Action, exit: &Effect) -> Vec<String> {
+    let is_sent = |read: &&Effect| {
+        read.kind == EffectKind::Read
+            && !read.has(Tag::Listing)
+            && (exit.has(Tag::Upload) || read.command == exit.command)
+    };
+    let files = action.effects.iter().filter(is_sent).filter_map(Effect::path);
+    let whole = files.filter(|it| it.recursive || it.facts.as_ref().is_none_or(|it| !it.directory));
+    let mut unserved = whole.map(|file| code.unserved_at(&file.path));
+    unserved.find(|spans| !spans.is_empty()).unwrap_or_default()
 }
 
-fn finding(action: &Action, index: usize, exit: &Effect, spans: &[Span]) -> Finding {
-    let named: Vec<String> = spans.iter().take(MOST_NAMED).map(Span::to_string).collect();
+fn finding(action: &Action, index: usize, exit: &Effect, spans: &[String]) -> Finding {
+    let named = spans.get(..MOST_NAMED).unwrap_or(spans);
     let more = match spans.len() - named.len() {
         0 => String::new(),
         others => format!(" and {others} more"),
@@ -158,7 +132,8 @@ fn cannot_tell(index: usize, lapse: Lapse) -> Finding {
     };
     let reason = format!(
         "This session may send only the code that it was served, and what that was is forgotten after \
-         {DAYS_KEPT} days without use. {way_out}, or begin a new conversation"
+         {} days without use. {way_out}, or begin a new conversation",
+        Lapse::AFTER_DAYS
     );
     Finding {
         name: NAME.into(),

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::Changes;
 use crate::lineage::ProcessId;
-use crate::session::Session;
+use crate::session::{Kept, Session};
 use crate::store::Store;
 
 /// A door outlives its agent's conversation, so what it pinned must hold in the next one too.
@@ -14,7 +13,7 @@ use crate::store::Store;
 pub fn carry_pins(store: &Store, from: &str, loaded: Option<&Session>, to: &Session) -> Result<()> {
     let pinned = match loaded {
         Some(from) => from.state.lock().kept().code.pinned.clone(),
-        None => Changes::stored(store, from)?.pinned,
+        None => Kept::stored(store, from)?.code.pinned,
     };
     add_pins(pinned, to);
     Ok(())
@@ -26,7 +25,7 @@ pub fn pin_for_client(store: &Store, door_pid: u32, session: &Session) -> Result
     Ok(())
 }
 
-pub(super) fn made_by(store: &Store, door: &str) -> Result<BTreeSet<i64>> {
+pub fn made_by(store: &Store, door: &str) -> Result<BTreeSet<i64>> {
     store.read(|sql| {
         let mut query = sql.prepare_cached("SELECT id FROM code_changes WHERE pinned_by = ?")?;
         Ok(query.query_map([door], |row| row.get(0))?.collect::<Result<_, _>>()?)
@@ -41,12 +40,12 @@ fn add_pins(pinned: BTreeSet<i64>, session: &Session) {
     }
 }
 
-pub(super) fn process_name(pid: u32) -> Result<String> {
+pub fn process_name(pid: u32) -> Result<String> {
     let process = crate::lineage::alone(pid).context("a door ended before it was known")?.process;
     Ok(format!("{} {}", process.pid, process.started))
 }
 
-pub(super) fn is_running(door: &str) -> bool {
+pub fn is_running(door: &str) -> bool {
     let process = |(pid, started): (&str, &str)| {
         Some(ProcessId { pid: pid.parse().ok()?, started: started.to_owned() })
     };

@@ -1,0 +1,38 @@
+//! Holds an action against the data that its session has seen.
+
+use anyhow::Result;
+use sneck_core::{CallKind, EffectKind, Egress, Finding, Verdict};
+
+use crate::case::{Call, Case};
+use crate::facts::Facts;
+use crate::session::SessionView;
+
+pub fn check(
+    call: &Call<'_>,
+    case: &mut Case<'_>,
+    session: &SessionView<'_>,
+    _: &mut dyn Facts,
+) -> Result<()> {
+    // A model must see what its agent has read.
+    if call.submission.model.is_some() {
+        return Ok(());
+    }
+    let correction = case.in_force.policy.correction(&case.action.tool);
+    let mut inspection = session.memory.inspect(&sneck_flow::Call {
+        action: &case.action,
+        definition: call.definition,
+        tags: &correction.tags,
+        scope: correction.scope.as_deref(),
+        surroundings: case.surroundings,
+    });
+    if call.submission.kind == CallKind::Connection(Egress::Named) {
+        // The person wrote this very host down, and the call carries nothing else.
+        inspection.findings.retain(|finding| finding.verdict < Verdict::Ask);
+    }
+    let mut effects = case.action.effects.iter();
+    let effect = effects.position(|it| it.kind == EffectKind::Send && it.target.is_some());
+    case.findings.extend(session.supposed.iter().map(|it| Finding { effect, ..it.clone() }));
+    case.findings.append(&mut inspection.findings);
+    case.inspection = Some(inspection);
+    Ok(())
+}

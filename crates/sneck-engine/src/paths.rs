@@ -1,0 +1,57 @@
+//! Where the paths of an action, and those of the rules, really lead.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use sneck_core::PathQuery;
+use sneck_core::text::normal_path;
+use sneck_describe::facts::{attach, destination, queries};
+use sneck_policy::{GitQuestions, Situation, holds_credentials, wants_text};
+
+use crate::case::{Case, Links};
+use crate::facts::Facts;
+
+pub(crate) fn resolve(case: &mut Case<'_>, facts: &mut dyn Facts) -> Result<()> {
+    let (effects, surroundings) = (std::mem::take(&mut case.action.effects), case.surroundings);
+    let queries = queries(
+        &effects,
+        |path| wants_text(path, surroundings),
+        |file| holds_credentials(file, surroundings),
+    );
+    case.action.effects = attach(effects, &queries, facts.paths(&queries)?);
+    Ok(())
+}
+
+/// A rule may name a folder through a symlink, and must hold for its real path too; and it stops
+/// a read by git only if git holds one of its files. Gives the policy's links, if they are new.
+pub(crate) fn follow_rules(case: &mut Case<'_>, facts: &mut dyn Facts) -> Result<Option<Links>> {
+    if case.action.effects.iter().all(|effect| effect.path().is_none()) {
+        return Ok(None);
+    }
+    let (in_force, surroundings) = (case.in_force, case.surroundings);
+    let of_policy = match &in_force.links {
+        Some(known) => Arc::clone(known),
+        None => links(in_force.policy.path_roots(surroundings), facts)?.into(),
+    };
+    let roots = in_force.project.iter().flat_map(|rules| rules.path_roots(surroundings));
+    case.links = match links(roots.collect(), facts)? {
+        of_project if of_project.is_empty() => Arc::clone(&of_policy),
+        of_project => of_policy.iter().cloned().chain(of_project).collect(),
+    };
+
+    let (project, links) = (in_force.project, &case.links);
+    let situation = Situation { project, links, ..Situation::new(surroundings) };
+    let questions = GitQuestions::new(in_force.policy, &situation, &case.action);
+    let answers = facts.paths(&questions.queries)?;
+    questions.settle(&answers, &mut case.action);
+    Ok(in_force.links.is_none().then_some(of_policy))
+}
+
+fn links(roots: Vec<String>, facts: &mut dyn Facts) -> Result<Vec<(String, String)>> {
+    let queries: Vec<_> =
+        roots.into_iter().map(|path| PathQuery { path, ..PathQuery::default() }).collect();
+    let places = std::iter::zip(&queries, facts.paths(&queries)?).flat_map(|(root, places)| {
+        places.into_iter().map(|place| (root.path.clone(), destination(place)))
+    });
+    Ok(places.filter(|(written, real)| normal_path(written) != *real).collect())
+}

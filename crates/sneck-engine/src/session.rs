@@ -1,0 +1,151 @@
+//! What the engine knows of a session.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use sneck_core::text::is_within;
+use sneck_core::{Effect, EffectKind, Finding, Halt, Tag, Target};
+use sneck_flow::Memory;
+use sneck_policy::Remembered;
+
+const MAX_PATHS: usize = 4096;
+
+/// Gives the session as it is now.
+pub trait Recall {
+    fn recall(&mut self) -> anyhow::Result<SessionView<'_>>;
+}
+
+#[derive(Clone, Copy)]
+pub struct SessionView<'a> {
+    pub memory: &'a Memory,
+    pub files: &'a SessionFiles,
+    pub halt: Option<Halt>,
+    pub remembered: &'a [Remembered],
+    /// Absent while the session has no binding.
+    pub code: Option<&'a dyn ServedCode>,
+    pub lapse: Option<Lapse>,
+    /// The record of this same call, if it is running: an earlier leg, or a host's first hook for it.
+    pub earlier_leg: Option<u64>,
+    /// Held against the action as if the session had led to them.
+    pub supposed: &'a [Finding],
+}
+
+impl<'a> SessionView<'a> {
+    /// A session with no more past than this memory.
+    pub fn new(memory: &'a Memory) -> Self {
+        static NO_FILES: SessionFiles = SessionFiles::NONE;
+        Self {
+            memory,
+            files: &NO_FILES,
+            halt: None,
+            remembered: &[],
+            code: None,
+            lapse: None,
+            earlier_leg: None,
+            supposed: &[],
+        }
+    }
+}
+
+impl Recall for SessionView<'_> {
+    fn recall(&mut self) -> anyhow::Result<SessionView<'_>> {
+        Ok(*self)
+    }
+}
+
+/// A session's indexed code. Each method gives the spans that the session was not served.
+pub trait ServedCode {
+    fn unserved_in(&self, text: &str) -> Vec<String>;
+
+    fn unserved_at(&self, path: &str) -> Vec<String>;
+}
+
+/// The kind of index that was pruned, and whose place none has taken.
+#[derive(Clone, Copy)]
+pub enum Lapse {
+    Own,
+    Pins,
+}
+
+impl Lapse {
+    /// An index is kept for this long after its last use.
+    pub const AFTER_DAYS: i64 = 30;
+}
+
+/// The files that a session has made, and those that it wrote from the network.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionFiles {
+    made: BTreeSet<String>,
+    downloaded: BTreeSet<String>,
+}
+
+impl SessionFiles {
+    const NONE: Self = Self { made: BTreeSet::new(), downloaded: BTreeSet::new() };
+
+    /// Adds what only the session knows to the door's facts.
+    pub(crate) fn annotate(&self, effects: &mut [Effect]) {
+        for effect in effects {
+            if let Some(Target::Path(target)) = &mut effect.target
+                && let Some(facts) = &mut target.facts
+            {
+                facts.made_by_session = covers(&self.made, &target.path);
+                facts.downloaded = covers(&self.downloaded, &target.path);
+            }
+        }
+    }
+
+    /// Notes the files that an action which is going ahead makes. One that a person may yet refuse
+    /// is not `certain`, and earns no right to delete them. Returns whether anything was noted.
+    pub fn note(&mut self, effects: &[Effect], certain: bool) -> bool {
+        let mut is_news = false;
+        let moves_older_files = moves_older_files(effects);
+        for effect in effects.iter().filter(|effect| effect.kind == EffectKind::Write) {
+            let Some(target) = effect.path().filter(|target| !target.glob) else { continue };
+            let Some(facts) = &target.facts else { continue };
+            if moves_older_files {
+                // Deleting the new place would lose what the session did not make.
+                is_news |=
+                    self.made.extract_if(.., |made| is_within(&target.path, made)).count() > 0;
+            } else if certain
+                && !facts.exists
+                && !facts.made_by_session
+                && self.made.len() < MAX_PATHS
+            {
+                is_news |= self.made.insert(target.path.clone());
+            }
+            if effect.has(Tag::Download) && !facts.directory && !target.path.starts_with("/dev/") {
+                let downloaded = &mut self.downloaded;
+                if downloaded.len() >= MAX_PATHS {
+                    downloaded.pop_first();
+                }
+                is_news |= downloaded.insert(target.path.clone());
+            } else if certain && effect.has(Tag::Replace) && facts.downloaded {
+                is_news |= self.downloaded.remove(&target.path);
+            }
+        }
+        is_news
+    }
+}
+
+/// Whether the path, or a directory above it, is in the set.
+fn covers(paths: &BTreeSet<String>, path: &str) -> bool {
+    !paths.is_empty()
+        && std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
+            .any(|path| paths.contains(path))
+}
+
+/// A move shows as a path that is both read and changed.
+fn moves_older_files(effects: &[Effect]) -> bool {
+    let older_paths = |wanted: &'static [EffectKind]| {
+        let targets =
+            effects.iter().filter(|effect| wanted.contains(&effect.kind)).filter_map(Effect::path);
+        targets
+            .filter(|target| {
+                target.facts.as_ref().is_none_or(|facts| facts.exists && !facts.made_by_session)
+            })
+            .map(|target| target.path.as_str())
+    };
+    let read: BTreeSet<&str> = older_paths(&[EffectKind::Read]).collect();
+    older_paths(&[EffectKind::Write, EffectKind::Delete]).any(|path| read.contains(path))
+}
