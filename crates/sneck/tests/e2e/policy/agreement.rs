@@ -79,7 +79,7 @@ fn compare(in_force: &str, draft: &str, calls: &[Value]) -> Vec<String> {
     }
     std::os::unix::fs::symlink("vault", scratch.project.join("linked")).unwrap();
     let init = "spend init --principal-out ../principal.json --currency USDC --per-payment 5 \
-                --daily 6 --ask-above 4 --rail base-sepolia";
+                --daily 6 --ask-above 2 --rail base-sepolia";
     scratch.person(&Vec::from_iter(init.split_whitespace())).ok();
 
     let (mut changes, mut rules) = (Vec::new(), Vec::new());
