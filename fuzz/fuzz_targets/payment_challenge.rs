@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use sneck_core::{Challenge, Json};
 use sneck_spend::challenge::{self, Payer};
 use sneck_spend::evm::Address;
-use sneck_spend::{Invoice, Tokens, carried};
+use sneck_spend::{Invoice, KnownTokens, carried};
 
-static TOKENS: LazyLock<Tokens> = LazyLock::new(|| Tokens::with(&[]));
+static TOKENS: LazyLock<KnownTokens> = LazyLock::new(|| KnownTokens::with(&[]));
 const NOW: u64 = 1_800_000_000;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -1,7 +1,5 @@
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::{Keeping, SystemGate};
 
@@ -31,7 +29,7 @@ impl Home {
     }
 
     pub fn create(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.path)
+        sneck_os::file::create_private_folder(&self.path)
     }
 
     pub fn path(&self) -> &Path {

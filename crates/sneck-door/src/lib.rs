@@ -19,6 +19,4 @@ pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, refusal_text};
 pub use project_policy::{PROJECT_FILE, ProjectPolicy};
 use sneck_os::desktop as notify;
-use sneck_os::file::Stamp;
-use sneck_os::process::installed_binary as own_binary;
 pub use socket::Socket;

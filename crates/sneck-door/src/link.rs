@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use sneck_core::{Outcome, Surroundings};
+use sneck_os::desktop::notify;
 use sneck_proto::{
     ActionRef, ApprovalState, CallId, DoorMessage, Duty, GateMessage, Held, Hello, Listing, Permit,
     Report, Ruling, Submission, Welcome,
 };
 
 use crate::connection::{ANSWER_PATIENCE, Connection, LinkError};
-use crate::notify::notify;
 use crate::{Home, Identity, observe};
 
 const ATTEMPTS: u32 = 8;

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use sneck_os::file::Stamp;
 use sneck_proto::ProjectFile;
 
-use crate::{Stamp, observe};
+use crate::observe;
 
 pub const PROJECT_FILE: &str = ".sneck.yaml";
 const MAX_BYTES: u64 = 8 << 20;

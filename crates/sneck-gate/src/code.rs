@@ -7,7 +7,7 @@ use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 use sneck_engine::{Lapse, ServedCode};
 use sneck_log::merkle::Hash;
-use sneck_span::{Binding, Fingerprints, Grant, Span};
+use sneck_span::{Binding, Fingerprints, ServedRecord, Span};
 
 use crate::store::{self, Durability, Store};
 
@@ -57,7 +57,7 @@ pub enum Change {
         index: String,
         files: Vec<(String, String)>,
     },
-    Served(Grant),
+    Served(ServedRecord),
 }
 
 impl Change {

@@ -1,7 +1,6 @@
 //! Who is behind a connection, told from the peer's ancestors and never from what it says.
 
-pub use sneck_os::process::ProcessId;
-use sneck_os::process::{self, Process, ancestors};
+use sneck_os::process::{self, Process, ProcessId, ancestors};
 
 const SHELLS: &[&str] =
     &["sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "csh", "nu", "pwsh", "xonsh"];

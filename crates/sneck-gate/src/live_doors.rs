@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use sneck_os::process::ProcessId;
 use sneck_proto::{ConnectedDoor, DoorKind, Hello, Server, Submission};
-
-use crate::lineage::ProcessId;
 
 pub struct LiveDoors(Mutex<Inner>);
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use sneck_os::process::ProcessId;
 
-use crate::lineage::ProcessId;
 use crate::session::{Kept, Session};
 use crate::store::Store;
 

@@ -11,7 +11,7 @@ use sneck_os::keeper;
 
 use crate::answers;
 use crate::lines::{Lines, Sink};
-use crate::message::{CLIENT_CAPABILITIES, Id, Kind, Message, PROTOCOL_VERSION};
+use crate::message::{CLIENT_CAPABILITIES, Id, Message, MessageKind, PROTOCOL_VERSION};
 use crate::relay::listing::{MAX_PAGES, page};
 use crate::remote::{Endpoint, Incoming, Remote, Target};
 
@@ -139,8 +139,8 @@ impl Client {
                 _ => bail!("it did not answer `{method}` in time"),
             };
             match Message::parse(&line).map(|message| message.kind) {
-                Ok(Kind::Reply(answered)) if answered == id => return Ok(line),
-                Ok(Kind::Request(theirs)) => {
+                Ok(MessageKind::Reply(answered)) if answered == id => return Ok(line),
+                Ok(MessageKind::Request(theirs)) => {
                     self.input.send(&answers::error(Some(&theirs), -32601, "not offered"))
                 }
                 _ => {}

@@ -15,7 +15,7 @@ pub mod servers;
 mod stdio;
 
 pub use client::{Client, list_remote_tools, list_tools};
-pub use front::{Upstream, listen};
+pub use front::{Backend, listen};
 pub use stdio::{Ending, serve, serve_remote};
 
 /// The relay blocks a worker while the gate rules, which spares each call two hand-overs between

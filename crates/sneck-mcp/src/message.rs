@@ -46,7 +46,7 @@ impl Id {
     }
 }
 
-pub enum Kind {
+pub enum MessageKind {
     Request(Id),
     Notification,
     Reply(Id),
@@ -54,7 +54,7 @@ pub enum Kind {
 
 pub struct Message<'a> {
     pub line: &'a str,
-    pub kind: Kind,
+    pub kind: MessageKind,
     /// Empty in a reply.
     pub method: String,
     pub outline: Outline<'a>,
@@ -92,9 +92,9 @@ impl<'a> Message<'a> {
         let method = outline.text("method");
         let kind = match (id, &method, replies) {
             (Some(None), ..) => return Err(invalid("an id is a string or a safe integer")),
-            (Some(Some(id)), Some(_), 0) => Kind::Request(id),
-            (None, Some(_), 0) => Kind::Notification,
-            (Some(Some(id)), None, 1) if outline.get("method").is_none() => Kind::Reply(id),
+            (Some(Some(id)), Some(_), 0) => MessageKind::Request(id),
+            (None, Some(_), 0) => MessageKind::Notification,
+            (Some(Some(id)), None, 1) if outline.get("method").is_none() => MessageKind::Reply(id),
             _ => return Err(invalid("it is not plainly a request, a notification or a reply")),
         };
         Ok(Self { line, kind, method: method.unwrap_or_default(), outline })

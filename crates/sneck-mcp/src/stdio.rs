@@ -19,7 +19,7 @@ use sneck_os::stdio::stdout_has_no_reader;
 pub use self::remote::serve_remote;
 use crate::answers;
 use crate::lines::{Lines, Sink};
-use crate::message::{Kind, Message};
+use crate::message::{Message, MessageKind};
 use crate::relay::Relay;
 
 const DRAIN_ON_SIGNAL: Duration = Duration::from_secs(5);
@@ -124,7 +124,7 @@ fn refuse_first_request(why: &str, signals: Signals) -> io::Result<()> {
     thread::Builder::new().spawn(move || {
         let mut lines = Lines::new(io::stdin().lock());
         while let Some(line) = lines.next() {
-            if let Some(Ok(message @ Message { kind: Kind::Request(id), .. })) =
+            if let Some(Ok(message @ Message { kind: MessageKind::Request(id), .. })) =
                 &line.as_deref().ok().map(Message::parse)
             {
                 client.send(&answers::refusal(

@@ -9,39 +9,31 @@ use axum::response::{IntoResponse, Response};
 use sneck_core::json::JsonError;
 use sneck_core::model::{Basis, MODEL_SERVER, ModelUse};
 use sneck_core::routing::Route;
-use sneck_core::text::prefix;
 use sneck_core::{Json, Outcome, ToolName, Usd};
 use sneck_proto::{ModelCall, Submission};
 use tokio::time::timeout;
 
 use crate::api::{Api, error_status};
 use crate::cost::{self, USUAL_MAX_OUTPUT};
-use crate::failure::Failure;
-use crate::gate::{Gate, PermittedCall, Pricing, Settings};
-use crate::request::Request;
-use crate::route::Plan;
-use crate::stream::Relay;
-use crate::upstream::{Upstream, cause, read_body};
-
-const LONGEST_ERROR: usize = 2000;
-pub const SILENT: &str = "it stayed silent past the timeout";
-
-pub fn is_transient(status: StatusCode) -> bool {
-    status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
-}
+use crate::failure::RouterError;
+use crate::gate::{GateLinks, PermittedCall, Pricing, RouterSettings};
+use crate::request::ModelRequest;
+use crate::route::RoutePlan;
+use crate::stream::{SILENT, StreamRelay, broken, refusal};
+use crate::upstream::{UpstreamClient, cause, read_body};
 
 pub struct Attempt<'a> {
-    pub gate: &'a Gate,
-    pub settings: &'a Settings,
-    pub request: &'a Request,
-    pub plan: &'a Plan,
+    pub gate: &'a GateLinks,
+    pub settings: &'a RouterSettings,
+    pub request: &'a ModelRequest,
+    pub plan: &'a RoutePlan,
     pub model: &'a str,
     pub patience: Duration,
 }
 
 impl Attempt<'_> {
     /// A failure is a refusal, which ends the call. What goes wrong upstream is a response.
-    pub async fn run(&self) -> Result<Response, Failure> {
+    pub async fn run(&self) -> Result<Response, RouterError> {
         let Self { settings, request, plan, .. } = *self;
         let (upstream, name) = settings.locate(self.model)?;
         let (planned, pricing) = self.planned().await;
@@ -102,7 +94,7 @@ impl Attempt<'_> {
 
     async fn exchange(
         &self,
-        upstream: &Upstream,
+        upstream: &UpstreamClient,
         outgoing: reqwest::RequestBuilder,
         mut permit: PermittedCall,
     ) -> Response {
@@ -121,7 +113,7 @@ impl Attempt<'_> {
             (response.status(), upstream.key.returned_headers(response.headers()));
         let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes).unwrap_or_default();
         if status.is_success() && kind.to_ascii_lowercase().starts_with(b"text/event-stream") {
-            let relay = Relay::new(response, permit, upstream, self.request, self.patience);
+            let relay = StreamRelay::new(response, permit, upstream, self.request, self.patience);
             return relay.begin(headers).await;
         }
         match timeout(self.patience, read_body(response)).await.unwrap_or(Err(SILENT.into())) {
@@ -134,21 +126,16 @@ impl Attempt<'_> {
     }
 
     /// The request went out, so it may have been billed.
-    fn lost(&self, upstream: &Upstream, mut permit: PermittedCall, why: &str) -> Response {
+    fn lost(&self, upstream: &UpstreamClient, mut permit: PermittedCall, why: &str) -> Response {
         let failure = broken(&upstream.name, why);
         permit.end(Outcome::Error, &failure.message);
         failure.response(self.request.api)
     }
 }
 
-pub fn broken(upstream: &str, why: &str) -> Failure {
-    let reason = format!("The upstream `{upstream}` failed: {why}");
-    Failure::new(StatusCode::BAD_GATEWAY, "upstream", reason)
-}
-
 fn whole_answer(
     api: Api,
-    upstream: &Upstream,
+    upstream: &UpstreamClient,
     mut permit: PermittedCall,
     status: StatusCode,
     headers: HeaderMap,
@@ -179,7 +166,10 @@ fn whole_answer(
                 .key_env
                 .as_ref()
                 .map_or("a call without `key_env`".into(), |name| format!("the key in {name}"));
-            Some(Failure { status, ..broken(&upstream.name, &format!("it does not accept {key}")) })
+            Some(RouterError {
+                status,
+                ..broken(&upstream.name, &format!("it does not accept {key}"))
+            })
         }
         _ if status.is_redirection() => Some(broken(
             &upstream.name,
@@ -192,16 +182,4 @@ fn whole_answer(
         return failure.response(api);
     }
     refusal(&mut permit, status, headers, upstream.key.mask_error(&body).into_owned())
-}
-
-/// Passes on an upstream's error, from which the key has been taken.
-pub fn refusal(
-    permit: &mut PermittedCall,
-    status: StatusCode,
-    headers: HeaderMap,
-    body: Vec<u8>,
-) -> Response {
-    let said = String::from_utf8_lossy(&body);
-    permit.end_unanswered(&format!("{}: {}", status.as_u16(), prefix(&said, LONGEST_ERROR)));
-    (status, headers, Body::from(body)).into_response()
 }

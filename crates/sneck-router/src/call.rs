@@ -6,29 +6,30 @@ use sneck_core::routing::{Classifier, Route, Routing};
 use sneck_proto::MAX_MESSAGE_BYTES;
 
 use crate::api::Api;
-use crate::attempt::{Attempt, is_transient};
+use crate::attempt::Attempt;
 use crate::classify::{self, Class};
-use crate::failure::Failure;
-use crate::gate::{Gate, Settings};
+use crate::failure::RouterError;
+use crate::gate::{GateLinks, RouterSettings};
 use crate::prompt::LastQuestion;
-use crate::request::Request;
-use crate::route::{Plan, Turns};
+use crate::request::ModelRequest;
+use crate::route::{RoutePlan, Turns};
+use crate::upstream::is_transient;
 
-pub struct Call<'a> {
-    pub gate: &'a Gate,
+pub struct RoutedCall<'a> {
+    pub gate: &'a GateLinks,
     pub turns: &'a Turns,
-    pub settings: &'a Settings,
-    pub request: &'a Request,
+    pub settings: &'a RouterSettings,
+    pub request: &'a ModelRequest,
 }
 
-impl Call<'_> {
-    pub async fn answer(&self) -> Result<Response, Failure> {
+impl RoutedCall<'_> {
+    pub async fn answer(&self) -> Result<Response, RouterError> {
         let Self { gate, turns, settings, request } = *self;
         let is_routed = request.model.eq_ignore_ascii_case(Routing::AUTO);
         let prompt = is_routed.then(|| LastQuestion::of(&request.json));
         let plan = &match &prompt {
             Some(prompt) => self.plan(prompt).await?,
-            None => Plan::only(Route::NAMED, &request.model),
+            None => RoutePlan::only(Route::NAMED, &request.model),
         };
         let mut last = Err(no_route());
         for model in &plan.models {
@@ -48,7 +49,7 @@ impl Call<'_> {
         last
     }
 
-    async fn plan(&self, prompt: &LastQuestion<'_>) -> Result<Plan, Failure> {
+    async fn plan(&self, prompt: &LastQuestion<'_>) -> Result<RoutePlan, RouterError> {
         let routing = &self.settings.routing;
         if prompt.in_tool_loop
             && let Some(plan) = self.turns.recall(prompt.turn, routing)
@@ -64,7 +65,7 @@ impl Call<'_> {
                 Err(why) => tracing::warn!("the prompt was classified locally: {why}"),
             }
         }
-        Plan::choose(routing, &class, prompt.bytes).ok_or_else(no_route)
+        RoutePlan::choose(routing, &class, prompt.bytes).ok_or_else(no_route)
     }
 
     async fn ask(
@@ -73,12 +74,12 @@ impl Call<'_> {
         prompt: &LastQuestion<'_>,
         local: &Class,
     ) -> Result<Class, String> {
-        let Self { gate, settings, request: &Request { api, ref headers, .. }, .. } = *self;
+        let Self { gate, settings, request: &ModelRequest { api, ref headers, .. }, .. } = *self;
         let body = classify::model::request(api, classifier, prompt.question);
-        let request = Request::parse(api, body.into()).map_err(|failure| failure.message)?;
-        let request = &Request { headers: headers.clone(), ..request };
+        let request = ModelRequest::parse(api, body.into()).map_err(|failure| failure.message)?;
+        let request = &ModelRequest { headers: headers.clone(), ..request };
         let (model, patience) = (classifier.model.as_str(), classifier.timeout);
-        let plan = &Plan::only(Route::CLASSIFIER, model);
+        let plan = &RoutePlan::only(Route::CLASSIFIER, model);
         let answer = async {
             let attempt = Attempt { gate, settings, request, plan, model, patience };
             let response = attempt.run().await.map_err(|failure| failure.message)?;
@@ -92,8 +93,8 @@ impl Call<'_> {
     }
 }
 
-fn no_route() -> Failure {
+fn no_route() -> RouterError {
     let reason =
         "No route matches `model: auto`. Name a model, or add `router.default` to the policy.";
-    Failure::new(StatusCode::BAD_REQUEST, "no-route", reason)
+    RouterError::new(StatusCode::BAD_REQUEST, "no-route", reason)
 }

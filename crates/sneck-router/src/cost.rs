@@ -5,7 +5,7 @@ use sneck_core::model::Tokens;
 use sneck_core::routing::ModelPrice;
 
 use crate::api::Api;
-use crate::request::Request;
+use crate::request::ModelRequest;
 
 const MILLION: u64 = 1_000_000;
 /// The limit on an answer whose request and model set none, so that it can be budgeted.
@@ -30,7 +30,7 @@ pub fn of(api: Api, price: &ModelPrice, tokens: &Tokens) -> Usd {
 }
 
 /// The most that the request can cost.
-pub fn most(request: &Request, price: &ModelPrice) -> Usd {
+pub fn most(request: &ModelRequest, price: &ModelPrice) -> Usd {
     let [input, read, write, write_1h, output] = rates(request.api, price);
     let reading = match (request.api, request.caches, request.caches_for_an_hour) {
         (_, _, true) => write_1h,

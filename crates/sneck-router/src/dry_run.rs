@@ -8,13 +8,13 @@ use sneck_proto::ModelCall;
 
 use crate::api::Api;
 use crate::cost;
-use crate::request::Request;
+use crate::request::ModelRequest;
 use crate::upstream;
 
 /// `None` unless the tool is `model.UPSTREAM/MODEL`, and its arguments are a chat request.
 pub fn model_call(routing: &Routing, tool: &ToolName, request: &Json) -> Option<Result<ModelCall>> {
     let (upstream, _) = routing.locate(&tool.name).filter(|_| tool.server == MODEL_SERVER)?;
-    let request = Request::parse(Api::Chat, request.to_string().into()).ok()?;
+    let request = ModelRequest::parse(Api::Chat, request.to_string().into()).ok()?;
     let cost_usd = routing.price(&tool.name).map(|price| cost::most(&request, &price));
     Some(upstream::address(upstream).and_then(|(_, host)| {
         ensure!(

@@ -8,12 +8,12 @@ use sneck_door::LinkError;
 use crate::api::Api;
 
 #[derive(Debug)]
-pub struct Failure {
+pub struct RouterError {
     pub status: StatusCode,
     pub message: String,
 }
 
-impl Failure {
+impl RouterError {
     pub fn new(status: StatusCode, rule: &str, reason: impl std::fmt::Display) -> Self {
         Self { status, message: format!("sneck: [{rule}] {reason}") }
     }
@@ -37,7 +37,7 @@ impl Failure {
     }
 }
 
-impl From<LinkError> for Failure {
+impl From<LinkError> for RouterError {
     fn from(error: LinkError) -> Self {
         let may_pass = matches!(error, LinkError::Lost(_));
         let status = if may_pass { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::FORBIDDEN };

@@ -15,29 +15,32 @@ use sneck_proto::{
 use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::api::{Api, Usage};
-use crate::catalog::Listed;
 use crate::cost;
-use crate::failure::Failure;
-use crate::upstream::{Clients, Upstream};
+use crate::failure::RouterError;
+use crate::upstream::prices::ListedPrice;
+use crate::upstream::{Clients, UpstreamClient};
 
 /// The link blocks, for microseconds as a rule. Doing that in place spares each call two
 /// hand-overs between threads.
-pub struct Gate {
+pub struct GateLinks {
     pub link: Arc<Link>,
     clients: Clients,
-    known: Mutex<(String, Option<Arc<Settings>>)>,
+    known: Mutex<(String, Option<Arc<RouterSettings>>)>,
 }
 
-pub struct Settings {
+pub struct RouterSettings {
     pub routing: Routing,
     /// In the order of the policy's; one that cannot be used says why.
-    pub upstreams: Vec<Result<Upstream, String>>,
+    pub upstreams: Vec<Result<UpstreamClient, String>>,
 }
 
-impl Settings {
+impl RouterSettings {
     /// The model's upstream, and its name there.
-    pub fn locate<'a>(&'a self, model: &'a str) -> Result<(&'a Upstream, &'a str), Failure> {
-        let unusable = |why: &str| Failure::new(StatusCode::UNAUTHORIZED, "no-upstream", why);
+    pub fn locate<'a>(
+        &'a self,
+        model: &'a str,
+    ) -> Result<(&'a UpstreamClient, &'a str), RouterError> {
+        let unusable = |why: &str| RouterError::new(StatusCode::UNAUTHORIZED, "no-upstream", why);
         let found = self.routing.locate(model).and_then(|(written, name)| {
             Some((self.upstreams.get(self.routing.upstreams.element_offset(written)?)?, name))
         });
@@ -45,7 +48,7 @@ impl Settings {
         Ok((upstream.as_ref().map_err(|why| unusable(why))?, name))
     }
 
-    pub async fn price(&self, model: &str) -> Option<Listed> {
+    pub async fn price(&self, model: &str) -> Option<ListedPrice> {
         if let Some(price) = self.routing.price(model) {
             return Some(price.into());
         }
@@ -54,13 +57,13 @@ impl Settings {
     }
 }
 
-impl Gate {
+impl GateLinks {
     pub fn new(link: Link) -> anyhow::Result<Self> {
         Ok(Self { link: Arc::new(link), clients: Clients::new()?, known: Mutex::default() })
     }
 
     /// Asked for each call, so that a saved policy holds from the next one on.
-    pub fn settings(&self) -> Result<Arc<Settings>, Failure> {
+    pub fn settings(&self) -> Result<Arc<RouterSettings>, RouterError> {
         let (known_stamp, settings) = &mut *self.known.lock();
         let GateMessage::Routing(RoutingInForce { stamp, routing }) =
             self.link.ask(&DoorMessage::Routing, known_stamp)?
@@ -70,15 +73,16 @@ impl Gate {
         if stamp != *known_stamp {
             *known_stamp = stamp;
             *settings = routing.map(|routing| {
-                let open = |it| Upstream::new(it, &self.clients).map_err(|why| format!("{why:#}"));
+                let open =
+                    |it| UpstreamClient::new(it, &self.clients).map_err(|why| format!("{why:#}"));
                 let upstreams = routing.upstreams.iter().map(open).collect();
-                Arc::new(Settings { routing: *routing, upstreams })
+                Arc::new(RouterSettings { routing: *routing, upstreams })
             });
         }
         let advice = "The policy has no `router` section. Add one to policy.yaml, such as `router: \
             { upstreams: { openrouter: { url: \"https://openrouter.ai/api/v1\", key_env: \
             OPENROUTER_API_KEY } } }`";
-        settings.clone().ok_or_else(|| Failure::new(StatusCode::FORBIDDEN, "no-router", advice))
+        settings.clone().ok_or_else(|| RouterError::new(StatusCode::FORBIDDEN, "no-router", advice))
     }
 
     /// Returns once the call is decided, recorded and reserved for, or refused.
@@ -87,7 +91,7 @@ impl Gate {
         submission: &Submission,
         request: &str,
         pricing: Pricing,
-    ) -> Result<PermittedCall, Failure> {
+    ) -> Result<PermittedCall, RouterError> {
         let mut ruling = block_in_place(|| self.link.submit(submission, request))?;
         if let Ruling::Held(held) = &ruling {
             ruling = self.hold(submission, request, held).await?;
@@ -101,7 +105,7 @@ impl Gate {
                 pricing,
                 usage: Usage::default(),
             }),
-            (Ruling::Refused(refusal), _) => Err(Failure::refused(refusal)),
+            (Ruling::Refused(refusal), _) => Err(RouterError::refused(refusal)),
             _ => Err(LinkError::Unexpected.into()),
         }
     }

@@ -7,7 +7,6 @@
 mod api;
 mod attempt;
 mod call;
-mod catalog;
 pub mod classify;
 mod cost;
 mod dry_run;

@@ -6,7 +6,7 @@ use sneck_core::Json;
 use sneck_core::json::{Outline, fold_key};
 
 use crate::api::{Api, count, present};
-use crate::failure::Failure;
+use crate::failure::RouterError;
 
 /// What a provider adds around messages and tools.
 const TEMPLATE_TOKENS: u64 = 1000;
@@ -25,7 +25,7 @@ const JUDGED: [&str; 8] = [
     "max_completion_tokens",
 ];
 
-pub struct Request {
+pub struct ModelRequest {
     pub api: Api,
     pub text: String,
     pub json: Json,
@@ -42,23 +42,24 @@ pub struct Request {
     pub caches_for_an_hour: bool,
 }
 
-impl Request {
-    pub fn parse(api: Api, body: Vec<u8>) -> Result<Self, Failure> {
-        let mut text =
-            String::from_utf8(body).map_err(|_| Failure::unreadable("the body is not UTF-8"))?;
+impl ModelRequest {
+    pub fn parse(api: Api, body: Vec<u8>) -> Result<Self, RouterError> {
+        let mut text = String::from_utf8(body)
+            .map_err(|_| RouterError::unreadable("the body is not UTF-8"))?;
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        let json = Json::parse(&text).map_err(Failure::unreadable)?;
+        let json = Json::parse(&text).map_err(RouterError::unreadable)?;
         refuse_other_readings(&json)?;
         let model = json.text("model").map(str::trim).filter(|model| is_name(model));
-        let model = model.ok_or(Failure::unreadable("`model` must be `auto` or a model's name"))?;
+        let model =
+            model.ok_or(RouterError::unreadable("`model` must be `auto` or a model's name"))?;
         if !matches!(json.get("messages"), Some(Json::Array(_))) {
-            return Err(Failure::unreadable("`messages` must be a list"));
+            return Err(RouterError::unreadable("`messages` must be a list"));
         }
         let number = |key: &str| {
             let wrong =
-                || Failure::unreadable(format!("`{key}` must be a number, and not negative"));
+                || RouterError::unreadable(format!("`{key}` must be a number, and not negative"));
             present(&json, key).map(|_| count(&json, key).ok_or_else(wrong)).transpose()
         };
         let [older, newer] = OUTPUT_LIMITS.map(number);
@@ -87,11 +88,11 @@ impl Request {
     }
 
     /// The body for an upstream that knows the model by this name.
-    pub fn for_upstream(&self, model: &str, max_output: Option<u64>) -> Result<Bytes, Failure> {
+    pub fn for_upstream(&self, model: &str, max_output: Option<u64>) -> Result<Bytes, RouterError> {
         if self.json.text("model") == Some(model) && !self.lacks_usage && max_output.is_none() {
             return Ok(self.text.clone().into());
         }
-        let outline = Outline::parse(&self.text, 2).map_err(Failure::unreadable)?;
+        let outline = Outline::parse(&self.text, 2).map_err(RouterError::unreadable)?;
         let options = self.lacks_usage.then(|| match outline.get("stream_options") {
             Some(options) => options.with(&[("include_usage", Some("true"))]),
             None => r#"{"include_usage":true}"#.into(),
@@ -112,17 +113,17 @@ fn is_name(model: &str) -> bool {
 }
 
 /// An upstream must not answer with another model, or at more length, than was judged.
-fn refuse_other_readings(request: &Json) -> Result<(), Failure> {
+fn refuse_other_readings(request: &Json) -> Result<(), RouterError> {
     for (key, _) in request.members() {
         let folded = fold_key(key);
         if folded != *key && JUDGED.contains(&folded.as_str()) {
-            return Err(Failure::unreadable(format!("write `{folded}` in lower case")));
+            return Err(RouterError::unreadable(format!("write `{folded}` in lower case")));
         }
     }
     if request.get("models").is_some_and(|models| !models.items().is_empty()) {
         let reason = "`models` would let the upstream choose a model that was not judged or \
                       budgeted; name the others in a route's `fallback`";
-        return Err(Failure::unreadable(reason));
+        return Err(RouterError::unreadable(reason));
     }
     Ok(())
 }

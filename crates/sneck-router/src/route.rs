@@ -10,13 +10,13 @@ use crate::classify::Class;
 const REMEMBERED_TURNS: usize = 4096;
 
 #[derive(Clone)]
-pub struct Plan {
+pub struct RoutePlan {
     pub route: String,
     pub class: Option<(Task, Complexity)>,
     pub models: Vec<String>,
 }
 
-impl Plan {
+impl RoutePlan {
     pub fn only(route: &str, model: &str) -> Self {
         Self { route: route.into(), class: None, models: vec![model.into()] }
     }
@@ -41,17 +41,17 @@ fn hold(conditions: &Conditions, class: &Class, bytes: usize) -> bool {
 /// The plans of recent turns, each with the model that answered put first. When the newer of the
 /// two maps is full, the older is forgotten.
 #[derive(Default)]
-pub struct Turns(Mutex<[HashMap<u64, Plan>; 2]>);
+pub struct Turns(Mutex<[HashMap<u64, RoutePlan>; 2]>);
 
 impl Turns {
     /// A model that the policy has since taken out of its routes is not kept.
-    pub fn recall(&self, turn: u64, routing: &Routing) -> Option<Plan> {
+    pub fn recall(&self, turn: u64, routing: &Routing) -> Option<RoutePlan> {
         let mut plan = self.0.lock().iter().find_map(|plans| plans.get(&turn))?.clone();
         plan.models.retain(|model| routing.routes.iter().any(|route| route.models.contains(model)));
         Some(plan).filter(|plan| !plan.models.is_empty())
     }
 
-    pub fn remember(&self, turn: u64, plan: &Plan, answered: &String) {
+    pub fn remember(&self, turn: u64, plan: &RoutePlan, answered: &String) {
         let mut plan = plan.clone();
         plan.models.sort_by_key(|model| model != answered);
         let [newer, older] = &mut *self.0.lock();

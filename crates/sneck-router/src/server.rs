@@ -18,10 +18,10 @@ use tokio::runtime::Runtime;
 use tokio::task::{JoinHandle, block_in_place};
 
 use crate::api::Api;
-use crate::call::Call;
-use crate::failure::Failure;
-use crate::gate::Gate;
-use crate::request::Request;
+use crate::call::RoutedCall;
+use crate::failure::RouterError;
+use crate::gate::GateLinks;
+use crate::request::ModelRequest;
 use crate::route::Turns;
 use crate::upstream::forwarded_headers;
 
@@ -38,7 +38,7 @@ pub struct Router {
 
 struct Shared {
     token: Token,
-    gate: Gate,
+    gate: GateLinks,
     turns: Turns,
 }
 
@@ -52,7 +52,7 @@ impl Router {
     ) -> Result<Self> {
         let identity =
             Identity { agent, door: DoorKind::Router, conversation: None, server: None, cwd };
-        let gate = Gate::new(Link::open(home, identity)?)?;
+        let gate = GateLinks::new(Link::open(home, identity)?)?;
         let settings = gate.settings().map_err(|failure| {
             anyhow!("{}", failure.message.strip_prefix("sneck: ").unwrap_or(&failure.message))
         })?;
@@ -91,14 +91,14 @@ async fn handle(State(shared): State<Arc<Shared>>, request: HttpRequest) -> Resp
     let answer = match (request.method(), api) {
         _ if !shared.admits(request.headers()) => {
             let reason = "Use the router's SNECK_TOKEN as the API key.";
-            Err(Failure::new(StatusCode::UNAUTHORIZED, "token", reason))
+            Err(RouterError::new(StatusCode::UNAUTHORIZED, "token", reason))
         }
         (&Method::POST, Some(api)) => shared.call(api, request).await,
         (&Method::GET, None) if path == "/models" => shared.models(),
         _ => {
             let reason = "The router serves POST /v1/chat/completions, /v1/messages and \
                           /v1/messages/count_tokens, and GET /v1/models.";
-            Err(Failure::new(StatusCode::NOT_FOUND, "unknown-endpoint", reason))
+            Err(RouterError::new(StatusCode::NOT_FOUND, "unknown-endpoint", reason))
         }
     };
     answer.unwrap_or_else(|failure| failure.response(api.unwrap_or(Api::Chat)))
@@ -110,27 +110,27 @@ impl Shared {
         self.token.is_bearer_in(headers) || key.is_some_and(|key| self.token.is(key.trim()))
     }
 
-    async fn call(&self, api: Api, request: HttpRequest) -> Result<Response, Failure> {
+    async fn call(&self, api: Api, request: HttpRequest) -> Result<Response, RouterError> {
         let (head, body) = request.into_parts();
         let body = axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| {
             let reason = "The request is over the limit of 50 MiB, or was cut short.";
-            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too-large", reason)
+            RouterError::new(StatusCode::PAYLOAD_TOO_LARGE, "too-large", reason)
         })?;
         let (request, settings) = block_in_place(|| {
-            Ok::<_, Failure>((Request::parse(api, body.into())?, self.gate.settings()?))
+            Ok::<_, RouterError>((ModelRequest::parse(api, body.into())?, self.gate.settings()?))
         })?;
-        let request = Request {
+        let request = ModelRequest {
             headers: forwarded_headers(api, &head.headers, self.token.reveal()),
             query: head.uri.query().map(String::from),
             ..request
         };
-        Call { gate: &self.gate, turns: &self.turns, settings: &settings, request: &request }
+        RoutedCall { gate: &self.gate, turns: &self.turns, settings: &settings, request: &request }
             .answer()
             .await
     }
 
     /// Those that the policy names, with the members that either API's clients read.
-    fn models(&self) -> Result<Response, Failure> {
+    fn models(&self) -> Result<Response, RouterError> {
         let settings = block_in_place(|| self.gate.settings())?;
         let Routing { routes, prices, baseline, .. } = &settings.routing;
         let routed = routes.iter().flat_map(|route| &route.models);

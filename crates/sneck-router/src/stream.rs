@@ -6,26 +6,29 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use sneck_core::text::prefix;
 use sneck_core::{Json, Outcome};
 use sneck_http::sse::Decoder;
 use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
 use crate::api::{Api, Usage, error_status, present};
-use crate::attempt::{SILENT, broken, refusal};
+use crate::failure::RouterError;
 use crate::gate::PermittedCall;
-use crate::request::Request;
-use crate::upstream::{Key, Upstream, cause};
+use crate::request::ModelRequest;
+use crate::upstream::{ApiKey, UpstreamClient, cause};
 
+const LONGEST_ERROR: usize = 2000;
+pub const SILENT: &str = "it stayed silent past the timeout";
 const TOO_LONG: &str = "one of its events is over the limit of 64 MiB";
 
 /// Dropping it, as happens when the client leaves, closes the upstream's connection.
-pub struct Relay {
+pub struct StreamRelay {
     response: reqwest::Response,
     permit: PermittedCall,
     api: Api,
     upstream: String,
-    key: Key,
+    key: ApiKey,
     patience: Duration,
     /// The client did not ask for the chunk with the usage, and may trip over its empty `choices`.
     hides_usage: bool,
@@ -34,11 +37,11 @@ pub struct Relay {
     partial: Vec<u8>,
     ready: Vec<u8>,
     usage: Usage,
-    progress: Progress,
+    progress: StreamProgress,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Progress {
+enum StreamProgress {
     Waiting,
     Answering,
     /// The model has stopped; its usage and the last event may still come.
@@ -46,18 +49,18 @@ enum Progress {
     Ended,
 }
 
-enum Fault {
+enum StreamError {
     /// An event of the upstream's own, with the status that it stands for.
     Said(StatusCode, String),
     Cut(String),
 }
 
-impl Relay {
+impl StreamRelay {
     pub fn new(
         response: reqwest::Response,
         permit: PermittedCall,
-        upstream: &Upstream,
-        request: &Request,
+        upstream: &UpstreamClient,
+        request: &ModelRequest,
         patience: Duration,
     ) -> Self {
         Self {
@@ -72,23 +75,23 @@ impl Relay {
             partial: Vec::new(),
             ready: Vec::new(),
             usage: Usage::default(),
-            progress: Progress::Waiting,
+            progress: StreamProgress::Waiting,
         }
     }
 
     /// Sends the client nothing until the first event, so that until then another model can be tried.
     pub async fn begin(mut self, mut headers: HeaderMap) -> Response {
-        while self.progress == Progress::Waiting {
+        while self.progress == StreamProgress::Waiting {
             self.ready.clear();
             match self.read().await {
                 Ok(()) => {}
-                Err(fault) if self.progress > Progress::Waiting => self.fail(fault),
-                Err(Fault::Said(status, error)) => {
+                Err(fault) if self.progress > StreamProgress::Waiting => self.fail(fault),
+                Err(StreamError::Said(status, error)) => {
                     headers
                         .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
                     return refusal(&mut self.permit, status, headers, error.into());
                 }
-                Err(Fault::Cut(why)) => {
+                Err(StreamError::Cut(why)) => {
                     let failure = broken(&self.upstream, &why);
                     self.permit.end(Outcome::Error, &failure.message);
                     return failure.response(self.api);
@@ -97,7 +100,7 @@ impl Relay {
         }
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         let chunks = futures_util::stream::unfold(self, |mut relay| async move {
-            while relay.ready.is_empty() && relay.progress < Progress::Ended {
+            while relay.ready.is_empty() && relay.progress < StreamProgress::Ended {
                 relay.read().await.unwrap_or_else(|fault| relay.fail(fault));
             }
             if relay.ready.is_empty() {
@@ -114,14 +117,14 @@ impl Relay {
         let _ended = timeout(Duration::from_secs(1), self.response.chunk()).await;
     }
 
-    async fn read(&mut self) -> Result<(), Fault> {
+    async fn read(&mut self) -> Result<(), StreamError> {
         let chunk = timeout(self.patience, self.response.chunk()).await;
         let chunk = chunk.map_err(|_| SILENT.into()).and_then(|chunk| chunk.map_err(cause));
-        let Some(chunk) = chunk.map_err(Fault::Cut)? else {
+        let Some(chunk) = chunk.map_err(StreamError::Cut)? else {
             // Some servers leave out the last event, or the blank line after it.
             self.take(b"\n\n")?;
-            if self.progress < Progress::Answered {
-                return Err(Fault::Cut("its stream ended before the answer did".into()));
+            if self.progress < StreamProgress::Answered {
+                return Err(StreamError::Cut("its stream ended before the answer did".into()));
             }
             self.end();
             return Ok(());
@@ -129,12 +132,12 @@ impl Relay {
         self.take(&chunk)
     }
 
-    fn take(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
         for line in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             self.partial.extend_from_slice(line);
             let event =
                 self.decoder.feed(line).ok().filter(|_| self.partial.len() < MAX_MESSAGE_BYTES);
-            let event = event.ok_or_else(|| Fault::Cut(TOO_LONG.into()))?.pop();
+            let event = event.ok_or_else(|| StreamError::Cut(TOO_LONG.into()))?.pop();
             let is_between_events = self.partial == b"\n"
                 || self.partial.ends_with(b"\n\n")
                 || self.partial.ends_with(b"\n\r\n");
@@ -149,7 +152,7 @@ impl Relay {
     }
 
     /// False if the event is not for the client.
-    fn hear(&mut self, data: &str) -> Result<bool, Fault> {
+    fn hear(&mut self, data: &str) -> Result<bool, StreamError> {
         let event = Json::parse(data).unwrap_or_default();
         let kind = event.text("type");
         let choices = event.get("choices").map_or(&[][..], Json::items);
@@ -157,7 +160,7 @@ impl Relay {
         if let Some(status) = error_status(&event) {
             self.permit.usage.take(self.api, &event);
             let masked = self.key.mask_error(event.to_string().as_bytes()).into_owned();
-            return Err(Fault::Said(status, String::from_utf8_lossy(&masked).into_owned()));
+            return Err(StreamError::Said(status, String::from_utf8_lossy(&masked).into_owned()));
         }
         if data.trim() == "[DONE]" || kind == Some("message_stop") {
             if self.api == Api::Chat {
@@ -165,30 +168,32 @@ impl Relay {
             }
             // Before the client sees the end, so that its next call finds the budget settled.
             self.end();
-        } else if self.progress < Progress::Ended && !data.is_empty() && kind != Some("ping") {
-            let has_stopped = self.progress == Progress::Answered && choices.is_empty()
+        } else if self.progress < StreamProgress::Ended && !data.is_empty() && kind != Some("ping")
+        {
+            let has_stopped = self.progress == StreamProgress::Answered && choices.is_empty()
                 || kind == Some("message_delta")
                 || choices.iter().any(|choice| present(choice, "finish_reason").is_some());
             if has_stopped && has_usage {
                 self.permit.usage = self.usage;
             }
-            if has_stopped || self.progress == Progress::Waiting {
-                self.progress = if has_stopped { Progress::Answered } else { Progress::Answering };
+            if has_stopped || self.progress == StreamProgress::Waiting {
+                self.progress =
+                    if has_stopped { StreamProgress::Answered } else { StreamProgress::Answering };
             }
         }
         Ok(!(self.hides_usage && has_usage && choices.is_empty()))
     }
 
     fn end(&mut self) {
-        self.progress = Progress::Ended;
+        self.progress = StreamProgress::Ended;
         self.permit.end(Outcome::Ok, "");
     }
 
     /// Ends with an error event, so that an SDK does not take half an answer for a whole one.
-    fn fail(&mut self, fault: Fault) {
+    fn fail(&mut self, fault: StreamError) {
         let error = match fault {
-            Fault::Said(_, error) => error,
-            Fault::Cut(why) => {
+            StreamError::Said(_, error) => error,
+            StreamError::Cut(why) => {
                 let failure = broken(&self.upstream, &why);
                 self.api.error_body(failure.status, &failure.message)
             }
@@ -196,6 +201,23 @@ impl Relay {
         self.permit.end(Outcome::Error, &error);
         let name = if self.api == Api::Chat { "" } else { "event: error\n" };
         self.ready.extend(format!("{name}data: {error}\n\n").into_bytes());
-        self.progress = Progress::Ended;
+        self.progress = StreamProgress::Ended;
     }
+}
+
+pub fn broken(upstream: &str, why: &str) -> RouterError {
+    let reason = format!("The upstream `{upstream}` failed: {why}");
+    RouterError::new(StatusCode::BAD_GATEWAY, "upstream", reason)
+}
+
+/// Passes on an upstream's error, from which the key has been taken.
+pub fn refusal(
+    permit: &mut PermittedCall,
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Vec<u8>,
+) -> Response {
+    let said = String::from_utf8_lossy(&body);
+    permit.end_unanswered(&format!("{}: {}", status.as_u16(), prefix(&said, LONGEST_ERROR)));
+    (status, headers, Body::from(body)).into_response()
 }

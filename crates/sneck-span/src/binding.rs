@@ -52,7 +52,7 @@ pub struct Binding {
 
 /// What one serving added to a binding, to be stored. It holds no code.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Grant {
+pub struct ServedRecord {
     leaves: BTreeSet<ReceiptLeaf>,
     runs: BTreeSet<u64>,
 }
@@ -60,7 +60,7 @@ pub struct Grant {
 /// Text that a binding now authorises.
 pub struct Served {
     shown: Vec<Value>,
-    grant: Grant,
+    grant: ServedRecord,
     served_bytes: u64,
     file_bytes: u64,
     binding: Hash,
@@ -73,7 +73,7 @@ impl Binding {
         redact: impl Fn(&str) -> Redacted,
         indexed: &Fingerprints,
     ) -> Served {
-        let mut grant = Grant { leaves: BTreeSet::new(), runs: BTreeSet::new() };
+        let mut grant = ServedRecord { leaves: BTreeSet::new(), runs: BTreeSet::new() };
         let (mut shown, mut all_text, mut served_bytes) = (Vec::new(), String::new(), 0);
         let (mut pool, mut files) = (HashMap::<String, String>::new(), HashMap::new());
         for Excerpt { path, first, last, symbol, text, file_bytes } in excerpts {
@@ -106,7 +106,7 @@ impl Binding {
     }
 
     /// Takes in again what an earlier [`Self::serve`] added.
-    pub fn restore(&mut self, grant: Grant) {
+    pub fn restore(&mut self, grant: ServedRecord) {
         self.runs.extend(grant.runs);
         for leaf in grant.leaves {
             self.leaves.entry(leaf.path.clone()).or_default().insert(leaf);
@@ -131,7 +131,7 @@ impl Binding {
 }
 
 impl Served {
-    pub fn grant(&self) -> &Grant {
+    pub fn grant(&self) -> &ServedRecord {
         &self.grant
     }
 

@@ -24,7 +24,7 @@ mod tests;
 mod tokens;
 mod tripwire;
 
-pub use binding::{Binding, Grant, Served};
+pub use binding::{Binding, Served, ServedRecord};
 pub use fingerprints::Fingerprints;
 pub use index::{Index, IndexSummary, Staleness};
 pub use packed::PackedNumbers;

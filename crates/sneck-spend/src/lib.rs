@@ -14,7 +14,7 @@ mod rail;
 mod terms;
 
 pub use bolt11::Invoice;
-pub use evm::token::{Token, Tokens};
+pub use evm::token::{Erc20, KnownTokens};
 pub use mandate::{Cleared, Mandate, Pinned, issue_binding};
 pub use money::{Amount, Money};
 pub use rail::Rail;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sneck_core::Json;
 
 use crate::credential::{self, CONTEXT, DidKey};
-use crate::{Amount, Money, Payment, Refusal, Rule, Terms, Tokens, quoted};
+use crate::{Amount, KnownTokens, Money, Payment, Refusal, Rule, Terms, quoted};
 
 const MANDATE_TYPE: &str = "ObserverDelegationCredential";
 const BINDING_TYPE: &str = "WalletBindingCredential";
@@ -31,7 +31,7 @@ pub struct Mandate {
     /// While both it and the wallet's binding are valid.
     pub valid: Range<Timestamp>,
     pub terms: Terms,
-    pub tokens: Tokens,
+    pub tokens: KnownTokens,
     wallet: String,
     revoked: bool,
 }
@@ -78,7 +78,7 @@ impl Mandate {
             revoked: pinned.revoked.contains(&id),
             id,
             valid: valid.start.max(bound.start)..valid.end.min(bound.end),
-            tokens: Tokens::with(&terms.tokens),
+            tokens: KnownTokens::with(&terms.tokens),
             terms,
             wallet: pinned.wallet.clone(),
         })

@@ -7,7 +7,7 @@ use sneck_core::Json;
 
 use crate::evm::{Address, from_hex};
 use crate::money::DECIMALS;
-use crate::{Amount, Money, Rail, Token, quoted, scalar};
+use crate::{Amount, Erc20, Money, Rail, quoted, scalar};
 
 const SCOPE_MEMBERS: &[&str] = &[
     "allowed_rails",
@@ -36,7 +36,7 @@ pub struct Terms {
     pub allowed_payees: Option<Vec<String>>,
     pub blocked_payees: Vec<String>,
     pub categories: Option<Vec<String>>,
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<Erc20>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -182,9 +182,9 @@ fn texts(scope: &Json, key: &str) -> Result<Option<Vec<String>>, String> {
     scope.get(key).map(read).transpose().map_err(|_| format!("has no list of names in `{key}`"))
 }
 
-fn tokens(scope: &Json) -> Result<Vec<Token>, String> {
+fn tokens(scope: &Json) -> Result<Vec<Erc20>, String> {
     let Some(listed) = scope.get("tokens") else { return Ok(Vec::new()) };
-    let mut tokens: Vec<Token> = serde_json::from_str(&listed.to_string())
+    let mut tokens: Vec<Erc20> = serde_json::from_str(&listed.to_string())
         .map_err(|error| format!("has a bad token: {error}"))?;
     for token in &mut tokens {
         let named = Money::parse("0", &token.currency).ok().filter(|it| {

@@ -15,7 +15,9 @@ pub fn surroundings(home: &Home, cwd: &Path, server_command: &[String]) -> Surro
     Surroundings {
         moved: moved::known(home, user_home.as_deref()),
         sneck_home: text(resolved(home.gate_path())),
-        sneck_binary: crate::own_binary().map(|it| text(resolved(&it))).unwrap_or_default(),
+        sneck_binary: sneck_os::process::installed_binary()
+            .map(|it| text(resolved(&it)))
+            .unwrap_or_default(),
         ..of_user(user_home.as_deref(), cwd, server_command)
     }
 }

@@ -1,7 +1,6 @@
 //! The `spend` folder in the gate's home: keys, credentials, and what must outlast the database.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -52,11 +51,8 @@ impl SpendFolder {
 
     /// Whole and on disk, or not at all.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(self.0.join(name))?;
-        Ok(File::open(&self.0)?.sync_all()?)
+        sneck_os::file::replace(&self.0.join(name), text)?;
+        Ok(sneck_os::file::sync_folder(&self.0)?)
     }
 
     pub fn save(&self, name: &str, value: &impl Serialize) -> Result<()> {

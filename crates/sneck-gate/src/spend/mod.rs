@@ -23,7 +23,7 @@ use sneck_engine::{Debit, Funds, PERMIT_LIFETIME};
 use sneck_proto::{LedgerState, Price, Secret, SpendAnswer, SpendMessage};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
 use sneck_spend::evm::Address;
-use sneck_spend::{Invoice, Once, Refusal, Rule, Tokens};
+use sneck_spend::{Invoice, KnownTokens, Once, Refusal, Rule};
 
 use crate::Gate;
 
@@ -111,7 +111,7 @@ pub fn serve_door(gate: &Gate, door: u32, message: SpendMessage) -> Result<Spend
         }
         SpendMessage::Quote(challenge) => {
             let mandate = SpendFolder::of(&gate.home).mandate().ok();
-            let tokens = &mandate.map_or_else(|| Tokens::with(&[]), |(it, _)| it.tokens);
+            let tokens = &mandate.map_or_else(|| KnownTokens::with(&[]), |(it, _)| it.tokens);
             let now = seconds(jiff::Timestamp::now());
             let payer = Payer { address: Address([0; 20]), tokens, now, nonce: [0; 32] };
             let mut offered = offers(&challenge, &payer).into_iter();

@@ -102,7 +102,7 @@ fn init(gate: &Gate, folder: &SpendFolder, setup: SpendSetup) -> Result<String> 
     let done = format!("mandate {} of {} is in force", owner.mandate, owner.pinned.principal);
     ledger::adopt(gate, &staged, done.clone())?;
     std::fs::rename(draft.keep(), &folder.0).context("the keys cannot be put in place")?;
-    std::fs::File::open(gate.home.path())?.sync_all()?;
+    sneck_os::file::sync_folder(gate.home.path())?;
     Ok(done)
 }
 

@@ -13,10 +13,10 @@ use crate::remote::Remote;
 pub struct Conversation {
     pub relay: Arc<Relay>,
     pub streams: Arc<Streams>,
-    pub server: Server,
+    pub server: Connected,
 }
 
-pub enum Server {
+pub enum Connected {
     Program(Program),
     Remote(Arc<Remote>),
 }
@@ -58,8 +58,8 @@ impl Conversation {
         self.relay.close_server_input();
         self.streams.close();
         match &self.server {
-            Server::Program(program) => program.end().await,
-            Server::Remote(remote) => remote.close().await,
+            Connected::Program(program) => program.end().await,
+            Connected::Remote(remote) => remote.close().await,
         }
     }
 }

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use sneck_door::{Home, Identity, Keeping, Link};
 use tokio::runtime::Handle;
 
-use super::Upstream;
-use super::conversation::{Conversation, Server};
+use super::Backend;
+use super::conversation::{Connected, Conversation};
 use super::program::Program;
 use super::streams::Streams;
 use crate::lines::Sink;
@@ -29,14 +29,14 @@ const DRAIN_ON_SIGNAL: Duration = Duration::from_secs(5);
 const STOPPING: &str = "sneck: [stopping] the door was told to stop";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Key {
+pub enum ConversationKey {
     /// The `Mcp-Session-Id` that the door gave out.
     Session(String),
     /// Revision 2026-07-28 has no sessions, so requests are grouped by what they say of themselves.
     Stateless { name: Option<String>, client: String },
 }
 
-enum Behind {
+enum Prepared {
     Command { launcher: Vec<OsString>, words: Vec<String> },
     Remote(Arc<Endpoint>),
 }
@@ -46,18 +46,18 @@ pub struct Conversations {
     pub mirrors: Arc<Mirrors>,
     home: Home,
     identity: Identity,
-    behind: Behind,
+    behind: Prepared,
     door: String,
-    open: Mutex<HashMap<Key, Arc<Conversation>>>,
+    open: Mutex<HashMap<ConversationKey, Arc<Conversation>>>,
     /// Held while one is opened. True once the door is stopping.
     turn: Arc<tokio::sync::Mutex<bool>>,
 }
 
 impl Conversations {
-    pub fn new(home: &Home, identity: Identity, upstream: Upstream) -> Result<Self> {
+    pub fn new(home: &Home, identity: Identity, upstream: Backend) -> Result<Self> {
         let behind = match upstream {
-            Upstream::Command { launcher, words } => Behind::Command { launcher, words },
-            Upstream::Remote(target) => Behind::Remote(Endpoint::new(home, *target)?),
+            Backend::Command { launcher, words } => Prepared::Command { launcher, words },
+            Backend::Remote(target) => Prepared::Remote(Endpoint::new(home, *target)?),
         };
         let (mirrors, open, turn) = Default::default();
         Ok(Self {
@@ -71,7 +71,7 @@ impl Conversations {
         })
     }
 
-    pub fn find(&self, key: &Key) -> Option<Arc<Conversation>> {
+    pub fn find(&self, key: &ConversationKey) -> Option<Arc<Conversation>> {
         let open = self.open.lock();
         open.get(key).filter(|conversation| conversation.streams.touch()).cloned()
     }
@@ -80,7 +80,7 @@ impl Conversations {
     /// is a refusal's text.
     pub async fn find_or_open(
         self: &Arc<Self>,
-        key: &Key,
+        key: &ConversationKey,
         name: Option<&str>,
     ) -> Result<Arc<Conversation>, String> {
         if let Some(conversation) = self.find(key) {
@@ -99,7 +99,11 @@ impl Conversations {
         opening.await.unwrap_or_else(|_| Err(STOPPING.to_owned()))
     }
 
-    fn open(&self, key: Key, name: Option<String>) -> Result<Arc<Conversation>, String> {
+    fn open(
+        &self,
+        key: ConversationKey,
+        name: Option<String>,
+    ) -> Result<Arc<Conversation>, String> {
         if self.make_room() >= MAX_OPEN {
             return Err(format!(
                 "sneck: [overloaded] {MAX_OPEN} conversations are open; end one, or wait a minute"
@@ -110,14 +114,14 @@ impl Conversations {
             None => format!("http {} {key:?}", self.door),
         };
         let command =
-            if let Behind::Command { words, .. } = &self.behind { words.as_slice() } else { &[] };
+            if let Prepared::Command { words, .. } = &self.behind { words.as_slice() } else { &[] };
         let identity = Identity { conversation: Some(tie), ..self.identity.clone() };
         let link = Link::open_for_server(&self.home, identity, command)
             .map_err(|error| error.refusal())?;
         let conversation =
-            self.connect(link, matches!(key, Key::Stateless { .. })).map_err(|error| {
-                format!("sneck: [server-gone] the server could not start: {error:#}")
-            })?;
+            self.connect(link, matches!(key, ConversationKey::Stateless { .. })).map_err(
+                |error| format!("sneck: [server-gone] the server could not start: {error:#}"),
+            )?;
         // In a sandbox, all doors share the session of its run.
         if name.is_none() && !matches!(self.home.keeping(), Keeping::Confined) {
             conversation.relay.link.stands_alone();
@@ -133,15 +137,15 @@ impl Conversations {
         let client = Sink::carried_by(move |line| routed.route(line));
         let relay_to = |server| Relay::new(link, name.clone(), client, server);
         let (server, relay) = match &self.behind {
-            Behind::Command { launcher, words } => {
+            Prepared::Command { launcher, words } => {
                 let (program, relay) = Program::start(launcher, words, name, &streams, relay_to)?;
-                (Server::Program(program), relay)
+                (Connected::Program(program), relay)
             }
-            Behind::Remote(endpoint) => {
+            Prepared::Remote(endpoint) => {
                 let remote = Remote::new(Arc::clone(endpoint), Handle::current());
                 let relay = relay_to(remote.sink());
                 remote.tell_relay(&relay);
-                (Server::Remote(remote), relay)
+                (Connected::Remote(remote), relay)
             }
         };
         Ok(Arc::new(Conversation { relay, streams, server }))
@@ -154,7 +158,7 @@ impl Conversations {
         let idle = open.iter().filter_map(|(key, it)| Some((it.streams.idle_for()?, key.clone())));
         let mut idle: Vec<_> = idle.filter(|(time, _)| *time > IDLE_AFTER).collect();
         idle.sort_by_key(|(time, _)| *time);
-        let usual = if matches!(self.behind, Behind::Command { .. }) {
+        let usual = if matches!(self.behind, Prepared::Command { .. }) {
             IDLE_PROGRAMS
         } else {
             IDLE_REMOTES
@@ -169,7 +173,7 @@ impl Conversations {
         open.len()
     }
 
-    pub fn end(&self, key: &Key) {
+    pub fn end(&self, key: &ConversationKey) {
         let Some(ended) = self.open.lock().remove(key) else { return };
         tokio::spawn(
             async move { ended.end("sneck: [stopping] the conversation has ended").await },

@@ -28,7 +28,7 @@ use crate::remote::Target;
 const WORKERS: usize = 4;
 
 /// The server behind the door.
-pub enum Upstream {
+pub enum Backend {
     /// `launcher` is the words that start a sandbox, if any.
     Command {
         launcher: Vec<OsString>,
@@ -41,7 +41,7 @@ pub enum Upstream {
 pub fn listen(
     home: &Home,
     identity: Identity,
-    upstream: Upstream,
+    upstream: Backend,
     port: u16,
     token: Token,
     ready: impl FnOnce(SocketAddr) -> std::io::Result<()>,

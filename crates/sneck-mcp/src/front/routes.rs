@@ -16,13 +16,13 @@ use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
 use super::conversation::Conversation;
-use super::conversations::{Conversations, Key};
+use super::conversations::{ConversationKey, Conversations};
 use super::respond;
 use crate::answers::{PEER_GONE, REFUSED};
 use crate::lines::one_line;
 use crate::message::{
-    CLIENT_CAPABILITIES, HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, Id, Kind,
-    METHOD_NOT_FOUND, Message, PROTOCOL_VERSION, Rejection,
+    CLIENT_CAPABILITIES, HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, Id, METHOD_NOT_FOUND,
+    Message, MessageKind, PROTOCOL_VERSION, Rejection,
 };
 use crate::mirror::{LAST_EVENT, SESSION, VERSION, media_type};
 
@@ -146,7 +146,7 @@ impl HttpRequest {
             Ok(message) => message,
             Err(rejection) => return Ok(self.reject(&line, &rejection)),
         };
-        let id = if let Kind::Request(id) = &message.kind { Some(id) } else { None };
+        let id = if let MessageKind::Request(id) = &message.kind { Some(id) } else { None };
         Ok(self.take(id, &message).await.unwrap_or_else(|refusal| refusal.to(id)))
     }
 
@@ -180,9 +180,14 @@ impl HttpRequest {
         let key = if is_modern {
             let client = message.meta(CLIENT_INFO).map(|info| info.decode()).unwrap_or_default();
             let client = client.text("name").filter(|_| name.is_none()).unwrap_or_default();
-            Key::Stateless { name: name.clone(), client: prefix(client, 200).to_owned() }
+            ConversationKey::Stateless {
+                name: name.clone(),
+                client: prefix(client, 200).to_owned(),
+            }
         } else if message.method == "initialize" && id.is_some() {
-            Key::Session(crate::random_id("").map_err(|error| unavailable(error.to_string()))?)
+            ConversationKey::Session(
+                crate::random_id("").map_err(|error| unavailable(error.to_string()))?,
+            )
         } else {
             let (_, conversation) = self.session()?;
             return self.relay(&conversation, id, message, None).await;
@@ -201,7 +206,7 @@ impl HttpRequest {
         conversation: &Arc<Conversation>,
         id: Option<&Id>,
         message: &Message<'_>,
-        opened: Option<&Key>,
+        opened: Option<&ConversationKey>,
     ) -> Result<Response, HttpRefusal> {
         let Some(id) = id else {
             conversation.tell(message);
@@ -241,7 +246,7 @@ impl HttpRequest {
         };
         match opened {
             Some(key) if is_over => self.conversations.end(key),
-            Some(Key::Session(id)) => {
+            Some(ConversationKey::Session(id)) => {
                 response.headers_mut().extend(HeaderValue::try_from(id).map(|id| (SESSION, id)));
             }
             _ => {}
@@ -253,10 +258,10 @@ impl HttpRequest {
         self.header(VERSION).is_none_or(|version| SESSION_VERSIONS.contains(&version))
     }
 
-    fn session(&self) -> Result<(Key, Arc<Conversation>), HttpRefusal> {
+    fn session(&self) -> Result<(ConversationKey, Arc<Conversation>), HttpRefusal> {
         let missing =
             || bad(INVALID_REQUEST, "there is no Mcp-Session-Id; begin with `initialize`");
-        let key = Key::Session(self.header(SESSION).ok_or_else(missing)?.to_owned());
+        let key = ConversationKey::Session(self.header(SESSION).ok_or_else(missing)?.to_owned());
         let conversation = self.conversations.find(&key).ok_or_else(|| {
             let why = "sneck: [no-session] this session has ended; begin anew with `initialize`";
             HttpRefusal(StatusCode::NOT_FOUND, PEER_GONE, why.into())

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use sneck_core::json::Outline;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::message::{Id, Kind, Message};
+use crate::message::{Id, Message, MessageKind};
 use crate::mirror::Mirrors;
 
 const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
@@ -88,7 +88,7 @@ impl StreamSender {
     }
 
     fn send(&self, line: String, message: &Message<'_>) {
-        let is_reply = matches!(message.kind, Kind::Reply(_));
+        let is_reply = matches!(message.kind, MessageKind::Reply(_));
         let limit = if self.is_read() { MAX_BEHIND } else { MAX_UNATTENDED };
         if is_reply || self.1.behind.load(Relaxed) < limit {
             self.1.behind.fetch_add(line.len(), Relaxed);
@@ -236,7 +236,7 @@ impl Streams {
     pub fn route(&self, line: &str) {
         let Ok(message) = Message::parse(line) else { return };
         let mut table = self.table.lock();
-        if let Kind::Reply(id) = &message.kind {
+        if let MessageKind::Reply(id) = &message.kind {
             let Some(stream) = table.remove(id) else { return };
             drop(table);
             if self.is_modern && stream.method == "tools/list" {
@@ -293,7 +293,7 @@ impl StreamTable {
 impl Stream {
     fn as_the_client_knows(&self, message: &Message<'_>) -> String {
         let Some(id) = self.own_id.as_deref() else { return message.line.to_owned() };
-        let key = if matches!(message.kind, Kind::Reply(_)) { "result" } else { "params" };
+        let key = if matches!(message.kind, MessageKind::Reply(_)) { "result" } else { "params" };
         let content = message.outline.get(key);
         let restored = content.and_then(|content| match &self.own_progress {
             Some(token) if key == "params" && content.get(PROGRESS).is_some() => {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use sneck_proto::{Ruling, Submission};
 
-use super::{Call, Relay, Side, Stage, subject};
+use super::{ActionRequest, Relay, Requester, Stage, subject};
 use crate::lines::{Line, Lines};
-use crate::message::{Id, Kind, Message};
+use crate::message::{Id, Message, MessageKind};
 
 /// Bounds how long the first call waits for the rulings on the others.
 const MAX_CALLS: usize = 32;
@@ -18,7 +18,7 @@ const MAX_LINE_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 struct Batch {
-    calls: Vec<Call>,
+    calls: Vec<ActionRequest>,
     submissions: Vec<(Submission, String)>,
 }
 
@@ -50,12 +50,12 @@ impl Relay {
                 None => self.take_from_client(line),
             };
         };
-        if !self.is_malformed_action(Side::Client, call)
-            && let Some(request) = self.admit(Side::Client, id, call, Stage::Judging)
+        if !self.is_malformed_action(Requester::Client, call)
+            && let Some(request) = self.admit(Requester::Client, id, call, Stage::Judging)
         {
             let submission = self.submission(call);
             batch.submissions.push((submission.clone(), subject(call).into()));
-            batch.calls.push(Call { request, submission, line: call.line.into() });
+            batch.calls.push(ActionRequest { request, submission, line: call.line.into() });
         }
     }
 
@@ -74,8 +74,8 @@ impl Relay {
 
 /// The id of a request that is an action, and continues no earlier one.
 fn first_leg<'a>(message: &'a Message<'_>) -> Option<&'a Id> {
-    let Kind::Request(id) = &message.kind else { return None };
-    let is_action = Side::Client.action_methods().contains(&message.method.as_str());
+    let MessageKind::Request(id) = &message.kind else { return None };
+    let is_action = Requester::Client.action_methods().contains(&message.method.as_str());
     let continues = message.param("requestState").or(message.param("inputResponses")).is_some();
     (is_action && !continues).then_some(id)
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sneck_core::Json;
 use sneck_proto::{DoorMessage, Held};
 
-use super::{Call, Relay, Side, Stage, subject};
+use super::{ActionRequest, Relay, Requester, Stage, subject};
 use crate::answers;
 use crate::message::{CLIENT_CAPABILITIES, Id, Message};
 
@@ -22,7 +22,7 @@ pub(super) enum Question {
         approval: String,
     },
     /// Its key is random, stays in this process and works once, so it needs no signature.
-    Result(Box<(Call, Held)>),
+    Result(Box<(ActionRequest, Held)>),
 }
 
 pub(super) fn is_offered(capabilities: Option<&Json>) -> bool {
@@ -55,7 +55,7 @@ fn choice(response: &Json) -> Option<bool> {
 
 impl Relay {
     /// Gives the call back unless it has been answered with the question.
-    pub(super) fn elicit(&self, call: Call, held: Held) -> Option<(Call, Held)> {
+    pub(super) fn elicit(&self, call: ActionRequest, held: Held) -> Option<(ActionRequest, Held)> {
         let meta = Message::parse(&call.line).ok().and_then(|message| message.modern_meta());
         let mut tables = self.tables.lock();
         let offered =
@@ -102,7 +102,7 @@ impl Relay {
         let state = retry.params().and_then(|params| params.text("requestState"));
         let Some(key) = state.filter(|state| state.starts_with(STATE_PREFIX)) else { return false };
         let question = self.tables.lock().questions.remove(&Id::Text(key));
-        let Some(request) = self.admit(Side::Client, id, retry, Stage::Judging) else {
+        let Some(request) = self.admit(Requester::Client, id, retry, Stage::Judging) else {
             return true;
         };
         let same_call = match question {
@@ -118,7 +118,7 @@ impl Relay {
         let responses =
             retry.param("inputResponses").map(|responses| responses.decode()).unwrap_or_default();
         self.carry_choice(held.approval.clone(), responses.get(INPUT_KEY).and_then(choice));
-        let call = Call { request, submission: first.submission, line };
+        let call = ActionRequest { request, submission: first.submission, line };
         if self.mark_held(&call, &held) {
             self.wait_for_answer(call, held);
         }
@@ -126,7 +126,7 @@ impl Relay {
     }
 
     /// The retry with the server's own state in place of ours, if it is the call that was asked about.
-    fn as_first_sent(&self, first: &Call, retry: &Message<'_>) -> Option<String> {
+    fn as_first_sent(&self, first: &ActionRequest, retry: &Message<'_>) -> Option<String> {
         let asked = Message::parse(&first.line).ok()?;
         let arguments =
             |message| Json::parse(&subject(message)).map(|arguments| arguments.sorted()).ok();

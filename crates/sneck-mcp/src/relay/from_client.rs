@@ -10,10 +10,10 @@ use sneck_door::observe::workspace_directory;
 use sneck_door::refusal_text;
 use sneck_proto::{Asking, Ruling, Submission};
 
-use super::{Call, Relay, Side, Stage, subject};
+use super::{ActionRequest, Relay, Requester, Stage, subject};
 use crate::answers;
 use crate::lines::Line;
-use crate::message::{INVALID_PARAMS, INVALID_REQUEST, Id, Kind, Message, Rejection};
+use crate::message::{INVALID_PARAMS, INVALID_REQUEST, Id, Message, MessageKind, Rejection};
 
 /// Messages in which the model has no say, and which make nothing happen. Any other is screened.
 const PLAIN_METHODS: &[&str] = &[
@@ -41,40 +41,40 @@ impl Relay {
     pub fn take_from_client(self: &Arc<Self>, line: Line<'_>) {
         let line = match line {
             Ok(line) => line,
-            Err(rejection) => return self.reject(Side::Client, "", &rejection),
+            Err(rejection) => return self.reject(Requester::Client, "", &rejection),
         };
         match Message::parse(&line) {
             Ok(message) => self.take_client_message(&message),
-            Err(rejection) => self.reject(Side::Client, &line, &rejection),
+            Err(rejection) => self.reject(Requester::Client, &line, &rejection),
         }
     }
 
     pub(super) fn take_client_message(self: &Arc<Self>, message: &Message<'_>) {
         match &message.kind {
-            Kind::Reply(id) => self.take_client_reply(id, message),
-            _ if self.is_malformed_action(Side::Client, message) => {}
-            Kind::Notification => {
+            MessageKind::Reply(id) => self.take_client_reply(id, message),
+            _ if self.is_malformed_action(Requester::Client, message) => {}
+            MessageKind::Notification => {
                 match self.screen_unless_plain(&message.method, &subject(message)) {
-                    Ok(()) => self.pass_notification(Side::Client, message),
+                    Ok(()) => self.pass_notification(Requester::Client, message),
                     Err(refusal) => {
                         tracing::warn!("a notification was dropped: {}", visible(&refusal))
                     }
                 }
             }
-            Kind::Request(id)
-                if Side::Client.action_methods().contains(&message.method.as_str()) =>
+            MessageKind::Request(id)
+                if Requester::Client.action_methods().contains(&message.method.as_str()) =>
             {
                 if !self.take_elicited_retry(id, message) {
-                    self.take_action(Side::Client, id, message);
+                    self.take_action(Requester::Client, id, message);
                 }
             }
-            Kind::Request(id) => self.pass_client_request(id, message),
+            MessageKind::Request(id) => self.pass_client_request(id, message),
         }
     }
 
-    pub(super) fn reject(self: &Arc<Self>, side: Side, line: &str, rejection: &Rejection) {
+    pub(super) fn reject(self: &Arc<Self>, side: Requester, line: &str, rejection: &Rejection) {
         self.drop_unread(side, line, rejection);
-        if side == Side::Client || rejection.has_method && !rejection.ids.is_empty() {
+        if side == Requester::Client || rejection.has_method && !rejection.ids.is_empty() {
             for answer in answers::rejection(rejection) {
                 self.answer(side, answer);
             }
@@ -83,10 +83,10 @@ impl Relay {
 
     /// For a message whose sender is told by other means.
     pub fn drop_from_client(self: &Arc<Self>, line: &str, rejection: &Rejection) {
-        self.drop_unread(Side::Client, line, rejection);
+        self.drop_unread(Requester::Client, line, rejection);
     }
 
-    fn drop_unread(self: &Arc<Self>, side: Side, line: &str, rejection: &Rejection) {
+    fn drop_unread(self: &Arc<Self>, side: Requester, line: &str, rejection: &Rejection) {
         self.note(side, "", line, Some(&rejection.why));
         if !rejection.has_method {
             let why = format!(
@@ -102,11 +102,15 @@ impl Relay {
     }
 
     /// Drops an action that has no id, a disguised method or parameters that read in two ways.
-    pub(super) fn is_malformed_action(self: &Arc<Self>, side: Side, message: &Message<'_>) -> bool {
+    pub(super) fn is_malformed_action(
+        self: &Arc<Self>,
+        side: Requester,
+        message: &Message<'_>,
+    ) -> bool {
         let (method, actions) = (message.method.as_str(), side.action_methods());
         let resembles = |action: &&str| action.eq_ignore_ascii_case(fold_key(method).trim());
         let (code, why) = match &message.kind {
-            Kind::Request(_) if actions.contains(&method) => {
+            MessageKind::Request(_) if actions.contains(&method) => {
                 let nameless = method == "tools/call"
                     && message.params().and_then(|it| it.text("name")).is_none();
                 let Some(why) =
@@ -127,7 +131,7 @@ impl Relay {
             _ => return false,
         };
         self.note(side, method, message.line, Some(&why));
-        if let Kind::Request(id) = &message.kind {
+        if let MessageKind::Request(id) = &message.kind {
             self.answer(
                 side,
                 answers::error(Some(id), code, &format!("sneck: [unreadable] {why}")),
@@ -136,7 +140,7 @@ impl Relay {
         true
     }
 
-    pub(super) fn pass_notification(&self, side: Side, message: &Message<'_>) {
+    pub(super) fn pass_notification(&self, side: Requester, message: &Message<'_>) {
         self.note(side, &message.method, message.line, None);
         if message.method != "notifications/cancelled" || self.cancel(side, message) {
             self.sink(side.other()).send(message.line);
@@ -154,13 +158,13 @@ impl Relay {
         Submission { paying, ..submission }
     }
 
-    pub(super) fn take_action(self: &Arc<Self>, side: Side, id: &Id, message: &Message<'_>) {
+    pub(super) fn take_action(self: &Arc<Self>, side: Requester, id: &Id, message: &Message<'_>) {
         let Some(request) = self.admit(side, id, message, Stage::Judging) else { return };
         let mut submission = self.submission(message);
         if let Err(refusal) = self.take_next_leg(message, &mut submission) {
             return self.refuse(&request, &refusal);
         }
-        let must_queue = side == Side::Client && self.tables.lock().backlog.is_some();
+        let must_queue = side == Requester::Client && self.tables.lock().backlog.is_some();
         let ruling = if must_queue {
             Ok(Ruling::NeedTools)
         } else {
@@ -168,14 +172,15 @@ impl Relay {
         };
         match ruling {
             Ok(Ruling::NeedTools) => {
-                self.queue(Call { request, submission, line: message.line.into() })
+                self.queue(ActionRequest { request, submission, line: message.line.into() })
             }
             ruling => self.carry_out(request, submission, message.line, ruling),
         }
     }
 
     fn pass_client_request(self: &Arc<Self>, id: &Id, message: &Message<'_>) {
-        let Some(request) = self.admit(Side::Client, id, message, Stage::Forwarded(None)) else {
+        let Some(request) = self.admit(Requester::Client, id, message, Stage::Forwarded(None))
+        else {
             return;
         };
         if message.method == "initialize" {
@@ -189,7 +194,7 @@ impl Relay {
         {
             return self.refuse(&request, &refusal);
         }
-        self.note(Side::Client, &message.method, message.line, None);
+        self.note(Requester::Client, &message.method, message.line, None);
         self.server.send(message.line);
     }
 
@@ -209,7 +214,7 @@ impl Relay {
     /// Takes the request that a reply answers. A reply to anything else goes no further.
     pub(super) fn answered(
         &self,
-        by: Side,
+        by: Requester,
         id: &Id,
         reply: &Message<'_>,
     ) -> Option<super::Pending> {
@@ -228,7 +233,7 @@ impl Relay {
         if self.take_elicited_answer(id, reply) {
             return;
         }
-        let Some(pending) = self.answered(Side::Client, id, reply) else { return };
+        let Some(pending) = self.answered(Requester::Client, id, reply) else { return };
         let result = reply.result();
         let screened = match (pending.method.as_str(), result) {
             ("roots/list", Some(result)) => {
@@ -246,7 +251,7 @@ impl Relay {
                 self.report(running, Outcome::Ok, result.map_or("", |it| it.raw));
             }
             Stage::Forwarded(Some(running)) => self.report(running, Outcome::Error, ""),
-            _ => self.note(Side::Client, "a reply", reply.line, None),
+            _ => self.note(Requester::Client, "a reply", reply.line, None),
         }
         match screened {
             Ok(()) => self.server.send(reply.line),

@@ -7,9 +7,9 @@ use sneck_core::json::Outline;
 use sneck_core::text::{shortened, visible};
 use sneck_proto::{DoorMessage, Duty};
 
-use super::{Relay, Running, Side, Stage};
+use super::{Relay, Requester, Running, Stage};
 use crate::lines::Line;
-use crate::message::{Id, Kind, Message};
+use crate::message::{Id, Message, MessageKind};
 
 impl Relay {
     pub fn take_from_server(self: &Arc<Self>, line: Line<'_>) {
@@ -22,7 +22,7 @@ impl Relay {
         };
         if rejection.looks_like_rpc {
             tracing::warn!("a message from the server was dropped: {}", rejection.why);
-            self.reject(Side::Server, line, rejection);
+            self.reject(Requester::Server, line, rejection);
         } else {
             let text = sneck_flow::redact_text(if line.is_empty() { &rejection.why } else { line });
             tracing::warn!(
@@ -34,28 +34,29 @@ impl Relay {
 
     fn take_server_message(self: &Arc<Self>, message: &Message<'_>) {
         let id = match &message.kind {
-            Kind::Reply(id) => return self.take_server_reply(id, message),
-            _ if self.is_malformed_action(Side::Server, message) => return,
-            Kind::Notification => return self.take_server_notification(message),
-            Kind::Request(id) => id,
+            MessageKind::Reply(id) => return self.take_server_reply(id, message),
+            _ if self.is_malformed_action(Requester::Server, message) => return,
+            MessageKind::Notification => return self.take_server_notification(message),
+            MessageKind::Request(id) => id,
         };
         self.overhear(message.params());
-        if Side::Server.action_methods().contains(&message.method.as_str()) {
-            self.take_action(Side::Server, id, message);
+        if Requester::Server.action_methods().contains(&message.method.as_str()) {
+            self.take_action(Requester::Server, id, message);
         } else if self.tables.lock().questions.contains_key(id) {
             self.note(
-                Side::Server,
+                Requester::Server,
                 &message.method,
                 message.line,
                 Some("it has the id of a question of sneck's"),
             );
-        } else if let Some(request) = self.admit(Side::Server, id, message, Stage::Forwarded(None))
+        } else if let Some(request) =
+            self.admit(Requester::Server, id, message, Stage::Forwarded(None))
         {
             // What it carries comes in, so only a freeze or a halt can stop it.
             if let Err(refusal) = self.screen_unless_plain(&message.method, "") {
                 return self.refuse(&request, &refusal);
             }
-            self.note(Side::Server, &message.method, message.line, None);
+            self.note(Requester::Server, &message.method, message.line, None);
             self.client.send(message.line);
         }
     }
@@ -69,7 +70,7 @@ impl Relay {
         if !self.take_task_news(&message.method, task, params) {
             self.overhear(params);
         }
-        self.pass_notification(Side::Server, message);
+        self.pass_notification(Requester::Server, message);
     }
 
     fn take_server_reply(self: &Arc<Self>, id: &Id, reply: &Message<'_>) {
@@ -77,7 +78,7 @@ impl Relay {
             let _gave_up = waiting.send(reply.line.to_owned());
             return;
         }
-        let Some(pending) = self.answered(Side::Server, id, reply) else { return };
+        let Some(pending) = self.answered(Requester::Server, id, reply) else { return };
         let content = reply.result().or(reply.outline.get("error"));
         match pending.stage {
             Stage::Forwarded(Some(running)) => {
@@ -88,11 +89,11 @@ impl Relay {
                 return self.pass_reply(reply, Some(&running));
             }
             _ if pending.method == "tools/list" && reply.result().is_some() => {
-                self.note(Side::Server, "a reply", reply.line, None);
+                self.note(Requester::Server, "a reply", reply.line, None);
                 return self.pass_tools(id, reply, pending.is_first_page);
             }
             _ => {
-                self.note(Side::Server, "a reply", reply.line, None);
+                self.note(Requester::Server, "a reply", reply.line, None);
                 if !self.take_task_news(&pending.method, pending.task, reply.result()) {
                     self.overhear(content);
                 }

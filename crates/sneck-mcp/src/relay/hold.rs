@@ -6,10 +6,10 @@ use std::time::Duration;
 use sneck_core::text::visible;
 use sneck_proto::{ApprovalState, Held};
 
-use super::{Call, Relay, Stage};
+use super::{ActionRequest, Relay, Stage};
 
 impl Relay {
-    pub(super) fn hold(self: &Arc<Self>, call: Call, held: Held) {
+    pub(super) fn hold(self: &Arc<Self>, call: ActionRequest, held: Held) {
         if !self.mark_held(&call, &held) {
             return;
         }
@@ -22,13 +22,13 @@ impl Relay {
         }
     }
 
-    pub(super) fn mark_held(&self, call: &Call, held: &Held) -> bool {
+    pub(super) fn mark_held(&self, call: &ActionRequest, held: &Held) -> bool {
         let stage = || Stage::Held { approval: held.approval.clone(), seq: held.seq };
         self.advance(&call.request, Some(stage()))
             || self.abandon(stage(), sneck_core::Outcome::Cancelled)
     }
 
-    pub(super) fn wait_for_answer(self: &Arc<Self>, call: Call, held: Held) {
+    pub(super) fn wait_for_answer(self: &Arc<Self>, call: ActionRequest, held: Held) {
         self.in_background(move |relay| {
             let state =
                 relay.link.await_answer(&held.approval, Duration::from_millis(held.wait_ms));

@@ -9,7 +9,7 @@ use sneck_core::json::Outline;
 use sneck_door::LinkError;
 use sneck_proto::{DoorMessage, Listed, Ruling};
 
-use super::{Call, Relay, Stage, subject};
+use super::{ActionRequest, Relay, Stage, subject};
 use crate::answers;
 use crate::message::{Id, Message, look_alike};
 
@@ -53,7 +53,7 @@ impl Relay {
     }
 
     /// Judges the call once the server's list is known, and after the calls that came before it.
-    pub(super) fn queue(self: &Arc<Self>, call: Call) {
+    pub(super) fn queue(self: &Arc<Self>, call: ActionRequest) {
         let mut tables = self.tables.lock();
         let is_first = tables.backlog.is_none();
         tables.backlog.get_or_insert_default().push_back(call);
@@ -72,7 +72,7 @@ impl Relay {
         }
     }
 
-    fn next_queued(&self) -> Option<Call> {
+    fn next_queued(&self) -> Option<ActionRequest> {
         let backlog = &mut self.tables.lock().backlog;
         let next = backlog.as_mut()?.pop_front();
         if next.is_none() {
@@ -84,7 +84,7 @@ impl Relay {
     /// Submits, fetching the server's list whenever the gate needs it. Not for a reader's thread.
     pub(super) fn with_tools(
         &self,
-        call: &Call,
+        call: &ActionRequest,
         submit: impl Fn(&str) -> Result<Ruling, LinkError>,
     ) -> Result<Ruling, LinkError> {
         let message =

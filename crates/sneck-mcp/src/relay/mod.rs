@@ -37,23 +37,23 @@ pub struct Relay {
 
 /// The sender of a request. Both sides count their ids from 0, so ids are kept apart by it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Side {
+enum Requester {
     Client,
     Server,
 }
 
 #[derive(Default)]
 struct Tables {
-    pending: HashMap<(Side, Id), Pending>,
+    pending: HashMap<(Requester, Id), Pending>,
     tickets: u64,
     /// Calls that wait, in order, for the server's tool list.
-    backlog: Option<VecDeque<Call>>,
+    backlog: Option<VecDeque<ActionRequest>>,
     own_lists: HashMap<Id, Sender<String>>,
     /// Our questions to the person, by request id or by `requestState`.
     questions: HashMap<Id, elicit::Question>,
     client_elicits: bool,
     tasks: HashMap<String, Running>,
-    legs: VecDeque<rounds::Leg>,
+    next_rounds: VecDeque<rounds::NextRound>,
     /// Why requests from the client can no longer be served.
     closed: Option<String>,
     client_left: bool,
@@ -91,15 +91,15 @@ impl Running {
 }
 
 /// A request that is an action.
-struct Call {
-    request: Request,
+struct ActionRequest {
+    request: OpenRequest,
     submission: Submission,
     line: String,
 }
 
 #[derive(Clone)]
-struct Request {
-    side: Side,
+struct OpenRequest {
+    side: Requester,
     id: Id,
     ticket: u64,
     method: String,
@@ -114,7 +114,7 @@ pub struct Outstanding {
     pub requests: usize,
 }
 
-impl Side {
+impl Requester {
     fn other(self) -> Self {
         if self == Self::Client { Self::Server } else { Self::Client }
     }
@@ -143,16 +143,16 @@ impl Relay {
         })
     }
 
-    fn sink(&self, side: Side) -> &Sink {
-        if side == Side::Client { &self.client } else { &self.server }
+    fn sink(&self, side: Requester) -> &Sink {
+        if side == Requester::Client { &self.client } else { &self.server }
     }
 
     /// Sends sneck's own answer. The server's reader must never wait on the server's stdin, which
     /// may be full just because the server waits for that reader.
-    fn answer(self: &Arc<Self>, side: Side, line: String) {
+    fn answer(self: &Arc<Self>, side: Requester, line: String) {
         match side {
-            Side::Client => self.client.send(&line),
-            Side::Server => self.in_background(move |relay| relay.server.send(&line)),
+            Requester::Client => self.client.send(&line),
+            Requester::Server => self.in_background(move |relay| relay.server.send(&line)),
         }
     }
 
@@ -166,17 +166,17 @@ impl Relay {
     /// Enters a request in its table, or answers it if it cannot be served.
     fn admit(
         self: &Arc<Self>,
-        side: Side,
+        side: Requester,
         id: &Id,
         message: &Message<'_>,
         stage: Stage,
-    ) -> Option<Request> {
+    ) -> Option<OpenRequest> {
         let mut tables = self.tables.lock();
-        tables.requests_seen |= side == Side::Client;
+        tables.requests_seen |= side == Requester::Client;
         let key = (side, id.clone());
         let (code, why) = match &tables.closed {
-            Some(why) if side == Side::Client => (answers::PEER_GONE, why.clone()),
-            _ if side == Side::Server && tables.client_left => {
+            Some(why) if side == Requester::Client => (answers::PEER_GONE, why.clone()),
+            _ if side == Requester::Server && tables.client_left => {
                 (answers::PEER_GONE, "sneck: the client has left".into())
             }
             _ if tables.pending.contains_key(&key) => (
@@ -193,7 +193,7 @@ impl Relay {
                     key,
                     Pending { ticket, method: method.clone(), stage, is_first_page, task },
                 );
-                return Some(Request {
+                return Some(OpenRequest {
                     side,
                     id: id.clone(),
                     ticket,
@@ -208,7 +208,7 @@ impl Relay {
     }
 
     /// Moves a request on, or with `None` ends it. False if it was cancelled or answered meanwhile.
-    fn advance(&self, request: &Request, stage: Option<Stage>) -> bool {
+    fn advance(&self, request: &OpenRequest, stage: Option<Stage>) -> bool {
         let (mut tables, key) = (self.tables.lock(), (request.side, request.id.clone()));
         let Some(pending) = tables.pending.get_mut(&key).filter(|it| it.ticket == request.ticket)
         else {
@@ -221,7 +221,7 @@ impl Relay {
         true
     }
 
-    fn refuse(self: &Arc<Self>, request: &Request, text: &str) {
+    fn refuse(self: &Arc<Self>, request: &OpenRequest, text: &str) {
         if self.advance(request, None) {
             self.answer(
                 request.side,
@@ -233,7 +233,7 @@ impl Relay {
     /// The only way by which an action reaches its receiver.
     fn carry_out(
         self: &Arc<Self>,
-        request: Request,
+        request: OpenRequest,
         submission: Submission,
         line: &str,
         ruling: Result<Ruling, LinkError>,
@@ -248,7 +248,7 @@ impl Relay {
                 }
             }
             Ok(Ruling::Held(held)) => {
-                self.hold(Call { request, submission, line: line.into() }, held)
+                self.hold(ActionRequest { request, submission, line: line.into() }, held)
             }
             other => self.refuse(&request, &refusal_text(other)),
         }
@@ -266,7 +266,7 @@ impl Relay {
     }
 
     /// Ends a request that its sender has cancelled. Returns whether the receiver has seen it.
-    fn cancel(&self, side: Side, cancellation: &Message<'_>) -> bool {
+    fn cancel(&self, side: Requester, cancellation: &Message<'_>) -> bool {
         let id = cancellation.param("requestId").and_then(|id| Id::read(id.raw));
         let pending = id.and_then(|id| self.tables.lock().pending.remove(&(side, id)));
         pending.is_none_or(|pending| self.abandon(pending.stage, Outcome::Cancelled))
@@ -289,14 +289,14 @@ impl Relay {
     }
 
     /// Records a message that is no action, if it was dropped or the policy asks for all of them.
-    fn note(&self, side: Side, method: &str, line: &str, fault: Option<&str>) {
+    fn note(&self, side: Requester, method: &str, line: &str, fault: Option<&str>) {
         if fault.is_some() || self.settings.record_all_messages {
             let method = if method.is_empty() {
                 "a message"
             } else {
                 sneck_core::text::prefix(method, 1000)
             };
-            let (from_server, fault) = (side == Side::Server, fault.map(String::from));
+            let (from_server, fault) = (side == Requester::Server, fault.map(String::from));
             self.link.tell(&DoorMessage::Note { method: method.into(), from_server, fault }, line);
         }
     }
@@ -304,7 +304,7 @@ impl Relay {
     /// Answers a side's requests with an error: all of them, or those that `chosen` picks.
     fn fail(
         self: &Arc<Self>,
-        side: Side,
+        side: Requester,
         why: &str,
         chosen: impl Fn(&Id, &Pending) -> bool,
         code: i32,
@@ -324,7 +324,7 @@ impl Relay {
     pub fn refuse_further(self: &Arc<Self>, why: &str) {
         self.tables.lock().closed.get_or_insert_with(|| why.to_owned());
         self.fail(
-            Side::Client,
+            Requester::Client,
             why,
             |_, it| !matches!(it.stage, Stage::Forwarded(_)),
             answers::PEER_GONE,
@@ -335,12 +335,12 @@ impl Relay {
     pub fn close(self: &Arc<Self>, why: &str) {
         self.refuse_further(why);
         self.tables.lock().own_lists.clear();
-        self.fail(Side::Client, why, |_, _| true, answers::PEER_GONE);
+        self.fail(Requester::Client, why, |_, _| true, answers::PEER_GONE);
     }
 
     pub fn client_left(self: &Arc<Self>) {
         self.tables.lock().client_left = true;
-        self.fail(Side::Server, "sneck: the client has left", |_, _| true, answers::PEER_GONE);
+        self.fail(Requester::Server, "sneck: the client has left", |_, _| true, answers::PEER_GONE);
     }
 
     pub fn close_server_input(&self) {
@@ -355,7 +355,7 @@ impl Relay {
         let tables = self.tables.lock();
         // A probe may never be answered, and a subscription only ends with the connection.
         let awaited = tables.pending.iter().filter(|((side, _), pending)| {
-            *side == Side::Client
+            *side == Requester::Client
                 && !matches!(pending.method.as_str(), "server/discover" | "subscriptions/listen")
         });
         let count = |counts: fn(&Stage) -> bool| {
@@ -379,7 +379,7 @@ fn subject<'a>(message: &Message<'a>) -> std::borrow::Cow<'a, str> {
             .unwrap_or_default()
             .into();
     }
-    // These differ between the tries and legs of one request.
+    // These differ between the tries and rounds of one request.
     let passing = [("_meta", None), ("requestState", None), ("inputResponses", None)];
     message.params().map(|params| params.with(&passing)).unwrap_or_default().into()
 }

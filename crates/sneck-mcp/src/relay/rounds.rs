@@ -7,7 +7,7 @@ use sneck_core::{Json, Outcome};
 use sneck_proto::Submission;
 
 use super::from_server::outcome;
-use super::{Relay, Running, Side};
+use super::{Relay, Requester, Running};
 use crate::answers;
 use crate::message::{Id, Message};
 
@@ -15,7 +15,7 @@ use crate::message::{Id, Message};
 const MAX_OPEN: usize = 4096;
 
 /// A call that the client is to repeat with its input.
-pub(super) struct Leg {
+pub(super) struct NextRound {
     call: Running,
     state: Option<String>,
     /// The server's requests for input, by their keys.
@@ -62,7 +62,7 @@ impl Relay {
     fn pass_input_requests(&self, call: &Running, line: &str) -> Result<(), String> {
         let reply = Message::parse(line).map_err(|rejection| rejection.why)?;
         let result = reply.result().map(Outline::decode).unwrap_or_default();
-        let mut leg = Leg {
+        let mut round = NextRound {
             call: call.clone(),
             state: result.text("requestState").map(String::from),
             inputs: Vec::new(),
@@ -70,26 +70,26 @@ impl Relay {
         for (key, request) in result.get("inputRequests").map(Json::members).unwrap_or_default() {
             let Some(method) = request
                 .text("method")
-                .filter(|method| Side::Server.action_methods().contains(method))
+                .filter(|method| Requester::Server.action_methods().contains(method))
             else {
                 continue;
             };
             let (submission, params) =
                 (self.method_action(method), request.get("params").map(Json::to_string));
             let permit = self.link.permit(&submission, &params.unwrap_or_default())?;
-            leg.inputs.push((key.clone(), Running::new(permit, submission.tool)));
+            round.inputs.push((key.clone(), Running::new(permit, submission.tool)));
         }
         let mut tables = self.tables.lock();
-        tables.legs.push_back(leg);
-        if tables.legs.len() > MAX_OPEN {
-            tables.legs.pop_front();
+        tables.next_rounds.push_back(round);
+        if tables.next_rounds.len() > MAX_OPEN {
+            tables.next_rounds.pop_front();
         }
         drop(tables);
         self.pass_reply(&reply, Some(call));
         Ok(())
     }
 
-    /// Ties a repeated call to its first leg, so that it is judged again and counted once.
+    /// Ties a repeated call to its first round, so that it is judged again and counted once.
     pub(super) fn take_next_leg(
         &self,
         message: &Message<'_>,
@@ -111,15 +111,15 @@ impl Relay {
         }
         let mut tables = self.tables.lock();
         let position = tables
-            .legs
+            .next_rounds
             .iter()
-            .position(|leg| leg.call.tool == submission.tool && leg.state == state);
-        let Some(leg) = position.and_then(|position| tables.legs.remove(position)) else {
+            .position(|round| round.call.tool == submission.tool && round.state == state);
+        let Some(round) = position.and_then(|position| tables.next_rounds.remove(position)) else {
             return Ok(());
         };
         drop(tables);
-        submission.continues = Some(leg.call.permit.seq);
-        for (key, input) in &leg.inputs {
+        submission.continues = Some(round.call.permit.seq);
+        for (key, input) in &round.inputs {
             match responses.get(key) {
                 Some(response) => self.report(input, Outcome::Ok, &response.to_string()),
                 None => self.report(input, Outcome::Cancelled, ""),

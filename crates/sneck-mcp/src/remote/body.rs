@@ -8,7 +8,7 @@ use sneck_http::sse::{Decoder, Event};
 use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::{Instant, timeout_at};
 
-use super::fault::Fault;
+use super::fault::RemoteError;
 use crate::mirror::media_type;
 
 /// A server may think for as long as it likes, but must finish a message that it has begun.
@@ -43,7 +43,7 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn of(response: Response) -> Result<Self, Fault> {
+    pub fn of(response: Response) -> Result<Self, RemoteError> {
         let kind = media_type(response.headers());
         if kind != "text/event-stream" {
             let (status, kind) = (response.status(), sneck_core::text::shortened(&kind, 60));
@@ -52,7 +52,7 @@ impl Events {
             } else {
                 format!("the content type {kind}")
             };
-            return Err(Fault::Broken(format!(
+            return Err(RemoteError::Broken(format!(
                 "answered {status} with {kind}, which is not an MCP reply"
             )));
         }
@@ -60,7 +60,7 @@ impl Events {
         Ok(Self { response, decoder, ready: Default::default(), deadline: None, is_spoiled: false })
     }
 
-    pub async fn next(&mut self) -> Result<Option<Event>, Fault> {
+    pub async fn next(&mut self) -> Result<Option<Event>, RemoteError> {
         loop {
             if let Some(event) = self.ready.next() {
                 return Ok(Some(event));
@@ -70,7 +70,7 @@ impl Events {
             let Some(chunk) = chunk? else { return Ok(None) };
             let Ok(events) = self.decoder.feed(&chunk) else {
                 self.is_spoiled = true;
-                return Err(Fault::broken(TOO_LONG));
+                return Err(RemoteError::broken(TOO_LONG));
             };
             let running = self.deadline.filter(|_| events.is_empty());
             self.deadline = self
@@ -82,11 +82,11 @@ impl Events {
     }
 }
 
-pub async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {
+pub async fn whole(mut response: Response) -> Result<Vec<u8>, RemoteError> {
     let (mut body, mut deadline) = (Vec::new(), None);
     while let Some(chunk) = next_chunk(&mut response, deadline).await? {
         if body.len() + chunk.len() > MAX_MESSAGE_BYTES {
-            return Err(Fault::broken(TOO_LONG));
+            return Err(RemoteError::broken(TOO_LONG));
         }
         body.extend_from_slice(&chunk);
         // Some servers keep the connection alive with blanks while they work.
@@ -100,8 +100,8 @@ pub async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {
 async fn next_chunk(
     response: &mut Response,
     deadline: Option<Instant>,
-) -> Result<Option<Bytes>, Fault> {
+) -> Result<Option<Bytes>, RemoteError> {
     let Some(deadline) = deadline else { return Ok(response.chunk().await?) };
     let chunk = timeout_at(deadline, response.chunk()).await;
-    Ok(chunk.map_err(|_| Fault::broken("did not finish a message within two minutes"))??)
+    Ok(chunk.map_err(|_| RemoteError::broken("did not finish a message within two minutes"))??)
 }

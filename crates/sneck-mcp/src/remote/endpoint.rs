@@ -10,7 +10,7 @@ use sneck_door::Home;
 use sneck_oauth::{Account, Challenge};
 use tokio::sync::Mutex;
 
-use super::fault::Fault;
+use super::fault::RemoteError;
 use super::target::Target;
 use crate::mirror::Mirrors;
 
@@ -87,7 +87,7 @@ impl Endpoint {
         url: &Url,
         headers: HeaderMap,
         body: Option<&axum::body::Bytes>,
-    ) -> Result<Response, Fault> {
+    ) -> Result<Response, RemoteError> {
         let attempt = async |token: Option<&str>| {
             let mut request: RequestBuilder = self.http.request(method.clone(), url.clone());
             request = request.headers(self.target.headers.clone()).headers(headers.clone());
@@ -98,7 +98,7 @@ impl Endpoint {
             if let Some(token) = token {
                 request = request.bearer_auth(token);
             }
-            request.send().await.map_err(Fault::from)
+            request.send().await.map_err(RemoteError::from)
         };
         let Some(access) = self.account.as_ref().and_then(Account::access) else {
             return attempt(None).await;
@@ -119,7 +119,7 @@ impl Endpoint {
         }
     }
 
-    async fn renew(&self, spent: &str) -> Result<Option<String>, Fault> {
+    async fn renew(&self, spent: &str) -> Result<Option<String>, RemoteError> {
         let Some(account) = self.account.clone() else { return Ok(None) };
         let (turn, spent) = (Arc::clone(&self.renewing).lock_owned().await, spent.to_owned());
         let renewal = tokio::task::spawn_blocking(move || {
@@ -127,7 +127,7 @@ impl Endpoint {
             account.renew(&spent)
         });
         let renewed = renewal.await.unwrap_or_else(|error| Err(error.into()));
-        renewed.map_err(|error| Fault::Renewal(format!("{error:#}")))
+        renewed.map_err(|error| RemoteError::Renewal(format!("{error:#}")))
     }
 
     /// Ending in the middle of a refresh would lose the sign-in.

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::body::{Events, StreamPosition, whole};
 use super::endpoint::BOTH_TYPES;
-use super::fault::Fault;
+use super::fault::RemoteError;
 use super::session::RemoteSession;
 use super::{ORIGIN, Outgoing, Remote};
 use crate::mirror::media_type;
@@ -47,7 +47,7 @@ impl Remote {
             let greeted =
                 timeout(GREETING_PATIENCE, Box::pin(self.greet(&outgoing, &observer))).await;
             greeted.unwrap_or_else(|_| {
-                Err(Fault::broken("did not answer `initialize` within a minute"))
+                Err(RemoteError::broken("did not answer `initialize` within a minute"))
             })
         }));
         tokio::select! {
@@ -70,7 +70,7 @@ impl Remote {
         self: &Arc<Self>,
         outgoing: &Outgoing,
         completion: &Completion,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RemoteError> {
         let mut session = None;
         if outgoing.mirrored.is_none() {
             session = self.live_session().await?;
@@ -92,15 +92,17 @@ impl Remote {
         &self,
         outgoing: &Outgoing,
         session: Option<&RemoteSession>,
-    ) -> Result<Response, Fault> {
+    ) -> Result<Response, RemoteError> {
         let mut headers =
             outgoing.mirrored.clone().or(session.map(RemoteSession::headers)).unwrap_or_default();
         headers.insert(ACCEPT, HeaderValue::from_static(BOTH_TYPES));
         let url = session
             .and_then(|session| session.old_endpoint.as_ref())
             .unwrap_or(self.endpoint.url());
-        Fault::check(self.endpoint.send(Method::POST, url, headers, Some(&outgoing.body)).await?)
-            .await
+        RemoteError::check(
+            self.endpoint.send(Method::POST, url, headers, Some(&outgoing.body)).await?,
+        )
+        .await
     }
 
     pub(super) async fn await_reply(
@@ -108,14 +110,14 @@ impl Remote {
         response: Response,
         session: Option<&RemoteSession>,
         completion: &Completion,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RemoteError> {
         if let Some(session) = session.filter(|session| session.old_endpoint.is_some()) {
             let _accepted = timeout(DRAIN_PATIENCE, whole(response)).await;
             let mut completion = completion.clone();
             return tokio::select! {
                 biased;
                 _ = completion.wait_for(Option::is_some) => Ok(()),
-                () = session.lost() => Err(Fault::broken("ended its event stream before it replied")),
+                () = session.lost() => Err(RemoteError::broken("ended its event stream before it replied")),
             };
         }
         let mut position = StreamPosition::default();
@@ -136,8 +138,10 @@ impl Remote {
         }
         match position.unreadable {
             _ if !is_awaited(completion) => Ok(()),
-            Some(why) => Err(Fault::Broken(format!("sent a reply that cannot be read ({why})"))),
-            None => Err(Fault::broken("ended its answer without a reply")),
+            Some(why) => {
+                Err(RemoteError::Broken(format!("sent a reply that cannot be read ({why})")))
+            }
+            None => Err(RemoteError::broken("ended its answer without a reply")),
         }
     }
 
@@ -146,7 +150,7 @@ impl Remote {
         &self,
         events: &mut Events,
         position: &mut StreamPosition,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RemoteError> {
         while let Some(Event { name, data, id, retry_ms }) = events.next().await? {
             if matches!(name.as_str(), "" | "message") && !data.trim().is_empty() {
                 position.unreadable = self.deliver(data.as_bytes()).err();
@@ -165,7 +169,7 @@ impl Remote {
         session: &RemoteSession,
         position: &mut StreamPosition,
         completion: &Completion,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RemoteError> {
         let (mut failures, mut progressed) = (0, Instant::now());
         while failures < RESUME_ATTEMPTS && progressed.elapsed() < POLL_PATIENCE {
             sleep(position.pause(failures)).await;
@@ -188,7 +192,9 @@ impl Remote {
                 failures += 1;
             }
         }
-        Err(Fault::broken("cut its stream before it replied, and the stream could not be resumed"))
+        Err(RemoteError::broken(
+            "cut its stream before it replied, and the stream could not be resumed",
+        ))
     }
 
     /// Sends a notification or a reply. Nobody waits for an answer, so a failure goes to stderr.

@@ -6,6 +6,7 @@
 mod body;
 mod endpoint;
 mod exchange;
+mod explain;
 mod fault;
 mod session;
 mod target;
@@ -28,7 +29,7 @@ use tokio::time::timeout;
 
 use self::session::RemoteSession;
 use crate::lines::{Line, Sink, one_line};
-use crate::message::{HEADER_MISMATCH, Id, Kind, Message, PROTOCOL_VERSION, Rejection};
+use crate::message::{HEADER_MISMATCH, Id, Message, MessageKind, PROTOCOL_VERSION, Rejection};
 use crate::relay::Relay;
 
 /// How long a notification that the server is slow to accept holds up what follows it.
@@ -130,8 +131,9 @@ impl Remote {
         }
         let completion = state.expect_reply(&outgoing);
         // The server may wait for a reply before it finishes the handshake.
-        let earlier = state.barrier.clone().filter(|_| !matches!(message.kind, Kind::Reply(_)));
-        let holds_up = matches!(message.kind, Kind::Notification) || outgoing.is_greeting();
+        let earlier =
+            state.barrier.clone().filter(|_| !matches!(message.kind, MessageKind::Reply(_)));
+        let holds_up = matches!(message.kind, MessageKind::Notification) || outgoing.is_greeting();
         let barrier = holds_up.then(|| {
             let (barrier, passage) = watch::channel(());
             state.barrier = Some(passage);
@@ -156,7 +158,7 @@ impl Remote {
     fn outgoing(&self, message: &Message<'_>, is_own: bool) -> Outgoing {
         let is_modern = message.meta(PROTOCOL_VERSION).is_some();
         Outgoing {
-            id: if let Kind::Request(id) = &message.kind { Some(id.clone()) } else { None },
+            id: if let MessageKind::Request(id) = &message.kind { Some(id.clone()) } else { None },
             method: message.method.clone(),
             body: Bytes::copy_from_slice(message.line.as_bytes()),
             mirrored: is_modern.then(|| self.endpoint.mirrors.headers(message)),
@@ -190,7 +192,7 @@ impl Remote {
             Ok(message) => message,
             Err(rejection) => return reject(rejection, one_line(bytes)),
         };
-        let Kind::Reply(id) = &message.kind else {
+        let MessageKind::Reply(id) = &message.kind else {
             self.pass_on(Incoming::Line(Ok(line.as_ref().into())));
             return Ok(());
         };

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::body::{Events, StreamPosition};
-use super::fault::Fault;
+use super::fault::RemoteError;
 use super::{Incoming, ORIGIN, Outgoing, Remote, RemoteState};
 use crate::message::Message;
 use crate::mirror::{LAST_EVENT, SESSION, VERSION};
@@ -75,7 +75,7 @@ impl Remote {
         self: &Arc<Self>,
         greeting: &Outgoing,
         completion: &watch::Receiver<Option<bool>>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RemoteError> {
         let (session, response) = match self.post(greeting, None).await {
             Ok(response) => {
                 let id = response.headers().get(SESSION).cloned();
@@ -113,7 +113,9 @@ impl Remote {
     }
 
     /// `None` if the server does not speak it either.
-    async fn open_old_transport(self: &Arc<Self>) -> Result<Option<Arc<RemoteSession>>, Fault> {
+    async fn open_old_transport(
+        self: &Arc<Self>,
+    ) -> Result<Option<Arc<RemoteSession>>, RemoteError> {
         let mut events = match self.get(None, None).await {
             Ok(events) => events,
             Err(fault) if matches!(fault.status(), Some(401 | 403 | 429)) => return Err(fault),
@@ -129,7 +131,7 @@ impl Remote {
         let own = self.endpoint.url();
         let url = own.join(named.trim()).ok().filter(|url| url.origin() == own.origin());
         let url = url.ok_or_else(|| {
-            Fault::Unreachable("it wants its messages sent to another origin".into())
+            RemoteError::Unreachable("it wants its messages sent to another origin".into())
         })?;
         let session =
             self.begin(RemoteSession { old_endpoint: Some(url), ..RemoteSession::default() });
@@ -148,12 +150,12 @@ impl Remote {
         &self,
         session: Option<&RemoteSession>,
         after: Option<&str>,
-    ) -> Result<Events, Fault> {
+    ) -> Result<Events, RemoteError> {
         let mut headers = session.map(RemoteSession::headers).unwrap_or_default();
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         headers.extend(after.and_then(|id| Some((LAST_EVENT, HeaderValue::try_from(id).ok()?))));
         let response = self.endpoint.send(Method::GET, self.endpoint.url(), headers, None).await?;
-        Events::of(Fault::check(response).await?)
+        Events::of(RemoteError::check(response).await?)
     }
 
     /// Keeps the stream open on which the server speaks unasked, if it has one.
@@ -188,7 +190,7 @@ impl Remote {
     /// The session to send in, which is a new one if the last was lost.
     pub(super) async fn live_session(
         self: &Arc<Self>,
-    ) -> Result<Option<Arc<RemoteSession>>, Fault> {
+    ) -> Result<Option<Arc<RemoteSession>>, RemoteError> {
         let turn = self.renewing.lock().await;
         let session = self.state.lock().session.clone();
         if !session.as_ref().is_some_and(|session| session.is_lost()) {
@@ -197,10 +199,12 @@ impl Remote {
         drop(turn);
         // On a task of its own, so that a cancelled request leaves no session half open.
         let renewed = tokio::spawn(Arc::clone(self).renew()).await;
-        renewed.unwrap_or_else(|error| Err(Fault::Unreachable(error.to_string())))
+        renewed.unwrap_or_else(|error| Err(RemoteError::Unreachable(error.to_string())))
     }
 
-    fn renew(self: Arc<Self>) -> BoxFuture<'static, Result<Option<Arc<RemoteSession>>, Fault>> {
+    fn renew(
+        self: Arc<Self>,
+    ) -> BoxFuture<'static, Result<Option<Arc<RemoteSession>>, RemoteError>> {
         Box::pin(async move {
             let _turn = self.renewing.lock().await;
             let (session, greeting, settings) = {
@@ -218,9 +222,11 @@ impl Remote {
             else {
                 self.state.lock().session.as_ref().inspect(|session| session.lose());
                 return Err(match greeted {
-                    Err(fault @ (Fault::Unreachable(_) | Fault::Renewal(_))) => fault,
+                    Err(fault @ (RemoteError::Unreachable(_) | RemoteError::Renewal(_))) => fault,
                     Err(fault) if matches!(fault.status(), Some(401 | 403 | 429)) => fault,
-                    _ => Fault::Unreachable("its session expired, and it gave no new one".into()),
+                    _ => RemoteError::Unreachable(
+                        "its session expired, and it gave no new one".into(),
+                    ),
                 });
             };
             self.pass_on(Incoming::Doubt);
@@ -238,8 +244,8 @@ impl Remote {
         self: &Arc<Self>,
         line: &str,
         session: Option<&RemoteSession>,
-    ) -> Result<(), Fault> {
-        let unusable = || Fault::broken("did not answer");
+    ) -> Result<(), RemoteError> {
+        let unusable = || RemoteError::broken("did not answer");
         let id = format!("\"{}\"", crate::random_id("sneck-").map_err(|_| unusable())?);
         let line = Message::parse(line).map_err(|_| unusable())?.outline.with(&[("id", Some(&id))]);
         let outgoing = self.outgoing(&Message::parse(&line).map_err(|_| unusable())?, true);

@@ -19,7 +19,7 @@ use sneck_proto::{DoorKind, Duty, Permit, Server};
 
 use crate::answers;
 use crate::lines::{Lines, Sink};
-use crate::message::{INVALID_PARAMS, Id, Kind, Message};
+use crate::message::{INVALID_PARAMS, Id, Message, MessageKind};
 
 const OLDER_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
@@ -73,7 +73,7 @@ fn serve<T: Tools>(tools: &T) -> io::Result<()> {
             };
             let modern = message.modern_meta().is_some();
             match (&message.kind, message.method.as_str()) {
-                (Kind::Request(id), "tools/call") => {
+                (MessageKind::Request(id), "tools/call") => {
                     let (id, params) =
                         (id.clone(), message.params().map(|it| it.decode()).unwrap_or_default());
                     if let Some(why) = message.ambiguity() {
@@ -98,8 +98,8 @@ fn serve<T: Tools>(tools: &T) -> io::Result<()> {
                         }
                     })?;
                 }
-                (Kind::Request(id), _) => client.send(&describe(tools, id, message, modern)),
-                (Kind::Notification, "notifications/cancelled") => {
+                (MessageKind::Request(id), _) => client.send(&describe(tools, id, message, modern)),
+                (MessageKind::Notification, "notifications/cancelled") => {
                     let id = message.param("requestId").and_then(|id| Id::read(id.raw));
                     if let Some(cancelled) = id.and_then(|id| running.lock().remove(&id)) {
                         cancelled.store(true, SeqCst);

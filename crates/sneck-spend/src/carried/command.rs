@@ -1,10 +1,10 @@
 //! Payment programs in the shell. Only `cast send` and `lncli` state all that they will pay; the
 //! others pay whatever a seller asks once they run.
 
-use super::transaction::{Transaction, chain_id};
+use super::transaction::{EvmTransaction, chain_id};
 use crate::evm::{Address, selector};
 use crate::money::no_amount;
-use crate::{Amount, Invoice, Money, Payment, Rail, Refusal, Rule, Tokens, quoted, whole};
+use crate::{Amount, Invoice, KnownTokens, Money, Payment, Rail, Refusal, Rule, quoted, whole};
 
 /// The options that cannot change what is paid, or that are read here. Any other is refused.
 struct Options {
@@ -29,7 +29,11 @@ struct CommandLine<'a> {
 }
 
 /// What a simple command pays. `runs_once` is false in a loop, or if a word could become several.
-pub fn in_command(words: &[String], runs_once: bool, tokens: &Tokens) -> Result<Payment, Refusal> {
+pub fn in_command(
+    words: &[String],
+    runs_once: bool,
+    tokens: &KnownTokens,
+) -> Result<Payment, Refusal> {
     let (program, arguments) =
         words.split_first().map_or(("", words), |(first, rest)| (first, rest));
     let program = program.rsplit('/').next().unwrap_or_default();
@@ -80,7 +84,7 @@ impl<'a> CommandLine<'a> {
 /// The outer error says why the command fixes no amount.
 type MaybePayment = Result<Result<Payment, Refusal>, String>;
 
-fn cast(command: &CommandLine<'_>, tokens: &Tokens) -> MaybePayment {
+fn cast(command: &CommandLine<'_>, tokens: &KnownTokens) -> MaybePayment {
     let ["send", to, call @ ..] = command.operands.as_slice() else {
         return Err("only `cast send` does".into());
     };
@@ -95,7 +99,7 @@ fn cast(command: &CommandLine<'_>, tokens: &Tokens) -> MaybePayment {
         _ => return Err("it is no plain transfer".into()),
     };
     let chain = chain.map(String::from);
-    Ok(Transaction { chain, to: Some(to), has_value: false, data }.payment(tokens))
+    Ok(EvmTransaction { chain, to: Some(to), has_value: false, data }.payment(tokens))
 }
 
 fn calldata(function: &str, arguments: &[&str]) -> Result<String, String> {

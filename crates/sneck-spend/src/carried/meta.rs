@@ -6,7 +6,9 @@ use sneck_core::json::fold_key;
 use crate::challenge::decode;
 use crate::evm::{Address, Transfer, from_hex};
 use crate::money::no_amount;
-use crate::{Invoice, Payment, Refusal, Tokens, quoted, required, unbounded, unreadable, whole};
+use crate::{
+    Invoice, KnownTokens, Payment, Refusal, quoted, required, unbounded, unreadable, whole,
+};
 
 /// An authorization that lives longer could be spent after it has stopped counting.
 const MAX_LIFETIME: u64 = 24 * 60 * 60;
@@ -19,7 +21,7 @@ pub fn is_payment_key(key: &str) -> bool {
 }
 
 /// `now` is in Unix seconds.
-pub fn in_meta(meta: &str, tokens: &Tokens, now: u64) -> Result<Vec<Payment>, Refusal> {
+pub fn in_meta(meta: &str, tokens: &KnownTokens, now: u64) -> Result<Vec<Payment>, Refusal> {
     let meta = Json::parse(meta).map_err(unreadable)?;
     let mut payments = Vec::new();
     for (key, value) in meta.members() {
@@ -51,7 +53,7 @@ fn member<'a>(json: &'a Json, key: &str) -> &'a Json {
     json.get(key).unwrap_or(&Json::Null)
 }
 
-fn x402(payment: &Json, tokens: &Tokens, now: u64) -> Result<Payment, Refusal> {
+fn x402(payment: &Json, tokens: &KnownTokens, now: u64) -> Result<Payment, Refusal> {
     let payload = member(payment, "payload");
     let is_other = |(key, _): &&(String, Json)| key != "signature" && key != "authorization";
     if let Some((key, _)) = payload.members().iter().find(is_other) {
@@ -60,7 +62,7 @@ fn x402(payment: &Json, tokens: &Tokens, now: u64) -> Result<Payment, Refusal> {
     authorization(member(payload, "authorization"), required(payload, "signature")?, tokens, now)
 }
 
-fn mpp(credential: &Json, tokens: &Tokens, now: u64) -> Result<Payment, Refusal> {
+fn mpp(credential: &Json, tokens: &KnownTokens, now: u64) -> Result<Payment, Refusal> {
     let (challenge, payload) = (member(credential, "challenge"), member(credential, "payload"));
     let (method, intent) = (required(challenge, "method")?, required(challenge, "intent")?);
     match (method, intent, payload.text("type")) {
@@ -82,7 +84,7 @@ fn mpp(credential: &Json, tokens: &Tokens, now: u64) -> Result<Payment, Refusal>
 fn authorization(
     fields: &Json,
     signature: &str,
-    tokens: &Tokens,
+    tokens: &KnownTokens,
     now: u64,
 ) -> Result<Payment, Refusal> {
     let time = |key| whole(required(fields, key)?).ok_or_else(|| unreadable("a bad time"));

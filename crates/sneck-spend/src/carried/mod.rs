@@ -6,4 +6,4 @@ mod transaction;
 
 pub use command::in_command;
 pub use meta::{in_meta, is_payment_key};
-pub use transaction::{Transaction, transactions};
+pub use transaction::{EvmTransaction, transactions};

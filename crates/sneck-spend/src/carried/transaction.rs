@@ -4,7 +4,7 @@ use sneck_core::Json;
 use sneck_core::json::fold_key;
 
 use crate::evm::{Address, without_prefix};
-use crate::{Payment, Rail, Refusal, Tokens, unbounded, unreadable, whole};
+use crate::{KnownTokens, Payment, Rail, Refusal, unbounded, unreadable, whole};
 
 /// Each function that moves or lends tokens: its selector, and which word is the payee's.
 /// The amount comes next.
@@ -23,7 +23,7 @@ const CHAIN_KEYS: &[&str] = &["chainid", "chain_id", "chain", "network", "caip2"
 
 /// What is known of a transaction before any mandate is.
 #[derive(Clone, Debug, Default)]
-pub struct Transaction {
+pub struct EvmTransaction {
     pub(super) chain: Option<String>,
     pub to: Option<Address>,
     pub(super) has_value: bool,
@@ -32,7 +32,7 @@ pub struct Transaction {
 }
 
 /// Every transaction among the arguments, if one of them spends a token. It is quick to find none.
-pub fn transactions(arguments: &Json) -> Vec<Transaction> {
+pub fn transactions(arguments: &Json) -> Vec<EvmTransaction> {
     let mut spends = false;
     arguments.for_each_string(&mut |key, text| {
         spends |= payee_word(text).is_some() && DATA_KEYS.contains(&fold_key(key).as_str())
@@ -50,7 +50,7 @@ fn payee_word(data: &str) -> Option<usize> {
     SPENDING.iter().find(|(known, _)| known.eq_ignore_ascii_case(selector)).map(|(_, at)| *at)
 }
 
-fn collect<'a>(json: &'a Json, chain: Option<&'a str>, found: &mut Vec<Transaction>) {
+fn collect<'a>(json: &'a Json, chain: Option<&'a str>, found: &mut Vec<EvmTransaction>) {
     let values = |keys: &[&str]| -> Vec<&'a str> {
         let named = json.members().iter().filter(|(key, _)| keys.contains(&fold_key(key).as_str()));
         named.filter_map(|(key, _)| crate::scalar(json, key)).take(8).collect()
@@ -62,7 +62,7 @@ fn collect<'a>(json: &'a Json, chain: Option<&'a str>, found: &mut Vec<Transacti
     }
     let is_zero = |value: &&str| without_prefix(value).bytes().all(|it| it == b'0' || it == b'.');
     let is_call = |data: &&str| !targets.is_empty() || payee_word(data).is_some();
-    found.extend(calls.into_iter().filter(is_call).map(|data| Transaction {
+    found.extend(calls.into_iter().filter(is_call).map(|data| EvmTransaction {
         chain: chain.map(String::from),
         // Of two targets, the server may read either.
         to: if let [only] = targets.as_slice() { Address::parse(only).ok() } else { None },
@@ -75,7 +75,7 @@ fn collect<'a>(json: &'a Json, chain: Option<&'a str>, found: &mut Vec<Transacti
 }
 
 /// A legacy or typed transaction in RLP.
-fn signed(text: &str) -> Option<Transaction> {
+fn signed(text: &str) -> Option<EvmTransaction> {
     let digits =
         text.strip_prefix("0x").filter(|it| it.len() > 128 && it.starts_with(['0', 'f', 'F']))?;
     let bytes = hex::decode(digits).ok()?;
@@ -105,7 +105,7 @@ fn signed(text: &str) -> Option<Transaction> {
         | (2.., [chain, _, _, _, _, to, value, data, ..]) => (Some(number(chain)), to, value, data),
         _ => return None,
     };
-    Some(Transaction {
+    Some(EvmTransaction {
         chain: chain.map(|chain| chain.to_string()),
         to: (*to).try_into().ok().map(Address),
         has_value: !value.is_empty(),
@@ -134,9 +134,9 @@ pub(super) fn chain_id(name: &str) -> Result<u64, Refusal> {
     }
 }
 
-impl Transaction {
+impl EvmTransaction {
     /// An allowance counts in full, since its holder can take it at any time.
-    pub fn payment(&self, tokens: &Tokens) -> Result<Payment, Refusal> {
+    pub fn payment(&self, tokens: &KnownTokens) -> Result<Payment, Refusal> {
         let at = payee_word(&self.data)
             .filter(|_| !self.has_value)
             .ok_or_else(|| unbounded("a call that does more than transfer or approve a token"))?;

@@ -12,7 +12,7 @@ use sneck_core::{Challenge, Json};
 
 use crate::evm::{Address, Transfer, Wallet, to_hex};
 use crate::money::no_amount;
-use crate::{Invoice, Payment, Refusal, Token, Tokens, unreadable, whole};
+use crate::{Erc20, Invoice, KnownTokens, Payment, Refusal, unreadable, whole};
 
 /// The longest that an authorization stays spendable, in seconds, whatever the seller asks.
 pub const MAX_LIFETIME: u64 = 300;
@@ -43,7 +43,7 @@ enum Envelope {
 #[derive(Clone, Copy)]
 pub struct Payer<'a> {
     pub address: Address,
-    pub tokens: &'a Tokens,
+    pub tokens: &'a KnownTokens,
     /// In Unix seconds.
     pub now: u64,
     /// For a protocol that lets the payer choose one.
@@ -85,7 +85,7 @@ impl Payer<'_> {
 
     fn transfer(
         &self,
-        token: &Token,
+        token: &Erc20,
         to: &str,
         amount: &str,
         until: u64,

@@ -8,7 +8,7 @@ use k256::ecdsa::{RecoveryId, Signature, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use sha3::{Digest, Keccak256};
 
-use crate::{Once, Payment, Rail, Refusal, Token, quoted, unbounded, unreadable};
+use crate::{Erc20, Once, Payment, Rail, Refusal, quoted, unbounded, unreadable};
 
 const DOMAIN_TYPE: &str =
     "EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)";
@@ -111,7 +111,7 @@ impl Wallet {
 /// An EIP-3009 `TransferWithAuthorization`.
 #[derive(Clone, Debug)]
 pub struct Transfer {
-    pub token: Token,
+    pub token: Erc20,
     pub from: Address,
     pub to: Address,
     pub value: u128,
@@ -132,7 +132,7 @@ impl Transfer {
     }
 
     pub(crate) fn digest(&self) -> Result<[u8; 32], Refusal> {
-        let Token { currency, chain, address, domain, .. } = &self.token;
+        let Erc20 { currency, chain, address, domain, .. } = &self.token;
         let (name, version) = domain.as_ref().ok_or_else(|| {
             unbounded(format_args!("{currency} on eip155:{chain}, which has no EIP-3009"))
         })?;

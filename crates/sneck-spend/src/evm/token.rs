@@ -7,7 +7,7 @@ use crate::{Amount, Money, Rail, Refusal, Rule};
 /// A token is what its chain and address say, whatever a seller calls it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Token {
+pub struct Erc20 {
     pub currency: String,
     pub chain: u64,
     pub address: Address,
@@ -31,19 +31,19 @@ const BUILT_IN: &[(&str, u64, &str, Option<&str>)] = &[
 
 /// The built-in tokens, then those that a mandate adds.
 #[derive(Clone, Debug)]
-pub struct Tokens(Vec<Token>);
+pub struct KnownTokens(Vec<Erc20>);
 
-impl Tokens {
-    pub fn with(added: &[Token]) -> Self {
+impl KnownTokens {
+    pub fn with(added: &[Erc20]) -> Self {
         let built_in = BUILT_IN.iter().filter_map(|&(currency, chain, address, name)| {
             let domain = name.map(|name| (name.into(), "2".into()));
             let address = Address::parse(address).ok()?;
-            Some(Token { currency: currency.into(), chain, address, decimals: 6, domain })
+            Some(Erc20 { currency: currency.into(), chain, address, decimals: 6, domain })
         });
         Self(built_in.chain(added.iter().cloned()).collect())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Token> {
+    pub fn iter(&self) -> impl Iterator<Item = &Erc20> {
         self.0.iter()
     }
 
@@ -59,7 +59,7 @@ impl Tokens {
     }
 
     /// Without a chain, the address must be known on just one.
-    pub fn find(&self, chain: Option<u64>, address: Address) -> Result<&Token, Refusal> {
+    pub fn find(&self, chain: Option<u64>, address: Address) -> Result<&Erc20, Refusal> {
         let mut found = self
             .iter()
             .filter(|token| token.address == address && chain.is_none_or(|it| it == token.chain));
@@ -75,7 +75,7 @@ impl Tokens {
     }
 }
 
-impl Token {
+impl Erc20 {
     pub fn money(&self, units: u128) -> Result<Money, Refusal> {
         let amount = Amount::of_units(units, self.decimals);
         let amount = amount.ok_or_else(|| no_amount(&units.to_string()))?;

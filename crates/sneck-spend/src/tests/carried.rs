@@ -4,7 +4,7 @@ use super::challenges::x402;
 use super::invoices::COFFEE;
 use super::{NOW, SELLER, USDC, assert_refused, wallet};
 use crate::carried::{in_command, in_meta, transactions};
-use crate::{Payment, Refusal, Rule, Tokens};
+use crate::{KnownTokens, Payment, Refusal, Rule};
 
 fn shown(payment: Result<Payment, Refusal>) -> String {
     match payment {
@@ -19,7 +19,7 @@ fn calldata(selector: &str, amount: &str) -> String {
 
 fn in_arguments(arguments: Value) -> Vec<String> {
     let found = transactions(&arguments.into());
-    found.iter().map(|it| shown(it.payment(&Tokens::with(&[])))).collect()
+    found.iter().map(|it| shown(it.payment(&KnownTokens::with(&[])))).collect()
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn a_carried_authorization_is_what_its_signature_says() {
     let (_, header) = x402(json!({})).unwrap().signed(&wallet()).unwrap();
     let payment = crate::challenge::decode(&header).unwrap().to_string();
     let read = |payment: &str, now| {
-        in_meta(&format!(r#"{{"x402/payment":{payment}}}"#), &Tokens::with(&[]), now)
+        in_meta(&format!(r#"{{"x402/payment":{payment}}}"#), &KnownTokens::with(&[]), now)
     };
     let relabelled =
         payment.replace("84532", "1").replace(r#""amount":"10000""#, r#""amount":"1""#);
@@ -95,7 +95,7 @@ fn a_command_is_judged_only_if_it_fixes_its_amount() {
         ("mppx https://example.com".into(), "gate_pay"),
     ] {
         let words: Vec<_> = line.split(' ').map(String::from).collect();
-        let read = |once| shown(in_command(&words, once, &Tokens::with(&[])));
+        let read = |once| shown(in_command(&words, once, &KnownTokens::with(&[])));
         assert!(read(true).contains(expected), "{line}: {}", read(true));
         assert!(read(false).contains("gate_pay"));
     }

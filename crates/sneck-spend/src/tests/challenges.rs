@@ -6,10 +6,10 @@ use super::invoices::COFFEE;
 use super::{NOW, SELLER, USDC, assert_refused, wallet};
 use crate::challenge::{MAX_LIFETIME, Method, Offer, Payer, decode, offers};
 use crate::evm::keccak;
-use crate::{Refusal, Rule, Tokens};
+use crate::{KnownTokens, Refusal, Rule};
 
 fn read(challenge: &Challenge, now: u64) -> Vec<Result<Offer, Refusal>> {
-    let tokens = &Tokens::with(&[]);
+    let tokens = &KnownTokens::with(&[]);
     offers(challenge, &Payer { address: wallet().address(), tokens, now, nonce: [7; 32] })
 }
 

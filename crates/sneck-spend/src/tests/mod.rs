@@ -4,7 +4,7 @@ mod invoices;
 mod mandates;
 
 use crate::evm::{Address, Wallet};
-use crate::{Amount, Money, Refusal, Rule, Tokens};
+use crate::{Amount, KnownTokens, Money, Refusal, Rule};
 
 const USDC: &str = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
 const SELLER: &str = "0x2B5AD5c4795c026514f8317c7a215E218DcCD6cF";
@@ -39,5 +39,5 @@ fn amounts_are_exact() {
 fn addresses_carry_their_checksum() {
     assert_eq!(wallet().address().to_string(), "0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf");
     assert_eq!(Address::parse(&USDC.to_lowercase()).unwrap().to_string(), USDC);
-    assert_eq!(Tokens::with(&[]).iter().count(), 8);
+    assert_eq!(KnownTokens::with(&[]).iter().count(), 8);
 }

@@ -11,7 +11,7 @@ use clap::builder::NonEmptyStringValueParser;
 use sneck_core::ToolName;
 use sneck_door::{Home, Identity, server_identity};
 use sneck_mcp::remote::Address;
-use sneck_mcp::{Upstream, servers};
+use sneck_mcp::{Backend, servers};
 use sneck_os::keeper;
 use sneck_proto::{DoorKind, Server};
 
@@ -174,11 +174,11 @@ impl Serve {
             (None, Some(port)) => http::listen(
                 home,
                 identity,
-                Upstream::Command { launcher, words: self.command },
+                Backend::Command { launcher, words: self.command },
                 port,
             ),
             (Some(target), Some(port)) => {
-                http::listen(home, identity, Upstream::Remote(target?.into()), port)
+                http::listen(home, identity, Backend::Remote(target?.into()), port)
             }
         }?;
         if let Some(checkpoint) = ending.checkpoint {

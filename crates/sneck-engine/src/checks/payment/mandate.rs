@@ -3,7 +3,7 @@
 use sneck_core::text::is_loopback;
 use sneck_core::{Action, Challenge, Effect, EffectKind, Json, Tag, Target};
 use sneck_proto::{LedgerState, Paying, Submission};
-use sneck_spend::carried::{self, Transaction};
+use sneck_spend::carried::{self, EvmTransaction};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
 use sneck_spend::evm::keccak;
 use sneck_spend::{Cleared, Money, Once, Payment, Rail, Refusal, Rule};
@@ -174,7 +174,7 @@ impl MandateCheck {
     pub fn carried(
         &self,
         submission: &Submission,
-        transactions: &[Transaction],
+        transactions: &[EvmTransaction],
         action: &Action,
         described: &mut Vec<Effect>,
     ) -> Result<Authorized, Refusal> {

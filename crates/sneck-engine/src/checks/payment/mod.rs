@@ -6,7 +6,7 @@ use anyhow::Result;
 use sneck_core::text::with_home;
 use sneck_core::{Action, Constraint, Effect, EffectKind, Target, Verdict};
 use sneck_proto::{Asking, Paying, Submission};
-use sneck_spend::carried::{self, Transaction};
+use sneck_spend::carried::{self, EvmTransaction};
 use sneck_spend::evm::Address;
 use sneck_spend::{Refusal, Rule};
 
@@ -82,7 +82,7 @@ pub fn check(
     Ok(())
 }
 
-fn transactions(submission: &Submission, action: &Action) -> Vec<Transaction> {
+fn transactions(submission: &Submission, action: &Action) -> Vec<EvmTransaction> {
     if action.tool.is_native()
         || submission.model.is_some()
         || submission.asking == Asking::OnlyIfFound

@@ -10,7 +10,7 @@ use sneck_proto::{
     LedgerEntry, LedgerState, Paying, Permit, SpendAnswer, SpendMessage, Submission,
 };
 
-use super::request::{Request, Response};
+use super::request::{PaidRequest, Response};
 use super::{PAY, SERVER, Spend, reason};
 use crate::servers::finish;
 
@@ -82,7 +82,7 @@ impl Spend {
         purchase: &mut Purchase,
     ) -> Result<(), String> {
         let request =
-            Request::new(arguments).map_err(|why| format!("sneck: [unreadable] {why}."))?;
+            PaidRequest::new(arguments).map_err(|why| format!("sneck: [unreadable] {why}."))?;
         // The gate judges the URL as it will be requested, not as it was spelled.
         let known = ["method", "headers", "body", "wallet_id", "category"];
         let others = arguments.members().iter().filter(|(key, _)| known.contains(&key.as_str()));
@@ -134,7 +134,7 @@ impl Spend {
     /// `None` if the resource came without a payment.
     fn learn_price(
         &self,
-        request: &Request,
+        request: &PaidRequest,
         arguments: &str,
         purchase: &mut Purchase,
     ) -> Result<Option<Challenge>, String> {

@@ -22,7 +22,7 @@ const RESERVED_HEADERS: &[&str] = &[
     "payment-authorization",
 ];
 
-pub struct Request {
+pub struct PaidRequest {
     client: Client,
     method: Method,
     pub url: Url,
@@ -38,7 +38,7 @@ pub struct Response {
     pub truncated: bool,
 }
 
-impl Request {
+impl PaidRequest {
     pub fn new(arguments: &Json) -> Result<Self, String> {
         let url = Url::parse(arguments.text("url").ok_or("`url` is required, as a string")?);
         let url = url.map_err(|error| format!("`url` cannot be read: {error}"))?;

@@ -27,7 +27,7 @@ pub struct Scan {
     no_start: bool,
     /// How to print the findings
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: ScanFormat,
     /// Short for --format json: one finding a line
     #[arg(long, conflicts_with_all = ["format", "sarif"])]
     json: bool,
@@ -37,7 +37,7 @@ pub struct Scan {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ScanFormat {
     Text,
     Json,
     Sarif,
@@ -67,11 +67,11 @@ impl Scan {
         }
         let (mut out, findings) = (io::stdout(), &audit.findings);
         match (self.format, self.json, self.sarif) {
-            (Format::Json, ..) | (_, true, _) => {
+            (ScanFormat::Json, ..) | (_, true, _) => {
                 findings.iter().try_for_each(|finding| writeln!(out, "{}", finding.to_json()))?;
             }
-            (Format::Sarif, ..) | (.., true) => writeln!(out, "{:#}", scan::sarif(findings))?,
-            (Format::Text, ..) => {
+            (ScanFormat::Sarif, ..) | (.., true) => writeln!(out, "{:#}", scan::sarif(findings))?,
+            (ScanFormat::Text, ..) => {
                 findings.iter().try_for_each(|finding| say(finding.to_string()))?;
                 let (configs, servers, count) = (files.len(), audit.servers, findings.len());
                 say(format!("configs: {configs}, servers: {servers}, findings: {count}"))?;

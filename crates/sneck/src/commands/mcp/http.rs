@@ -6,7 +6,7 @@ use anyhow::Result;
 use sneck_door::{Home, Identity};
 use sneck_http::Token;
 use sneck_mcp::remote::{Address, HeaderSources, Target};
-use sneck_mcp::{Ending, Upstream};
+use sneck_mcp::{Backend, Ending};
 
 use crate::commands::say;
 
@@ -34,7 +34,7 @@ impl Headers {
     }
 }
 
-pub fn listen(home: &Home, identity: Identity, upstream: Upstream, port: u16) -> Result<Ending> {
+pub fn listen(home: &Home, identity: Identity, upstream: Backend, port: u16) -> Result<Ending> {
     let chosen = std::env::var("SNECK_TOKEN").ok().and_then(|token| Token::chosen(&token));
     let token = chosen.clone().map_or_else(Token::random, Ok)?;
     let shown = chosen.is_none().then(|| token.reveal().to_owned());

@@ -1,7 +1,7 @@
 //! Terms that cannot all apply. Signed, they would promise what the gate never does.
 
 use anyhow::{Result, bail, ensure};
-use sneck_spend::{Amount, Limit, Rail, Terms, Tokens};
+use sneck_spend::{Amount, KnownTokens, Limit, Rail, Terms};
 
 pub fn refuse(terms: &Terms) -> Result<()> {
     terms.limits.iter().try_for_each(among_amounts)?;
@@ -29,7 +29,7 @@ fn among_amounts(Limit { currency, per_payment, daily, ask_above }: &Limit) -> R
 }
 
 fn between_rails_and_currencies(terms: &Terms) -> Result<()> {
-    let tokens = Tokens::with(&terms.tokens);
+    let tokens = KnownTokens::with(&terms.tokens);
     let carries = |rail: &Rail, limit: &Limit| tokens.can_pay(*rail, &limit.currency);
     for limit in &terms.limits {
         ensure!(

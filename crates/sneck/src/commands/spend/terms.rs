@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use sneck_spend::evm::Address;
-use sneck_spend::{Amount, Limit, Money, Rail, Terms, Token};
+use sneck_spend::{Amount, Erc20, Limit, Money, Rail, Terms};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,7 +33,7 @@ pub struct Options {
     blocked_payees: Vec<String>,
     /// Know another token: SYMBOL,RAIL,ADDRESS,DECIMALS[,EIP712_NAME,EIP712_VERSION]
     #[arg(long = "token", value_name = "TOKEN", value_parser = token)]
-    tokens: Vec<Token>,
+    tokens: Vec<Erc20>,
     /// A time, a date (UTC), or a span from now such as 2h [default: now]
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     valid_from: Option<Timestamp>,
@@ -50,7 +50,7 @@ fn rail(text: &str) -> Result<Rail, String> {
     Rail::parse(text).map_err(|refusal| refusal.reason)
 }
 
-fn token(text: &str) -> Result<Token> {
+fn token(text: &str) -> Result<Erc20> {
     let parts: Vec<_> = text.split(',').map(str::trim).collect();
     let [symbol, rail, address, decimals, domain @ ..] = parts.as_slice() else {
         bail!("it takes SYMBOL,RAIL,ADDRESS,DECIMALS")
@@ -62,7 +62,7 @@ fn token(text: &str) -> Result<Token> {
         _ => bail!("an EIP-712 domain has a name and a version"),
     };
     let (currency, address) = (symbol.to_ascii_uppercase(), Address::parse(address)?);
-    Ok(Token { currency, chain, address, decimals: decimals.parse()?, domain })
+    Ok(Erc20 { currency, chain, address, decimals: decimals.parse()?, domain })
 }
 
 fn moment(text: &str) -> Result<Timestamp> {

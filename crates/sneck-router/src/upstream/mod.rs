@@ -1,14 +1,16 @@
 //! The way to a provider, and the keeping of its key.
 
+pub mod prices;
+
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, ensure};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use memchr::memmem;
 use reqwest::{Client, RequestBuilder, Url};
 
+use self::prices::PriceList;
 use crate::api::Api;
-use crate::catalog::Catalog;
 
 const MASK: &str = "[REDACTED]";
 /// A shorter key is a placeholder such as `ollama`, and masking it would garble answers.
@@ -41,18 +43,18 @@ impl Clients {
     }
 }
 
-pub struct Upstream {
+pub struct UpstreamClient {
     pub name: String,
     pub host: String,
     pub key_env: Option<String>,
-    pub key: Key,
-    pub catalog: Catalog,
+    pub key: ApiKey,
+    pub prices: PriceList,
     url: Url,
     client: Client,
 }
 
 #[derive(Clone, Default)]
-pub struct Key(String);
+pub struct ApiKey(String);
 
 /// Its URL, and the host that is judged.
 pub fn address(upstream: &sneck_core::routing::Upstream) -> Result<(Url, String)> {
@@ -62,12 +64,12 @@ pub fn address(upstream: &sneck_core::routing::Upstream) -> Result<(Url, String)
     Ok((url, host))
 }
 
-impl Upstream {
+impl UpstreamClient {
     pub fn new(written: &sneck_core::routing::Upstream, clients: &Clients) -> Result<Self> {
         let (name, key_env) = (written.name.clone(), written.key_env.clone());
         let (url, host) = address(written)?;
         let client = if sneck_http::is_loopback(&host) { &clients.local } else { &clients.remote };
-        let mut key = Key::default();
+        let mut key = ApiKey::default();
         if let Some(variable) = &key_env {
             key.0 = std::env::var(variable).unwrap_or_default().trim().to_owned();
             // The name is not repeated, in case it is a key that was written in the wrong place.
@@ -77,8 +79,8 @@ impl Upstream {
                  start `sneck router` again"
             );
         }
-        let (catalog, client) = (Catalog::default(), client.clone());
-        Ok(Self { name, host, key_env, key, catalog, url, client })
+        let (prices, client) = (PriceList::default(), client.clone());
+        Ok(Self { name, host, key_env, key, prices, url, client })
     }
 
     pub fn request(
@@ -106,7 +108,7 @@ impl Upstream {
     }
 }
 
-impl Key {
+impl ApiKey {
     pub fn mask<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         self.mask_from(SHORTEST_KEY, bytes)
     }
@@ -165,4 +167,8 @@ pub async fn read_body(mut response: reqwest::Response) -> Result<Vec<u8>, Strin
         }
     }
     Ok(body)
+}
+
+pub fn is_transient(status: StatusCode) -> bool {
+    status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
 }

@@ -8,21 +8,21 @@ use sneck_core::routing::ModelPrice;
 use sneck_core::{Json, Usd};
 use tokio::sync::Mutex;
 
+use super::{UpstreamClient, is_transient, read_body};
 use crate::api::{Api, count};
-use crate::upstream::{Upstream, read_body};
 
 const FRESH_FOR: Duration = Duration::from_secs(3600);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
-pub struct Listed {
+pub struct ListedPrice {
     pub usual: ModelPrice,
     /// At the dearest length of prompt and time of day.
     pub highest: ModelPrice,
 }
 
-impl From<ModelPrice> for Listed {
+impl From<ModelPrice> for ListedPrice {
     fn from(price: ModelPrice) -> Self {
         Self { usual: price, highest: price }
     }
@@ -30,11 +30,11 @@ impl From<ModelPrice> for Listed {
 
 /// The prices by lower-case name, and until when they will do.
 #[derive(Default)]
-pub struct Catalog(Mutex<(HashMap<String, Listed>, Option<Instant>)>);
+pub struct PriceList(Mutex<(HashMap<String, ListedPrice>, Option<Instant>)>);
 
-impl Upstream {
-    pub async fn listed_price(&self, model: &str) -> Option<Listed> {
-        let (prices, until) = &mut *self.catalog.0.lock().await;
+impl UpstreamClient {
+    pub async fn listed_price(&self, model: &str) -> Option<ListedPrice> {
+        let (prices, until) = &mut *self.prices.0.lock().await;
         if until.is_none_or(|until| until < Instant::now()) {
             let fetched = self.fetch_prices().await;
             *until = Some(Instant::now() + if fetched.is_some() { FRESH_FOR } else { RETRY_AFTER });
@@ -44,10 +44,10 @@ impl Upstream {
     }
 
     /// `None` if it is worth asking again soon.
-    async fn fetch_prices(&self) -> Option<HashMap<String, Listed>> {
+    async fn fetch_prices(&self) -> Option<HashMap<String, ListedPrice>> {
         let request = self.request(Method::GET, Api::Chat, "/models", None);
         let response = request.timeout(PATIENCE).send().await.ok()?;
-        if crate::attempt::is_transient(response.status()) {
+        if is_transient(response.status()) {
             return None;
         }
         let body = read_body(response).await.ok()?;
@@ -56,7 +56,7 @@ impl Upstream {
     }
 }
 
-fn listed(model: &Json) -> Option<(String, Listed)> {
+fn listed(model: &Json) -> Option<(String, ListedPrice)> {
     let pricing = model.get("pricing")?;
     let overrides = pricing.get("overrides").map_or(&[][..], Json::items);
     let max_output = model.get("top_provider").and_then(|it| count(it, "max_completion_tokens"));
@@ -74,6 +74,6 @@ fn listed(model: &Json) -> Option<(String, Listed)> {
     };
     Some((
         model.text("id")?.to_lowercase(),
-        Listed { usual: price(&[])?, highest: price(overrides)? },
+        ListedPrice { usual: price(&[])?, highest: price(overrides)? },
     ))
 }
