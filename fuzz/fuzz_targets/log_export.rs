@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use sneck_log::verify::Export;
+use sneck_log::verify::ExportFile;
 use sneck_log::{PublicKey, SigningKey, proof};
 
 static KEY: LazyLock<PublicKey> =
@@ -12,6 +12,6 @@ static KEY: LazyLock<PublicKey> =
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // Lets the fuzzer name the key without guessing it.
     let text = text.replace("@KEY", &KEY.to_string()).replace("@NAME", KEY.name());
-    assert!(Export::open(text.as_bytes()).and_then(|export| export.verify(&KEY, &[])).is_err());
+    assert!(ExportFile::open(text.as_bytes()).and_then(|export| export.verify(&KEY, &[])).is_err());
     assert!(proof::open(&text, &KEY).is_err());
 });

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Usd;
@@ -63,12 +64,14 @@ pub struct Tokens {
 pub struct Savings(pub i64);
 
 /// The sum of some model calls.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ModelTotals {
     pub calls: u64,
     /// Those whose cost is unknown, and so is missing from the sum.
     pub unpriced_calls: u64,
+    #[schemars(with = "String")]
     pub cost_usd: Usd,
+    #[schemars(with = "Option<String>")]
     pub savings_estimate_usd: Option<Savings>,
 }
 

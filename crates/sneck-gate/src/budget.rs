@@ -59,8 +59,8 @@ mod tests {
 
     #[test]
     fn a_call_counts_for_a_day_and_only_its_door_settles_it_once() {
-        let sql = Connection::open_in_memory().unwrap();
-        sql.execute_batch(include_str!("store/schema.sql")).unwrap();
+        let mut sql = Connection::open_in_memory().unwrap();
+        sneck_log::schema::migrate(&mut sql, &sneck_log::SigningKey::from_seed(&[0; 32])).unwrap();
         for seq in 0..3 {
             reserve(&sql, 10, seq, 7, Usd(100)).unwrap();
         }

@@ -15,7 +15,7 @@ use sneck_proto::{CallId, Submission};
 
 use crate::code::{self, Code};
 use crate::memory::SessionMemory;
-use crate::store::{Durability, Store, Vault};
+use crate::store::{Durability, StateCipher, Store};
 use sneck_os::process::ProcessId;
 
 /// Without a prompt to group them, actions further apart than this serve different intents.
@@ -111,7 +111,7 @@ impl Kept {
         store.vault.reveal_json(session, &kept)
     }
 
-    pub fn save(&self, sql: &Connection, vault: &Vault, session: &str) -> Result<()> {
+    pub fn save(&self, sql: &Connection, vault: &StateCipher, session: &str) -> Result<()> {
         let row = params![self.halt.is_some(), vault.hide_json(session, self)?, session];
         sql.prepare_cached("UPDATE sessions SET halted = ?, state = ? WHERE id = ?")?
             .execute(row)?;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
-use crate::{Checkpoint, LogError, PublicKey, malformed};
+use crate::error::malformed;
+use crate::{Checkpoint, LogError, PublicKey};
 
 /// Fills the empty file `copy`. Records that no checkpoint covers yet are left out, so that the
 /// copy verifies with the public key alone.

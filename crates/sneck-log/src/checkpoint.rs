@@ -2,8 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 
+use crate::error::malformed;
 use crate::merkle::{Frontier, Hash};
-use crate::{LogError, PublicKey, SigningKey, malformed};
+use crate::{LogError, PublicKey, SigningKey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checkpoint {

@@ -1,4 +1,7 @@
-//! Payloads sealed to a public key, so that writing needs no passphrase and reading does.
+//! Data sealed to a public key, so that writing needs no passphrase and reading does.
+//!
+//! HPKE (RFC 9180) agrees a key once, and that key seals many envelopes: an agreement for each
+//! would cost as much as the rest of a guarded call.
 //!
 //! A leaf hashes its payload in clear, with a salt that is sealed too. So encrypting changes no
 //! leaf: it can be switched on and off for a whole log, and an export verifies as ever.
@@ -7,12 +10,21 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use argon2::{Algorithm, Argon2, Params, Version};
+use hpke::aead::ExportOnlyAead;
+use hpke::kdf::HkdfSha256;
+use hpke::kem::X25519HkdfSha256 as Kem;
+use hpke::{Deserializable, HpkeError, OpModeR, OpModeS, Serializable};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 use sneck_core::random;
-use x25519_dalek::{PublicKey, SharedSecret, StaticSecret};
+use x25519_dalek::{PublicKey, StaticSecret};
 
-use crate::{LogError, Mac, Payload, malformed};
+use crate::error::malformed;
+use crate::{LogError, Mac, Payload};
+
+const INFO: &[u8] = b"sneck payload key";
+const DAMAGED: &str = "the log's encryption key is damaged";
 
 /// Argon2id as RFC 9106 recommends it where memory is short.
 const MEMORY_KIB: u32 = 64 << 10;
@@ -54,11 +66,11 @@ impl Cipher {
 /// The log's key pair as it is stored: the secret half is under the passphrase.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LockedKey {
-    #[serde(with = "as_hex")]
+    #[serde(with = "hex")]
     public: [u8; 32],
-    #[serde(with = "as_hex")]
+    #[serde(with = "hex")]
     salt: [u8; 16],
-    #[serde(with = "as_hex")]
+    #[serde(with = "hex")]
     secret: Vec<u8>,
 }
 
@@ -67,8 +79,11 @@ impl LockedKey {
         UnlockedKey::new(random()?.into()).lock(passphrase)
     }
 
-    pub fn parse(text: &str) -> Result<Self, LogError> {
-        serde_json::from_str(text).map_err(|_| malformed("the log's encryption key is damaged"))
+    /// `None` unless the log is encrypted.
+    pub fn stored(sql: &Connection) -> Result<Option<Self>, LogError> {
+        let text = sql.query_row("SELECT key FROM encryption", [], |row| row.get::<_, String>(0));
+        let parse = |text: String| serde_json::from_str(&text).map_err(|_| malformed(DAMAGED));
+        text.optional()?.map(parse).transpose()
     }
 
     pub fn unlock(&self, passphrase: &str) -> Result<UnlockedKey, LogError> {
@@ -77,12 +92,21 @@ impl LockedKey {
         Ok(UnlockedKey::new(secret.ok_or(LogError::WrongPassphrase)?.into()))
     }
 
-    /// One key agreement serves all the payloads of the sealer's life.
+    /// One key agreement serves all the envelopes of the sealer's life.
     pub fn sealer(&self) -> Result<Sealer, LogError> {
-        let ephemeral = StaticSecret::from(random()?);
-        let sender = PublicKey::from(&ephemeral).to_bytes();
-        let shared = ephemeral.diffie_hellman(&self.public.into());
-        Ok(Sealer { sender, cipher: data_cipher(&shared, &sender, &self.public)? })
+        let mut key = [0; 32];
+        let mut agree = || {
+            let public = Deserializable::from_bytes(&self.public)?;
+            let (sender, context) = hpke::setup_sender::<ExportOnlyAead, HkdfSha256, Kem>(
+                &OpModeS::Base,
+                &public,
+                INFO,
+            )?;
+            context.export(&[], &mut key)?;
+            Ok::<_, HpkeError>(sender.to_bytes().into())
+        };
+        let sender = agree().map_err(|_| malformed(DAMAGED))?;
+        Ok(Sealer { sender, cipher: Cipher::new(&key)? })
     }
 }
 
@@ -92,9 +116,14 @@ pub struct Sealer {
 }
 
 impl Sealer {
-    pub fn seal(&self, seq: u64, payload: Payload<'_>) -> Result<Vec<u8>, LogError> {
+    /// The envelope opens only with the same `context`. One of 8 bytes is a record's number.
+    pub fn seal(&self, context: &[u8], parts: &[&[u8]]) -> Result<Vec<u8>, LogError> {
+        Ok([self.sender.as_slice(), &self.cipher.seal(context, parts)?].concat())
+    }
+
+    pub fn seal_payload(&self, seq: u64, payload: Payload<'_>) -> Result<Vec<u8>, LogError> {
         let parts = [payload.salt, payload.detail.as_bytes(), b"\n", payload.body.as_bytes()];
-        Ok([self.sender.as_slice(), &self.cipher.seal(&seq.to_be_bytes(), &parts)?].concat())
+        self.seal(&seq.to_be_bytes(), &parts)
     }
 }
 
@@ -119,10 +148,24 @@ impl UnlockedKey {
         self.public == locked.public
     }
 
-    pub fn open(&self, seq: u64, envelope: &[u8]) -> Result<OwnedPayload, LogError> {
+    pub fn open(&self, context: &[u8], envelope: &[u8]) -> Option<Vec<u8>> {
+        let (sender, sealed) = envelope.split_first_chunk()?;
+        let known = || self.by_sender.lock().unwrap_or_else(PoisonError::into_inner);
+        let cipher = known().get(sender).cloned();
+        if let Some(cipher) = cipher {
+            return cipher.open(context, sealed);
+        }
+        [Self::data_key, Self::data_key_of_version_1].into_iter().find_map(|derive| {
+            let cipher = Cipher::new(&derive(self, sender)?).ok()?;
+            let text = cipher.open(context, sealed)?;
+            known().insert(*sender, cipher.into());
+            Some(text)
+        })
+    }
+
+    pub fn open_payload(&self, seq: u64, envelope: &[u8]) -> Result<OwnedPayload, LogError> {
         let opened = || {
-            let (sender, sealed) = envelope.split_first_chunk()?;
-            let text = self.cipher(sender)?.open(&seq.to_be_bytes(), sealed)?;
+            let text = self.open(&seq.to_be_bytes(), envelope)?;
             let (salt, text) = text.split_at_checked(Payload::SALT_BYTES)?;
             let (detail, body) = str::from_utf8(text).ok()?.split_once('\n')?;
             Some(OwnedPayload { salt: salt.into(), detail: detail.into(), body: body.into() })
@@ -130,13 +173,22 @@ impl UnlockedKey {
         opened().ok_or_else(|| malformed(format!("the payload of record {seq} was changed")))
     }
 
-    fn cipher(&self, sender: &[u8; 32]) -> Option<Arc<Cipher>> {
-        let mut known = self.by_sender.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(sender) {
-            let shared = self.secret.diffie_hellman(&(*sender).into());
-            known.insert(*sender, data_cipher(&shared, sender, &self.public).ok()?.into());
-        }
-        known.get(sender).cloned()
+    fn data_key(&self, sender: &[u8; 32]) -> Option<[u8; 32]> {
+        let context = hpke::setup_receiver::<ExportOnlyAead, HkdfSha256, Kem>(
+            &OpModeR::Base,
+            &Deserializable::from_bytes(self.secret.as_bytes()).ok()?,
+            &Deserializable::from_bytes(sender).ok()?,
+            INFO,
+        );
+        let mut key = [0; 32];
+        context.ok()?.export(&[], &mut key).ok().map(|()| key)
+    }
+
+    /// A migration has no passphrase, so it cannot seal the envelopes of schema version 1 anew.
+    fn data_key_of_version_1(&self, sender: &[u8; 32]) -> Option<[u8; 32]> {
+        let shared = self.secret.diffie_hellman(&(*sender).into());
+        let key = Mac::new(shared.as_bytes()).tag(&[INFO, sender, &self.public].concat());
+        shared.was_contributory().then_some(key)
     }
 }
 
@@ -152,18 +204,6 @@ impl OwnedPayload {
     }
 }
 
-fn data_cipher(
-    shared: &SharedSecret,
-    sender: &[u8; 32],
-    recipient: &[u8; 32],
-) -> Result<Cipher, LogError> {
-    if !shared.was_contributory() {
-        return Err(malformed("the log's encryption key is damaged"));
-    }
-    let context = [b"sneck payload key".as_slice(), sender, recipient].concat();
-    Cipher::new(&Mac::new(shared.as_bytes()).tag(&context))
-}
-
 fn stretch(passphrase: &str, salt: &[u8]) -> Result<Cipher, LogError> {
     let mut key = [0; 32];
     Params::new(MEMORY_KIB, PASSES, LANES, None)
@@ -171,19 +211,6 @@ fn stretch(passphrase: &str, salt: &[u8]) -> Result<Cipher, LogError> {
         .and_then(|argon| argon.hash_password_into(passphrase.as_bytes(), salt, &mut key))
         .map_err(|error| malformed(format!("no key can be made of the passphrase: {error}")))?;
     Cipher::new(&key)
-}
-
-mod as_hex {
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(bytes: &impl AsRef<[u8]>, out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_str(&hex::encode(bytes))
-    }
-
-    pub fn deserialize<'a, D: Deserializer<'a>, T: hex::FromHex>(input: D) -> Result<T, D::Error> {
-        T::from_hex(String::deserialize(input)?).map_err(|_| D::Error::custom("not hex"))
-    }
 }
 
 #[cfg(test)]
@@ -195,14 +222,17 @@ mod tests {
         let key = UnlockedKey::new([7; 32].into());
         let locked = LockedKey { public: key.public, salt: [0; 16], secret: Vec::new() };
         let payload = Payload { salt: &[1; 16], detail: "{}", body: "\"two\nlines\"" };
-        let envelope = locked.sealer().unwrap().seal(5, payload).unwrap();
-        assert!(key.open(5, &envelope).unwrap().borrowed().matches(&payload.hash()));
-        assert!(key.open(6, &envelope).is_err());
-        assert!(UnlockedKey::new([8; 32].into()).open(5, &envelope).is_err());
+        let envelope = locked.sealer().unwrap().seal_payload(5, payload).unwrap();
+        assert!(key.open_payload(5, &envelope).unwrap().borrowed().matches(&payload.hash()));
+        assert!(key.open_payload(6, &envelope).is_err());
+        assert!(UnlockedKey::new([8; 32].into()).open_payload(5, &envelope).is_err());
         for at in 0..envelope.len() {
             let mut changed = envelope.clone();
             changed[at] ^= 0x80;
-            assert!(key.open(5, &changed).is_err() && key.open(5, &envelope[..at]).is_err());
+            assert!(
+                key.open_payload(5, &changed).is_err()
+                    && key.open_payload(5, &envelope[..at]).is_err()
+            );
         }
     }
 }

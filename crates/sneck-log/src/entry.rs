@@ -81,7 +81,7 @@ impl Entry {
 }
 
 #[derive(Clone, Debug)]
-pub struct Prompt {
+pub struct UserPrompt {
     pub seq: u64,
     pub time: String,
     pub text: String,

@@ -21,7 +21,7 @@ pub(crate) struct Header {
 /// A record, or the closing checkpoint. Unknown fields are refused: nothing would vouch for them.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Line<'a> {
+pub(crate) struct ExportLine<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leaf: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,7 +50,7 @@ pub fn write(
         if record.seq >= size {
             return Ok(());
         }
-        let line = Line {
+        let line = ExportLine {
             leaf: Some(record.leaf.into()),
             hash: Some(BASE64.encode(leaf_hash(record.leaf))),
             salt: record.payload.map(|payload| hex::encode(payload.salt)),
@@ -60,7 +60,7 @@ pub fn write(
         };
         write_line(out, &line)
     })?;
-    write_line(out, &Line { checkpoint: Some(note), ..Line::default() })?;
+    write_line(out, &ExportLine { checkpoint: Some(note), ..ExportLine::default() })?;
     Ok(size)
 }
 

@@ -8,8 +8,9 @@ use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use hmac::{Hmac, KeyInit, Mac as _};
 use sha2::{Digest, Sha256};
 
+use crate::LogError;
+use crate::error::malformed;
 use crate::merkle::Hash;
-use crate::{LogError, malformed};
 
 const ED25519: u8 = 1;
 /// A checkpoint begins with the key's name, so neither signature can pass for the other.

@@ -3,8 +3,9 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 
 use crate::checkpoint::decode_hash;
+use crate::error::malformed;
 use crate::merkle::{Frontier, leaf_hash, proof_ranges, root_from_proof};
-use crate::{Checkpoint, LogError, PublicKey, Reader, malformed};
+use crate::{Checkpoint, LogError, PublicKey, Reader};
 
 pub const HEADER: &str = "c2sp.org/tlog-proof@v1";
 

@@ -7,9 +7,8 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 use sneck_core::Outcome;
 
 use crate::encryption::{LockedKey, OwnedPayload, UnlockedKey};
-use crate::{
-    Entry, Filter, LogError, Payload, Prompt, Record, RecordType, SCHEMA, SCHEMA_VERSION, malformed,
-};
+use crate::error::malformed;
+use crate::{Entry, Filter, LogError, Payload, Record, RecordType, UserPrompt, schema};
 
 const ENTRIES: &str = "
     SELECT began.leaf, asked.detail, ended.leaf, ended.seq FROM records AS began
@@ -49,19 +48,12 @@ impl Reader {
         let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(Duration::from_secs(10))?;
         connection.execute_batch("BEGIN")?;
-        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => Ok(None),
-            SCHEMA_VERSION => Ok(Some(Self { connection, key: None })),
-            newer => Err(LogError::NewerSchema(newer)),
-        }
+        Ok((schema::version(&connection)? > 0).then_some(Self { connection, key: None }))
     }
 
     /// The key that payloads are sealed to, if the log is encrypted.
     pub fn locked_key(&self) -> Result<Option<LockedKey>, LogError> {
-        let query = "SELECT key FROM encryption";
-        let text: Option<String> =
-            self.connection.query_row(query, [], |row| row.get(0)).optional()?;
-        text.as_deref().map(LockedKey::parse).transpose()
+        LockedKey::stored(&self.connection)
     }
 
     /// Without its key, an encrypted payload reads as a pruned one does.
@@ -141,7 +133,8 @@ impl Reader {
         while let Some(row) = rows.next().map_err(LogError::from)? {
             let record = stored_record(row).map_err(LogError::from)?;
             let openable = self.key.as_ref().zip(record.encrypted);
-            let opened = openable.map(|(key, it)| key.open(record.seq, it.envelope)).transpose()?;
+            let opened =
+                openable.map(|(key, it)| key.open_payload(record.seq, it.envelope)).transpose()?;
             let payload = record.payload.or(opened.as_ref().map(OwnedPayload::borrowed));
             visit(StoredRecord { payload, ..record })?;
         }
@@ -221,14 +214,14 @@ impl Reader {
     }
 
     /// The user's prompt, if the record `seq` is one.
-    pub fn prompt(&self, seq: u64) -> Result<Option<Prompt>, LogError> {
+    pub fn prompt(&self, seq: u64) -> Result<Option<UserPrompt>, LogError> {
         let mut statement =
             self.connection.prepare_cached("SELECT leaf FROM records WHERE seq = ?")?;
         let leaf: Option<String> = statement.query_row([seq], |row| row.get(0)).optional()?;
         match leaf.as_deref().map(parse_leaf).transpose()? {
             Some(Record { kind: RecordType::Prompt, time, .. }) => {
                 let text = self.body(seq)?.and_then(|json| serde_json::from_str(&json).ok());
-                Ok(text.map(|text| Prompt { seq, time, text }))
+                Ok(text.map(|text| UserPrompt { seq, time, text }))
             }
             _ => Ok(None),
         }
@@ -253,7 +246,7 @@ impl Reader {
         let query = "SELECT envelope FROM encrypted_payloads WHERE seq = ?";
         let envelope: Option<Vec<u8>> =
             self.connection.prepare_cached(query)?.query_row([seq], |row| row.get(0)).optional()?;
-        envelope.map(|envelope| key.open(seq, &envelope)).transpose()
+        envelope.map(|envelope| key.open_payload(seq, &envelope)).transpose()
     }
 
     fn recovered(&self, from_seq: u64) -> Result<Vec<Range<u64>>, LogError> {
@@ -262,21 +255,6 @@ impl Reader {
         let mut statement = self.connection.prepare_cached(query)?;
         let ranges = statement.query_map([from_seq], |row| Ok(row.get(0)?..row.get(1)?))?;
         Ok(ranges.collect::<Result<_, _>>()?)
-    }
-
-    /// The first of the log's tables, indexes and views that is not as [`SCHEMA`] makes it. An
-    /// altered view would show people other things than the records say.
-    pub(crate) fn altered_definition(&self) -> Result<Option<String>, LogError> {
-        let definitions = |connection: &Connection| -> rusqlite::Result<Vec<(String, String)>> {
-            let query = "SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL";
-            let mut statement = connection.prepare(query)?;
-            statement.query_map([], |row| row.try_into())?.collect()
-        };
-        let pristine = Connection::open_in_memory()?;
-        pristine.execute_batch(SCHEMA)?;
-        let found = definitions(&self.connection)?;
-        let mut expected = definitions(&pristine)?.into_iter();
-        Ok(expected.find(|definition| !found.contains(definition)).map(|(name, _)| name))
     }
 }
 

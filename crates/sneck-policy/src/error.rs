@@ -11,7 +11,7 @@ const MOST_MISTAKES_SHOWN: usize = 10;
 pub struct PolicyError(String, Vec<Mark>);
 
 /// One mistake, for an editor.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Mark {
     pub message: String,
     /// From 1, as is the column, which counts characters. Both are 0 if it has no place.

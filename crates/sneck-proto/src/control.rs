@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ConnectedDoor, Operation};
@@ -62,7 +63,7 @@ pub struct Status {
     pub policy_error: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PendingApproval {
     pub id: String,
     pub seq: u64,
@@ -81,7 +82,7 @@ pub struct PendingApproval {
     pub asked_by_host: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Pin {
     pub server: String,
     pub identity: String,

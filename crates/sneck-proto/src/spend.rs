@@ -1,5 +1,6 @@
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sneck_core::Challenge;
 
@@ -108,7 +109,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SpendStatus {
     /// The wallet's address; `None` before `spend init`.
     pub address: Option<String>,
@@ -125,7 +126,7 @@ pub struct SpendStatus {
     pub payments: Vec<LedgerEntry>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MandateStatus {
     pub id: String,
     pub principal: String,
@@ -141,7 +142,7 @@ pub struct MandateStatus {
 }
 
 /// Amounts are exact decimals, in whole units of the currency.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LimitStatus {
     pub currency: String,
     pub per_payment: String,
@@ -152,7 +153,7 @@ pub struct LimitStatus {
     pub headroom: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LedgerEntry {
     pub id: u64,
     /// The action's record.
@@ -167,7 +168,7 @@ pub struct LedgerEntry {
     pub reference: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LedgerState {
     /// Counts as spent, though nobody has confirmed it.

@@ -17,7 +17,7 @@ const OTHER_VERSION: &str = "the gate is of another version; run `sneck stop` an
 /// The gate's own answer, as against a failure to reach it.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct Refusal(pub String);
+pub(crate) struct RefusedByGate(pub String);
 
 #[derive(Clone)]
 pub struct Control {
@@ -88,7 +88,7 @@ impl Control {
         let reply = sneck_proto::write_frame(&mut stream, request, "")
             .and_then(|()| sneck_proto::read_frame(&mut stream));
         match reply.map_err(|error| anyhow::anyhow!("the gate does not answer: {error}"))?.0 {
-            ControlReply::Refused(why) => bail!(Refusal(why)),
+            ControlReply::Refused(why) => bail!(RefusedByGate(why)),
             reply => Ok(reply),
         }
     }

@@ -16,7 +16,9 @@ use sneck_proto::Operation;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
-use crate::{App, Commands, Control, api, assets, watch};
+use crate::app::{App, Commands};
+use crate::control::Control;
+use crate::{api, assets, watch};
 
 const USUAL_PORT: u16 = 7431;
 
@@ -36,21 +38,21 @@ const HEADERS: [(&str, &str); 6] = [
 
 pub struct Dashboard {
     app: Arc<App>,
-    keys: Arc<Keys>,
+    access: Arc<Access>,
     address: String,
     listener: TcpListener,
     runtime: Runtime,
 }
 
 /// No cookie carries them: a browser would send it to every other port of this machine.
-struct Keys {
+struct Access {
     token: Token,
     /// Good for one redirect to the token.
     ticket: Mutex<Option<Token>>,
 }
 
 #[derive(Default, serde::Deserialize)]
-struct Offered {
+struct Credentials {
     token: Option<String>,
     ticket: Option<String>,
 }
@@ -67,14 +69,14 @@ impl Dashboard {
         let listener = runtime.block_on(sneck_http::listen(port, USUAL_PORT))?;
         let control = Control::new(home)?;
         let token = Token::chosen(&control.operate(Operation::MintDashboardToken)?);
-        let keys = Keys {
+        let access = Access {
             token: token.context("the gate gave no token")?,
             ticket: Mutex::new(Some(Token::random()?)),
         };
-        let (home, index, status) = (home.clone(), Default::default(), Default::default());
+        let (home, (index, status, looking)) = (home.clone(), Default::default());
         Ok(Self {
-            app: Arc::new(App { home, control, commands, payload_key, index, status }),
-            keys: Arc::new(keys),
+            app: Arc::new(App { home, control, commands, payload_key, index, status, looking }),
+            access: Arc::new(access),
             address: format!("http://{}/", listener.local_addr()?),
             listener,
             runtime,
@@ -82,22 +84,22 @@ impl Dashboard {
     }
 
     pub fn url(&self) -> String {
-        format!("{}?token={}", self.address, self.keys.token.reveal())
+        format!("{}?token={}", self.address, self.access.token.reveal())
     }
 
     /// For a browser's command line, which every process of the machine can read.
     pub fn one_time_url(&self) -> String {
-        let ticket = self.keys.ticket.lock();
+        let ticket = self.access.ticket.lock();
         format!("{}?ticket={}", self.address, ticket.as_ref().map_or("", Token::reveal))
     }
 
     /// Returns when the process is told to end.
     pub fn serve(self) -> Result<()> {
-        let Self { app, keys, listener, runtime, .. } = self;
+        let Self { app, access, listener, runtime, .. } = self;
         watch::start(&app)?;
-        let routes = assets::routes(keys.token.reveal())
-            .nest("/api", api::routes().with_state(app))
-            .layer(middleware::from_fn_with_state(keys, with_token))
+        let routes = assets::routes(access.token.reveal())
+            .merge(api::routes(app))
+            .layer(middleware::from_fn_with_state(access, with_token))
             .layer(middleware::from_fn(sneck_http::loopback_only))
             .layer(middleware::map_response(with_headers));
         let served = runtime.block_on(async {
@@ -112,9 +114,9 @@ impl Dashboard {
     }
 }
 
-async fn with_token(State(keys): State<Arc<Keys>>, request: Request, next: Next) -> Response {
-    let Keys { token, ticket } = &*keys;
-    let Query(offered) = Query::<Offered>::try_from_uri(request.uri()).unwrap_or_default();
+async fn with_token(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
+    let Access { token, ticket } = &*access;
+    let Query(offered) = Query::<Credentials>::try_from_uri(request.uri()).unwrap_or_default();
     // A page, a script and an event stream are fetched without headers of our choosing.
     let in_address = offered.token.as_deref().or(assets::token_in(request.uri().path()));
     let only_reads = request.method() == Method::GET;

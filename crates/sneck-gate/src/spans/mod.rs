@@ -5,5 +5,3 @@ mod serve;
 
 pub use prune::prune_daily;
 pub use serve::answer;
-
-pub const SCHEMA: &str = include_str!("schema.sql");

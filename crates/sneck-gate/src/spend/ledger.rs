@@ -66,7 +66,6 @@ pub fn adopt(gate: &Gate, folder: &SpendFolder, remark: String) -> Result<()> {
     let now = Timestamp::now().as_millisecond();
     let entries = gate.store.commit(Durability::Synced, |log| {
         log.append(&mut draft)?;
-        log.sql.execute_batch(include_str!("schema.sql"))?;
         log.sql.execute("UPDATE spend_ledger SET time_ms = ?1 WHERE time_ms > ?1", [now])?;
         store::set_setting(log.sql, NAME, Some(&name))?;
         Ok(extent(log.sql)?.0)

@@ -2,10 +2,11 @@
 //!
 //! The key is stored first and removed last, so after a crash the same command finishes the job.
 
-use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OptionalExtension, params};
+use anyhow::{Context, Result};
+use rusqlite::params;
 use sneck_log::encryption::{LockedKey, OwnedPayload, Sealer};
 
+use super::writer::{place_approvals, stored_sealer};
 use super::{Draft, Durability, Store, Transaction};
 
 /// Payloads rewritten under one hold of the lock, so that calls go on in between.
@@ -14,7 +15,7 @@ pub(super) const BATCH: usize = 200;
 impl Store {
     pub fn encrypt(&self, passphrase: &str) -> Result<String> {
         let _alone = self.upkeep.lock();
-        let key = match self.read(stored_key)? {
+        let key = match self.locked_key()? {
             Some(key) => key.unlock(passphrase).map(|_| key)?,
             None => LockedKey::generate(passphrase)?,
         };
@@ -38,7 +39,7 @@ impl Store {
 
     pub fn decrypt(&self, passphrase: &str) -> Result<String> {
         let _alone = self.upkeep.lock();
-        let key = self.read(stored_key)?.context("the log is not encrypted")?.unlock(passphrase)?;
+        let key = self.locked_key()?.context("the log is not encrypted")?.unlock(passphrase)?;
         self.switch_to(None)?;
         let decrypted = self.in_batches(|log| {
             let query = "DELETE FROM encrypted_payloads WHERE seq IN
@@ -48,12 +49,12 @@ impl Store {
             let rows = statement.query_map([BATCH], |row| row.try_into())?;
             let rows: Vec<(u64, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
             for (seq, envelope) in &rows {
-                log.store_payload(*seq, key.open(*seq, envelope)?.borrowed())?;
+                log.store_payload(*seq, key.open_payload(*seq, envelope)?.borrowed())?;
             }
             Ok(rows.len())
         });
         let count = decrypted.or_else(|error| {
-            self.switch_to(self.read(sealer)?)?;
+            self.switch_to(self.read(stored_sealer)?)?;
             Err(error)
         })?;
         self.put_key(None, "payloads are no longer encrypted")?;
@@ -62,11 +63,15 @@ impl Store {
 
     pub fn change_passphrase(&self, old: &str, new: &str) -> Result<String> {
         let _alone = self.upkeep.lock();
-        let key = self.read(stored_key)?.context("the log is not encrypted")?.unlock(old)?;
+        let key = self.locked_key()?.context("the log is not encrypted")?.unlock(old)?;
         let done = "the passphrase was changed";
         self.put_key(Some(&key.lock(new)?), done)?;
         self.empty_wal()?;
         Ok(done.into())
+    }
+
+    fn locked_key(&self) -> Result<Option<LockedKey>> {
+        self.read(|sql| Ok(LockedKey::stored(sql)?))
     }
 
     fn put_key(&self, key: Option<&LockedKey>, remark: &str) -> Result<()> {
@@ -101,39 +106,4 @@ impl Store {
         }
         Ok(total)
     }
-}
-
-/// What the writer must seal payloads with, if anything.
-pub(super) fn sealer(sql: &Connection) -> Result<Option<Sealer>> {
-    Ok(stored_key(sql)?.map(|key| key.sealer()).transpose()?)
-}
-
-fn stored_key(sql: &Connection) -> Result<Option<LockedKey>> {
-    let text = sql.query_row("SELECT key FROM encryption", [], |row| row.get::<_, String>(0));
-    Ok(text.optional()?.as_deref().map(LockedKey::parse).transpose()?)
-}
-
-/// An approval holds its action's text, which the gate must show without a passphrase. So beside
-/// an encrypted log it stays in memory: in a temporary table, which hides the stored one.
-pub(super) fn place_approvals(sql: &Connection, in_memory: bool) -> Result<()> {
-    let query = "SELECT count(*) FROM sqlite_temp_schema WHERE name = 'approvals'";
-    if in_memory == sql.query_row(query, [], |row| row.get::<_, bool>(0))? {
-        return Ok(());
-    }
-    let script = if in_memory {
-        let query = "SELECT group_concat(sql, ';' ORDER BY type DESC) FROM main.sqlite_schema
-                     WHERE tbl_name = 'approvals'";
-        let stored: String = sql.query_row(query, [], |row| row.get(0))?;
-        ensure!(stored.starts_with("CREATE TABLE"), "the approvals table is missing");
-        stored.replacen("TABLE", "TEMP TABLE", 1)
-            + "; INSERT INTO temp.approvals SELECT * FROM main.approvals;
-               DELETE FROM main.approvals"
-    } else {
-        "REPLACE INTO main.approvals SELECT * FROM temp.approvals; DROP TABLE temp.approvals".into()
-    };
-    let transaction = sql.unchecked_transaction()?;
-    transaction.execute_batch(&script)?;
-    // A prepared statement would go on using the table that it first found.
-    sql.flush_prepared_statement_cache();
-    Ok(transaction.commit()?)
 }

@@ -16,9 +16,9 @@ use parking_lot::{Condvar, Mutex};
 use rusqlite::{Connection, OptionalExtension};
 use sneck_door::Home;
 use sneck_log::SigningKey;
-pub use vault::Vault;
+pub use vault::StateCipher;
+use writer::LogWriter;
 pub use writer::Transaction;
-use writer::Writer;
 
 const WAL_BYTES_WORTH_EMPTYING: usize = 16 << 20;
 /// More than this is written at once, so that waiting records take bounded memory.
@@ -33,9 +33,9 @@ pub enum Durability {
 }
 
 pub struct Store {
-    pub vault: Vault,
+    pub vault: StateCipher,
     home: Home,
-    writer: Mutex<Writer>,
+    writer: Mutex<LogWriter>,
     wal: File,
     /// Records that nothing waits for. They are written with the next seal.
     queue: Mutex<Queue>,
@@ -43,8 +43,8 @@ pub struct Store {
     published: Mutex<String>,
     /// Held while payloads are pruned, encrypted or decrypted. It keeps the last pruning's time.
     upkeep: Mutex<Option<Instant>>,
-    unsealed: Bell,
-    wal_is_long: Bell,
+    unsealed: Wakeup,
+    wal_is_long: Wakeup,
 }
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ struct Queue {
 
 impl Store {
     pub fn open(home: &Home, key: SigningKey) -> Result<Self> {
-        let vault = Vault::new(&key)?;
+        let vault = StateCipher::new(&key)?;
         let writer = open::open_writer(home, key)?;
         // SQLite holds no lock on this file, so a second descriptor cannot release one.
         let wal = File::open(home.database().with_extension("db-wal"))?;
@@ -68,8 +68,8 @@ impl Store {
             queue: Mutex::default(),
             published: Mutex::default(),
             upkeep: Mutex::default(),
-            unsealed: Bell::default(),
-            wal_is_long: Bell::default(),
+            unsealed: Wakeup::default(),
+            wal_is_long: Wakeup::default(),
         })
     }
 
@@ -93,7 +93,7 @@ impl Store {
         let mut writer = self.writer.lock();
         let value = writer.commit(synced, write)?;
         if writer.wal_bytes > WAL_BYTES_WORTH_EMPTYING {
-            self.wal_is_long.ring();
+            self.wal_is_long.set();
         }
         let checkpoint = synced.then(|| writer.checkpoint.clone());
         drop(writer);
@@ -135,7 +135,7 @@ impl Store {
     }
 
     pub fn wants_sealing(&self) {
-        self.unsealed.ring();
+        self.unsealed.set();
     }
 
     pub fn wait_until_sealing_is_wanted(&self) {
@@ -145,7 +145,7 @@ impl Store {
     /// The outside checkpoint is written last: a crash may leave it behind the database, never ahead.
     pub fn seal(&self) -> Result<String> {
         let mut published = self.published.lock();
-        self.unsealed.silence();
+        self.unsealed.clear();
         let ((), checkpoint) =
             self.write(Durability::Synced, |transaction| self.drain(transaction))?;
         let checkpoint = checkpoint.unwrap_or_default();
@@ -182,7 +182,7 @@ impl Store {
                 tracing::warn!("the write-ahead log cannot be emptied: {error}");
             }
             writer.wal_bytes = 0;
-            self.wal_is_long.silence();
+            self.wal_is_long.clear();
         }
     }
 }
@@ -200,24 +200,24 @@ pub fn set_setting(sql: &Connection, name: &str, value: Option<&str>) -> Result<
     Ok(())
 }
 
-/// Wakes a background thread, and stays rung until silenced.
+/// Wakes a background thread, and stays set until it is cleared.
 #[derive(Default)]
-struct Bell {
-    rung: Mutex<bool>,
-    ringing: Condvar,
+struct Wakeup {
+    is_set: Mutex<bool>,
+    changed: Condvar,
 }
 
-impl Bell {
-    fn ring(&self) {
-        *self.rung.lock() = true;
-        self.ringing.notify_one();
+impl Wakeup {
+    fn set(&self) {
+        *self.is_set.lock() = true;
+        self.changed.notify_one();
     }
 
-    fn silence(&self) {
-        *self.rung.lock() = false;
+    fn clear(&self) {
+        *self.is_set.lock() = false;
     }
 
     fn wait(&self) {
-        self.ringing.wait_while(&mut self.rung.lock(), |rung| !*rung);
+        self.changed.wait_while(&mut self.is_set.lock(), |is_set| !*is_set);
     }
 }

@@ -4,13 +4,12 @@ use std::fs;
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 use sneck_door::Home;
-use sneck_log::merkle::Frontier;
-use sneck_log::{Checkpoint, LogError, SCHEMA_VERSION, SigningKey};
+use sneck_log::{Checkpoint, SigningKey, schema};
 
-use super::writer::{Writer, store_head};
+use super::writer::LogWriter;
 
 pub(super) fn connect(home: &Home) -> Result<Connection> {
     let sql = Connection::open(home.database())?;
@@ -25,15 +24,11 @@ pub(super) fn connect(home: &Home) -> Result<Connection> {
     Ok(sql)
 }
 
-pub(super) fn open_writer(home: &Home, key: SigningKey) -> Result<Writer> {
+pub(super) fn open_writer(home: &Home, key: SigningKey) -> Result<LogWriter> {
     let database = home.database();
     let mut sql = connect(home).with_context(|| format!("cannot open {}", database.display()))?;
-    match sql.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        0 => create(&mut sql, &key)?,
-        SCHEMA_VERSION => {}
-        newer => bail!(LogError::NewerSchema(newer)),
-    }
-    let writer = Writer::resume(sql, key).and_then(|writer| not_rolled_back(home, writer));
+    schema::migrate(&mut sql, &key)?;
+    let writer = LogWriter::resume(sql, key).and_then(|writer| not_rolled_back(home, writer));
     let mut writer = writer.map_err(|error| {
         anyhow::anyhow!(
             "the log does not verify ({error:#}). Restore {} from a backup or, to begin a new log, \
@@ -46,17 +41,7 @@ pub(super) fn open_writer(home: &Home, key: SigningKey) -> Result<Writer> {
     Ok(writer)
 }
 
-fn create(sql: &mut Connection, key: &SigningKey) -> Result<()> {
-    let transaction = sql.transaction()?;
-    transaction.execute_batch(sneck_log::SCHEMA)?;
-    transaction.execute_batch(include_str!("schema.sql"))?;
-    transaction.execute_batch(crate::spans::SCHEMA)?;
-    transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
-    store_head(&transaction, &Frontier::default(), key)?;
-    Ok(transaction.commit()?)
-}
-
-fn not_rolled_back(home: &Home, writer: Writer) -> Result<Writer> {
+fn not_rolled_back(home: &Home, writer: LogWriter) -> Result<LogWriter> {
     let note = match fs::read_to_string(home.checkpoint()) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(writer),
         note => note?,

@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use sneck_log::SigningKey;
 use sneck_log::encryption::Cipher;
 
-pub struct Vault(Cipher);
+pub struct StateCipher(Cipher);
 
-impl Vault {
+impl StateCipher {
     pub fn new(key: &SigningKey) -> Result<Self> {
         Ok(Self(Cipher::new(&key.derive("sneck session state"))?))
     }

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, params};
-use sneck_log::encryption::Sealer;
+use sneck_log::encryption::{LockedKey, Sealer};
 use sneck_log::merkle::{Frontier, leaf_hash};
 use sneck_log::{Checkpoint, Payload, Record, RecordType, SigningKey};
 
-use super::{Draft, encryption};
+use super::draft::Draft;
 
-pub(super) struct Writer {
+pub(super) struct LogWriter {
     pub sql: Connection,
     pub key: SigningKey,
     /// Set while payloads are encrypted.
@@ -56,7 +56,7 @@ impl Transaction<'_> {
     pub(super) fn store_payload(&mut self, seq: u64, payload: Payload<'_>) -> Result<()> {
         let Payload { salt, detail, body } = payload;
         if let Some(sealer) = self.sealer {
-            let envelope = sealer.seal(seq, payload)?;
+            let envelope = sealer.seal_payload(seq, payload)?;
             self.sql
                 .prepare_cached("INSERT INTO encrypted_payloads VALUES (?, ?, ?)")?
                 .execute(params![seq, envelope, self.key.envelope_mac(seq, &envelope)])?;
@@ -70,7 +70,7 @@ impl Transaction<'_> {
     }
 }
 
-impl Writer {
+impl LogWriter {
     /// Takes up the tree where the checkpoint left it. The stored frontier is trusted only if it
     /// leads to the signed root, so an edit to an old record stays visible under every later one.
     pub fn resume(sql: Connection, key: SigningKey) -> Result<Self> {
@@ -80,9 +80,9 @@ impl Writer {
         let tree = Frontier::from_bytes(signed.size, &frontier)
             .filter(|tree| Checkpoint::of(tree) == signed)
             .context("its tree does not match its checkpoint")?;
-        let sealer = encryption::sealer(&sql)?;
+        let sealer = stored_sealer(&sql)?;
         if sealer.is_some() {
-            encryption::place_approvals(&sql, true)?;
+            place_approvals(&sql, true)?;
         }
         let mut writer = Self {
             sql,
@@ -172,9 +172,39 @@ impl Writer {
     }
 }
 
-pub(super) fn store_head(sql: &Connection, tree: &Frontier, key: &SigningKey) -> Result<String> {
+fn store_head(sql: &Connection, tree: &Frontier, key: &SigningKey) -> Result<String> {
     let checkpoint = Checkpoint::of(tree).sign(key);
     sql.prepare_cached("REPLACE INTO head VALUES (1, ?, ?)")?
         .execute(params![checkpoint, tree.as_bytes()])?;
     Ok(checkpoint)
+}
+
+/// What the writer must seal payloads with, if anything.
+pub(super) fn stored_sealer(sql: &Connection) -> Result<Option<Sealer>> {
+    Ok(LockedKey::stored(sql)?.map(|key| key.sealer()).transpose()?)
+}
+
+/// An approval holds its action's text, which the gate must show without a passphrase. So beside
+/// an encrypted log it stays in memory: in a temporary table, which hides the stored one.
+pub(super) fn place_approvals(sql: &Connection, in_memory: bool) -> Result<()> {
+    let query = "SELECT count(*) FROM sqlite_temp_schema WHERE name = 'approvals'";
+    if in_memory == sql.query_row(query, [], |row| row.get::<_, bool>(0))? {
+        return Ok(());
+    }
+    let script = if in_memory {
+        let query = "SELECT group_concat(sql, ';' ORDER BY type DESC) FROM main.sqlite_schema
+                     WHERE tbl_name = 'approvals'";
+        let stored: String = sql.query_row(query, [], |row| row.get(0))?;
+        ensure!(stored.starts_with("CREATE TABLE"), "the approvals table is missing");
+        stored.replacen("TABLE", "TEMP TABLE", 1)
+            + "; INSERT INTO temp.approvals SELECT * FROM main.approvals;
+               DELETE FROM main.approvals"
+    } else {
+        "REPLACE INTO main.approvals SELECT * FROM temp.approvals; DROP TABLE temp.approvals".into()
+    };
+    let transaction = sql.unchecked_transaction()?;
+    transaction.execute_batch(&script)?;
+    // A prepared statement would go on using the table that it first found.
+    sql.flush_prepared_statement_cache();
+    Ok(transaction.commit()?)
 }

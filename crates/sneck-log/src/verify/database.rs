@@ -3,17 +3,17 @@
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
-use super::walk::{Walk, changed_payload};
-use super::{Anchor, Fault, Summary};
+use super::result::{Verified, VerifyError};
+use super::walk::{LeafWalk, TrustedCheckpoint, changed_payload};
 use crate::merkle::leaf_hash;
 use crate::record::Digested;
-use crate::{Encrypted, LogError, PublicKey, Reader, SigningKey};
+use crate::{Encrypted, LogError, PublicKey, Reader, SigningKey, schema};
 
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_AHEAD: usize = 4;
 
 /// A stored record without its payload's text.
-struct Row {
+struct HashedRecord {
     seq: u64,
     action: Option<u64>,
     leaf: String,
@@ -29,30 +29,33 @@ pub fn database(
     reader: &Reader,
     key: &PublicKey,
     own_key: Option<&SigningKey>,
-    anchors: &[Anchor],
-) -> Result<Summary, Fault> {
-    let head = Anchor::open("the database's checkpoint", &reader.checkpoint()?, key)?;
-    let walk = Walk::new([&head].into_iter().chain(anchors).collect())?;
+    anchors: &[TrustedCheckpoint],
+) -> Result<Verified, VerifyError> {
+    let head = TrustedCheckpoint::open("the database's checkpoint", &reader.checkpoint()?, key)?;
+    let walk = LeafWalk::new([&head].into_iter().chain(anchors).collect())?;
     let mut summary = thread::scope(|scope| {
         let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
         let check = move || check(chunks.into_iter().flatten(), walk, own_key);
         let checker = thread::Builder::new().spawn_scoped(scope, check).map_err(LogError::from)?;
         let read = read(reader, own_key, sender);
-        let checked = checker.join().map_err(|_| Fault::Failed("the check broke off".into()))?;
+        let checked =
+            checker.join().map_err(|_| VerifyError::Failed("the check broke off".into()))?;
         // The checker is behind the reader, so a fault that it found is the first.
         let (walk, encrypted) = checked?;
         read?;
         let summary = walk.finish()?;
         let without_payload = summary.without_payload - encrypted;
-        Ok::<_, Fault>(Summary { encrypted, without_payload, ..summary })
+        Ok::<_, VerifyError>(Verified { encrypted, without_payload, ..summary })
     })?;
-    if let Some(name) = reader.altered_definition()? {
-        return Err(Fault::Failed(format!("the definition of `{name}` was changed")));
+    if let Some(name) = schema::altered_definition(reader.sql())? {
+        return Err(VerifyError::Failed(format!("the definition of `{name}` was changed")));
     }
     summary.awaiting_signature = summary.records - head.checkpoint.size;
     if summary.awaiting_signature > 0 && own_key.is_none() {
         let first = head.checkpoint.size;
-        return Err(Fault::Incomplete(format!("the records from {first} on are not signed yet")));
+        return Err(VerifyError::Incomplete(format!(
+            "the records from {first} on are not signed yet"
+        )));
     }
     Ok(summary)
 }
@@ -60,15 +63,16 @@ pub fn database(
 fn read(
     reader: &Reader,
     own_key: Option<&SigningKey>,
-    checker: SyncSender<Vec<Row>>,
-) -> Result<(), Fault> {
+    checker: SyncSender<Vec<HashedRecord>>,
+) -> Result<(), VerifyError> {
     let (mut chunk, mut bytes) = (Vec::new(), 0);
-    let send = |chunk| checker.send(chunk).map_err(|_| Fault::Failed("the check has ended".into()));
+    let send =
+        |chunk| checker.send(chunk).map_err(|_| VerifyError::Failed("the check has ended".into()));
     let read = reader.records(true, |record| {
         let was_changed = |Encrypted { envelope, mac }| {
             own_key.is_some_and(|key| key.envelope_mac(record.seq, envelope) != mac)
         };
-        chunk.push(Row {
+        chunk.push(HashedRecord {
             seq: record.seq,
             action: record.action,
             leaf: record.leaf.to_owned(),
@@ -77,7 +81,7 @@ fn read(
             is_encrypted: record.encrypted.is_some(),
             envelope_was_changed: record.encrypted.is_some_and(was_changed),
         });
-        bytes += size_of::<Row>() + record.leaf.len();
+        bytes += size_of::<HashedRecord>() + record.leaf.len();
         if bytes < CHUNK_BYTES {
             return Ok(());
         }
@@ -89,10 +93,10 @@ fn read(
 
 /// Also counts the payloads that were not opened.
 fn check<'a>(
-    rows: impl Iterator<Item = Row>,
-    mut walk: Walk<'a>,
+    rows: impl Iterator<Item = HashedRecord>,
+    mut walk: LeafWalk<'a>,
     own_key: Option<&SigningKey>,
-) -> Result<(Walk<'a>, u64), Fault> {
+) -> Result<(LeafWalk<'a>, u64), VerifyError> {
     let mut encrypted = 0;
     for row in rows {
         let (leaf, hash) = (walk.read(&row.leaf)?, leaf_hash(&row.leaf));

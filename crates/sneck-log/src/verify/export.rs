@@ -2,10 +2,10 @@
 
 use std::io::{BufRead, Read};
 
-use super::walk::{Walk, changed_payload};
-use super::{Anchor, Fault, Summary};
+use super::result::{Verified, VerifyError};
+use super::walk::{LeafWalk, TrustedCheckpoint, changed_payload};
 use crate::checkpoint::decode_hash;
-use crate::export::{FORMAT, Header, Line};
+use crate::export::{ExportLine, FORMAT, Header};
 use crate::merkle::leaf_hash;
 use crate::{LogError, Payload, PublicKey};
 
@@ -13,40 +13,45 @@ use crate::{LogError, Payload, PublicKey};
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 /// An export whose header has been read.
-pub struct Export<R> {
+pub struct ExportFile<R> {
     input: R,
     line_number: u64,
     /// The key that the file itself names, which proves nothing about who wrote it.
     pub claimed_key: String,
 }
 
-impl<R: BufRead> Export<R> {
-    pub fn open(input: R) -> Result<Self, Fault> {
+impl<R: BufRead> ExportFile<R> {
+    pub fn open(input: R) -> Result<Self, VerifyError> {
         let mut export = Self { input, line_number: 0, claimed_key: String::new() };
-        let header: Header =
-            export.next_line()?.ok_or_else(|| Fault::Incomplete("the file is empty".into()))?;
+        let header: Header = export
+            .next_line()?
+            .ok_or_else(|| VerifyError::Incomplete("the file is empty".into()))?;
         if header.format != FORMAT {
-            return Err(Fault::Failed(format!("line 1: the format is not {FORMAT}")));
+            return Err(VerifyError::Failed(format!("line 1: the format is not {FORMAT}")));
         }
         Ok(Self { claimed_key: header.key, ..export })
     }
 
-    pub fn verify(mut self, key: &PublicKey, anchors: &[Anchor]) -> Result<Summary, Fault> {
+    pub fn verify(
+        mut self,
+        key: &PublicKey,
+        anchors: &[TrustedCheckpoint],
+    ) -> Result<Verified, VerifyError> {
         if self.claimed_key != key.to_string() {
-            return Err(Fault::Failed(format!(
+            return Err(VerifyError::Failed(format!(
                 "the export is not signed by the key {}",
                 key.name()
             )));
         }
-        let mut walk = Walk::new(anchors.iter().collect())?;
+        let mut walk = LeafWalk::new(anchors.iter().collect())?;
         let note = loop {
-            let Some(line) = self.next_line::<Line>()? else {
+            let Some(line) = self.next_line::<ExportLine>()? else {
                 let count = walk.size();
                 let cut = format!("the file ends after {count} records, before its checkpoint");
-                return Err(Fault::Incomplete(cut));
+                return Err(VerifyError::Incomplete(cut));
             };
             match line {
-                Line {
+                ExportLine {
                     leaf: None,
                     hash: None,
                     salt: None,
@@ -59,15 +64,18 @@ impl<R: BufRead> Export<R> {
                 record => push_line(&mut walk, &record)?,
             }
         };
-        let head = Anchor::open("the export's checkpoint", &note, key)?;
+        let head = TrustedCheckpoint::open("the export's checkpoint", &note, key)?;
         walk.expect_root(&head)?;
-        if !matches!(self.next_line::<Line>(), Ok(None)) {
-            return Err(Fault::Failed(format!("line {} follows the checkpoint", self.line_number)));
+        if !matches!(self.next_line::<ExportLine>(), Ok(None)) {
+            return Err(VerifyError::Failed(format!(
+                "line {} follows the checkpoint",
+                self.line_number
+            )));
         }
         walk.finish()
     }
 
-    fn next_line<T: serde::de::DeserializeOwned>(&mut self) -> Result<Option<T>, Fault> {
+    fn next_line<T: serde::de::DeserializeOwned>(&mut self) -> Result<Option<T>, VerifyError> {
         let mut bytes = Vec::new();
         loop {
             bytes.clear();
@@ -78,7 +86,9 @@ impl<R: BufRead> Export<R> {
             }
             let number = self.line_number;
             if limited.limit() == 0 && !bytes.ends_with(b"\n") {
-                return Err(Fault::Failed(format!("line {number} is over the limit of 64 MiB")));
+                return Err(VerifyError::Failed(format!(
+                    "line {number} is over the limit of 64 MiB"
+                )));
             }
             let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             return match serde_json::from_slice(line) {
@@ -87,15 +97,17 @@ impl<R: BufRead> Export<R> {
                 Err(error)
                     if error.is_eof() && self.input.fill_buf().is_ok_and(<[u8]>::is_empty) =>
                 {
-                    Err(Fault::Incomplete(format!("the file is cut off in line {number}")))
+                    Err(VerifyError::Incomplete(format!("the file is cut off in line {number}")))
                 }
-                Err(error) => Err(Fault::Failed(format!("line {number} cannot be read: {error}"))),
+                Err(error) => {
+                    Err(VerifyError::Failed(format!("line {number} cannot be read: {error}")))
+                }
             };
         }
     }
 }
 
-fn push_line(walk: &mut Walk<'_>, line: &Line<'_>) -> Result<(), Fault> {
+fn push_line(walk: &mut LeafWalk<'_>, line: &ExportLine<'_>) -> Result<(), VerifyError> {
     let text = line.leaf.as_deref().unwrap_or_default();
     let (leaf, hash) = (walk.read(text)?, leaf_hash(text));
     if line.hash.as_deref().and_then(decode_hash) != Some(hash) || line.checkpoint.is_some() {

@@ -2,29 +2,46 @@
 
 use serde::Deserialize;
 
-use super::{Anchor, Fault, Summary};
-use crate::Checkpoint;
+use super::result::{Verified, VerifyError};
 use crate::merkle::{Frontier, Hash};
 use crate::record::Digested;
+use crate::{Checkpoint, PublicKey};
+
+/// A checkpoint from elsewhere, which the log must still contain.
+pub struct TrustedCheckpoint {
+    /// Where it came from, for messages.
+    pub name: String,
+    pub checkpoint: Checkpoint,
+}
+
+impl TrustedCheckpoint {
+    pub fn open(name: impl Into<String>, note: &str, key: &PublicKey) -> Result<Self, VerifyError> {
+        let name = name.into();
+        match Checkpoint::open(note, key) {
+            Ok(checkpoint) => Ok(Self { name, checkpoint }),
+            Err(error) => Err(VerifyError::Failed(format!("{name}: {error}"))),
+        }
+    }
+}
 
 /// What verifying needs of a leaf.
 #[derive(Deserialize)]
-pub(super) struct Leaf<'a> {
+pub(super) struct CheckedLeaf<'a> {
     pub seq: u64,
     pub action: Option<u64>,
     from: Option<u64>,
     payload: &'a str,
 }
 
-pub(super) struct Walk<'a> {
+pub(super) struct LeafWalk<'a> {
     tree: Frontier,
-    anchors: Vec<&'a Anchor>,
-    summary: Summary,
+    anchors: Vec<&'a TrustedCheckpoint>,
+    summary: Verified,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(anchors: Vec<&'a Anchor>) -> Result<Self, Fault> {
-        let walk = Self { tree: Frontier::default(), anchors, summary: Summary::default() };
+impl<'a> LeafWalk<'a> {
+    pub fn new(anchors: Vec<&'a TrustedCheckpoint>) -> Result<Self, VerifyError> {
+        let walk = Self { tree: Frontier::default(), anchors, summary: Verified::default() };
         walk.check_anchors().map(|()| walk)
     }
 
@@ -32,24 +49,24 @@ impl<'a> Walk<'a> {
         self.tree.size()
     }
 
-    pub fn read<'l>(&self, text: &'l str) -> Result<Leaf<'l>, Fault> {
-        let leaf: Leaf = serde_json::from_str(text).map_err(|_| self.edited())?;
+    pub fn read<'l>(&self, text: &'l str) -> Result<CheckedLeaf<'l>, VerifyError> {
+        let leaf: CheckedLeaf = serde_json::from_str(text).map_err(|_| self.edited())?;
         let expected = self.tree.size();
         if leaf.seq != expected {
             let found = leaf.seq;
             let gap =
                 format!("record {expected} is missing or out of order: {found} is in its place");
-            return Err(Fault::Failed(gap));
+            return Err(VerifyError::Failed(gap));
         }
         Ok(leaf)
     }
 
     pub fn push(
         &mut self,
-        leaf: &Leaf<'_>,
+        leaf: &CheckedLeaf<'_>,
         hash: Hash,
         payload: Option<Digested>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), VerifyError> {
         match payload {
             Some(payload) if !payload.matches(leaf.payload) => {
                 return Err(changed_payload(leaf.seq));
@@ -63,16 +80,16 @@ impl<'a> Walk<'a> {
         self.check_anchors()
     }
 
-    fn check_anchors(&self) -> Result<(), Fault> {
+    fn check_anchors(&self) -> Result<(), VerifyError> {
         let mut due =
             self.anchors.iter().filter(|anchor| anchor.checkpoint.size == self.tree.size());
         due.try_for_each(|anchor| self.expect_root(anchor))
     }
 
-    pub fn expect_root(&self, anchor: &Anchor) -> Result<(), Fault> {
-        let (Anchor { name, checkpoint }, found) = (anchor, self.tree.size());
+    pub fn expect_root(&self, anchor: &TrustedCheckpoint) -> Result<(), VerifyError> {
+        let (TrustedCheckpoint { name, checkpoint }, found) = (anchor, self.tree.size());
         let covered = checkpoint.size;
-        Err(Fault::Failed(if covered > found {
+        Err(VerifyError::Failed(if covered > found {
             format!(
                 "{name} covers {covered} records, but the log was cut or rolled back to {found}"
             )
@@ -83,18 +100,18 @@ impl<'a> Walk<'a> {
         }))
     }
 
-    pub fn finish(self) -> Result<Summary, Fault> {
+    pub fn finish(self) -> Result<Verified, VerifyError> {
         let mut unmet =
             self.anchors.iter().filter(|anchor| anchor.checkpoint.size > self.tree.size());
         unmet.try_for_each(|anchor| self.expect_root(anchor))?;
-        Ok(Summary { records: self.tree.size(), ..self.summary })
+        Ok(Verified { records: self.tree.size(), ..self.summary })
     }
 
-    pub fn edited(&self) -> Fault {
-        Fault::Failed(format!("record {} was edited", self.tree.size()))
+    pub fn edited(&self) -> VerifyError {
+        VerifyError::Failed(format!("record {} was edited", self.tree.size()))
     }
 }
 
-pub(super) fn changed_payload(seq: u64) -> Fault {
-    Fault::Failed(format!("the payload of record {seq} was changed"))
+pub(super) fn changed_payload(seq: u64) -> VerifyError {
+    VerifyError::Failed(format!("the payload of record {seq} was changed"))
 }

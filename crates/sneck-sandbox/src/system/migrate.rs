@@ -130,8 +130,9 @@ fn verify(home: &Path) -> Result<()> {
     let key =
         SigningKey::from_hex(&fs::read_to_string(home.join("key")).context("it has no key")?)?;
     let checkpoint = fs::read_to_string(home.join("checkpoint")).ok();
-    let anchor = checkpoint
-        .map(|note| sneck_log::verify::Anchor::open("its checkpoint", &note, key.public()));
+    let anchor = checkpoint.map(|note| {
+        sneck_log::verify::TrustedCheckpoint::open("its checkpoint", &note, key.public())
+    });
     sneck_log::verify::database(&log, key.public(), Some(&key), anchor.transpose()?.as_slice())?;
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The REST API. `openapi.json` describes it, and a test holds the two together.
+//! The REST API. Its OpenAPI document is derived from the handlers' types and their comments.
 
 mod actions;
 mod events;
@@ -6,121 +6,89 @@ mod gate;
 mod log;
 mod models;
 mod policy;
+mod reply;
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, FromRequestParts};
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Json, Router};
-pub use policy::Preview;
+use aide::axum::ApiRouter;
+use aide::axum::routing::{get_with, post_with, put_with};
+use aide::openapi::{OpenApi, SecurityScheme};
+use axum::extract::DefaultBodyLimit;
+use axum::{Extension, Json, Router};
+use reply::ErrorBody;
 use serde_json::{Value, json};
-use sneck_policy::PolicyError;
 
-use crate::App;
-use crate::control::Refusal;
+use crate::app::App;
 
-const OPENAPI: &str = include_str!("openapi.json");
 /// Room for the largest policy, as JSON spells it.
 const MAX_BODY_BYTES: usize = 20 << 20;
 
-pub fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/openapi.json", get(([(CONTENT_TYPE, "application/json")], OPENAPI)))
-        .route("/status", get(gate::status))
-        .route("/events", get(events::stream))
-        .route("/actions", get(actions::list))
-        .route("/actions/{seq}", get(actions::one))
-        .route("/actions/{seq}/proof", get(log::proof))
-        .route("/names", get(actions::names))
-        .route("/sessions", get(actions::sessions))
-        .route("/activity", get(actions::activity))
-        .route("/spend", get(gate::spend))
-        .route("/models", get(models::last_day))
-        .route("/approvals", get(gate::approvals))
-        .route("/approvals/{id}", post(gate::answer))
-        .route("/pins", get(gate::pins).post(gate::settle))
-        .route("/freeze", post(gate::freeze))
-        .route("/resume", post(gate::resume))
-        .route("/agents", get(gate::agents))
-        .route("/doctor", get(gate::doctor))
-        .route("/policy", get(policy::read).put(policy::save))
-        .route("/policy/schema", get(async || Json(sneck_policy::schema())))
-        .route("/policy/check", post(policy::check))
-        .route("/policy/preview", post(policy::preview))
-        .route("/policy/rule", post(policy::with_rule))
-        .route("/log", get(log::about))
-        .route("/verify", post(log::verify))
+const ABOUT: &str = "Every request needs the token that `sneck dashboard` printed: as a bearer \
+    token or, for GET, as `?token=`. Text in answers comes from agents and servers; treat it as \
+    hostile.";
+const ERRORS: &str = "400, 413, 415 or 422: the request or its policy is not valid. 401: no \
+    token. 403: another Host or Origin. 404: no such action. 409: refused, as when an approval \
+    has expired or the file has changed. 500: the log or the gate cannot be reached. A request \
+    that reaches no handler is answered in plain text.";
+
+macro_rules! router {
+    ($($method:ident $path:literal $handler:path, $id:ident $summary:literal)*) => {
+        ApiRouter::new()$(.api_route(
+            concat!("/api/", $path),
+            $method($handler, |it| it.id(stringify!($id)).summary($summary)),
+        ))*
+    };
+}
+
+pub fn routes(app: Arc<App>) -> Router {
+    let router = router! {
+        get_with "openapi.json" document, describe "This description"
+        get_with "status" gate::status, getStatus "How the gate and the log stand"
+        get_with "events" events::stream, streamEvents "Server-sent events"
+        get_with "actions" actions::list, listActions "Actions that pass every given filter, newest first"
+        get_with "actions/{seq}" actions::one, getAction "All that is on record about an action"
+        get_with "actions/{seq}/proof" log::proof, proveAction "A proof of inclusion, as `sneck prove` prints it"
+        get_with "names" actions::names, listNames "The agents and servers in the log"
+        get_with "sessions" actions::sessions, listSessions "Sessions, latest first"
+        get_with "activity" actions::activity, getActivity "Counts by verdict over a period"
+        get_with "spend" gate::spend, getSpend "Limits and recent payments, as `sneck spend status --json` prints them"
+        get_with "models" models::last_day, getModelCosts "The last 24 hours' model calls, by route and by minute"
+        get_with "approvals" gate::approvals, listApprovals "Held actions, oldest first"
+        post_with "approvals/{id}" gate::answer, answerApproval "Answer a held action"
+        get_with "pins" gate::pins, listPins "Servers' tools, and how they stand with their pins"
+        post_with "pins" gate::settle, settlePin "Accept or reject a tool"
+        post_with "freeze" gate::freeze, freeze "Refuse every action of every agent"
+        post_with "resume" gate::resume, resume "End the freeze and all halts, or one session's halt"
+        get_with "agents" gate::agents, listAgents "Who has acted, is connected, and is granted which tool"
+        get_with "doctor" gate::doctor, examineAgents "The checks of `sneck doctor` for each installed agent"
+        get_with "policy" policy::read, getPolicy "The policy file"
+        put_with "policy" policy::save, savePolicy "Replace the policy file, if the text is valid and the file unchanged"
+        get_with "policy/schema" policy::schema, getPolicySchema "The JSON Schema of a policy"
+        post_with "policy/check" policy::check, checkPolicy "The mistakes in a draft"
+        post_with "policy/preview" policy::preview, previewPolicy "Which of the last 5,000 actions a draft would decide differently"
+        post_with "policy/rule" policy::with_rule, addRule "A draft with one more rule; nothing is saved"
+        get_with "log" log::about, getLog "How the log is kept"
+        post_with "verify" log::verify, verifyLog "Verify every record"
+    };
+    let bearer = SecurityScheme::Http {
+        scheme: "bearer".into(),
+        bearer_format: None,
+        description: None,
+        extensions: Default::default(),
+    };
+    let mut api = OpenApi::default();
+    let router = router.finish_api_with(&mut api, |api| {
+        let api = api.title("sneck dashboard").version("1").description(ABOUT);
+        api.security_scheme("bearer", bearer)
+            .security_requirement("bearer")
+            .default_response_with::<Json<ErrorBody>, _>(|it| it.description(ERRORS))
+    });
+    router
+        .layer(Extension(Arc::new(api)))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(app)
 }
 
-type Reply = Result<Json<Value>, Failure>;
-
-/// Runs a handler's work where it may block on the database or the gate.
-struct Work(Arc<App>);
-
-impl FromRequestParts<Arc<App>> for Work {
-    type Rejection = std::convert::Infallible;
-
-    async fn from_request_parts(_: &mut Parts, app: &Arc<App>) -> Result<Self, Self::Rejection> {
-        Ok(Self(Arc::clone(app)))
-    }
-}
-
-impl Work {
-    async fn run(
-        &self,
-        work: impl FnOnce(&App) -> anyhow::Result<Value> + Send + 'static,
-    ) -> Reply {
-        let app = Arc::clone(&self.0);
-        let done = tokio::task::spawn_blocking(move || work(&app)).await;
-        done.map_err(Into::into).flatten().map(Json).map_err(Failure)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("there is no action {0}")]
-struct NoSuchAction(u64);
-
-struct Failure(anyhow::Error);
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let status = match &self.0 {
-            error if error.is::<NoSuchAction>() => StatusCode::NOT_FOUND,
-            error if error.is::<Refusal>() => StatusCode::CONFLICT,
-            error if error.is::<PolicyError>() => StatusCode::UNPROCESSABLE_ENTITY,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        (status, Json(json!({ "error": format!("{:#}", self.0) }))).into_response()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    #[test]
-    fn the_description_has_every_route_and_no_other() {
-        let routes =
-            include_str!("mod.rs").lines().filter_map(|line| line.trim().strip_prefix(".route(\""));
-        let mut served = BTreeSet::new();
-        for (path, handlers) in routes.filter_map(|route| route.split_once('"')) {
-            let methods = ["get", "post", "put"]
-                .into_iter()
-                .filter(|it| handlers.contains(&format!("{it}(")));
-            served.extend(methods.map(|method| format!("{method} /api{path}")));
-        }
-        let description: Value = serde_json::from_str(OPENAPI).unwrap();
-        let described =
-            description["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
-                methods.as_object().unwrap().keys().map(move |method| format!("{method} {path}"))
-            });
-        assert_eq!(served, described.collect());
-    }
+async fn document(Extension(api): Extension<Arc<OpenApi>>) -> Json<Value> {
+    Json(json!(*api))
 }

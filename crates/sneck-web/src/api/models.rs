@@ -3,22 +3,36 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+use sneck_core::Usd;
 use sneck_core::model::{MODEL_SERVER, ModelTotals};
 use sneck_core::text::prefix;
 use sneck_policy::Policy;
 
-use super::{Reply, Work};
-use crate::index::Query;
+use super::reply::{Reply, Work};
+use crate::index::ActionQuery;
 
-pub async fn last_day(work: Work) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub struct ModelCosts {
+    #[schemars(with = "Option<String>")]
+    budget_usd: Option<Usd>,
+    total: ModelTotals,
+    routes: BTreeMap<String, ModelTotals>,
+    minutes: BTreeMap<String, ModelTotals>,
+}
+
+pub async fn last_day(work: Work) -> Reply<ModelCosts> {
     work.run(|app| {
         let since = Timestamp::now().checked_sub(SignedDuration::from_hours(24))?;
-        let query =
-            Query { server: Some(MODEL_SERVER.into()), since: Some(since), ..Query::default() };
+        let query = ActionQuery {
+            server: Some(MODEL_SERVER.into()),
+            since: Some(since),
+            ..ActionQuery::default()
+        };
         let mut total = ModelTotals::default();
         let [mut routes, mut minutes] = [const { BTreeMap::<String, ModelTotals>::new() }; 2];
-        app.visit_indexed(&app.log()?, &query, |entry| {
+        app.index.visit(&app.log()?, &query, |entry| {
             let Some(call) = &entry.model else { return };
             total.add(call);
             routes.entry(call.route.clone()).or_default().add(call);
@@ -26,8 +40,8 @@ pub async fn last_day(work: Work) -> Reply {
             minutes.entry(minute).or_default().add(call);
         })?;
         let policy = Policy::parse("policy.yaml", &app.policy_text()?).ok();
-        let budget = policy.and_then(|policy| policy.router()?.daily_budget);
-        Ok(json!({ "budget_usd": budget, "total": total, "routes": routes, "minutes": minutes }))
+        let budget_usd = policy.and_then(|policy| policy.router()?.daily_budget);
+        Ok(ModelCosts { budget_usd, total, routes, minutes })
     })
     .await
 }

@@ -2,110 +2,109 @@
 
 use anyhow::ensure;
 use axum::Json;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use sneck_core::Decision;
-use sneck_log::Entry;
-use sneck_policy::Policy;
+use serde_json::Value;
+use sneck_policy::{Mark, Policy};
 use sneck_proto::{ControlRequest, Operation};
 
-use super::{Reply, Work, actions, gate};
-use crate::control::Refusal;
-use crate::fingerprint;
+use super::gate;
+use super::reply::{Reply, Work};
+use crate::control::RefusedByGate;
+use crate::fingerprint::fingerprint;
+use crate::listing::Preview;
 
 const FILE: &str = "policy.yaml";
-const MOST_REPLAYED: usize = 5000;
-const MOST_CHANGES_LISTED: usize = 100;
 
-#[derive(Deserialize)]
-pub struct Draft {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct PolicyText {
+    /// A policy, as YAML.
     text: String,
 }
 
-pub async fn read(work: Work) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub struct StoredPolicy {
+    path: String,
+    version: String,
+    /// Empty if there is no file.
+    text: String,
+    defaults: &'static str,
+}
+
+pub async fn read(work: Work) -> Reply<StoredPolicy> {
     work.run(|app| {
         let text = app.policy_text()?;
-        Ok(json!({
-            "path": app.home.policy().to_string_lossy(),
-            "version": fingerprint(&text),
-            "text": text,
-            "defaults": sneck_policy::DEFAULTS,
-        }))
+        let (path, version) = (app.home.policy().to_string_lossy().into(), fingerprint(&text));
+        Ok(StoredPolicy { path, version, text, defaults: sneck_policy::DEFAULTS })
     })
     .await
 }
 
-#[derive(Deserialize)]
-pub struct Edit {
+pub async fn schema() -> Json<Value> {
+    Json(sneck_policy::schema())
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct PolicyEdit {
     text: String,
     /// The version that the edit began from.
     replaces: String,
 }
 
-pub async fn save(work: Work, Json(Edit { text, replaces }): Json<Edit>) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub struct SavedPolicy {
+    version: String,
+}
+
+pub async fn save(
+    work: Work,
+    Json(PolicyEdit { text, replaces }): Json<PolicyEdit>,
+) -> Reply<SavedPolicy> {
     work.run(move |app| {
         Policy::parse(FILE, &text)?;
         let (found, version) = (app.policy_text()?, fingerprint(&text));
         let changed = "[policy-changed] the file was changed elsewhere since this edit began";
-        ensure!(fingerprint(&found) == replaces, Refusal(changed.into()));
+        ensure!(fingerprint(&found) == replaces, RefusedByGate(changed.into()));
         gate::act(app, &ControlRequest::Operate(Operation::SavePolicy { text, replaces: found }))?;
-        Ok(json!({ "version": version }))
+        Ok(SavedPolicy { version })
     })
     .await
 }
 
-pub async fn check(work: Work, Json(Draft { text }): Json<Draft>) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub struct PolicyCheck {
+    mistakes: Vec<Mark>,
+    warnings: Vec<String>,
+}
+
+pub async fn check(work: Work, Json(PolicyText { text }): Json<PolicyText>) -> Reply<PolicyCheck> {
     work.run(move |_| {
         Ok(match Policy::parse(FILE, &text) {
-            Ok(policy) => json!({ "mistakes": [], "warnings": policy.warnings() }),
-            Err(error) => json!({ "mistakes": error.marks(), "warnings": [] }),
+            Ok(policy) => PolicyCheck { mistakes: Vec::new(), warnings: policy.warnings().into() },
+            Err(error) => PolicyCheck { mistakes: error.marks().into(), warnings: Vec::new() },
         })
     })
     .await
 }
 
-/// How the latest actions would be decided under a draft.
-#[derive(Default, Serialize)]
-pub struct Preview {
-    replayed: usize,
-    changed: usize,
-    undecidable: usize,
-    changes: Vec<Value>,
-}
-
-impl Preview {
-    pub fn add(&mut self, entry: &Entry, arguments: Option<&str>, again: Option<Decision>) {
-        self.replayed += 1;
-        self.undecidable += usize::from(again.is_none());
-        if let Some(Decision { verdict, rule, .. }) = again.filter(|it| it.verdict != entry.verdict)
-        {
-            self.changed += 1;
-            if self.changes.len() < MOST_CHANGES_LISTED {
-                let action = actions::listed(entry, arguments);
-                self.changes.push(json!({ "action": action, "verdict": verdict, "rule": rule }));
-            }
-        }
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.replayed >= MOST_REPLAYED
-    }
-}
-
-pub async fn preview(work: Work, Json(Draft { text }): Json<Draft>) -> Reply {
+pub async fn preview(work: Work, Json(PolicyText { text }): Json<PolicyText>) -> Reply<Preview> {
     work.run(move |app| {
         Policy::parse(FILE, &text)?;
-        Ok(json!((app.commands.preview)(&app.home, &app.log()?, &text)?))
+        (app.commands.preview)(&app.home, &app.log()?, &text)
     })
     .await
 }
 
-#[derive(Deserialize)]
-pub struct Addition {
+#[derive(Deserialize, JsonSchema)]
+pub struct RuleAddition {
     text: String,
+    /// A rule, as the policy's schema describes it.
     rule: Value,
 }
 
-pub async fn with_rule(work: Work, Json(Addition { text, rule }): Json<Addition>) -> Reply {
-    work.run(move |_| Ok(json!({ "text": sneck_policy::add_rule(&text, &rule)? }))).await
+pub async fn with_rule(
+    work: Work,
+    Json(RuleAddition { text, rule }): Json<RuleAddition>,
+) -> Reply<PolicyText> {
+    work.run(move |_| Ok(PolicyText { text: sneck_policy::add_rule(&text, &rule)? })).await
 }

@@ -13,13 +13,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
-pub use search::{Found, Query};
+use parking_lot::{RwLock, RwLockReadGuard};
+pub use search::{ActionQuery, Matches};
 use sneck_core::{EffectKind, Verdict};
 use sneck_log::{Detail, LogError, Reader, Record, RecordType, StoredRecord};
-pub use summary::Period;
-use text::Block;
-
-use crate::App;
+pub use summary::{Activity, AgentSummary, Period, SessionSummary};
+use text::TextIndex;
 
 /// Read under one view of the log.
 const RECORDS_A_VIEW: u64 = 50_000;
@@ -27,24 +26,27 @@ const RECORDS_A_VIEW: u64 = 50_000;
 const RECORDS_A_STEP: u64 = 500;
 
 #[derive(Default)]
-pub struct Index {
+pub struct SharedIndex(RwLock<LogIndex>);
+
+#[derive(Default)]
+pub struct LogIndex {
     /// Records from here on have not been looked at.
     covered: u64,
     unreadable: u64,
     /// The last leaf taken in. Another in its place means that the log was replaced.
     last: Option<(u64, String)>,
-    rows: Vec<Row>,
-    blocks: Vec<Block>,
+    rows: Vec<IndexedAction>,
+    text: TextIndex,
     agents: Names,
     tools: Names,
     rules: Names,
     session_ids: Names,
-    sessions: Vec<Session>,
+    sessions: Vec<IndexedSession>,
     /// Each agent with each tool that it has called.
     uses: HashSet<(u32, u32)>,
 }
 
-struct Row {
+struct IndexedAction {
     seq: u64,
     millisecond: i64,
     session: u32,
@@ -56,22 +58,22 @@ struct Row {
     risk: u8,
 }
 
-struct Session {
+struct IndexedSession {
     first_row: usize,
     last_row: usize,
     intent: u64,
-    counts: Counts,
+    counts: VerdictCounts,
 }
 
-#[derive(Clone, Copy, Default, serde::Serialize)]
-pub struct Counts {
+#[derive(Clone, Copy, Default, serde::Serialize, schemars::JsonSchema)]
+pub struct VerdictCounts {
     allow: u64,
     flag: u64,
     ask: u64,
     deny: u64,
 }
 
-impl Counts {
+impl VerdictCounts {
     fn add(&mut self, verdict: Verdict) {
         *match verdict {
             Verdict::Allow => &mut self.allow,
@@ -112,21 +114,24 @@ fn bit(kind: EffectKind) -> u8 {
     1 << kind as u8
 }
 
-impl App {
+impl SharedIndex {
+    pub fn read(&self) -> RwLockReadGuard<'_, LogIndex> {
+        self.0.read()
+    }
+
     /// Tells whether there is more to take in.
-    pub fn index_more(&self) -> Result<bool> {
-        let log = self.log()?;
+    pub fn catch_up(&self, log: &Reader) -> Result<bool> {
         let size = log.size()?;
-        if !self.index.read().fits(&log, size)? {
-            *self.index.write() = Index::default();
+        if !self.read().fits(log, size)? {
+            *self.0.write() = LogIndex::default();
         }
-        let end = size.min(self.index.read().covered + RECORDS_A_VIEW);
-        while self.index.write().take_in(&log, end)? {}
+        let end = size.min(self.read().covered + RECORDS_A_VIEW);
+        while self.0.write().take_in(log, end)? {}
         Ok(end < size)
     }
 }
 
-impl Index {
+impl LogIndex {
     /// How many records it covers, and how many of them could not be read.
     pub fn progress(&self) -> (u64, u64) {
         (self.covered, self.unreadable)
@@ -154,6 +159,7 @@ impl Index {
             self.covered = record.seq + 1;
             Ok(())
         });
+        self.text.flush()?;
         match taken {
             Ok(()) => self.covered = step.end,
             // A payload that does not decrypt must not hide the records after it.
@@ -176,7 +182,7 @@ impl Index {
             [record.session, record.agent, record.tool, record.rule].map(Option::unwrap_or_default);
         let detail = stored.payload.and_then(|it| serde_json::from_str::<Detail>(it.detail).ok());
         let effects = detail.iter().flat_map(|detail| &detail.effects);
-        let row = Row {
+        let row = IndexedAction {
             seq: stored.seq,
             millisecond,
             session: self.session_ids.number(&session),
@@ -190,22 +196,15 @@ impl Index {
         self.uses.insert((row.agent, row.tool));
         let at = self.rows.len();
         if row.session as usize == self.sessions.len() {
-            let counts = Counts::default();
-            self.sessions.push(Session { first_row: at, last_row: at, intent: 0, counts });
+            let counts = VerdictCounts::default();
+            self.sessions.push(IndexedSession { first_row: at, last_row: at, intent: 0, counts });
         }
         if let Some(session) = self.sessions.get_mut(row.session as usize) {
             (session.last_row, session.intent) = (at, record.intent.unwrap_or(row.seq));
             session.counts.add(verdict);
         }
-        if self.blocks.last().is_none_or(Block::is_full) {
-            self.blocks.push(Block::starting_at(at));
-        }
         let arguments = stored.payload.map(|payload| payload.body);
-        self.blocks.last_mut()?.add(&text::searchable(
-            [&agent, &tool, &rule],
-            detail.as_ref(),
-            arguments,
-        ));
+        self.text.add(text::searchable([&agent, &tool, &rule], detail.as_ref(), arguments));
         self.rows.push(row);
         Some(())
     }

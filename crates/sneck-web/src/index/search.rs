@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sneck_core::{EffectKind, ToolName, Verdict};
 use sneck_log::{Entry, Filter, LogError, Reader};
 
-use super::{Index, Names, Row, bit, text};
-use crate::App;
+use super::{IndexedAction, LogIndex, Names, SharedIndex, bit, text};
 
 const USUAL_LIMIT: usize = 50;
 const HIGHEST_LIMIT: usize = 500;
@@ -17,45 +17,56 @@ const PATIENCE: Duration = Duration::from_millis(150);
 const CANDIDATES_AT_ONCE: usize = 512;
 
 /// Every field that is set must hold.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Query {
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActionQuery {
     pub agent: Option<String>,
+    /// An id, or its start.
     pub session: Option<String>,
     pub server: Option<String>,
+    /// `SERVER.TOOL` or `TOOL`.
     pub tool: Option<String>,
     pub verdict: Option<Verdict>,
     pub effect: Option<EffectKind>,
+    #[serde(default)]
     pub min_risk: u8,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub since: Option<Timestamp>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub until: Option<Timestamp>,
-    /// Words, each of which must occur.
+    /// Words that must all occur, in any case, in its agent, tool, rule, reason, targets or arguments.
+    #[serde(default)]
     pub q: String,
+    /// Only lower numbers.
     pub before: Option<u64>,
+    /// Only higher numbers.
     pub after: Option<u64>,
+    /// At most 500; 50 unless it is given.
     pub limit: Option<usize>,
     /// Checked before any route is reached.
-    pub token: Option<String>,
+    #[schemars(skip)]
+    #[serde(rename = "token")]
+    pub _token: Option<String>,
 }
 
-pub struct Found {
+pub struct Matches {
     /// With their arguments, and without their results.
     pub entries: Vec<Entry>,
     /// The `before` that goes on from here, unless the search is complete.
     pub next: Option<u64>,
 }
 
-impl App {
+impl SharedIndex {
     /// Visits all the matches among the records that the index covers, without their arguments.
-    pub fn visit_indexed(
+    pub fn visit(
         &self,
         log: &Reader,
-        query: &Query,
+        query: &ActionQuery,
         mut visit: impl FnMut(Entry),
     ) -> Result<(), LogError> {
-        let (filter, mut before) = (query.filter(), self.index.read().covered);
+        let (filter, mut before) = (query.filter(), self.read().covered);
         loop {
-            let candidates = self.index.read().candidates(query, &[], before);
+            let candidates = self.read().candidates(query, &[], before)?;
             let Some(&lowest) = candidates.last() else { return Ok(()) };
             for seq in candidates {
                 log.action(seq, &filter)?.into_iter().for_each(&mut visit);
@@ -64,7 +75,7 @@ impl App {
         }
     }
 
-    pub fn search(&self, log: &Reader, query: &Query) -> Result<Found, LogError> {
+    pub fn search(&self, log: &Reader, query: &ActionQuery) -> Result<Matches, LogError> {
         let began = Instant::now();
         let limit = query.limit.unwrap_or(USUAL_LIMIT).clamp(1, HIGHEST_LIMIT);
         let lowest = query.after.map_or(0, |after| after.saturating_add(1));
@@ -73,13 +84,13 @@ impl App {
         let (mut entries, mut before) =
             (Vec::new(), query.before.unwrap_or(u64::MAX).min(log.size()?));
         while before > lowest {
-            let candidates = self.index.read().candidates(query, &words, before);
+            let candidates = self.read().candidates(query, &words, before)?;
             if candidates.is_empty() {
                 break;
             }
             for seq in candidates {
                 if seq < lowest {
-                    return Ok(Found { entries, next: None });
+                    return Ok(Matches { entries, next: None });
                 }
                 match matching(log, seq, query, &filter, &words) {
                     Ok(entry) => entries.extend(entry),
@@ -89,18 +100,18 @@ impl App {
                 }
                 before = seq;
                 if entries.len() == limit || began.elapsed() > PATIENCE {
-                    return Ok(Found { entries, next: Some(before) });
+                    return Ok(Matches { entries, next: Some(before) });
                 }
             }
         }
-        Ok(Found { entries, next: None })
+        Ok(Matches { entries, next: None })
     }
 }
 
 fn matching(
     log: &Reader,
     seq: u64,
-    query: &Query,
+    query: &ActionQuery,
     filter: &Filter,
     words: &[&str],
 ) -> Result<Option<Entry>, LogError> {
@@ -117,7 +128,7 @@ fn matching(
     Ok(words.iter().all(|word| text.contains(word)).then_some(entry))
 }
 
-impl Query {
+impl ActionQuery {
     fn filter(&self) -> Filter {
         Filter {
             since: self.since,
@@ -146,13 +157,18 @@ impl Passing {
     }
 }
 
-impl Index {
+impl LogIndex {
     /// The next records below `before` that may match, highest first.
-    fn candidates(&self, query: &Query, words: &[&str], before: u64) -> Vec<u64> {
+    fn candidates(
+        &self,
+        query: &ActionQuery,
+        words: &[&str],
+        before: u64,
+    ) -> Result<Vec<u64>, LogError> {
         if before > self.covered {
-            return (self.covered..before).rev().take(CANDIDATES_AT_ONCE).collect();
+            return Ok((self.covered..before).rev().take(CANDIDATES_AT_ONCE).collect());
         }
-        let Query { agent, session, server, tool, .. } = query;
+        let ActionQuery { agent, session, server, tool, .. } = query;
         let agents =
             Passing::of(&self.agents, agent.is_some(), |name| agent.as_deref() == Some(name));
         let sessions = Passing::of(&self.session_ids, session.is_some(), |id| {
@@ -165,9 +181,8 @@ impl Index {
         });
         let times = query.since.map_or(i64::MIN, |time| time.as_millisecond())
             ..=query.until.map_or(i64::MAX, |time| time.as_millisecond());
-        let passes = |row: &&Row| {
-            row.seq < before
-                && row.risk >= query.min_risk
+        let passes = |row: &&IndexedAction| {
+            row.risk >= query.min_risk
                 && times.contains(&row.millisecond)
                 && query.verdict.is_none_or(|verdict| verdict == row.verdict)
                 && query.effect.is_none_or(|kind| row.effects & bit(kind) != 0)
@@ -175,15 +190,13 @@ impl Index {
                 && sessions.has(row.session)
                 && tools.has(row.tool)
         };
-        let pieces: Vec<usize> = words.iter().flat_map(|word| text::pieces(word)).collect();
         let end = self.rows.partition_point(|row| row.seq < before);
-        let blocks = self.blocks.iter().rev().skip_while(|block| block.rows.start >= end);
-        blocks
-            .filter(|block| block.may_hold(&pieces))
-            .flat_map(|block| self.rows.get(block.rows.clone()).unwrap_or_default().iter().rev())
-            .filter(passes)
-            .map(|row| row.seq)
-            .take(CANDIDATES_AT_ONCE)
-            .collect()
+        let mut found = Vec::new();
+        self.text.visit_blocks(words, end, |block| {
+            let rows = self.rows.get(block).unwrap_or_default().iter().rev().filter(passes);
+            found.extend(rows.map(|row| row.seq).take(CANDIDATES_AT_ONCE - found.len()));
+            found.len() < CANDIDATES_AT_ONCE
+        })?;
+        Ok(found)
     }
 }

@@ -4,20 +4,24 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sneck_core::{ToolName, Verdict};
 
-use super::{Counts, Index, Names, Row};
+use super::{IndexedAction, LogIndex, Names, VerdictCounts};
 
 const MOST_BUCKETS: usize = 1000;
 const MOST_RANKED: usize = 8;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Period {
     /// Unless it is given, the period ends now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     since: Option<Timestamp>,
     step_seconds: std::num::NonZeroU32,
+    /// At most 1,000.
     buckets: usize,
 }
 
@@ -31,48 +35,51 @@ impl Default for Period {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Activity {
-    total: Counts,
-    buckets: Vec<Counts>,
+    total: VerdictCounts,
+    buckets: Vec<VerdictCounts>,
     agents: Vec<Ranked>,
     tools: Vec<Ranked>,
     /// Those that flagged, asked or denied.
     rules: Vec<Ranked>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Ranked {
     pub name: String,
-    counts: Counts,
+    counts: VerdictCounts,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct SessionSummary {
     id: String,
     agent: String,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     began: Option<Timestamp>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     last: Option<Timestamp>,
     pub last_seq: u64,
     pub intent: u64,
     /// The latest request, where a hook has seen it.
     pub prompt: Option<String>,
-    counts: Counts,
+    counts: VerdictCounts,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct AgentSummary {
     pub name: String,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     last: Option<Timestamp>,
-    counts: Counts,
+    counts: VerdictCounts,
 }
 
 /// Counts by a name's number.
-struct Tally<'a>(&'a Names, Vec<Counts>);
+struct Tally<'a>(&'a Names, Vec<VerdictCounts>);
 
 impl<'a> Tally<'a> {
     fn new(names: &'a Names) -> Self {
-        Self(names, vec![Counts::default(); names.names.len()])
+        Self(names, vec![VerdictCounts::default(); names.names.len()])
     }
 
     fn add(&mut self, number: u32, verdict: Verdict) {
@@ -88,21 +95,21 @@ impl<'a> Tally<'a> {
     }
 }
 
-impl Row {
+impl IndexedAction {
     fn time(&self) -> Option<Timestamp> {
         Timestamp::from_millisecond(self.millisecond).ok()
     }
 }
 
-impl Index {
+impl LogIndex {
     pub fn activity(&self, period: &Period) -> Activity {
-        let mut buckets = vec![Counts::default(); period.buckets.min(MOST_BUCKETS)];
+        let mut buckets = vec![VerdictCounts::default(); period.buckets.min(MOST_BUCKETS)];
         let step = i64::from(period.step_seconds.get()) * 1000;
         let ending_now = || Timestamp::now().as_millisecond() + 1 - step * buckets.len() as i64;
         let start = period.since.map_or_else(ending_now, |since| since.as_millisecond());
         let [mut agents, mut tools, mut rules] =
             [&self.agents, &self.tools, &self.rules].map(Tally::new);
-        let mut total = Counts::default();
+        let mut total = VerdictCounts::default();
         for row in self.rows.iter().filter(|row| row.millisecond >= start) {
             let Some(bucket) = buckets.get_mut(((row.millisecond - start) / step) as usize) else {
                 continue;
@@ -147,16 +154,19 @@ impl Index {
     }
 
     pub fn agents(&self) -> Vec<AgentSummary> {
-        let mut seen = vec![(None, Counts::default()); self.agents.names.len()];
+        let mut seen = vec![(None, VerdictCounts::default()); self.agents.names.len()];
         for row in &self.rows {
             if let Some((last, counts)) = seen.get_mut(row.agent as usize) {
                 *last = Some(row);
                 counts.add(row.verdict);
             }
         }
-        let summaries = self.agents.names.iter().zip(seen).map(|(name, (last, counts))| {
-            AgentSummary { name: name.to_string(), last: last.and_then(Row::time), counts }
-        });
+        let summaries =
+            self.agents.names.iter().zip(seen).map(|(name, (last, counts))| AgentSummary {
+                name: name.to_string(),
+                last: last.and_then(IndexedAction::time),
+                counts,
+            });
         summaries.collect()
     }
 

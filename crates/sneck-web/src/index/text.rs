@@ -1,52 +1,109 @@
-//! Text search without keeping the text: each run of actions has a bitmap of its 4-byte pieces.
+//! Text search without keeping the text: FTS5 notes which blocks of actions hold each trigram.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
+use parking_lot::Mutex;
+use rusqlite::{Connection, Result};
 use sneck_core::{Json, Target};
 use sneck_log::Detail;
 
-const BITS_LOG2: u32 = 14;
-const MOST_ROWS: usize = 64;
-/// A fuller bitmap would seem to hold too many words that it does not.
-const MOST_BITS_SET: usize = (1 << BITS_LOG2) / 4;
+/// Neighbours share most of their words, so a block takes a tenth of what its actions would alone.
+const BLOCK_ACTIONS: usize = 32;
+/// A fuller block would seem to hold too many words that it does not.
+const BLOCK_BYTES: usize = 4 << 10;
+/// Further ones would rule out little more.
+const MOST_TRIGRAMS: usize = 64;
 
-pub struct Block {
-    pub rows: Range<usize>,
-    bits: Box<[u64; 1 << (BITS_LOG2 - 6)]>,
-    bits_set: usize,
+const TABLE: &str = "PRAGMA temp_store = MEMORY; CREATE VIRTUAL TABLE blocks USING fts5(
+    words, content = '', columnsize = 0, detail = none, tokenize = 'trigram case_sensitive 1')";
+
+/// Actions are numbered in the order in which they are added.
+#[derive(Default)]
+pub struct TextIndex {
+    /// In memory, from the first flush on. A block's rowid is the number of its first action.
+    sql: Mutex<Option<Connection>>,
+    /// The first action of each block in `sql`.
+    starts: Vec<usize>,
+    flushed: usize,
+    /// The text of the actions after those.
+    pending: Vec<String>,
 }
 
-impl Block {
-    pub fn starting_at(row: usize) -> Self {
-        Self { rows: row..row, bits: Box::new([0; _]), bits_set: 0 }
+impl TextIndex {
+    pub fn add(&mut self, text: String) {
+        self.pending.push(text);
     }
 
-    pub fn is_full(&self) -> bool {
-        self.rows.len() >= MOST_ROWS || self.bits_set > MOST_BITS_SET
+    pub fn flush(&mut self) -> Result<()> {
+        let sql = match self.sql.get_mut() {
+            Some(sql) => sql,
+            none => {
+                let sql = Connection::open_in_memory()?;
+                sql.execute_batch(TABLE)?;
+                none.insert(sql)
+            }
+        };
+        let (transaction, mut starts) = (sql.transaction()?, Vec::new());
+        let mut texts = (self.flushed..).zip(&self.pending).peekable();
+        while let Some(&(start, _)) = texts.peek() {
+            let (mut seen, mut block) = (HashSet::new(), String::new());
+            let has_room =
+                |at, block: &str| at < start + BLOCK_ACTIONS && block.len() < BLOCK_BYTES;
+            while let Some((_, text)) = texts.next_if(|(at, _)| has_room(*at, &block)) {
+                let new = text.split(ends_word).filter(|word| seen.insert(*word));
+                block.extend(new.flat_map(|word| [word, " "]));
+            }
+            let insert = "INSERT INTO blocks (rowid, words) VALUES (?, ?)";
+            transaction.prepare_cached(insert)?.execute((start, block))?;
+            starts.push(start);
+        }
+        transaction.commit()?;
+        self.starts.extend(starts);
+        self.flushed += std::mem::take(&mut self.pending).len();
+        Ok(())
     }
 
-    pub fn add(&mut self, text: &str) {
-        self.rows.end += 1;
-        for piece in pieces(text) {
-            if let Some(word) = self.bits.get_mut(piece / 64) {
-                self.bits_set += usize::from(*word & 1 << (piece % 64) == 0);
-                *word |= 1 << (piece % 64);
+    /// Visits the actions below `end` that may hold all the words, latest block first, for as long
+    /// as `visit` returns true.
+    pub fn visit_blocks(
+        &self,
+        words: &[&str],
+        end: usize,
+        mut visit: impl FnMut(Range<usize>) -> bool,
+    ) -> Result<()> {
+        let query = trigrams(words);
+        if query.is_empty() {
+            visit(0..end);
+            return Ok(());
+        }
+        let sql = self.sql.lock();
+        let Some(sql) = sql.as_ref().filter(|_| visit(self.flushed.min(end)..end)) else {
+            return Ok(());
+        };
+        let select = "SELECT rowid FROM blocks(?) WHERE rowid < ? ORDER BY rowid DESC";
+        for start in sql.prepare_cached(select)?.query_map((query, end), |row| row.get(0))? {
+            let start: usize = start?;
+            let next = self.starts.get(self.starts.partition_point(|other| *other <= start));
+            if !visit(start..end.min(*next.unwrap_or(&self.flushed))) {
+                break;
             }
         }
-    }
-
-    pub fn may_hold(&self, pieces: &[usize]) -> bool {
-        let is_set = |piece: &usize| {
-            self.bits.get(piece / 64).is_some_and(|word| word & 1 << (piece % 64) != 0)
-        };
-        pieces.iter().all(is_set)
+        Ok(())
     }
 }
 
-pub fn pieces(text: &str) -> impl Iterator<Item = usize> {
-    let hash =
-        |piece: &[u8; 4]| u32::from_le_bytes(*piece).wrapping_mul(0x9e37_79b1) >> (32 - BITS_LOG2);
-    text.as_bytes().array_windows().map(move |piece| hash(piece) as usize)
+/// SQLite reads no text past a NUL.
+fn ends_word(letter: char) -> bool {
+    letter.is_whitespace() || letter == '\0'
+}
+
+/// As an FTS5 query that asks for all of them. Each is quoted, so none is read as syntax.
+fn trigrams(words: &[&str]) -> String {
+    let words = words.iter().flat_map(|word| word.split(ends_word));
+    let words: Vec<Vec<char>> = words.map(|word| word.chars().collect()).collect();
+    let trigrams = words.iter().flat_map(|word| word.windows(3)).take(MOST_TRIGRAMS);
+    trigrams.map(|it| format!("\"{}\" ", String::from_iter(it).replace('"', "\"\""))).collect()
 }
 
 /// All that a search looks at in one action, in lower case.
@@ -87,14 +144,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_block_may_hold_every_part_of_its_text_and_not_other_words() {
-        let text = searchable(["a", "b.c", "d"], None, Some(r#"{"x":"Say \"ΟΔΟΣ\" to Zoë"}"#));
-        let mut block = Block::starting_at(0);
-        block.add(&text);
-        let may_hold = |word: &str| block.may_hold(&pieces(&folded(word)).collect::<Vec<_>>());
-        for word in ["say \"οδο", "ΟΔΟΣ", "ZOË", "b.c"] {
-            assert!(text.contains(&folded(word)) && may_hold(word), "{word}");
+    fn every_part_of_a_text_is_found_in_its_block_and_other_words_nowhere() {
+        let arguments = r#"{"x":"Say \"ΟΔΟΣ\" to Zoë\u0000after NOT(a*b) \uffffx\ufffdy"}"#;
+        let (mut index, text) =
+            (TextIndex::default(), searchable(["a", "b.c", "d"], None, Some(arguments)));
+        for at in 0..100 {
+            index.add(if at == 40 { text.clone() } else { "other".into() });
         }
-        assert!(!may_hold("payroll"));
+        index.flush().unwrap();
+        let proposed = |word: &str, end| {
+            let mut all = Vec::new();
+            let visit = |block| {
+                all.extend(block);
+                true
+            };
+            index.visit_blocks(&[&folded(word)], end, visit).unwrap();
+            all
+        };
+        let letters: Vec<char> = text.chars().collect();
+        for part in (1..8).flat_map(|length| letters.windows(length)).map(String::from_iter) {
+            assert!(proposed(&part, 100).contains(&40), "{part:?}");
+        }
+        assert_eq!(proposed("ZOË", 100), Vec::from_iter(32..64));
+        assert_eq!(proposed("ZOË", 35), [32, 33, 34]);
+        assert_eq!(proposed("other", 100).len(), 100);
+        assert!(proposed("payroll", 100).is_empty());
     }
 }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceResponse;
 use percent_encoding::percent_decode_str;
+use prost::Message;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{StatusCode, Url};
 use sneck_core::text::{shortened, visible};
-
-use super::message;
 
 const LOGS_PATH: &str = "/v1/logs";
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -18,13 +18,13 @@ pub struct Collector {
     client: reqwest::blocking::Client,
 }
 
-pub(super) enum Failure {
-    Passing {
+pub(super) enum SendError {
+    Transient {
         why: String,
         retry_after: Option<Duration>,
     },
     /// The same request would fail again.
-    Lasting(String),
+    Permanent(String),
 }
 
 impl Collector {
@@ -50,9 +50,9 @@ impl Collector {
         self.url.as_str()
     }
 
-    pub(super) fn send(&self, body: &[u8]) -> Result<(), Failure> {
+    pub(super) fn send(&self, body: &[u8]) -> Result<(), SendError> {
         // The address may hold a password, so no message names it.
-        let unreachable = |error: reqwest::Error| Failure::Passing {
+        let unreachable = |error: reqwest::Error| SendError::Transient {
             why: format!(
                 "the collector cannot be reached: {:#}",
                 anyhow::Error::from(error.without_url())
@@ -68,18 +68,22 @@ impl Collector {
             header(RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let is_page = header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/html"));
         let body = response.bytes().map_err(unreachable)?;
-        let text = String::from_utf8_lossy(&body);
+        let partial =
+            ExportLogsServiceResponse::decode(&*body).ok().and_then(|it| it.partial_success);
+        let text = partial
+            .as_ref()
+            .map_or(String::from_utf8_lossy(&body), |it| (&it.error_message).into());
         let said = visible(&shortened(text.trim(), 300)).into_owned();
         let why = format!("the collector answers {status} {said}").trim_end().to_owned();
-        match message::rejected(&body) {
+        match partial.map(|it| it.rejected_log_records) {
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(Failure::Passing { why, retry_after })
+                Err(SendError::Transient { why, retry_after })
             }
-            _ if !status.is_success() => Err(Failure::Lasting(why)),
-            _ if is_page => Err(Failure::Lasting(
+            _ if !status.is_success() => Err(SendError::Permanent(why)),
+            _ if is_page => Err(SendError::Permanent(
                 "the endpoint answers with a web page, not as a collector".into(),
             )),
-            Some(count @ 1..) => Err(Failure::Lasting(format!(
+            Some(count @ 1..) => Err(SendError::Permanent(format!(
                 "the collector rejected {count} records ({said}); --from SEQ goes on past them"
             ))),
             _ => Ok(()),

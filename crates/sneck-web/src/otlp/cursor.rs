@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use sneck_door::Home;
 use sneck_log::{LogError, Reader};
 
-use crate::fingerprint;
+use crate::fingerprint::fingerprint;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct Position {
     next: u64,
     /// The hash of the leaf before it, which tells a log that was restored or begun anew.
     last_leaf: String,
@@ -19,7 +19,7 @@ pub struct Place {
 
 pub struct Cursor {
     path: PathBuf,
-    place: Place,
+    position: Position,
     _alone: File,
 }
 
@@ -31,28 +31,28 @@ impl Cursor {
         let alone = File::create(path.with_extension("lock"))?;
         alone.try_lock().context("another `sneck otlp` is sending to this endpoint")?;
         // A cursor that is lost costs repeats and no record.
-        let place = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        Ok(Self { path, place: place.unwrap_or_default(), _alone: alone })
+        let position = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Ok(Self { path, position: position.unwrap_or_default(), _alone: alone })
     }
 
-    pub fn place(log: &Reader, next: u64) -> Result<Place, LogError> {
-        let mut place = Place { next, ..Place::default() };
+    pub fn position(log: &Reader, next: u64) -> Result<Position, LogError> {
+        let mut position = Position { next, ..Position::default() };
         log.records_in(next.saturating_sub(1)..next, false, |record| {
-            place.last_leaf = fingerprint(record.leaf);
+            position.last_leaf = fingerprint(record.leaf);
             Ok::<_, LogError>(())
         })?;
-        Ok(place)
+        Ok(position)
     }
 
     /// The first record to send.
-    pub fn place_in(&mut self, log: &Reader) -> Result<u64> {
-        if Self::place(log, self.place.next)? != self.place {
+    pub fn position_in(&mut self, log: &Reader) -> Result<u64> {
+        if Self::position(log, self.position.next)? != self.position {
             tracing::warn!(
                 "this is not the log that was sent before, so it is sent from its start"
             );
-            self.place = Place::default();
+            self.position = Position::default();
         }
-        Ok(self.place.next)
+        Ok(self.position.next)
     }
 
     pub fn move_to(&mut self, log: &Reader, next: u64) -> Result<()> {
@@ -61,12 +61,12 @@ impl Cursor {
             "there is no record {next}: the log has {}, from 0",
             log.size()?
         );
-        self.save(Self::place(log, next)?)
+        self.save(Self::position(log, next)?)
     }
 
-    pub fn save(&mut self, place: Place) -> Result<()> {
-        sneck_os::file::replace(&self.path, serde_json::to_vec(&place)?)?;
-        self.place = place;
+    pub fn save(&mut self, position: Position) -> Result<()> {
+        sneck_os::file::replace(&self.path, serde_json::to_vec(&position)?)?;
+        self.position = position;
         Ok(())
     }
 }

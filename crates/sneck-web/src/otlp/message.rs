@@ -1,84 +1,52 @@
-//! Records as an `ExportLogsServiceRequest`. The numbers are those of the fields in
-//! OpenTelemetry's `logs.proto`, `common.proto` and `logs_service.proto`.
+//! Records as OpenTelemetry's log records.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use prost::encoding::{self, WireType};
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
+use opentelemetry_proto::tonic::common::v1::any_value::Value;
+use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue};
+use opentelemetry_proto::tonic::logs::v1::{LogRecord, ResourceLogs, ScopeLogs, SeverityNumber};
+use opentelemetry_proto::tonic::resource::v1::Resource;
+use prost::Message;
 use sneck_core::{Outcome, ToolName, Verdict};
 use sneck_log::{LogError, PublicKey, Reader, Record, RecordType, StoredRecord};
 use sneck_proto::VERSION;
 
-const INFO: (u64, &str) = (9, "INFO");
-const WARN: (u64, &str) = (13, "WARN");
-const ERROR: (u64, &str) = (17, "ERROR");
+use crate::fingerprint::fingerprint;
 
 /// MCP methods other than a tool's call are recorded under their own names, which begin so.
 const OTHER_METHODS: [&str; 5] =
     ["resources/", "prompts/", "sampling/", "completion/", "elicitation/"];
 
 #[derive(Default)]
-struct Message(Vec<u8>);
-
-impl Message {
-    fn bytes(mut self, field: u32, bytes: impl AsRef<[u8]>) -> Self {
-        encoding::encode_key(field, WireType::LengthDelimited, &mut self.0);
-        encoding::encode_varint(bytes.as_ref().len() as u64, &mut self.0);
-        self.0.extend(bytes.as_ref());
-        self
-    }
-
-    fn number(mut self, field: u32, number: u64) -> Self {
-        encoding::uint64::encode(field, &number, &mut self.0);
-        self
-    }
-
-    fn time(mut self, field: u32, time: Timestamp) -> Self {
-        let nanoseconds = u64::try_from(time.as_nanosecond()).unwrap_or_default();
-        encoding::fixed64::encode(field, &nanoseconds, &mut self.0);
-        self
-    }
-
-    fn attributes(self, field: u32, attributes: Attributes) -> Self {
-        attributes.0.into_iter().fold(self, |message, attribute| message.bytes(field, attribute.0))
-    }
-}
-
-/// An `AnyValue`.
-fn text(text: &str) -> Message {
-    Message::default().bytes(1, text)
-}
-
-#[derive(Default)]
-struct Attributes(Vec<Message>);
+struct Attributes(Vec<KeyValue>);
 
 impl Attributes {
-    fn add(&mut self, key: &str, value: Option<Message>) {
-        self.0.extend(value.map(|value| Message::default().bytes(1, key).bytes(2, value.0)));
+    fn add(&mut self, key: &str, value: Option<Value>) {
+        if value.is_some() {
+            let value = Some(AnyValue { value });
+            self.0.push(KeyValue { key: key.into(), value, ..KeyValue::default() });
+        }
     }
 
     fn text<'a>(&mut self, key: &str, value: impl Into<Option<&'a str>>) {
-        self.add(key, value.into().map(text));
+        self.add(key, value.into().map(|text| Value::StringValue(text.into())));
     }
 
     fn number(&mut self, key: &str, value: impl Into<Option<u64>>) {
-        self.add(key, value.into().map(|number| Message::default().number(3, number)));
+        self.add(key, value.into().map(|number| Value::IntValue(number.cast_signed())));
     }
 }
 
-pub struct Batch<'a> {
+pub struct LogBatch<'a> {
     key: &'a PublicKey,
-    /// A `ScopeLogs`.
-    records: Message,
+    records: Vec<LogRecord>,
+    pub bytes: usize,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> LogBatch<'a> {
     pub fn new(key: &'a PublicKey) -> Self {
-        let scope = Message::default().bytes(1, "sneck").bytes(2, VERSION);
-        Self { key, records: Message::default().bytes(1, scope.0) }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.records.0.len()
+        Self { key, records: Vec::new(), bytes: 0 }
     }
 
     pub fn add_record(&mut self, log: &Reader, seq: u64, with_payload: bool) -> Result<()> {
@@ -103,9 +71,9 @@ impl<'a> Batch<'a> {
         describe_call(action.as_ref().unwrap_or(&record), &mut attributes);
         describe_record(&record, &mut attributes);
         let severity = match record.verdict {
-            Some(Verdict::Deny) => ERROR,
-            Some(Verdict::Ask | Verdict::Flag) => WARN,
-            _ => INFO,
+            Some(Verdict::Deny) => SeverityNumber::Error,
+            Some(Verdict::Ask | Verdict::Flag) => SeverityNumber::Warn,
+            _ => SeverityNumber::Info,
         };
         let kind = serde_json::from_str::<serde_json::Value>(&leaf)?;
         let kind = kind.get("type").and_then(|kind| kind.as_str()).unwrap_or_default();
@@ -120,7 +88,7 @@ impl<'a> Batch<'a> {
             "checkpoint",
             &format!("checkpoint/{size}"),
             Timestamp::now(),
-            INFO,
+            SeverityNumber::Info,
             note,
             attributes,
         );
@@ -131,24 +99,28 @@ impl<'a> Batch<'a> {
         kind: &str,
         id: &str,
         time: Timestamp,
-        (severity, severity_name): (u64, &str),
+        severity: SeverityNumber,
         body: &str,
         mut attributes: Attributes,
     ) {
         // A restored log gives old numbers to new records, which must not be dropped as repeats.
-        let hash = crate::fingerprint(body);
+        let hash = fingerprint(body);
         let uid = format!("{}/{id}/{}", self.key.name(), hash.get(..8).unwrap_or_default());
         attributes.text("log.record.uid", uid.as_str());
         attributes.text("sneck.type", kind);
-        let record = Message::default()
-            .time(1, time)
-            .number(2, severity)
-            .bytes(3, severity_name)
-            .bytes(5, text(body).0)
-            .attributes(6, attributes)
-            .time(11, Timestamp::now())
-            .bytes(12, format!("sneck.{kind}"));
-        self.records = std::mem::take(&mut self.records).bytes(2, record.0);
+        let nanoseconds = |time: Timestamp| u64::try_from(time.as_nanosecond()).unwrap_or_default();
+        let record = LogRecord {
+            time_unix_nano: nanoseconds(time),
+            observed_time_unix_nano: nanoseconds(Timestamp::now()),
+            severity_number: severity.into(),
+            severity_text: severity.as_str_name().replace("SEVERITY_NUMBER_", ""),
+            body: Some(AnyValue { value: Some(Value::StringValue(body.into())) }),
+            attributes: attributes.0,
+            event_name: format!("sneck.{kind}"),
+            ..LogRecord::default()
+        };
+        self.bytes += record.encoded_len();
+        self.records.push(record);
     }
 
     pub fn finish(self) -> Vec<u8> {
@@ -158,9 +130,12 @@ impl<'a> Batch<'a> {
         attributes.text("service.instance.id", self.key.name());
         attributes.text("host.name", hostname::get().unwrap_or_default().to_str());
         attributes.text("sneck.public_key", self.key.to_string().as_str());
-        let resource = Message::default().attributes(1, attributes);
-        let logs = Message::default().bytes(1, resource.0).bytes(2, self.records.0);
-        Message::default().bytes(1, logs.0).0
+        let resource = Some(Resource { attributes: attributes.0, ..Resource::default() });
+        let (name, version) = ("sneck".into(), VERSION.into());
+        let scope = Some(InstrumentationScope { name, version, ..Default::default() });
+        let scope_logs = vec![ScopeLogs { scope, log_records: self.records, ..Default::default() }];
+        let resource_logs = vec![ResourceLogs { resource, scope_logs, ..Default::default() }];
+        ExportLogsServiceRequest { resource_logs }.encode_to_vec()
     }
 }
 
@@ -215,14 +190,4 @@ fn payload_attributes(record: &Record, stored: &StoredRecord<'_>) -> Attributes 
         attributes.text("sneck.payload.salt", hex::encode(payload.salt).as_str());
     }
     attributes
-}
-
-/// `partial_success.rejected_log_records` of a response, which encoders write first.
-pub fn rejected(mut response: &[u8]) -> Option<u64> {
-    let mut first_field = |kind| {
-        let is_first = encoding::decode_key(&mut response).ok()? == (1, kind);
-        encoding::decode_varint(&mut response).ok().filter(|_| is_first)
-    };
-    first_field(WireType::LengthDelimited)?;
-    first_field(WireType::Varint)
 }

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use collector::Collector;
-use collector::Failure;
+use collector::SendError;
 use cursor::Cursor;
-use message::Batch;
+use message::LogBatch;
 use sneck_door::Home;
 use sneck_log::encryption::UnlockedKey;
 use sneck_log::{Checkpoint, PublicKey, Reader};
@@ -25,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How long a single run waits for a collector that is down.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub struct Export<'a> {
+pub struct Exporter<'a> {
     pub home: &'a Home,
     pub key: PublicKey,
     pub payloads: bool,
@@ -33,7 +33,7 @@ pub struct Export<'a> {
     pub follow: bool,
 }
 
-impl Export<'_> {
+impl Exporter<'_> {
     /// Gives the number of records sent. With `follow` it returns only on a fault.
     pub fn run(&self, collector: &Collector, from: Option<u64>) -> Result<u64> {
         let mut cursor = Cursor::open(self.home, collector.url())?;
@@ -42,19 +42,19 @@ impl Export<'_> {
         }
         let mut sent = 0;
         loop {
-            let (log, mut batch) = (self.log()?, Batch::new(&self.key));
+            let (log, mut batch) = (self.log()?, LogBatch::new(&self.key));
             let note = log.checkpoint()?;
             let signed = Checkpoint::open(&note, &self.key).context("the database's checkpoint")?;
-            let first = cursor.place_in(&log)?;
+            let first = cursor.position_in(&log)?;
             let mut next = first;
-            while next < signed.size && batch.bytes() < BATCH_BYTES {
+            while next < signed.size && batch.bytes < BATCH_BYTES {
                 batch.add_record(&log, next, self.payloads)?;
                 next += 1;
             }
             if next == signed.size {
                 batch.add_checkpoint(&note, signed.size);
             }
-            let place = Cursor::place(&log, next)?;
+            let position = Cursor::position(&log, next)?;
             drop(log);
             if next > first {
                 self.deliver(collector, &batch.finish()).with_context(|| {
@@ -62,7 +62,7 @@ impl Export<'_> {
                         "the records from {first} on are not sent, and the next run begins there"
                     )
                 })?;
-                cursor.save(place)?;
+                cursor.save(position)?;
                 sent += next - first;
             }
             match (next < signed.size, self.follow) {
@@ -90,7 +90,7 @@ impl Export<'_> {
         loop {
             match collector.send(request) {
                 Ok(()) => return Ok(()),
-                Err(Failure::Passing { why, retry_after }) => {
+                Err(SendError::Transient { why, retry_after }) => {
                     let wait = pause.max(retry_after.unwrap_or_default());
                     ensure!(self.follow || began.elapsed().saturating_add(wait) < PATIENCE, why);
                     if self.follow && pause == FIRST_PAUSE {
@@ -99,7 +99,7 @@ impl Export<'_> {
                     std::thread::sleep(wait.min(10 * LONGEST_PAUSE));
                     pause = (pause * 2).min(LONGEST_PAUSE);
                 }
-                Err(Failure::Lasting(why)) => bail!(why),
+                Err(SendError::Permanent(why)) => bail!(why),
             }
         }
     }

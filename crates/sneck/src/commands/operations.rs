@@ -9,7 +9,7 @@ use sneck_door::Home;
 use sneck_log::{Reader, backup, retention, verify};
 use sneck_proto::Operation;
 use sneck_web::Control;
-use sneck_web::otlp::{Collector, Export};
+use sneck_web::otlp::{Collector, Exporter};
 
 use super::audit::signed_log;
 use super::passphrase::{self, Need};
@@ -185,7 +185,7 @@ impl Otlp {
         let payload_key = if self.payloads { passphrase::key(&log, Need::Required)? } else { None };
         drop(log);
         let export =
-            Export { home, key, payloads: self.payloads, payload_key, follow: self.follow };
+            Exporter { home, key, payloads: self.payloads, payload_key, follow: self.follow };
         Ok(format!("sent {} records", export.run(&collector, self.from)?))
     }
 }

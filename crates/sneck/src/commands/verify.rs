@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use sneck_core::text::visible;
 use sneck_door::Home;
-use sneck_log::verify::{self, Anchor, Export, Fault, Summary};
+use sneck_log::verify::{self, ExportFile, TrustedCheckpoint, Verified, VerifyError};
 use sneck_log::{LogError, PublicKey, Reader, SigningKey, proof};
 
 use super::passphrase::{Need, unlock};
@@ -47,12 +47,18 @@ impl Options {
             Some(file) => self.check_file(file, own_key.as_ref()),
             None => self.check_home(home, own_key.as_ref()),
         };
-        match checked.map_err(|error| error.downcast::<Fault>()) {
+        match checked.map_err(|error| error.downcast::<VerifyError>()) {
             Ok(report) => {
                 report.iter().try_for_each(say).map(|()| ExitCode::SUCCESS).map_err(Into::into)
             }
+            // That says nothing against the log.
+            Err(Err(error))
+                if matches!(error.downcast_ref(), Some(LogError::NewerSchema { .. })) =>
+            {
+                Err(error)
+            }
             Err(fault) => {
-                let fault = fault.unwrap_or_else(|error| Fault::Failed(format!("{error:#}")));
+                let fault = fault.unwrap_or_else(|error| VerifyError::Failed(format!("{error:#}")));
                 // Even with nobody reading, a failure must not turn into a quiet success.
                 let _reader_left = say(visible(&fault.to_string()));
                 Ok(ExitCode::FAILURE)
@@ -67,11 +73,15 @@ impl Options {
             .context("there is no key to check it with; name one with --pubkey")
     }
 
-    fn anchors(&self, key: &PublicKey) -> Result<Vec<Anchor>> {
+    fn anchors(&self, key: &PublicKey) -> Result<Vec<TrustedCheckpoint>> {
         let open = |path: &PathBuf| {
             let note =
                 read_note(path).with_context(|| format!("cannot read {}", path.display()))?;
-            Ok(Anchor::open(format!("the checkpoint in {}", path.display()), &note, key)?)
+            Ok(TrustedCheckpoint::open(
+                format!("the checkpoint in {}", path.display()),
+                &note,
+                key,
+            )?)
         };
         self.since.iter().map(open).collect()
     }
@@ -94,7 +104,7 @@ impl Options {
                 path.display()
             );
             if self.pubkey.is_some() || !home.path().exists() {
-                anyhow::bail!(Fault::Incomplete(format!(
+                anyhow::bail!(VerifyError::Incomplete(format!(
                     "there is no log in {}",
                     home.path().display()
                 )));
@@ -109,7 +119,7 @@ impl Options {
         anchors.extend(
             outside
                 .as_ref()
-                .map(|note| Anchor::open("the checkpoint kept beside it", note, key))
+                .map(|note| TrustedCheckpoint::open("the checkpoint kept beside it", note, key))
                 .transpose()?,
         );
         let summary =
@@ -161,14 +171,14 @@ impl Options {
                 return super::spans::check_receipt(&text, self.key(own_key)?);
             }
         }
-        let export = Export::open(file)?;
+        let export = ExportFile::open(file)?;
         let key = self.key(own_key).cloned().or_else(|_| export.claimed_key.parse())?;
         let summary = export.verify(&key, &self.anchors(&key)?)?;
         Ok(self.report(&summary, &key))
     }
 
-    fn report(&self, summary: &Summary, key: &PublicKey) -> Vec<String> {
-        let Summary { records, awaiting_signature, recovered, without_payload, encrypted } =
+    fn report(&self, summary: &Verified, key: &PublicKey) -> Vec<String> {
+        let Verified { records, awaiting_signature, recovered, without_payload, encrypted } =
             *summary;
         let counts = [
             (

@@ -120,6 +120,34 @@ fn nothing_is_served_without_the_token_to_another_origin_or_under_another_host()
     assert_has(page, "content-security-policy: default-src 'none'; script-src 'self';");
 }
 
+#[test]
+fn the_api_describes_its_parameters_bodies_and_answers() {
+    let scratch = Scratch::with_policy(UNATTENDED);
+    scratch.office("a", "").refused("delete_file", json!({ "path": "/srv/x" }));
+    let dashboard = Dashboard::start(&scratch);
+    let (api, seq) = (dashboard.get("openapi.json"), scratch.log()[0]["seq"].to_string());
+    let fields = |content: &Value| {
+        let name = content["content"]["application/json"]["schema"]["$ref"].as_str()?;
+        let schema = api.pointer(name.strip_prefix('#').unwrap()).unwrap();
+        Some(Vec::from_iter(schema["properties"].as_object().unwrap().keys().cloned()))
+    };
+    let mut described = 0;
+    for (path, methods) in api["paths"].as_object().unwrap() {
+        if let Some(fields) = fields(&methods["get"]["responses"]["200"]) {
+            let answer = dashboard.get(&path.replace("/api/", "").replace("{seq}", &seq));
+            assert_eq!(Vec::from_iter(answer.as_object().unwrap().keys().cloned()), fields);
+            described += 1;
+        }
+    }
+    assert!(described >= 15, "{described}");
+    let paths = &api["paths"];
+    assert_eq!(paths["/api/actions/{seq}"]["get"]["parameters"][0]["name"], "seq");
+    assert_has(paths["/api/actions"]["get"]["parameters"].to_string(), "min_risk");
+    assert_eq!(fields(&paths["/api/policy"]["put"]["requestBody"]).unwrap(), ["text", "replaces"]);
+    assert_eq!(fields(&paths["/api/pins"]["post"]["responses"]["default"]).unwrap(), ["error"]);
+    assert_has(paths["/api/events"].to_string(), "text/event-stream");
+}
+
 /// A folder for `PATH` whose openers only note the address.
 fn fake_browser(scratch: &Scratch) -> std::path::PathBuf {
     for opener in ["xdg-open", "open"] {
@@ -228,6 +256,11 @@ fn filters_agree_with_the_log_and_follow_its_records_not_the_index() {
     }
     let (search, seq) = ("q=NOTES+%22zo%C3%8B%22-77.", log[77]["seq"].as_u64().unwrap());
     assert_eq!(dashboard.all(search), [seq]);
+    for (words, count) in
+        [("%22-77", 1), ("S/%22", 105), ("_f", 45), ("o%C3%AB%22-14", 11), ("NOT+*%00(", 0)]
+    {
+        assert_eq!(dashboard.all(&format!("q={words}")).len(), count, "{words}");
+    }
     assert_eq!(
         dashboard.get("activity")["total"],
         json!({ "allow": 105, "flag": 0, "ask": 45, "deny": 0 })

@@ -1,3 +1,4 @@
+-- Version 1 made these with the first mandate. From this version on, envelopes are sealed by HPKE.
 CREATE TABLE IF NOT EXISTS spend_ledger (
     -- From 1, without gaps.
     id INTEGER PRIMARY KEY,

@@ -1,0 +1,142 @@
+//! Actions as lists show them.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use sneck_core::text::shortened;
+use sneck_core::{Decision, EffectKind, Finding, Json, Outcome, Target, Verdict};
+use sneck_log::{Detail, Entry};
+
+const SUMMARY_BYTES: usize = 300;
+/// Larger arguments are not parsed just for a line in a list.
+const SUMMARISED_BYTES: usize = 64 << 10;
+const MOST_REPLAYED: usize = 5000;
+const MOST_CHANGES_LISTED: usize = 100;
+
+#[derive(Serialize, JsonSchema)]
+pub struct ListedAction {
+    seq: u64,
+    time: String,
+    session: String,
+    agent: String,
+    door: String,
+    /// `SERVER.TOOL`
+    tool: String,
+    /// Null if the payload is pruned or locked.
+    summary: Option<String>,
+    effects: Vec<EffectKind>,
+    verdict: Verdict,
+    rule: String,
+    risk: u8,
+    findings: Vec<Finding>,
+    /// The record of its prompt, or of the first action in its burst.
+    intent: u64,
+    outcome: Outcome,
+    duration_ms: Option<f64>,
+    /// The verdict was only recorded.
+    observed: bool,
+    /// It was found unsigned after a crash.
+    recovered: bool,
+}
+
+impl ListedAction {
+    pub fn new(entry: &Entry, arguments: Option<&str>) -> Self {
+        let detail = entry.detail.as_ref();
+        let mut effects: Vec<_> =
+            detail.iter().flat_map(|it| &it.effects).map(|it| it.kind).collect();
+        effects.sort();
+        effects.dedup();
+        let model = entry.model.as_ref().map(ToString::to_string);
+        let summary = model.or_else(|| Some(summary(detail?, arguments)));
+        Self {
+            seq: entry.seq,
+            time: entry.time.clone(),
+            session: entry.session.clone(),
+            agent: entry.agent.clone(),
+            door: entry.door.clone(),
+            tool: entry.tool.clone(),
+            summary: summary.map(|summary| shortened(&summary, SUMMARY_BYTES).into_owned()),
+            effects,
+            verdict: entry.verdict,
+            rule: entry.rule.clone(),
+            risk: entry.risk,
+            findings: detail.map(|detail| detail.findings.clone()).unwrap_or_default(),
+            intent: entry.intent,
+            outcome: entry.outcome,
+            duration_ms: entry.duration_us.map(|micros| micros as f64 / 1000.0),
+            observed: detail.is_some_and(|detail| detail.observed),
+            recovered: entry.recovered,
+        }
+    }
+
+    pub fn of(entry: &Entry) -> Self {
+        Self::new(entry, entry.arguments.as_deref())
+    }
+}
+
+/// The command, or else what the action touches, or else its arguments.
+fn summary(detail: &Detail, arguments: Option<&str>) -> String {
+    let arguments = arguments.unwrap_or_default();
+    let parsed = Some(arguments)
+        .filter(|text| text.len() < SUMMARISED_BYTES)
+        .and_then(|text| Json::parse(text).ok());
+    let text = |key| parsed.as_ref().and_then(|parsed| parsed.text(key));
+    if let Some(command) = ["command", "sql", "query", "url"].into_iter().find_map(text) {
+        return command.into();
+    }
+    let cwd = detail.surroundings.as_ref().map(|around| around.cwd.as_str());
+    let targets =
+        detail.effects.iter().filter_map(|effect| effect.target.as_ref()).map(Target::text);
+    let mut targets: Vec<_> = targets
+        .map(|target| {
+            cwd.and_then(|cwd| target.strip_prefix(cwd)?.strip_prefix('/')).unwrap_or(target)
+        })
+        .collect();
+    targets.dedup();
+    if !targets.is_empty() {
+        return targets.join(", ");
+    }
+    let Some(Json::Object(members)) = &parsed else {
+        return shortened(arguments, SUMMARY_BYTES).into_owned();
+    };
+    let member = |(key, value): &(String, Json)| match value.as_str() {
+        Some(text) => format!("{key}: {text}"),
+        None => format!("{key}: {value}"),
+    };
+    members.iter().map(member).collect::<Vec<_>>().join(", ")
+}
+
+/// How the latest actions would be decided under a draft.
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Preview {
+    replayed: usize,
+    changed: usize,
+    undecidable: usize,
+    /// The latest 100.
+    changes: Vec<ChangedVerdict>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ChangedVerdict {
+    action: ListedAction,
+    verdict: Verdict,
+    rule: String,
+}
+
+impl Preview {
+    pub fn add(&mut self, entry: &Entry, arguments: Option<&str>, again: Option<Decision>) {
+        self.replayed += 1;
+        self.undecidable += usize::from(again.is_none());
+        if let Some(Decision { verdict, rule, .. }) = again.filter(|it| it.verdict != entry.verdict)
+        {
+            self.changed += 1;
+            if self.changes.len() < MOST_CHANGES_LISTED {
+                let action = ListedAction::new(entry, arguments);
+                self.changes.push(ChangedVerdict { action, verdict, rule });
+            }
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.replayed >= MOST_REPLAYED
+    }
+}
