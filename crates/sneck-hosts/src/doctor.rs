@@ -11,10 +11,10 @@ use sneck_log::{Filter, LogError, Reader};
 
 use crate::agents::{ServerFile, locate, server_files};
 use crate::document::{Document, Node};
-use crate::hook_entries::{Entry, entries, members, why_ignored};
-use crate::invocation::{Call, Invocation};
-use crate::launch::Launch;
-use crate::servers::{Server, servers};
+use crate::hook_entries::{HookEntry, entries, members, why_ignored};
+use crate::invocation::{Invocation, SneckCommand};
+use crate::launch::ServerLaunch;
+use crate::servers::{ServerEntry, servers};
 use crate::trust::consents;
 use crate::{shown, store};
 
@@ -22,7 +22,7 @@ const MEND_PROGRAM: &str = "install it, or correct the command that follows `--`
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum CheckState {
     Ok,
     /// Not known to be guarded, or beyond what sneck can guard.
     Warn,
@@ -31,13 +31,13 @@ pub enum State {
 
 #[derive(Debug, Serialize)]
 pub struct Check {
-    pub state: State,
+    pub state: CheckState,
     pub finding: String,
     pub mend: Option<String>,
 }
 
 impl Check {
-    pub fn new(state: State, finding: String, mend: Option<String>) -> Self {
+    pub fn new(state: CheckState, finding: String, mend: Option<String>) -> Self {
         Self { state, finding, mend }
     }
 }
@@ -89,7 +89,7 @@ impl Doctor {
             Some(hooks) => self.hooks(agent, hooks, &setup).unwrap_or_else(|check| vec![check]),
             None => {
                 let finding = "sneck has no hook for it: only its MCP servers can be guarded";
-                vec![Check::new(State::Warn, finding.to_owned(), None)]
+                vec![Check::new(CheckState::Warn, finding.to_owned(), None)]
             }
         };
         for file in server_files(agent) {
@@ -99,7 +99,7 @@ impl Doctor {
     }
 
     fn hooks(&mut self, agent: &Agent, hooks: &Hooks, setup: &str) -> Result<Vec<Check>, Check> {
-        let fail = |finding| Check::new(State::Fail, finding, Some(setup.to_owned()));
+        let fail = |finding| Check::new(CheckState::Fail, finding, Some(setup.to_owned()));
         let path = locate(hooks.file);
         let (document, file) = (open(&path)?, shown::path(&path));
         let entries = entries(&document);
@@ -119,7 +119,7 @@ impl Doctor {
         }
         checks.extend(why_ignored(hooks, &document).map(|cause| {
             let finding = format!("{} ignores {file}, which is not strict JSON", agent.title);
-            Check::new(State::Fail, finding, Some(format!("remove {cause}")))
+            Check::new(CheckState::Fail, finding, Some(format!("remove {cause}")))
         }));
         if let Some(trust) = &hooks.trust {
             let records = open(&locate(trust.file))?;
@@ -134,14 +134,14 @@ impl Doctor {
         if checks.is_empty() {
             let name = first.call.values("--agent").pop().unwrap_or_else(|| "default".to_owned());
             checks.push(match self.last_hooked(&name) {
-                Err(error) => Check::new(State::Fail, error.to_string(), None),
+                Err(error) => Check::new(CheckState::Fail, error.to_string(), None),
                 Ok(Some(time)) => {
                     let finding =
                         format!("its built-in tools are guarded; the last call came at {time}");
-                    Check::new(State::Ok, finding, None)
+                    Check::new(CheckState::Ok, finding, None)
                 }
                 Ok(None) => Check::new(
-                    State::Warn,
+                    CheckState::Warn,
                     "its hooks are installed, but no call has ever come through them".to_owned(),
                     Some(format!("restart {}, have it read a file, and check again", agent.title)),
                 ),
@@ -164,26 +164,30 @@ impl Doctor {
                 Some(None) => match hindrance(file, server) {
                     None => guarded.push(server.name()),
                     Some((why, true)) => {
-                        report(State::Fail, &format!("cannot start: {why}"), Some(MEND_PROGRAM));
+                        report(
+                            CheckState::Fail,
+                            &format!("cannot start: {why}"),
+                            Some(MEND_PROGRAM),
+                        );
                     }
                     // The agent may have another PATH or directory.
                     Some((why, false)) => {
                         let problem = format!("is wrapped, but may not start: {why}");
-                        report(State::Warn, &problem, Some(MEND_PROGRAM));
+                        report(CheckState::Warn, &problem, Some(MEND_PROGRAM));
                     }
                 },
-                Some(Some(why)) => report(State::Fail, &why, Some(setup)),
+                Some(Some(why)) => report(CheckState::Fail, &why, Some(setup)),
                 None if server.url().is_some() => {
                     let mend = server.remote_obstacle();
                     let mend = mend.as_deref().unwrap_or(wrap);
                     report(
-                        State::Warn,
+                        CheckState::Warn,
                         "is remote and not wrapped: only a hook can judge its calls",
                         Some(mend),
                     );
                 }
                 None => {
-                    let state = if file.is_personal { State::Fail } else { State::Warn };
+                    let state = if file.is_personal { CheckState::Fail } else { CheckState::Warn };
                     let mend = server.obstacle().unwrap_or(wrap);
                     report(state, "is not wrapped, so its tools are not pinned", Some(mend));
                 }
@@ -191,13 +195,13 @@ impl Doctor {
         }
         if !guarded.is_empty() {
             let finding = format!("wrapped in {place}: {}", guarded.join(", "));
-            checks.insert(0, Check::new(State::Ok, finding, None));
+            checks.insert(0, Check::new(CheckState::Ok, finding, None));
         }
         Ok(checks)
     }
 
     /// Why an entry does not reach this home's gate.
-    fn misdirection(&self, call: &Call) -> Option<String> {
+    fn misdirection(&self, call: &SneckCommand) -> Option<String> {
         let exists = match call.binary.contains('/') {
             true => Path::new(&call.binary).is_file(),
             false => crate::agents::on_path(&call.binary).next().is_some(),
@@ -217,19 +221,19 @@ impl Doctor {
 
 /// Nothing is said of an entry that needs a variable that only the agent has, or that is left over
 /// from a project that is gone.
-fn hindrance(file: &ServerFile, server: &Server) -> Option<(String, bool)> {
+fn hindrance(file: &ServerFile, server: &ServerEntry) -> Option<(String, bool)> {
     let is_in_use = server.project.is_none_or(|project| Path::new(project).is_dir());
-    Launch::new(file, server).ok().filter(|_| is_in_use)?.hindrance()
+    ServerLaunch::new(file, server).ok().filter(|_| is_in_use)?.hindrance()
 }
 
 fn open(path: &Path) -> Result<Document, Check> {
     store::read_document(path).map_err(|error| {
         let finding = format!("{} cannot be read: {error:#}", shown::path(path));
-        Check::new(State::Fail, finding, Some("mend the file".to_owned()))
+        Check::new(CheckState::Fail, finding, Some("mend the file".to_owned()))
     })
 }
 
-fn flaw(entry: &Entry, members: &serde_json::Map<String, serde_json::Value>) -> Option<String> {
+fn flaw(entry: &HookEntry, members: &serde_json::Map<String, serde_json::Value>) -> Option<String> {
     let matcher = entry.item.text("matcher").filter(|it| !["", "*", ".*"].contains(it));
     let present = entry.node.to_value();
     let differing = members.iter().find(|(key, value)| present.get(key) != Some(value));
@@ -240,7 +244,7 @@ fn flaw(entry: &Entry, members: &serde_json::Map<String, serde_json::Value>) -> 
     }
 }
 
-fn switched_off(switch: &Switch, entries: &[Entry]) -> Vec<Check> {
+fn switched_off(switch: &Switch, entries: &[HookEntry]) -> Vec<Check> {
     let key: Vec<_> = switch.key.split('.').collect();
     let is_off = |node: &&Node| match switch.off {
         Some(value) => node.to_value() == value,
@@ -256,7 +260,11 @@ fn switched_off(switch: &Switch, entries: &[Entry]) -> Vec<Check> {
         let line = document.line(document.root.at(&key).filter(is_off)?);
         let (key, file) = (switch.key, shown::path(path));
         let finding = format!("its hooks are switched off by `{key}` in {file}");
-        Some(Check::new(State::Fail, finding, Some(format!("remove that setting, on line {line}"))))
+        Some(Check::new(
+            CheckState::Fail,
+            finding,
+            Some(format!("remove that setting, on line {line}")),
+        ))
     });
     checks.collect()
 }

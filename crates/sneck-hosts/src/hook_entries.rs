@@ -3,14 +3,14 @@
 use serde_json::{Map, Value, json};
 use sneck_catalog::{Hooks, JsonExtension};
 
-use crate::document::{Document, Kind, Node};
-use crate::invocation::{Call, Invocation};
+use crate::document::{Document, Node, NodeKind};
+use crate::invocation::{Invocation, SneckCommand};
 
 /// In seconds. A hook that can refuse may have to wait for a person.
 const DECIDING_TIMEOUT: u32 = 300;
 const REPORTING_TIMEOUT: u32 = 30;
 
-pub struct Entry<'a> {
+pub struct HookEntry<'a> {
     /// The event's list, whose key is the event's name.
     pub event: &'a Node,
     /// Its item in that list: a group, or the entry itself.
@@ -18,24 +18,26 @@ pub struct Entry<'a> {
     pub node: &'a Node,
     /// The index of the item, and of the entry within it.
     pub position: (usize, usize),
-    pub call: Call,
+    pub call: SneckCommand,
 }
 
-impl Entry<'_> {
+impl HookEntry<'_> {
     pub fn command(&self) -> &str {
         self.node.text("command").unwrap_or_default()
     }
 }
 
-pub fn entries(document: &Document) -> Vec<Entry<'_>> {
+pub fn entries(document: &Document) -> Vec<HookEntry<'_>> {
     let mut found = Vec::new();
     for event in document.root.get("hooks").map_or(&[][..], Node::members) {
         for (outer, item) in event.items().iter().enumerate() {
             let nodes = item.get("hooks").map_or(std::slice::from_ref(item), Node::items);
             for (inner, node) in nodes.iter().enumerate() {
                 let words = node.text("command").and_then(shlex::split).unwrap_or_default();
-                if let Some(call) = Call::read(&words).filter(|call| call.subcommand == "hook") {
-                    found.push(Entry { event, item, node, position: (outer, inner), call });
+                if let Some(call) =
+                    SneckCommand::read(&words).filter(|call| call.subcommand == "hook")
+                {
+                    found.push(HookEntry { event, item, node, position: (outer, inner), call });
                 }
             }
         }
@@ -127,7 +129,7 @@ fn remove_one(
     let entry = entries(document).into_iter().find(|entry| is_chosen(&entry.event.key));
     let (Some(entry), Some(table)) = (entry, document.root.get("hooks")) else { return Ok(None) };
     let event = entry.event.key.clone();
-    let group = entry.item.get("hooks").filter(|group| group.kind == Kind::List);
+    let group = entry.item.get("hooks").filter(|group| group.kind == NodeKind::List);
     let splices = match group {
         Some(group) if group.children.len() > 1 => document.remove(group, entry.node),
         _ if entry.event.children.len() > 1 || stays(&["hooks", &event]) => {

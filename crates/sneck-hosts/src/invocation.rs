@@ -47,7 +47,7 @@ fn is_sneck(program: &str) -> bool {
 
 /// A command line that runs sneck.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
+pub struct SneckCommand {
     pub binary: String,
     pub subcommand: String,
     /// All options before `--`, the global ones too.
@@ -56,7 +56,7 @@ pub struct Call {
     pub command: Vec<String>,
 }
 
-impl Call {
+impl SneckCommand {
     pub fn read(words: &[String]) -> Option<Self> {
         let (binary, rest) = words.split_first().filter(|(program, _)| is_sneck(program))?;
         let mut halves = rest.splitn(2, |word| word == "--");

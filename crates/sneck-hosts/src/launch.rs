@@ -11,7 +11,7 @@ use sneck_mcp::remote::{Address, HeaderSources, Target};
 use sneck_proto::{DoorKind, Listed};
 
 use crate::agents::ServerFile;
-use crate::servers::{Server, gate_name, servers};
+use crate::servers::{ServerEntry, gate_name, servers};
 use crate::variables::expand;
 use crate::{program, shown, store};
 
@@ -19,7 +19,7 @@ use crate::{program, shown, store};
 const START_LIMIT: Duration = Duration::from_secs(60);
 const AT_ONCE: usize = 8;
 
-pub struct Launch {
+pub struct ServerLaunch {
     name: String,
     agent: String,
     allowed_tools: Vec<String>,
@@ -31,8 +31,8 @@ pub struct Launch {
     remote: Option<(Address, HeaderSources)>,
 }
 
-impl Launch {
-    pub(crate) fn new(file: &ServerFile, server: &Server) -> anyhow::Result<Self> {
+impl ServerLaunch {
+    pub(crate) fn new(file: &ServerFile, server: &ServerEntry) -> anyhow::Result<Self> {
         let project = server.project.map_or(file.directory.as_path(), Path::new);
         let value = |text: &str| match file.expands_variables {
             true => expand(text, project),
@@ -159,7 +159,7 @@ pub fn pin_all(
                 && !server.is_disabled()
         });
         launches.extend(chosen.map(|server| {
-            (format!("`{}` ({})", server.name(), file.agent), Launch::new(file, &server))
+            (format!("`{}` ({})", server.name(), file.agent), ServerLaunch::new(file, &server))
         }));
     }
     let outcomes = side_by_side(&launches, |(_, launch)| match launch {

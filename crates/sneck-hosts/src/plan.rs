@@ -9,15 +9,15 @@ use anyhow::{Context, ensure};
 use sneck_catalog::Agent;
 
 use crate::agents::{ServerFile, locate, server_files};
-use crate::document::{Document, Format};
+use crate::document::{Document, FileFormat};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
-use crate::servers::{self, Server, Wrapping, servers};
+use crate::servers::{self, ServerEntry, Wrapping, servers};
 use crate::store::{self, Backups};
 use crate::trust::consents;
 use crate::{paying, remote, shown};
 
-pub struct Change {
+pub struct FileChange {
     pub path: PathBuf,
     /// What changes, for a person.
     pub steps: Vec<String>,
@@ -37,7 +37,7 @@ enum Becomes {
 
 #[derive(Default)]
 pub struct Plan {
-    changes: Vec<Change>,
+    changes: Vec<FileChange>,
     /// What is left as it is on purpose.
     pub notes: Vec<String>,
     /// What should have been changed and cannot be.
@@ -46,7 +46,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+    pub fn changes(&self) -> impl Iterator<Item = &FileChange> {
         self.changes.iter().filter(|change| !change.steps.is_empty())
     }
 
@@ -55,7 +55,7 @@ impl Plan {
         &mut self,
         path: &Path,
         edit: impl FnOnce(&mut Document) -> anyhow::Result<Vec<String>>,
-    ) -> Option<&mut Change> {
+    ) -> Option<&mut FileChange> {
         let leave_tracked = self.leave_tracked;
         let outcome = self.open(path).and_then(|change| {
             let mut document = change.document.clone();
@@ -84,28 +84,28 @@ impl Plan {
         None
     }
 
-    fn open(&mut self, path: &Path) -> anyhow::Result<&mut Change> {
+    fn open(&mut self, path: &Path) -> anyhow::Result<&mut FileChange> {
         let real = store::real_path(path);
-        let is_it = |change: &Change| store::real_path(&change.path) == real;
+        let is_it = |change: &FileChange| store::real_path(&change.path) == real;
         if !self.changes.iter().any(is_it) {
             let before = store::read(path)?;
             let document =
-                Document::parse(Format::of(path), before.as_deref().unwrap_or_default())?;
+                Document::parse(FileFormat::of(path), before.as_deref().unwrap_or_default())?;
             let path = path.to_owned();
             let result = Becomes::Edited;
-            self.changes.push(Change { path, steps: Vec::new(), before, document, result });
+            self.changes.push(FileChange { path, steps: Vec::new(), before, document, result });
         }
         self.changes.iter_mut().find(|change| is_it(change)).context("it was replaced meanwhile")
     }
 
     /// Tells whether the file lists any server.
     pub fn wrap(&mut self, file: &ServerFile, wrapping: &Wrapping, only: &[String]) -> bool {
-        let is_chosen = |server: &Server| only.is_empty() || only.contains(&server.entry.key);
+        let is_chosen = |server: &ServerEntry| only.is_empty() || only.contains(&server.entry.key);
         let (mut notes, mut faults) = (Vec::new(), Vec::new());
         let place = shown::path(&file.path);
         let change = self.edit(&file.path, |document| {
             let all = servers(document);
-            let names: Vec<_> = all.iter().map(Server::name).collect();
+            let names: Vec<_> = all.iter().map(ServerEntry::name).collect();
             if let Some(name) = only.iter().find(|name| !names.contains(&name.as_str())) {
                 anyhow::bail!("it has no server `{name}`; it has: {}", names.join(", "));
             }
@@ -152,7 +152,7 @@ impl Plan {
             let events = hook_entries::install(document, hooks, &command)?;
             Ok(step(&events, |events| format!("hook {events}: {command}")))
         });
-        let Some(Change { document, path, .. }) = installed else { return };
+        let Some(FileChange { document, path, .. }) = installed else { return };
         let consents = consents(hooks, document, |event| hooks.events().any(|own| own == event));
         let warning = hook_entries::why_ignored(hooks, document).map(|cause| {
             let (title, file) = (agent.title, shown::path(path));
@@ -193,7 +193,13 @@ impl Plan {
         let differs = before.as_deref() != wanted.then_some(paying::SKILL);
         let step = format!("{verb} the skill that points the agent to `gate_pay`");
         let steps = Vec::from_iter(differs.then_some(step));
-        self.changes.push(Change { path, steps, before, document: Document::default(), result });
+        self.changes.push(FileChange {
+            path,
+            steps,
+            before,
+            document: Document::default(),
+            result,
+        });
     }
 
     /// Takes sneck out of the agents' files. With `everything`, out of any file that it changed.
@@ -232,10 +238,11 @@ impl Plan {
         let present = self.open(path).ok().and_then(|change| change.before.clone());
         let backup = backups.get(path, present.as_deref().unwrap_or_default());
         let original = backup.as_ref().and_then(|backup| {
-            Document::parse(Format::of(path), backup.text.as_deref().unwrap_or_default()).ok()
+            Document::parse(FileFormat::of(path), backup.text.as_deref().unwrap_or_default()).ok()
         });
         let change = self.edit(path, |document| {
-            let is_chosen = |server: &Server| only.is_empty() || only.contains(&server.entry.key);
+            let is_chosen =
+                |server: &ServerEntry| only.is_empty() || only.contains(&server.entry.key);
             let mut names = servers::unwrap_all(document, original.as_ref(), is_chosen)?;
             names.extend(remote::unwrap_all(document, is_chosen)?);
             let mut steps = step(&names, |names| format!("unwrap {names}"));
@@ -276,7 +283,7 @@ impl Plan {
     }
 }
 
-impl Change {
+impl FileChange {
     fn write(&self, backups: &mut Backups) -> anyhow::Result<()> {
         if !self.steps.is_empty() {
             ensure!(store::read(&self.path)? == self.before, "it changed meanwhile; try again");
@@ -304,7 +311,7 @@ fn step(names: &[String], describe: impl FnOnce(String) -> String) -> Vec<String
 }
 
 fn mentions_sneck(document: &Document) -> bool {
-    servers(document).iter().any(Server::is_wrapped) || !entries(document).is_empty()
+    servers(document).iter().any(ServerEntry::is_wrapped) || !entries(document).is_empty()
 }
 
 fn is_tracked(path: &Path) -> bool {

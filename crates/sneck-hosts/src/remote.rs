@@ -6,9 +6,9 @@
 
 use anyhow::{Context, ensure};
 
-use crate::document::{Document, Kind, Node, Splice};
-use crate::invocation::Call;
-use crate::servers::{Server, URL_KEYS, Wrapping, servers};
+use crate::document::{Document, Node, NodeKind, Splice};
+use crate::invocation::SneckCommand;
+use crate::servers::{ServerEntry, URL_KEYS, Wrapping, servers};
 
 const HEADER_KEYS: [&str; 2] = ["headers", "http_headers"];
 /// Codex's ways to take a header from a variable, and its list of variables to pass on.
@@ -29,7 +29,7 @@ const OWN_SIGN_IN: [&str; 10] = [
     "ssl_verify",
 ];
 
-impl Server<'_> {
+impl ServerEntry<'_> {
     /// The URL that this entry's `sneck serve` guards.
     pub fn guarded_url(&self) -> Option<String> {
         self.guard().filter(|call| call.subcommand == "serve")?.values("--url").pop()
@@ -77,7 +77,7 @@ impl Server<'_> {
 pub fn wrap_all(
     document: &mut Document,
     wrapping: &Wrapping,
-    is_chosen: impl Fn(&Server) -> bool,
+    is_chosen: impl Fn(&ServerEntry) -> bool,
 ) -> Vec<String> {
     let edited = edit_each(document, is_chosen, |document, index, server| {
         if server.url().is_some() && server.remote_obstacle().is_none() {
@@ -93,7 +93,7 @@ pub fn wrap_all(
 /// Gives the names of the servers that were wrapped.
 pub fn unwrap_all(
     document: &mut Document,
-    is_chosen: impl Fn(&Server) -> bool,
+    is_chosen: impl Fn(&ServerEntry) -> bool,
 ) -> anyhow::Result<Vec<String>> {
     edit_each(document, is_chosen, |document, index, server| {
         was(server).map(|(call, was)| unwrap(document, index, server, &call, &was)).transpose()
@@ -103,8 +103,8 @@ pub fn unwrap_all(
 /// One at a time, so that a layout which cannot be edited keeps only its own server as it is.
 fn edit_each(
     document: &mut Document,
-    is_chosen: impl Fn(&Server) -> bool,
-    edit: impl Fn(&Document, usize, &Server) -> anyhow::Result<Option<Document>>,
+    is_chosen: impl Fn(&ServerEntry) -> bool,
+    edit: impl Fn(&Document, usize, &ServerEntry) -> anyhow::Result<Option<Document>>,
 ) -> anyhow::Result<Vec<String>> {
     let (mut names, mut next) = (Vec::new(), 0);
     'anew: loop {
@@ -121,7 +121,7 @@ fn edit_each(
     }
 }
 
-fn was(server: &Server) -> Option<(Call, String)> {
+fn was(server: &ServerEntry) -> Option<(SneckCommand, String)> {
     let call = server.guard().filter(|_| server.guarded_url().is_some())?;
     call.values("--was").pop().map(|was| (call, was))
 }
@@ -131,7 +131,7 @@ fn spliced(
     document: &Document,
     index: usize,
     splices: Vec<Splice>,
-    is_as_meant: impl FnOnce(&Server) -> bool,
+    is_as_meant: impl FnOnce(&ServerEntry) -> bool,
 ) -> anyhow::Result<Document> {
     let mut edited = document.clone();
     edited.apply(splices)?;
@@ -147,7 +147,7 @@ fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 fn wrap(
     document: &Document,
     index: usize,
-    server: &Server,
+    server: &ServerEntry,
     wrapping: &Wrapping,
 ) -> anyhow::Result<Document> {
     let holder = server.holder;
@@ -210,14 +210,14 @@ fn wrap(
 fn rewrap(
     document: &Document,
     index: usize,
-    server: &Server,
+    server: &ServerEntry,
     words: &[String],
 ) -> anyhow::Result<Document> {
     let program = server.holder.get("command").context("it has no command")?;
     let mut spellings = quoted(words);
     let mut splices = Vec::new();
     let mut list = program;
-    if program.kind != Kind::List {
+    if program.kind != NodeKind::List {
         splices.push(document.replace(program, &spellings.remove(0)));
         list = server.holder.get("args").context("it has no arguments")?;
     }
@@ -231,8 +231,8 @@ fn rewrap(
 fn unwrap(
     document: &Document,
     index: usize,
-    server: &Server,
-    call: &Call,
+    server: &ServerEntry,
+    call: &SneckCommand,
     was: &str,
 ) -> anyhow::Result<Document> {
     let (holder, url) = (server.holder, server.guarded_url().unwrap_or_default());

@@ -2,8 +2,8 @@
 
 use sneck_core::ToolName;
 
-use crate::document::{Document, Kind, Node, Splice};
-use crate::invocation::{Call, Invocation};
+use crate::document::{Document, Node, NodeKind, Splice};
+use crate::invocation::{Invocation, SneckCommand};
 
 /// The keys under which agents list servers. `*` is a project's directory.
 const TABLES: [&[&str]; 7] = [
@@ -17,7 +17,7 @@ const TABLES: [&[&str]; 7] = [
 ];
 pub const URL_KEYS: [&str; 3] = ["url", "httpUrl", "serverUrl"];
 
-pub struct Server<'a> {
+pub struct ServerEntry<'a> {
     pub entry: &'a Node,
     /// The project that it is listed under.
     pub project: Option<&'a str>,
@@ -28,7 +28,7 @@ pub struct Server<'a> {
     program: Option<&'a Node>,
 }
 
-pub fn servers(document: &Document) -> Vec<Server<'_>> {
+pub fn servers(document: &Document) -> Vec<ServerEntry<'_>> {
     let mut found = Vec::new();
     for keys in TABLES {
         let mut tables = vec![(Vec::new(), &document.root)];
@@ -41,7 +41,8 @@ pub fn servers(document: &Document) -> Vec<Server<'_>> {
             tables = below.collect();
         }
         for (path, table) in tables {
-            found.extend(table.members().iter().filter_map(|entry| Server::read(&path, entry)));
+            found
+                .extend(table.members().iter().filter_map(|entry| ServerEntry::read(&path, entry)));
         }
     }
     found
@@ -52,13 +53,13 @@ pub fn gate_name(name: &str) -> String {
     if name == ToolName::NATIVE { format!("mcp-{name}") } else { name.to_owned() }
 }
 
-impl<'a> Server<'a> {
+impl<'a> ServerEntry<'a> {
     fn read(table: &[&'a str], entry: &'a Node) -> Option<Self> {
         let nested = ["command", "transport"].iter().filter_map(|key| entry.get(key));
-        let nested = nested.into_iter().find(|node| node.kind == Kind::Map);
+        let nested = nested.into_iter().find(|node| node.kind == NodeKind::Map);
         let holder = nested.unwrap_or(entry);
         let program = holder.get("command").or_else(|| nested?.get("path"));
-        let program = program.filter(|node| node.shared || node.kind != Kind::Null);
+        let program = program.filter(|node| node.shared || node.kind != NodeKind::Null);
         let project = table.get(1).copied().filter(|_| table.first() == Some(&"projects"));
         let mut path = table.to_vec();
         path.extend([Some(entry), nested].into_iter().flatten().map(|node| node.key.as_str()));
@@ -86,7 +87,7 @@ impl<'a> Server<'a> {
 
     fn word_nodes(&self) -> Vec<&'a Node> {
         match self.program {
-            Some(list) if list.kind == Kind::List => list.children.iter().collect(),
+            Some(list) if list.kind == NodeKind::List => list.children.iter().collect(),
             Some(program) => {
                 let arguments = self.holder.get("args").map_or(&[][..], Node::items);
                 std::iter::once(program).chain(arguments).collect()
@@ -101,8 +102,8 @@ impl<'a> Server<'a> {
     }
 
     /// The call of sneck that this entry makes, if it makes one.
-    pub fn guard(&self) -> Option<Call> {
-        Call::read(&self.words())
+    pub fn guard(&self) -> Option<SneckCommand> {
+        SneckCommand::read(&self.words())
     }
 
     pub fn is_wrapped(&self) -> bool {
@@ -127,7 +128,9 @@ impl<'a> Server<'a> {
             Some("it uses a YAML anchor, alias or block text; write out its `command` and `args`")
         } else if program.is_empty() {
             Some("its `command` is empty")
-        } else if arguments.is_some_and(|node| !matches!(node.kind, Kind::List | Kind::Null)) {
+        } else if arguments
+            .is_some_and(|node| !matches!(node.kind, NodeKind::List | NodeKind::Null))
+        {
             Some("its `args` is not a list")
         } else if program.contains(' ') && !names_a_file {
             Some("its `command` holds a whole command line; move the arguments to `args`")
@@ -170,7 +173,7 @@ impl<'a> Server<'a> {
     pub fn wrap(&self, document: &Document, prefix: &[String]) -> Vec<Splice> {
         let mut spellings: Vec<_> = prefix.iter().map(|word| Document::quote(word)).collect();
         let Some(program) = self.program else { return Vec::new() };
-        if program.kind == Kind::List {
+        if program.kind == NodeKind::List {
             return vec![document.prepend(program, &spellings)];
         }
         spellings.push(document.spelling(program));
@@ -190,7 +193,7 @@ impl<'a> Server<'a> {
         let (Some(program), Some(own_program)) = (self.program, words.get(prefix_length)) else {
             return Vec::new();
         };
-        let Some(list) = self.holder.get("args").filter(|_| program.kind != Kind::List) else {
+        let Some(list) = self.holder.get("args").filter(|_| program.kind != NodeKind::List) else {
             return vec![document.remove_first(program, prefix_length)];
         };
         let holder_before = original.and_then(|original| original.root.at(&self.path));
@@ -225,7 +228,7 @@ pub struct Wrapping<'a> {
 pub fn wrap_all(
     document: &mut Document,
     wrapping: &Wrapping,
-    is_chosen: impl Fn(&Server) -> bool,
+    is_chosen: impl Fn(&ServerEntry) -> bool,
 ) -> anyhow::Result<Vec<String>> {
     let (mut stale, mut wanted, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for server in servers(document) {
@@ -263,7 +266,7 @@ pub fn wrap_all(
 pub fn unwrap_all(
     document: &mut Document,
     original: Option<&Document>,
-    is_chosen: impl Fn(&Server) -> bool,
+    is_chosen: impl Fn(&ServerEntry) -> bool,
 ) -> anyhow::Result<Vec<String>> {
     let (mut splices, mut wanted, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for server in servers(document) {
@@ -286,7 +289,7 @@ fn expect_words(
     document: &Document,
     wanted: impl Iterator<Item = Vec<String>>,
 ) -> anyhow::Result<()> {
-    let is_as_meant = servers(document).iter().map(Server::words).eq(wanted);
+    let is_as_meant = servers(document).iter().map(ServerEntry::words).eq(wanted);
     anyhow::ensure!(is_as_meant, "sneck cannot edit this layout without changing its meaning");
     Ok(())
 }

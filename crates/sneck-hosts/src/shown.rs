@@ -2,7 +2,20 @@
 
 use std::path::Path;
 
+use sneck_core::Json;
 use sneck_core::text::shortened;
+
+const SECRET_NAME_ENDINGS: [&str; 9] = [
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "apikey",
+    "accesskey",
+    "secretkey",
+    "privatekey",
+    "authorization",
+];
 
 pub fn path(path: &Path) -> String {
     match std::env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
@@ -22,13 +35,29 @@ pub fn command(words: &[String]) -> String {
     let mut shown = Vec::new();
     for word in words {
         let (key, value) = option(previous, word);
-        shown.push(match crate::scan::is_secret(key, value) {
+        shown.push(match is_secret(key, value) {
             true => word.replace(value, "[secret]"),
             false => word.clone(),
         });
         previous = word;
     }
     shortened(&shown.join(" "), 2000).into_owned()
+}
+
+pub(crate) fn is_secret(key: &str, value: &str) -> bool {
+    let is_reference = ["${", "{env:", "{file:", "op://"].iter().any(|mark| value.contains(mark))
+        || value.rsplit(' ').next().is_some_and(|word| word.starts_with(['$', '<']));
+    if value.len() < 8 || is_reference {
+        return false;
+    }
+    let name: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
+    let is_named_so = SECRET_NAME_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end));
+    let is_placeholder = ["your", "example", "xxxx", "changeme", "placeholder"]
+        .iter()
+        .any(|mark| value.to_lowercase().contains(mark));
+    let is_variable_name = value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+    is_named_so && !is_placeholder && !is_variable_name && !value.starts_with(['/', '~', '.'])
+        || sneck_flow::scrub(&Json::from(value)).is_some()
 }
 
 /// The name and the value in `--name value`, `--name=value` or `NAME=value`.

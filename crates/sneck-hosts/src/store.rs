@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use sneck_door::Home;
 pub use sneck_os::file::{real_path, rewrite};
 
-use crate::document::{Document, Format};
+use crate::document::{Document, FileFormat};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const UNINSTALL_SCRIPT: &str = include_str!("../uninstall.py");
@@ -36,12 +36,12 @@ pub fn read(path: &Path) -> anyhow::Result<Option<String>> {
 
 /// A missing file reads as an empty one.
 pub fn read_document(path: &Path) -> anyhow::Result<Document> {
-    Document::parse(Format::of(path), &read(path)?.unwrap_or_default())
+    Document::parse(FileFormat::of(path), &read(path)?.unwrap_or_default())
 }
 
 /// What sneck knows about a file that it changed. `uninstall.py` reads this too.
 #[derive(Debug, Serialize, Deserialize)]
-struct Record {
+struct BackupRecord {
     /// The name of the copy from before the change; none if sneck made the file.
     backup: Option<String>,
     /// The hash of the file while nobody but sneck has changed it since the backup.
@@ -54,7 +54,7 @@ struct Record {
 /// where a commit could sweep them up.
 pub struct Backups {
     home: Home,
-    records: BTreeMap<PathBuf, Record>,
+    records: BTreeMap<PathBuf, BackupRecord>,
 }
 
 /// A file as it was before sneck changed it.
@@ -120,7 +120,7 @@ impl Backups {
             }
             let missing = path.ancestors().skip(1).take_while(|directory| !directory.exists());
             let directories = missing.map(Path::to_owned).collect();
-            self.records.insert(path, Record { backup, written, directories });
+            self.records.insert(path, BackupRecord { backup, written, directories });
         }
         rewrite(&self.script(), UNINSTALL_SCRIPT)?;
         self.save()

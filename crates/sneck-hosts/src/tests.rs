@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use sneck_catalog::{AGENTS, Hooks, is_in_project};
 
 use crate::agents;
-use crate::document::{Document, Format};
+use crate::document::{Document, FileFormat};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
 use crate::paying::SKILL_FILE;
@@ -26,7 +26,7 @@ fn savings(text: &str) -> [String; 4] {
     [text.into(), text.replace('\n', "\r\n"), format!("\u{feff}{text}"), text.trim_end().into()]
 }
 
-fn assert_wraps_and_unwraps(format: Format, text: &str) {
+fn assert_wraps_and_unwraps(format: FileFormat, text: &str) {
     let original = Document::parse(format, text).unwrap();
     let mut document = original.clone();
     assert_eq!(wrap(&mut document), ["demo"], "{text}");
@@ -42,7 +42,7 @@ fn assert_wraps_and_unwraps(format: Format, text: &str) {
 
 fn assert_hooks_come_and_go(agent: &str, text: &str) {
     let hooks = Hooks { version: None, ..*agents::named(agent).unwrap().hooks.as_ref().unwrap() };
-    let original = Document::parse(Format::of(Path::new(hooks.file)), text).unwrap();
+    let original = Document::parse(FileFormat::of(Path::new(hooks.file)), text).unwrap();
     let command = hook_entries::command(&invocation(), &hooks, "a").unwrap();
     let mut document = original.clone();
     hook_entries::install(&mut document, &hooks, &command).unwrap();
@@ -56,10 +56,10 @@ fn assert_hooks_come_and_go(agent: &str, text: &str) {
 #[test]
 fn every_agents_example_is_wrapped_hooked_and_restored_to_the_byte() {
     for agent in AGENTS {
-        let format = Format::of(Path::new(agent.servers[0]));
+        let format = FileFormat::of(Path::new(agent.servers[0]));
         for text in savings(agent.example) {
             assert_wraps_and_unwraps(format, &text);
-            if agent.hooks.is_some() && format != Format::Toml {
+            if agent.hooks.is_some() && format != FileFormat::Toml {
                 assert_hooks_come_and_go(agent.name, &text);
             }
         }
@@ -69,13 +69,16 @@ fn every_agents_example_is_wrapped_hooked_and_restored_to_the_byte() {
 #[test]
 fn other_layouts_are_restored_to_the_byte() {
     for (format, text) in [
-        (Format::Toml, "[mcp_servers]\ndemo = { command = \"x\" }\n"),
-        (Format::Toml, "[mcp_servers]\ndemo.command = \"x\" # é\ndemo.cwd = \"/\"\n"),
-        (Format::Toml, "[mcp_servers.demo]\ncommand = \"x\"\nargs = [\n  # why\n  \"a\",\n]\n"),
-        (Format::Yaml, "é: é\nmcp_servers:\n    demo:\n        command: x # why\n\nother: 1\n"),
-        (Format::Yaml, "---\nmcp_servers:\n  demo: {command: 'x', args: [a-b, \"c\"]}\n"),
-        (Format::Yaml, "mcp_servers:\n  demo:\n    command: ${HOME}/x\n    args:\n      - -y\n"),
-        (Format::Json, "{\"mcp\": {\"servers\": {\"demo\": {\"command\": \"\\u0078\"}}}}\n"),
+        (FileFormat::Toml, "[mcp_servers]\ndemo = { command = \"x\" }\n"),
+        (FileFormat::Toml, "[mcp_servers]\ndemo.command = \"x\" # é\ndemo.cwd = \"/\"\n"),
+        (FileFormat::Toml, "[mcp_servers.demo]\ncommand = \"x\"\nargs = [\n  # why\n  \"a\",\n]\n"),
+        (FileFormat::Yaml, "é: é\nmcp_servers:\n    demo:\n        command: x # why\n\nother: 1\n"),
+        (FileFormat::Yaml, "---\nmcp_servers:\n  demo: {command: 'x', args: [a-b, \"c\"]}\n"),
+        (
+            FileFormat::Yaml,
+            "mcp_servers:\n  demo:\n    command: ${HOME}/x\n    args:\n      - -y\n",
+        ),
+        (FileFormat::Json, "{\"mcp\": {\"servers\": {\"demo\": {\"command\": \"\\u0078\"}}}}\n"),
     ] {
         savings(text).iter().for_each(|text| assert_wraps_and_unwraps(format, text));
     }
@@ -87,7 +90,7 @@ fn other_layouts_are_restored_to_the_byte() {
 #[test]
 fn yaml_keys_without_a_value_are_filled_in() {
     let text = "mcp_servers:\n  demo:\n    command: x\n    args:\nhooks:\nlast: 1\n";
-    let mut document = Document::parse(Format::Yaml, text).unwrap();
+    let mut document = Document::parse(FileFormat::Yaml, text).unwrap();
     wrap(&mut document);
     document.add(&["hooks", "event"], "item".into(), true).unwrap();
     assert_eq!(servers(&document)[0].command(), ["x"]);
@@ -99,7 +102,7 @@ fn yaml_keys_without_a_value_are_filled_in() {
 fn what_wrapping_would_break_is_left_alone() {
     let text = "mcp_servers:\n  a: &base\n    command: x\n  b:\n    <<: *base\n  c: *base\n  \
                 d:\n    command: npx -y server\n  e:\n    command: x\n    args: -v\n";
-    let mut document = Document::parse(Format::Yaml, text).unwrap();
+    let mut document = Document::parse(FileFormat::Yaml, text).unwrap();
     assert_eq!(servers(&document).iter().filter_map(|server| server.obstacle()).count(), 5);
     assert!(wrap(&mut document).is_empty());
 }
@@ -108,7 +111,7 @@ fn what_wrapping_would_break_is_left_alone() {
 fn wrapping_again_moves_the_binary_and_keeps_the_users_options() {
     let text = r#"{"servers": {"demo": {"command": "/old/sneck",
         "args": ["serve", "--isolate", "--allow-tool=get_*", "--agent", "mine", "--", "x"]}}}"#;
-    let mut document = Document::parse(Format::Json, text).unwrap();
+    let mut document = Document::parse(FileFormat::Json, text).unwrap();
     wrap(&mut document);
     assert_eq!(
         servers(&document)[0].words().join(" "),
@@ -120,9 +123,9 @@ fn wrapping_again_moves_the_binary_and_keeps_the_users_options() {
 #[test]
 fn a_broken_file_gives_its_line() {
     for (format, text) in [
-        (Format::Json, "{\n\"a\": 1\n\"b\": 2}"),
-        (Format::Toml, "a = 1\nb = \n"),
-        (Format::Yaml, "a: 1\nb: c: d\n"),
+        (FileFormat::Json, "{\n\"a\": 1\n\"b\": 2}"),
+        (FileFormat::Toml, "a = 1\nb = \n"),
+        (FileFormat::Yaml, "a: 1\nb: c: d\n"),
     ] {
         let error = Document::parse(format, text).unwrap_err().to_string();
         assert!(error.starts_with("line 2: "), "{error}");
@@ -177,13 +180,13 @@ proptest! {
         );
         let text: String =
             tokens.split_whitespace().zip(&gaps).flat_map(|(token, gap)| [token, gap]).collect();
-        assert_wraps_and_unwraps(Format::Json, &text);
+        assert_wraps_and_unwraps(FileFormat::Json, &text);
         assert_hooks_come_and_go("claude-code", &text);
     }
 
     #[test]
     fn no_text_makes_an_edit_panic(text in r#"(mcp_servers|hooks|command|args|a|é|[-:=&*|#\[\]{},."' \n]){0,40}"#) {
-        for format in [Format::Json, Format::Toml, Format::Yaml] {
+        for format in [FileFormat::Json, FileFormat::Toml, FileFormat::Yaml] {
             if let Ok(mut document) = Document::parse(format, &text) {
                 let before = document.contents();
                 if document.add(&["hooks", "event"], "item".into(), true).is_err() {

@@ -9,11 +9,11 @@ use sneck_core::Json;
 
 use crate::agents::locate;
 use crate::document::{Document, Node};
-use crate::hook_entries::{Entry, entries};
+use crate::hook_entries::{HookEntry, entries};
 use crate::store::sha256;
 
 /// The record of agreement for one hook.
-pub struct Consent {
+pub struct HookConsent {
     kind: TrustKind,
     event: String,
     command: String,
@@ -26,14 +26,18 @@ pub struct Consent {
 }
 
 /// Those that sneck's hooks for the `wanted` events need.
-pub fn consents(hooks: &Hooks, document: &Document, wanted: impl Fn(&str) -> bool) -> Vec<Consent> {
+pub fn consents(
+    hooks: &Hooks,
+    document: &Document,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<HookConsent> {
     let Some(trust) = &hooks.trust else { return Vec::new() };
     let chosen = entries(document).into_iter().filter(|entry| wanted(&entry.event.key));
-    chosen.map(|entry| Consent::new(trust.kind, &locate(hooks.file), &entry)).collect()
+    chosen.map(|entry| HookConsent::new(trust.kind, &locate(hooks.file), &entry)).collect()
 }
 
-impl Consent {
-    fn new(kind: TrustKind, hooks_file: &Path, entry: &Entry) -> Self {
+impl HookConsent {
+    fn new(kind: TrustKind, hooks_file: &Path, entry: &HookEntry) -> Self {
         let event = snake_case(&entry.event.key);
         let mut handler = entry.node.to_value();
         if let Some(members) = handler.as_object_mut() {

@@ -2,7 +2,7 @@
 
 use crate::Policy;
 use crate::pattern::{Wildcard, lower};
-use crate::reason::shown;
+use crate::shown::shown;
 
 /// The name among `known` that `name` was likely meant to be, unless it is one of them.
 fn meant<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {

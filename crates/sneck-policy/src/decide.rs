@@ -1,148 +1,21 @@
 //! The order of decision.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-use sneck_core::{Action, Decision, Finding, GitAnswer, Halt, Risk, Surroundings, Verdict};
+use sneck_core::{Action, Decision, GitAnswer, Halt, Risk, Verdict};
 
 use crate::index::{Rule, RuleSet};
 use crate::matcher::Fit;
-use crate::remembered::Questions;
-use crate::scene::{Scene, Subject};
-use crate::{Policy, ProjectRules, Remembered, defaults, held, protect, reason, risk};
-
-/// The rule's name when a tool differs from its pin.
-pub const TOOL_CHANGED: &str = "tool-changed";
-
-/// How a tool stands with its server's pins and `--allow-tool`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Standing {
-    #[default]
-    Granted,
-    OutsideAllowTool,
-    /// A sandbox's connection to a host that is not on its list.
-    OutsideAllowHost,
-    NewSincePinned,
-    /// The server does not list it.
-    Unlisted,
-    Rejected,
-    /// With what is wrong.
-    Poisoned(String),
-    /// With the difference.
-    Changed(String),
-}
-
-/// All that a decision depends on besides the policy and the action.
-#[derive(Clone, Copy, Debug)]
-pub struct Situation<'a> {
-    pub surroundings: &'a Surroundings,
-    pub frozen: bool,
-    pub halt: Option<Halt>,
-    /// Why the action or the policy cannot be read.
-    pub unreadable: Option<&'a str>,
-    pub standing: &'a Standing,
-    pub findings: &'a [Finding],
-    pub project: &'a [ProjectRules],
-    /// This session's.
-    pub remembered: &'a [Remembered],
-    /// Each of [`Policy::path_roots`], and what it resolves to, with a final slash for a folder.
-    pub links: &'a [(String, String)],
-    /// What a command in a reason needs in order to reach this home.
-    pub home_option: &'a str,
-}
-
-impl<'a> Situation<'a> {
-    /// A fresh session and a tool in good standing.
-    pub fn new(surroundings: &'a Surroundings) -> Self {
-        Self {
-            surroundings,
-            frozen: false,
-            halt: None,
-            unreadable: None,
-            standing: &Standing::Granted,
-            findings: &[],
-            project: &[],
-            remembered: &[],
-            links: &[],
-            home_option: "",
-        }
-    }
-}
-
-/// A denial that comes from no rule.
-pub(crate) struct Refusal {
-    pub rule: &'static str,
-    pub reason: String,
-    pub effect: Option<usize>,
-}
-
-/// One thing that is held against an action.
-pub(crate) struct Objection<'a> {
-    pub name: &'a str,
-    pub verdict: Verdict,
-    pub effect: Option<usize>,
-    pub source: Source<'a>,
-    /// Its rule's place in its file.
-    position: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Source<'a> {
-    Changed(&'a str),
-    Paused,
-    Rule { rule: &'a Rule, fit: Fit, project_file: Option<&'a str> },
-    Finding(&'a Finding),
-    Default(&'a Rule),
-}
-
-impl<'a> Objection<'a> {
-    fn new(name: &'a str, verdict: Verdict, effect: Option<usize>, source: Source<'a>) -> Self {
-        Self { name, verdict, effect, source, position: 0 }
-    }
-
-    fn by_rule(
-        position: usize,
-        rule: &'a Rule,
-        fit: Fit,
-        effect: Option<usize>,
-        project_file: Option<&'a str>,
-    ) -> Self {
-        let verdict =
-            if fit == Fit::Unknown { rule.verdict.min(Verdict::Ask) } else { rule.verdict };
-        Self {
-            position,
-            ..Self::new(&rule.name, verdict, effect, Source::Rule { rule, fit, project_file })
-        }
-    }
-
-    /// The least comes first.
-    fn rank(&self) -> impl Ord + use<> {
-        let source = match self.source {
-            Source::Changed(_) => 0,
-            Source::Paused => 1,
-            Source::Rule { fit: Fit::Yes, project_file: None, .. } => 2,
-            Source::Rule { fit: Fit::Yes, .. } => 3,
-            Source::Finding(_) => 4,
-            Source::Default(_) => 5,
-            Source::Rule { .. } => 6,
-        };
-        (Reverse(self.verdict), source, self.position, self.effect)
-    }
-
-    fn halt(&self) -> Option<Halt> {
-        if let Source::Rule { rule, fit: Fit::Yes, .. } = self.source { rule.halt } else { None }
-    }
-
-    /// A changed tool is settled by its pin, and a pause by `resume`.
-    fn can_be_remembered(&self) -> bool {
-        self.verdict == Verdict::Ask && !matches!(self.source, Source::Changed(_) | Source::Paused)
-    }
-}
+use crate::objection::{BuiltInDenial, Objection, ObjectionSource};
+use crate::prepared::{PreparedAction, Subject};
+use crate::remember::Questions;
+use crate::{
+    Policy, Remembered, Situation, Standing, TOOL_CHANGED, defaults, held, protect, reason, risk,
+};
 
 /// What the rules, defaults and findings say about an action.
-struct Hearing<'a> {
-    scene: Scene<'a>,
+struct Assessment<'a> {
+    prepared: PreparedAction<'a>,
     risk: Risk,
     /// Those that nothing lifts, the deciding one first.
     objections: Vec<Objection<'a>>,
@@ -151,10 +24,10 @@ struct Hearing<'a> {
 }
 
 pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> Decision {
-    let Hearing { scene, mut risk, objections, allowed_by, was_remembered } =
-        hear(policy, situation, action);
+    let Assessment { prepared, mut risk, objections, allowed_by, was_remembered } =
+        assess(policy, situation, action);
     let known = |effect: Option<usize>| effect.filter(|at| *at < action.effects.len());
-    let refuse = |Refusal { rule, reason, effect }, risk, enforced, halt| Decision {
+    let refuse = |BuiltInDenial { rule, reason, effect }, risk, enforced, halt| Decision {
         verdict: Verdict::Deny,
         rule: rule.to_owned(),
         reason,
@@ -163,10 +36,10 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
         enforced,
         halt,
     };
-    if let Some(refusal) = reason::out_of_order(situation) {
+    if let Some(refusal) = reason::frozen_or_unreadable(situation) {
         return refuse(refusal, risk, true, None);
     }
-    if let Some(refusal) = protect::tampering(&scene) {
+    if let Some(refusal) = protect::tampering(&prepared) {
         risk::add(&mut risk, "tampering", 100);
         return refuse(refusal, risk, true, None);
     }
@@ -178,11 +51,11 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
     }
     let deciding = objections.first();
     let is_denied_by_rule = deciding.is_some_and(|first| {
-        first.verdict == Verdict::Deny && matches!(first.source, Source::Rule { .. })
+        first.verdict == Verdict::Deny && matches!(first.source, ObjectionSource::Rule { .. })
     });
     if !is_denied_by_rule
         && let Some(refusal) =
-            reason::standing(situation, action).or_else(|| ungranted(policy, &scene))
+            reason::standing(situation, action).or_else(|| ungranted(policy, &prepared))
     {
         return refuse(refusal, risk, enforced, halt);
     }
@@ -190,12 +63,14 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
         (Some(first), _) => (
             first.verdict,
             first.name,
-            reason::objection(first, &objections, halt, &scene, situation),
+            reason::objection(first, &objections, halt, &prepared, situation),
         ),
         (None, _) if was_remembered => {
             (Verdict::Allow, "remembered", "A person approved this before.".into())
         }
-        (None, Some(rule)) => (Verdict::Allow, rule.name.as_str(), reason::allowed(rule, &scene)),
+        (None, Some(rule)) => {
+            (Verdict::Allow, rule.name.as_str(), reason::allowed(rule, &prepared))
+        }
         (None, None) => (Verdict::Allow, "default", "No rule objects.".into()),
     };
     let effect = known(deciding.and_then(|first| first.effect));
@@ -204,31 +79,31 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
 
 /// What to remember so that this action asks no more, and nothing else is lifted.
 pub fn narrowest(policy: &Policy, situation: &Situation<'_>, action: &Action) -> Vec<Remembered> {
-    let hearing = hear(policy, situation, action);
-    let questions = Questions::new(&hearing.scene);
+    let assessment = assess(policy, situation, action);
+    let questions = Questions::new(&assessment.prepared);
     let mut seen = HashSet::new();
-    let asks = hearing.objections.iter().filter(|objection| objection.can_be_remembered());
+    let asks = assessment.objections.iter().filter(|objection| objection.can_be_remembered());
     asks.map(|ask| questions.of(ask)).filter(|entry| seen.insert(entry.clone())).collect()
 }
 
-fn hear<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -> Hearing<'a> {
-    let mut scene = Scene::new(policy, situation, action);
-    let mut built_in = built_in_objections(&scene, situation);
+fn assess<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -> Assessment<'a> {
+    let mut prepared = situation.prepare(policy, action);
+    let mut built_in = built_in_objections(&prepared, situation);
     let fired = built_in.iter().filter_map(|objection| match objection.source {
-        Source::Default(rule) => Some(rule),
+        ObjectionSource::Default(rule) => Some(rule),
         _ => None,
     });
     let risk = risk::assess(action, fired, situation.findings);
-    scene.risk = risk.score;
+    prepared.risk = risk.score;
 
     let mut objections = Vec::new();
     let mut covering = Vec::new();
     let projects =
         situation.project.iter().map(|project| (&project.rules, Some(project.file.as_str())));
     for (set, file) in std::iter::once((&policy.rules, None)).chain(projects) {
-        for (at, subject) in scene.subjects.iter().enumerate() {
-            for (position, rule) in set.candidates(&scene, subject) {
-                match (rule.matcher.fit(&scene, subject, None), rule.verdict) {
+        for (at, subject) in prepared.subjects.iter().enumerate() {
+            for (position, rule) in set.candidates(&prepared, subject) {
+                match (rule.matcher.fit(&prepared, subject, None), rule.verdict) {
                     (Fit::No, _) | (Fit::Unknown, Verdict::Allow) => {}
                     (Fit::Yes, Verdict::Allow) => covering.push((at, rule)),
                     _ if held::answer(&rule.matcher, subject) == Some(&GitAnswer::Nothing) => {}
@@ -242,9 +117,9 @@ fn hear<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -
             for (position, rule) in
                 about_findings(set).filter(|(_, rule)| rule.verdict != Verdict::Allow)
             {
-                let fits = concerned(&scene, found)
+                let fits = concerned(&prepared, found)
                     .iter()
-                    .map(|subject| rule.matcher.fit(&scene, subject, Some(found.name)));
+                    .map(|subject| rule.matcher.fit(&prepared, subject, Some(found.name)));
                 if let Some(fit) = fits.max().filter(|fit| *fit != Fit::No) {
                     objections.push(Objection::by_rule(position, rule, fit, found.effect, file));
                 }
@@ -255,14 +130,14 @@ fn hear<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -
     let mut lifted_by = None;
     built_in.retain(|found| {
         let is_default_ask =
-            found.verdict == Verdict::Ask && matches!(found.source, Source::Default(_));
+            found.verdict == Verdict::Ask && matches!(found.source, ObjectionSource::Default(_));
         let first = covering.partition_point(|(at, _)| Some(*at) < found.effect);
         let cover =
             covering.get(first).filter(|(at, _)| is_default_ask && Some(*at) == found.effect);
         let lifter = cover.map(|(_, rule)| *rule).or_else(|| {
             about_findings(&policy.rules).map(|(_, rule)| rule).find(|rule| {
-                let covers = |subject| rule.matcher.covers(&scene, subject, Some(found.name));
-                rule.verdict == Verdict::Allow && concerned(&scene, found).iter().all(covers)
+                let covers = |subject| rule.matcher.covers(&prepared, subject, Some(found.name));
+                rule.verdict == Verdict::Allow && concerned(&prepared, found).iter().all(covers)
             })
         });
         lifted_by = lifted_by.or(lifter);
@@ -270,12 +145,17 @@ fn hear<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -
     });
     objections.append(&mut built_in);
     if situation.halt == Some(Halt::Pause) {
-        objections.push(Objection::new("session-paused", Verdict::Ask, None, Source::Paused));
+        objections.push(Objection::new(
+            "session-paused",
+            Verdict::Ask,
+            None,
+            ObjectionSource::Paused,
+        ));
     }
 
     let raised = objections.len();
     if !policy.remembered.is_empty() || !situation.remembered.is_empty() {
-        let questions = Questions::new(&scene);
+        let questions = Questions::new(&prepared);
         objections.retain(|objection| {
             let is_answered =
                 |entry| policy.remembered.contains(&entry) || situation.remembered.contains(&entry);
@@ -284,31 +164,34 @@ fn hear<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -
     }
     objections.sort_by_key(Objection::rank);
     let allowed_by = lifted_by.or(covering.first().map(|(_, rule)| *rule));
-    Hearing { was_remembered: objections.len() < raised, scene, risk, objections, allowed_by }
+    Assessment { was_remembered: objections.len() < raised, prepared, risk, objections, allowed_by }
 }
 
-fn built_in_objections<'a>(scene: &Scene<'a>, situation: &Situation<'a>) -> Vec<Objection<'a>> {
+fn built_in_objections<'a>(
+    prepared: &PreparedAction<'a>,
+    situation: &Situation<'a>,
+) -> Vec<Objection<'a>> {
     let mut objections = Vec::new();
-    for (at, subject) in scene.subjects.iter().enumerate() {
+    for (at, subject) in prepared.subjects.iter().enumerate() {
         // A target that is unknown has a default of its own.
         let fired = defaults::rules()
-            .candidates(scene, subject)
-            .filter(|(_, rule)| rule.matcher.covers(scene, subject, None));
+            .candidates(prepared, subject)
+            .filter(|(_, rule)| rule.matcher.covers(prepared, subject, None));
         objections.extend(fired.map(|(position, rule)| Objection {
             position,
-            ..Objection::new(&rule.name, rule.verdict, Some(at), Source::Default(rule))
+            ..Objection::new(&rule.name, rule.verdict, Some(at), ObjectionSource::Default(rule))
         }));
     }
     objections.extend(situation.findings.iter().map(|finding| {
-        let effect = finding.effect.filter(|at| *at < scene.subjects.len());
-        Objection::new(&finding.name, finding.verdict, effect, Source::Finding(finding))
+        let effect = finding.effect.filter(|at| *at < prepared.subjects.len());
+        Objection::new(&finding.name, finding.verdict, effect, ObjectionSource::Finding(finding))
     }));
     if let Standing::Changed(difference) = situation.standing {
         objections.push(Objection::new(
             TOOL_CHANGED,
             Verdict::Ask,
             None,
-            Source::Changed(difference),
+            ObjectionSource::Changed(difference),
         ));
     }
     objections
@@ -319,22 +202,25 @@ fn about_findings(set: &RuleSet) -> impl Iterator<Item = (usize, &Rule)> {
 }
 
 /// The effect that an objection is about, or else all of them.
-fn concerned<'s, 'a>(scene: &'s Scene<'a>, objection: &Objection<'_>) -> &'s [Subject<'a>] {
-    objection.effect.and_then(|at| scene.subjects.get(at..=at)).unwrap_or(&scene.subjects)
+fn concerned<'s, 'a>(
+    prepared: &'s PreparedAction<'a>,
+    objection: &Objection<'_>,
+) -> &'s [Subject<'a>] {
+    objection.effect.and_then(|at| prepared.subjects.get(at..=at)).unwrap_or(&prepared.subjects)
 }
 
-fn ungranted(policy: &Policy, scene: &Scene<'_>) -> Option<Refusal> {
+fn ungranted(policy: &Policy, prepared: &PreparedAction<'_>) -> Option<BuiltInDenial> {
     policy.bindings.as_ref()?;
-    let bound: Vec<_> = policy.bindings_of(&scene.agent).collect();
+    let bound: Vec<_> = policy.bindings_of(&prepared.agent).collect();
     if bound.is_empty() {
-        return Some(reason::unbound(scene, policy.agent_meant(&scene.agent, &[])));
+        return Some(reason::unbound(prepared, policy.agent_meant(&prepared.agent, &[])));
     }
     let admitting: Vec<_> = bound
         .into_iter()
-        .filter(|binding| binding.admits(scene.correction().scope.as_ref()))
+        .filter(|binding| binding.admits(prepared.correction().scope.as_ref()))
         .collect();
     if admitting.is_empty() {
-        return Some(reason::out_of_scope(scene));
+        return Some(reason::out_of_scope(prepared));
     }
     let grants = || {
         admitting
@@ -342,10 +228,10 @@ fn ungranted(policy: &Policy, scene: &Scene<'_>) -> Option<Refusal> {
             .flat_map(|binding| policy.roles_of(binding))
             .flat_map(|role| &role.callable)
     };
-    let is_granted = |subject| grants().any(|grant| grant.covers(scene, subject, None));
-    scene
+    let is_granted = |subject| grants().any(|grant| grant.covers(prepared, subject, None));
+    prepared
         .subjects
         .iter()
         .position(|subject| !is_granted(subject))
-        .map(|at| reason::not_granted(scene, at))
+        .map(|at| reason::not_granted(prepared, at))
 }

@@ -4,7 +4,7 @@ use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Verdict};
 
 use crate::index::RuleSet;
 use crate::pattern::PathSet;
-use crate::scene::place_of;
+use crate::prepared::effect_path;
 use crate::{TOOL_CHANGED, load};
 
 /// The built-in defaults, in the policy language. `build.rs` fills in the catalog's paths.
@@ -38,7 +38,7 @@ pub(crate) fn paths_of(name: &str) -> Option<&'static PathSet> {
 
 /// Whether overwriting this file asks unless git can restore it.
 pub fn holds_credentials(target: &PathTarget, surroundings: &Surroundings) -> bool {
-    let place = place_of(&Effect::new(EffectKind::Write), target, surroundings, &[]);
+    let place = effect_path(&Effect::new(EffectKind::Write), target, surroundings, &[]);
     paths_of("credential-overwrite").is_some_and(|paths| paths.matches(&place, surroundings))
 }
 

@@ -10,7 +10,7 @@ use sneck_core::{
 
 use crate::matcher::{Fit, Matcher};
 use crate::pattern::PathSet;
-use crate::scene::{Scene, Subject, place_of};
+use crate::prepared::{Subject, effect_path};
 use crate::{Policy, Situation};
 
 /// Past this many comparisons of a file with a rule, the answer is unknown.
@@ -32,21 +32,21 @@ impl<'a> GitQuestions<'a> {
         if !action.effects.iter().any(|effect| effect.path().is_some_and(|it| it.git.is_some())) {
             return questions;
         }
-        let mut scene = Scene::new(policy, situation, action);
+        let mut prepared = situation.prepare(policy, action);
         // The risk is not known yet.
-        scene.risk = u8::MAX;
-        scene.subjects.iter_mut().for_each(look_into_the_past);
+        prepared.risk = u8::MAX;
+        prepared.subjects.iter_mut().for_each(look_into_the_past);
         let projects = situation.project.iter().map(|project| &project.rules);
         let mut asked = std::collections::HashMap::<&GitRead, usize>::new();
         for set in std::iter::once(&policy.rules).chain(projects) {
-            for (at, subject) in scene.subjects.iter().enumerate() {
+            for (at, subject) in prepared.subjects.iter().enumerate() {
                 let Some(target) = subject.effect.path().filter(|it| !it.glob) else { continue };
                 let (Some(read), Some(place)) = (&target.git, &subject.place) else { continue };
-                for (_, rule) in set.candidates(&scene, subject) {
+                for (_, rule) in set.candidates(&prepared, subject) {
                     let lies_below =
-                        |paths: &PathSet| paths.obstacles(place, scene.surroundings).is_some();
+                        |paths: &PathSet| paths.obstacles(place, prepared.surroundings).is_some();
                     if rule.verdict == Verdict::Allow
-                        || rule.matcher.fit(&scene, subject, None) == Fit::No
+                        || rule.matcher.fit(&prepared, subject, None) == Fit::No
                         || !rule.matcher.paths.as_ref().is_some_and(lies_below)
                         || answer(&rule.matcher, subject).is_some()
                     {
@@ -69,18 +69,18 @@ impl<'a> GitQuestions<'a> {
         if self.open.is_empty() {
             return;
         }
-        let scene = Scene::new(self.policy, self.situation, action);
+        let prepared = self.situation.prepare(self.policy, action);
         let mut left = MOST_COMPARISONS;
         let mut settled = Vec::new();
         for &(at, query, matcher) in &self.open {
             let mut search = || {
                 let files = answers.get(query)?.first()?.facts.as_ref()?.held_by_git.as_ref()?;
                 left = left.checked_sub(files.len())?;
-                self.search(matcher, scene.subjects.get(at)?, files)
+                self.search(matcher, prepared.subjects.get(at)?, files)
             };
             settled.push((at, digest(matcher), search().unwrap_or(GitAnswer::Unknown)));
         }
-        drop(scene);
+        drop(prepared);
         for (at, digest, answer) in settled {
             let target = action.effects.get_mut(at).and_then(|effect| effect.target.as_mut());
             if let Some(Target::Path(PathTarget { facts: Some(facts), .. })) = target {
@@ -107,7 +107,7 @@ impl<'a> GitQuestions<'a> {
             };
             let alias = folder.alias.as_ref().map(|alias| format!("{alias}{below}"));
             let target = PathTarget { alias, ..PathTarget::new(*file) };
-            let place = place_of(subject.effect, &target, surroundings, links);
+            let place = effect_path(subject.effect, &target, surroundings, links);
             paths.matches(&place, surroundings)
                 && !filters.skip(below)
                 && !matcher.excepted_paths().any(|paths| paths.matches(&place, surroundings))

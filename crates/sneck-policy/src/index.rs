@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use sneck_core::{Halt, Tag, Verdict};
 
 use crate::matcher::Matcher;
-use crate::scene::{Scene, Subject};
+use crate::prepared::{PreparedAction, Subject};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
@@ -20,7 +20,7 @@ pub(crate) struct Rule {
     pub matcher: Matcher,
 }
 
-type Word = u64;
+type WordHash = u64;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RuleSet {
@@ -28,7 +28,7 @@ pub(crate) struct RuleSet {
     /// The rules with `findings`, which are looked at only once there is one.
     pub about_findings: Vec<usize>,
     /// Sorted.
-    filed: Vec<(Word, usize)>,
+    filed: Vec<(WordHash, usize)>,
     /// Still to be looked at for a path that stands for many.
     by_path: Vec<usize>,
     /// Still to be looked at when it is unknown what an effect is on.
@@ -38,22 +38,22 @@ pub(crate) struct RuleSet {
 
 /// One matcher of a rule: the whole words of each of its patterns.
 struct Choice {
-    patterns: Vec<Vec<Word>>,
+    patterns: Vec<Vec<WordHash>>,
     is_target: bool,
 }
 
 impl RuleSet {
     pub fn new(rules: Vec<Rule>) -> Self {
         let choices: Vec<_> = rules.iter().map(|rule| choices(&rule.matcher)).collect();
-        let mut counts = HashMap::<Word, usize>::new();
+        let mut counts = HashMap::<WordHash, usize>::new();
         for word in choices.iter().flatten().flat_map(|choice| &choice.patterns).flatten() {
             *counts.entry(*word).or_default() += 1;
         }
-        let count = |word: &Word| counts.get(word).copied().unwrap_or_default();
+        let count = |word: &WordHash| counts.get(word).copied().unwrap_or_default();
         let mut set = Self::default();
         for (at, (rule, choices)) in rules.iter().zip(choices).enumerate() {
             let keys = choices.into_iter().filter_map(|choice| {
-                let rarest = |words: Vec<Word>| words.into_iter().rev().min_by_key(count);
+                let rarest = |words: Vec<WordHash>| words.into_iter().rev().min_by_key(count);
                 let keys: Vec<_> =
                     choice.patterns.into_iter().map(rarest).collect::<Option<_>>()?;
                 Some((keys, choice.is_target))
@@ -76,7 +76,7 @@ impl RuleSet {
     /// In order, with their positions: every rule without `findings` that matches, and a few more.
     pub fn candidates<'r>(
         &'r self,
-        scene: &Scene<'_>,
+        prepared: &PreparedAction<'_>,
         subject: &Subject<'_>,
     ) -> impl Iterator<Item = (usize, &'r Rule)> + use<'r> {
         let mut found = self.unfiled.clone();
@@ -93,7 +93,9 @@ impl RuleSet {
                     found.dedup();
                 }
             };
-            [&scene.agent, &scene.server, &scene.tool].into_iter().for_each(|name| look_up(name));
+            [&prepared.agent, &prepared.server, &prepared.tool]
+                .into_iter()
+                .for_each(|name| look_up(name));
             effect.command.iter().for_each(|word| look_up(word));
             match (&subject.place, &effect.target) {
                 (Some(place), _) => {
@@ -121,7 +123,7 @@ fn choices(matcher: &Matcher) -> Vec<Choice> {
     fn choice<T>(
         items: impl IntoIterator<Item = T>,
         is_target: bool,
-        words: impl Fn(T) -> Vec<Word>,
+        words: impl Fn(T) -> Vec<WordHash>,
     ) -> Choice {
         Choice { patterns: items.into_iter().map(words).collect(), is_target }
     }
@@ -140,19 +142,19 @@ fn choices(matcher: &Matcher) -> Vec<Choice> {
     choices
 }
 
-fn whole_words(pattern: &str) -> Vec<Word> {
+fn whole_words(pattern: &str) -> Vec<WordHash> {
     let runs = pattern.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'*');
     runs.filter(|run| !run.is_empty() && !run.contains(&b'*')).map(hash).collect()
 }
 
-fn words(text: &str) -> impl Iterator<Item = Word> {
+fn words(text: &str) -> impl Iterator<Item = WordHash> {
     let runs = text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
     runs.filter(|run| !run.is_empty()).map(hash)
 }
 
 /// A collision only adds a candidate.
-fn hash(word: &[u8]) -> Word {
-    word.iter().fold(0, |hash: Word, byte| {
+fn hash(word: &[u8]) -> WordHash {
+    word.iter().fold(0, |hash: WordHash, byte| {
         hash.wrapping_mul(131).wrapping_add(byte.to_ascii_lowercase().into())
     })
 }

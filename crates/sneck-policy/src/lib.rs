@@ -7,6 +7,7 @@
 
 mod agents;
 mod author;
+mod correction;
 mod decide;
 mod defaults;
 mod error;
@@ -15,30 +16,38 @@ mod index;
 mod load;
 mod matcher;
 mod narrowing;
+mod objection;
+mod parse;
 mod pattern;
 mod policy;
+mod prepared;
 mod protect;
 mod reason;
+mod remember;
 mod remembered;
 mod risk;
 mod sandbox;
-mod scene;
+mod shown;
+mod situation;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod yaml;
 
 pub use author::{Draft, Suggestion, add_rule, import, matchers};
-pub use decide::{Situation, Standing, TOOL_CHANGED, decide, narrowest};
+pub use correction::Correction;
+pub use decide::{decide, narrowest};
 pub use defaults::{DEFAULTS, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
 pub use held::GitQuestions;
+pub use parse::schema;
 pub use policy::{
-    ApprovalSettings, Correction, FlowSettings, HookSettings, LogSettings, Policy, ProjectRules,
-    Settings, tool_allowed,
+    ApprovalSettings, FlowSettings, HookSettings, LogSettings, Policy, ProjectRules, Settings,
+    tool_allowed,
 };
 pub use protect::wants_text;
-pub use remembered::{Remembered, remember};
+pub use remember::remember;
+pub use remembered::Remembered;
 pub use sandbox::SensitivePaths;
-pub use syntax::schema;
+pub use situation::{Situation, Standing, TOOL_CHANGED};
 pub use yaml::parse_yaml;

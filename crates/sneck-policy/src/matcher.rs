@@ -1,9 +1,9 @@
 use sneck_core::{EffectKind, Tag, Target};
 
 use crate::pattern::{
-    ArgumentPattern, CommandPattern, HostPattern, PathSet, Side, ToolPattern, Wildcard, lower,
+    ArgumentPattern, CommandPattern, HostPattern, PathSet, RuleSide, ToolPattern, Wildcard, lower,
 };
-use crate::scene::{Scene, Subject, Tags};
+use crate::prepared::{PreparedAction, Subject, Tags};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
@@ -22,7 +22,7 @@ impl From<bool> for Fit {
 /// Conditions on one effect, all of which must hold. An empty list is no condition.
 #[derive(Clone, Debug)]
 pub(crate) struct Matcher {
-    pub side: Side,
+    pub side: RuleSide,
     pub effects: Vec<EffectKind>,
     pub tags: Tags,
     /// The names of all the tags, for those that `tools` gives a tool.
@@ -46,29 +46,39 @@ fn none_or_any<T>(patterns: &[T], holds: impl FnMut(&T) -> bool) -> bool {
 
 impl Matcher {
     /// `finding` is the name of the finding or default in question, if one is.
-    pub fn fit(&self, scene: &Scene<'_>, subject: &Subject<'_>, finding: Option<&str>) -> Fit {
+    pub fn fit(
+        &self,
+        prepared: &PreparedAction<'_>,
+        subject: &Subject<'_>,
+        finding: Option<&str>,
+    ) -> Fit {
         let holds = none_or_any(&self.effects, |kind| *kind == subject.effect.kind)
-            && scene.risk >= self.min_risk
+            && prepared.risk >= self.min_risk
             && (subject.tags.meets(self.tags)
-                || none_or_any(&self.tool_tags, |tag| scene.correction().tags.contains(tag)))
+                || none_or_any(&self.tool_tags, |tag| prepared.correction().tags.contains(tag)))
             && none_or_any(&self.findings, |name| {
                 finding.is_some_and(|found| same_name(name, found))
             })
-            && self.names(&scene.agent, &scene.server, &scene.tool)
-            && self.args.iter().all(|pattern| scene.has_argument(pattern));
+            && self.names(&prepared.agent, &prepared.server, &prepared.tool)
+            && self.args.iter().all(|pattern| prepared.has_argument(pattern));
         if !holds {
             return Fit::No;
         }
-        let fit = self.command_fit(subject).min(self.target_fit(scene, subject));
-        let exempts = |exception: &Self| match exception.fit(scene, subject, finding) {
-            Fit::Unknown => self.side == Side::Permit,
+        let fit = self.command_fit(subject).min(self.target_fit(prepared, subject));
+        let exempts = |exception: &Self| match exception.fit(prepared, subject, finding) {
+            Fit::Unknown => self.side == RuleSide::Permit,
             fit => fit == Fit::Yes,
         };
         if fit == Fit::No || self.unless.iter().any(exempts) { Fit::No } else { fit }
     }
 
-    pub fn covers(&self, scene: &Scene<'_>, subject: &Subject<'_>, finding: Option<&str>) -> bool {
-        self.fit(scene, subject, finding) == Fit::Yes
+    pub fn covers(
+        &self,
+        prepared: &PreparedAction<'_>,
+        subject: &Subject<'_>,
+        finding: Option<&str>,
+    ) -> bool {
+        self.fit(prepared, subject, finding) == Fit::Yes
     }
 
     pub fn with_exceptions(&self) -> impl Iterator<Item = &Self> {
@@ -118,7 +128,7 @@ impl Matcher {
             return Fit::Unknown;
         }
         // After `cd /tmp/x`, `./deploy.sh` is another program than the one that was allowed.
-        let is_a_stranger = self.side == Side::Permit
+        let is_a_stranger = self.side == RuleSide::Permit
             && self.paths.is_none()
             && effect.kind == EffectKind::Exec
             && effect
@@ -131,14 +141,14 @@ impl Matcher {
             .into()
     }
 
-    fn target_fit(&self, scene: &Scene<'_>, subject: &Subject<'_>) -> Fit {
+    fn target_fit(&self, prepared: &PreparedAction<'_>, subject: &Subject<'_>) -> Fit {
         let effect = subject.effect;
         let unknown_if = |holds| if holds { Fit::Unknown } else { Fit::No };
         let is_send = effect.kind == EffectKind::Send;
         let on_host = |host: &str| self.hosts.iter().any(|pattern| pattern.matches(host)).into();
         let paths = match (&self.paths, &subject.place) {
             (None, _) => Fit::Yes,
-            (Some(paths), Some(place)) => paths.matches(place, scene.surroundings).into(),
+            (Some(paths), Some(place)) => paths.matches(place, prepared.surroundings).into(),
             (Some(_), None) => unknown_if(subject.is_unresolved() && !is_send),
         };
         let hosts = match &effect.target {

@@ -5,15 +5,19 @@ use sneck_core::{Effect, EffectKind, GitAnswer, Tag};
 use crate::held;
 use crate::index::Rule;
 use crate::pattern::Obstacle;
-use crate::reason::shown;
-use crate::scene::{Scene, Subject};
+use crate::prepared::{PreparedAction, Subject};
+use crate::shown::shown;
 
 const MOST_NAMES: usize = 8;
 
-pub(crate) fn advice(rule: &Rule, scene: &Scene<'_>, subject: &Subject<'_>) -> Option<String> {
+pub(crate) fn advice(
+    rule: &Rule,
+    prepared: &PreparedAction<'_>,
+    subject: &Subject<'_>,
+) -> Option<String> {
     let effect = Some(subject.effect).filter(|effect| effect.kind == EffectKind::Read)?;
     let paths = rule.matcher.paths.as_ref()?;
-    let mut obstacles = paths.obstacles(subject.place.as_ref()?, scene.surroundings)?;
+    let mut obstacles = paths.obstacles(subject.place.as_ref()?, prepared.surroundings)?;
     obstacles.dedup();
     let is_fit_to_show = obstacles.len() <= MOST_NAMES && obstacles.iter().all(is_plain);
     let is_changing = effect.path()?.git.as_ref().is_some_and(|read| read.is_changing);

@@ -3,14 +3,13 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use sneck_core::routing::Routing;
-use sneck_core::{Allowances, EffectKind, Surroundings, ToolName, Verdict};
+use sneck_core::{Allowances, Surroundings, ToolName, Verdict};
 
 use crate::index::RuleSet;
 use crate::matcher::Matcher;
 use crate::pattern::{ToolPattern, Wildcard, lower};
-use crate::{DEFAULTS, PolicyError, Remembered, load};
+use crate::{Correction, Remembered};
 
 /// The user's policy. The built-in defaults are part of every one.
 #[derive(Clone, Debug, Default)]
@@ -79,14 +78,6 @@ pub struct FlowSettings {
     pub redact_results: bool,
 }
 
-/// What the policy's `tools` says about one tool.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Correction {
-    pub tags: Vec<String>,
-    pub scope: Option<String>,
-    pub effects: Option<Vec<EffectKind>>,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Role {
     pub name: String,
@@ -109,17 +100,6 @@ impl Binding {
 }
 
 impl Policy {
-    /// The policy when there is no file.
-    pub fn defaults() -> Self {
-        crate::defaults::rules();
-        Self { hash: hash(""), ..Self::default() }
-    }
-
-    pub fn parse(file_name: &str, text: &str) -> Result<Self, PolicyError> {
-        crate::defaults::rules();
-        Ok(Self { hash: hash(text), ..load::policy(file_name, text)? })
-    }
-
     /// SHA-256 of the built-in defaults followed by the file.
     pub fn hash(&self) -> [u8; 32] {
         self.hash
@@ -139,19 +119,7 @@ impl Policy {
     }
 
     pub fn correction(&self, tool: &ToolName) -> Correction {
-        let (server, name) = (lower(&tool.server), lower(&tool.name));
-        let mut merged = Correction::default();
-        for (_, one) in
-            self.corrections.iter().filter(|(pattern, _)| pattern.matches(&server, &name))
-        {
-            merged
-                .tags
-                .retain(|tag| !one.tags.iter().any(|new| new == tag || are_opposites(new, tag)));
-            merged.tags.extend_from_slice(&one.tags);
-            merged.scope = one.scope.clone().or(merged.scope);
-            merged.effects = one.effects.clone().or(merged.effects);
-        }
-        merged
+        Correction::of(tool, &self.corrections)
     }
 
     /// Whether the agent may see the tool: some call of it could be granted, or a role lists it.
@@ -213,11 +181,6 @@ impl Policy {
 }
 
 impl ProjectRules {
-    /// If `file_name` is absolute, relative paths in the rules start beside it.
-    pub fn parse(file_name: &str, text: &str) -> Result<Self, PolicyError> {
-        Ok(Self { file: file_name.to_owned(), rules: load::project(file_name, text)? })
-    }
-
     /// As [`Policy::path_roots`].
     pub fn path_roots(&self, surroundings: &Surroundings) -> Vec<String> {
         path_roots(self.rules.rules.iter().map(|rule| &rule.matcher), surroundings)
@@ -235,16 +198,6 @@ fn path_roots<'a>(
     roots.sort_unstable();
     roots.dedup();
     roots
-}
-
-fn are_opposites(one: &str, other: &str) -> bool {
-    [("restricted", "public"), ("untrusted", "trusted")]
-        .iter()
-        .any(|pair| *pair == (one, other) || *pair == (other, one))
-}
-
-fn hash(text: &str) -> [u8; 32] {
-    Sha256::new().chain_update(DEFAULTS).chain_update(text).finalize().into()
 }
 
 /// Whether `--allow-tool` lets a tool through. `*` is any text; with no patterns, all pass.

@@ -1,27 +1,23 @@
 //! What the agent and the person are told: why, and the narrow way out.
 
 use serde_json::{Map, Value, json};
-use sneck_core::text::{shortened, visible};
+use sneck_core::text::shortened;
 use sneck_core::{Action, AllowedHost, Effect, Halt, Target, Verdict};
 
-use crate::decide::{Objection, Refusal, Source};
 use crate::index::Rule;
 use crate::matcher::Fit;
+use crate::objection::{BuiltInDenial, Objection, ObjectionSource};
 use crate::pattern::escaped;
-use crate::scene::Scene;
+use crate::prepared::PreparedAction;
+use crate::shown::shown;
 use crate::yaml::flow_yaml;
 use crate::{Situation, Standing, narrowing};
 
-/// Other people's text, fit for one line of a message.
-pub(crate) fn shown(text: &str) -> String {
-    visible(&shortened(text, 200)).into_owned()
+fn refusal(rule: &'static str, reason: String) -> BuiltInDenial {
+    BuiltInDenial { rule, reason, effect: None }
 }
 
-fn refusal(rule: &'static str, reason: String) -> Refusal {
-    Refusal { rule, reason, effect: None }
-}
-
-pub(crate) fn out_of_order(situation: &Situation<'_>) -> Option<Refusal> {
+pub(crate) fn frozen_or_unreadable(situation: &Situation<'_>) -> Option<BuiltInDenial> {
     if situation.frozen {
         let home = situation.home_option;
         return Some(refusal(
@@ -34,7 +30,7 @@ pub(crate) fn out_of_order(situation: &Situation<'_>) -> Option<Refusal> {
         .map(|cause| refusal("unreadable", format!("This cannot be judged: {cause}")))
 }
 
-pub(crate) fn ended(situation: &Situation<'_>) -> Refusal {
+pub(crate) fn ended(situation: &Situation<'_>) -> BuiltInDenial {
     let home = situation.home_option;
     refusal(
         "session-ended",
@@ -42,7 +38,7 @@ pub(crate) fn ended(situation: &Situation<'_>) -> Refusal {
     )
 }
 
-pub(crate) fn standing(situation: &Situation<'_>, action: &Action) -> Option<Refusal> {
+pub(crate) fn standing(situation: &Situation<'_>, action: &Action) -> Option<BuiltInDenial> {
     let (rule, fault) = match situation.standing {
         Standing::Granted | Standing::Changed(_) => return None,
         Standing::OutsideAllowTool => {
@@ -84,8 +80,8 @@ pub(crate) fn standing(situation: &Situation<'_>, action: &Action) -> Option<Ref
     ))
 }
 
-pub(crate) fn unbound(scene: &Scene<'_>, namesake: Option<String>) -> Refusal {
-    let agent = shown(&scene.action.agent);
+pub(crate) fn unbound(prepared: &PreparedAction<'_>, namesake: Option<String>) -> BuiltInDenial {
+    let agent = shown(&prepared.action.agent);
     let hint = namesake.map(|name| format!(", which names `{name}` instead")).unwrap_or_default();
     refusal(
         "no-binding",
@@ -95,9 +91,9 @@ pub(crate) fn unbound(scene: &Scene<'_>, namesake: Option<String>) -> Refusal {
     )
 }
 
-pub(crate) fn out_of_scope(scene: &Scene<'_>) -> Refusal {
-    let (agent, tool) = (shown(&scene.action.agent), shown(&scene.action.tool.to_string()));
-    let reason = match &scene.correction().scope {
+pub(crate) fn out_of_scope(prepared: &PreparedAction<'_>) -> BuiltInDenial {
+    let (agent, tool) = (shown(&prepared.action.agent), shown(&prepared.action.tool.to_string()));
+    let reason = match &prepared.correction().scope {
         Some(scope) => format!(
             "{tool} has the scope {scope}, which the binding of {agent} lacks. A person can add it to `scopes` in policy.yaml."
         ),
@@ -108,67 +104,71 @@ pub(crate) fn out_of_scope(scene: &Scene<'_>) -> Refusal {
     refusal("out-of-scope", reason)
 }
 
-pub(crate) fn not_granted(scene: &Scene<'_>, at: usize) -> Refusal {
-    let effect = effect_at(scene, Some(at));
-    let mut grant = narrow_matchers(scene, effect);
+pub(crate) fn not_granted(prepared: &PreparedAction<'_>, at: usize) -> BuiltInDenial {
+    let effect = effect_at(prepared, Some(at));
+    let mut grant = narrow_matchers(prepared, effect);
     grant.extend(effect.map(|effect| ("effects".to_owned(), json!([effect.kind]))));
     let reason = format!(
         "No role of {} grants {}. A person can add `{}` to one in policy.yaml.",
-        shown(&scene.action.agent),
-        doing(scene, effect),
+        shown(&prepared.action.agent),
+        doing(prepared, effect),
         flow_yaml(&grant.into()),
     );
-    Refusal { rule: "not-granted", reason, effect: Some(at) }
+    BuiltInDenial { rule: "not-granted", reason, effect: Some(at) }
 }
 
-pub(crate) fn allowed(rule: &Rule, scene: &Scene<'_>) -> String {
+pub(crate) fn allowed(rule: &Rule, prepared: &PreparedAction<'_>) -> String {
     rule.reason
         .as_ref()
-        .map_or_else(|| "The policy allows this.".into(), |reason| filled(reason, scene, None))
+        .map_or_else(|| "The policy allows this.".into(), |reason| filled(reason, prepared, None))
 }
 
 pub(crate) fn objection(
     deciding: &Objection<'_>,
     all: &[Objection<'_>],
     halt: Option<Halt>,
-    scene: &Scene<'_>,
+    prepared: &PreparedAction<'_>,
     situation: &Situation<'_>,
 ) -> String {
-    let effect = effect_at(scene, deciding.effect);
+    let effect = effect_at(prepared, deciding.effect);
     let home = situation.home_option;
     let mut reason = match deciding.source {
-        Source::Changed(difference) => {
+        ObjectionSource::Changed(difference) => {
             format!(
                 "{} has changed since it was pinned: {difference}",
-                shown(&scene.action.tool.to_string())
+                shown(&prepared.action.tool.to_string())
             )
         }
-        Source::Paused => format!(
+        ObjectionSource::Paused => format!(
             "A rule paused this session, so every action asks until a person runs `sneck resume{home}`."
         ),
-        Source::Rule { fit: Fit::Unknown, .. } => {
-            format!("sneck cannot tell whether this rule holds for {}.", doing(scene, effect))
+        ObjectionSource::Rule { fit: Fit::Unknown, .. } => {
+            format!("sneck cannot tell whether this rule holds for {}.", doing(prepared, effect))
         }
-        Source::Rule { rule, project_file, .. } => {
-            let reason = by_rule(rule, project_file, scene, effect);
+        ObjectionSource::Rule { rule, project_file, .. } => {
+            let reason = by_rule(rule, project_file, prepared, effect);
             let stopped = deciding.effect.filter(|_| deciding.verdict >= Verdict::Ask);
-            match stopped.and_then(|at| narrowing::advice(rule, scene, scene.subjects.get(at)?)) {
+            match stopped
+                .and_then(|at| narrowing::advice(rule, prepared, prepared.subjects.get(at)?))
+            {
                 Some(advice) => format!("{}. {advice}", reason.trim_end_matches('.')),
                 None => reason,
             }
         }
-        Source::Finding(finding) if finding.verdict == Verdict::Flag => finding.reason.clone(),
-        Source::Finding(finding) => {
+        ObjectionSource::Finding(finding) if finding.verdict == Verdict::Flag => {
+            finding.reason.clone()
+        }
+        ObjectionSource::Finding(finding) => {
             format!(
                 "{}. {}",
                 finding.reason.trim_end_matches('.'),
-                how_to_lift(deciding.name, scene, effect)
+                how_to_lift(deciding.name, prepared, effect)
             )
         }
-        Source::Default(rule) => {
-            let reason = filled(rule.reason.as_deref().unwrap_or_default(), scene, effect);
+        ObjectionSource::Default(rule) => {
+            let reason = filled(rule.reason.as_deref().unwrap_or_default(), prepared, effect);
             match rule.verdict {
-                Verdict::Deny => format!("{reason} {}", how_to_lift(&rule.name, scene, effect)),
+                Verdict::Deny => format!("{reason} {}", how_to_lift(&rule.name, prepared, effect)),
                 _ => reason,
             }
         }
@@ -195,29 +195,31 @@ pub(crate) fn objection(
 fn by_rule(
     rule: &Rule,
     project_file: Option<&str>,
-    scene: &Scene<'_>,
+    prepared: &PreparedAction<'_>,
     effect: Option<&Effect>,
 ) -> String {
     let file = project_file.map_or_else(|| "policy.yaml".into(), shown);
     match (&rule.reason, rule.verdict) {
-        (Some(reason), _) if project_file.is_none() => filled(reason, scene, effect),
+        (Some(reason), _) if project_file.is_none() => filled(reason, prepared, effect),
         // A repository's words must not pass for sneck's.
-        (Some(reason), _) => format!("{file} says: {}", shown(&filled(reason, scene, effect))),
+        (Some(reason), _) => format!("{file} says: {}", shown(&filled(reason, prepared, effect))),
         (None, Verdict::Deny) => {
             format!(
                 "The rule forbids {}. Only a person can change it, in {file}.",
-                doing(scene, effect)
+                doing(prepared, effect)
             )
         }
-        (None, Verdict::Ask) => format!("A rule in {file} asks before {}.", doing(scene, effect)),
-        (None, _) => format!("A rule in {file} marks {}.", doing(scene, effect)),
+        (None, Verdict::Ask) => {
+            format!("A rule in {file} asks before {}.", doing(prepared, effect))
+        }
+        (None, _) => format!("A rule in {file} marks {}.", doing(prepared, effect)),
     }
 }
 
-fn how_to_lift(name: &str, scene: &Scene<'_>, effect: Option<&Effect>) -> String {
+fn how_to_lift(name: &str, prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
     let mut rule =
         Map::from_iter([("verdict".into(), json!("allow")), ("findings".into(), json!([name]))]);
-    rule.extend(narrow_matchers(scene, effect));
+    rule.extend(narrow_matchers(prepared, effect));
     format!(
         "To lift this, a person can add `{}` to `rules` in policy.yaml.",
         flow_yaml(&rule.into())
@@ -225,9 +227,9 @@ fn how_to_lift(name: &str, scene: &Scene<'_>, effect: Option<&Effect>) -> String
 }
 
 /// Matchers for this tool and this target.
-fn narrow_matchers(scene: &Scene<'_>, effect: Option<&Effect>) -> Map<String, Value> {
+fn narrow_matchers(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> Map<String, Value> {
     let mut matchers =
-        Map::from_iter([("tools".into(), json!([shown(&scene.action.tool.to_string())]))]);
+        Map::from_iter([("tools".into(), json!([shown(&prepared.action.tool.to_string())]))]);
     let target = effect.and_then(|effect| match &effect.target {
         Some(Target::Path(target)) => {
             Some(("paths", if target.glob { target.path.clone() } else { escaped(&target.path) }))
@@ -242,15 +244,17 @@ fn narrow_matchers(scene: &Scene<'_>, effect: Option<&Effect>) -> Map<String, Va
     matchers
 }
 
-fn effect_at<'a>(scene: &Scene<'a>, at: Option<usize>) -> Option<&'a Effect> {
-    Some(scene.subjects.get(at?)?.effect)
+fn effect_at<'a>(prepared: &PreparedAction<'a>, at: Option<usize>) -> Option<&'a Effect> {
+    Some(prepared.subjects.get(at?)?.effect)
 }
 
 /// The action as a noun: "`git push`", "files.read (read /a)".
-fn doing(scene: &Scene<'_>, effect: Option<&Effect>) -> String {
+fn doing(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
     let actor = match effect {
-        Some(effect) if !effect.command.is_empty() => format!("`{}`", command(scene, Some(effect))),
-        _ => shown(&scene.action.tool.to_string()),
+        Some(effect) if !effect.command.is_empty() => {
+            format!("`{}`", command(prepared, Some(effect)))
+        }
+        _ => shown(&prepared.action.tool.to_string()),
     };
     match effect {
         Some(effect) if effect.path().is_some_and(|target| target.recursive) => {
@@ -263,15 +267,15 @@ fn doing(scene: &Scene<'_>, effect: Option<&Effect>) -> String {
     }
 }
 
-fn command(scene: &Scene<'_>, effect: Option<&Effect>) -> String {
+fn command(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
     match effect.filter(|effect| !effect.command.is_empty()) {
         Some(effect) => shown(&effect.command.join(" ")),
-        None => shown(&scene.action.tool.to_string()),
+        None => shown(&prepared.action.tool.to_string()),
     }
 }
 
-fn filled(template: &str, scene: &Scene<'_>, effect: Option<&Effect>) -> String {
-    let command = command(scene, effect);
+fn filled(template: &str, prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
+    let command = command(prepared, effect);
     let target = match effect.and_then(|effect| effect.target.as_ref()) {
         Some(target) => shown(target.text()),
         None => format!("what `{command}` names"),

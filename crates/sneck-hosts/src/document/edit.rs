@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Context;
 use serde_json::Value;
 
-use super::{Document, Format, Kind, Node};
+use super::{Document, FileFormat, Node, NodeKind};
 
 #[derive(Debug)]
 pub struct Splice(Range<usize>, String);
@@ -75,7 +75,7 @@ impl Document {
     pub fn prepend(&self, list: &Node, spellings: &[String]) -> Splice {
         let Some(first) = list.children.first() else {
             return match list.kind {
-                Kind::List => insertion(list.span.start + 1, spellings.join(", ")),
+                NodeKind::List => insertion(list.span.start + 1, spellings.join(", ")),
                 _ => self.replace(list, &format!("[{}]", spellings.join(", "))),
             };
         };
@@ -124,9 +124,9 @@ impl Document {
         {
             (node, missing) = (child, rest);
         }
-        let expected = if missing.is_empty() { Kind::List } else { Kind::Map };
+        let expected = if missing.is_empty() { NodeKind::List } else { NodeKind::Map };
         anyhow::ensure!(
-            !node.shared && (node.kind == expected || node.kind == Kind::Null),
+            !node.shared && (node.kind == expected || node.kind == NodeKind::Null),
             "line {}: `{}` is not a plain {}",
             self.line(node),
             node.key,
@@ -137,11 +137,11 @@ impl Document {
             keys.iter().rfold(leaf, |inner, key| Value::from_iter([(*key, inner)]))
         };
         let splices = match missing.split_first() {
-            _ if std::ptr::eq(node, &self.root) && node.kind == Kind::Null => {
-                let fresh = self.render(&nest(missing), "", self.format == Format::Json);
+            _ if std::ptr::eq(node, &self.root) && node.kind == NodeKind::Null => {
+                let fresh = self.render(&nest(missing), "", self.format == FileFormat::Json);
                 vec![self.at_end(fresh.trim_start())]
             }
-            _ if node.kind == Kind::Null => vec![self.replace(node, &inline(&nest(missing)))],
+            _ if node.kind == NodeKind::Null => vec![self.replace(node, &inline(&nest(missing)))],
             Some((key, rest)) => self.append(node, &self.label(key), &nest(rest)),
             None => self.append(node, if node.bracketed { "" } else { "- " }, &value),
         };
@@ -168,7 +168,7 @@ impl Document {
         let end = self.slice(0..close).trim_end().len();
         let closes_own_line = self.slice(end..close).contains('\n');
         let outer = self.indent(parent.start);
-        let member = if closes_own_line || last.is_none() && self.format == Format::Json {
+        let member = if closes_own_line || last.is_none() && self.format == FileFormat::Json {
             let indent = match last.filter(|last| self.begins_line(last)) {
                 Some(last) => self.indent(last.start).to_owned(),
                 None => format!("{outer}{}", self.indent_step()),
@@ -189,7 +189,8 @@ impl Document {
     pub fn remove(&self, parent: &Node, child: &Node) -> Vec<Splice> {
         if !parent.bracketed {
             let (start, end) = (self.line_start(child.start), self.line_end(child.span.end));
-            let breaks = if self.format == Format::Toml && child.kind == Kind::Map { 2 } else { 1 };
+            let breaks =
+                if self.format == FileFormat::Toml && child.kind == NodeKind::Map { 2 } else { 1 };
             let before = (0..breaks).fold(self.slice(0..start), |text, _| {
                 text.strip_suffix('\n').map_or(text, |text| text.trim_end_matches('\r'))
             });
@@ -232,9 +233,9 @@ impl Document {
 
     fn label(&self, key: &str) -> String {
         match self.format {
-            Format::Json => format!("{}: ", Self::quote(key)),
-            Format::Toml => format!("{key} = "),
-            Format::Yaml => format!("{key}: "),
+            FileFormat::Json => format!("{}: ", Self::quote(key)),
+            FileFormat::Toml => format!("{key} = "),
+            FileFormat::Yaml => format!("{key}: "),
         }
     }
 

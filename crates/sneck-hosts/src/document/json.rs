@@ -2,9 +2,9 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
-use super::{Fault, Kind, Node};
+use super::{Node, NodeKind, ParseFault};
 
-pub fn parse(text: &str) -> Result<Node, Fault> {
+pub fn parse(text: &str) -> Result<Node, ParseFault> {
     // What no agent reads is a mistake to point out, not a dialect.
     let options = ParseOptions {
         allow_missing_commas: false,
@@ -20,18 +20,18 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
 
 fn node(value: &Value) -> Node {
     let (kind, children) = match value {
-        Value::NullKeyword(_) => (Kind::Null, Vec::new()),
-        Value::StringLit(text) => (Kind::Text(text.value.to_string()), Vec::new()),
-        Value::NumberLit(number) => (Kind::Literal(number.value.to_owned()), Vec::new()),
-        Value::BooleanLit(flag) => (Kind::Literal(flag.value.to_string()), Vec::new()),
-        Value::Array(array) => (Kind::List, array.elements.iter().map(node).collect()),
+        Value::NullKeyword(_) => (NodeKind::Null, Vec::new()),
+        Value::StringLit(text) => (NodeKind::Text(text.value.to_string()), Vec::new()),
+        Value::NumberLit(number) => (NodeKind::Literal(number.value.to_owned()), Vec::new()),
+        Value::BooleanLit(flag) => (NodeKind::Literal(flag.value.to_string()), Vec::new()),
+        Value::Array(array) => (NodeKind::List, array.elements.iter().map(node).collect()),
         Value::Object(object) => {
             let members = object.properties.iter().map(|member| Node {
                 key: member.name.as_str().to_owned(),
                 start: member.name.start(),
                 ..node(&member.value)
             });
-            (Kind::Map, members.collect())
+            (NodeKind::Map, members.collect())
         }
     };
     let span = value.start()..value.end();

@@ -16,7 +16,7 @@ pub use edit::Splice;
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum FileFormat {
     /// With comments and trailing commas.
     #[default]
     Json,
@@ -24,7 +24,7 @@ pub enum Format {
     Yaml,
 }
 
-impl Format {
+impl FileFormat {
     pub fn of(path: &Path) -> Self {
         match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
             Some("toml") => Self::Toml,
@@ -35,7 +35,7 @@ impl Format {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
+pub enum NodeKind {
     #[default]
     Null,
     Text(String),
@@ -49,7 +49,7 @@ pub enum Kind {
 pub struct Node {
     /// Empty in a list.
     pub key: String,
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub children: Vec<Node>,
     /// A YAML anchor or alias: an edit here would show up elsewhere, or not at all.
     pub shared: bool,
@@ -71,16 +71,20 @@ impl Node {
     }
 
     pub fn members(&self) -> &[Self] {
-        if self.kind == Kind::Map { &self.children } else { &[] }
+        if self.kind == NodeKind::Map { &self.children } else { &[] }
     }
 
     pub fn items(&self) -> &[Self] {
-        if self.kind == Kind::List { &self.children } else { &[] }
+        if self.kind == NodeKind::List { &self.children } else { &[] }
     }
 
     /// Any scalar but null, as the word that it would be on a command line.
     pub fn word(&self) -> Option<&str> {
-        if let Kind::Text(text) | Kind::Literal(text) = &self.kind { Some(text) } else { None }
+        if let NodeKind::Text(text) | NodeKind::Literal(text) = &self.kind {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -89,11 +93,11 @@ impl Node {
 
     pub fn to_value(&self) -> Value {
         match &self.kind {
-            Kind::Null => Value::Null,
-            Kind::Text(text) => text.as_str().into(),
-            Kind::Literal(text) => text.parse().unwrap_or_else(|_| text.as_str().into()),
-            Kind::List => self.children.iter().map(Self::to_value).collect(),
-            Kind::Map => {
+            NodeKind::Null => Value::Null,
+            NodeKind::Text(text) => text.as_str().into(),
+            NodeKind::Literal(text) => text.parse().unwrap_or_else(|_| text.as_str().into()),
+            NodeKind::List => self.children.iter().map(Self::to_value).collect(),
+            NodeKind::Map => {
                 self.children.iter().map(|child| (child.key.clone(), child.to_value())).collect()
             }
         }
@@ -102,7 +106,7 @@ impl Node {
 
 #[derive(Clone, Debug, Default)]
 pub struct Document {
-    pub format: Format,
+    pub format: FileFormat,
     pub root: Node,
     has_bom: bool,
     text: String,
@@ -110,17 +114,17 @@ pub struct Document {
 
 impl Document {
     /// The error gives the line and the cause, and quotes nothing: these files hold secrets.
-    pub fn parse(format: Format, text: &str) -> anyhow::Result<Self> {
+    pub fn parse(format: FileFormat, text: &str) -> anyhow::Result<Self> {
         let body = text.strip_prefix('\u{feff}');
         let (has_bom, text) = (body.is_some(), body.unwrap_or(text));
         let parsed = match format {
-            Format::Json => json::parse(text),
-            Format::Toml => toml::parse(text),
-            Format::Yaml => yaml::parse(text),
+            FileFormat::Json => json::parse(text),
+            FileFormat::Toml => toml::parse(text),
+            FileFormat::Yaml => yaml::parse(text),
         };
         let root = parsed
             .and_then(|root| match root.kind {
-                Kind::Map | Kind::Null => Ok(root),
+                NodeKind::Map | NodeKind::Null => Ok(root),
                 _ => Err((root.span.start, "the file must hold keys and values".to_owned())),
             })
             .map_err(|(offset, cause)| anyhow!("line {}: {cause}", line_at(text, offset)))?;
@@ -141,7 +145,7 @@ impl Document {
 }
 
 /// Where a text stops making sense, and why.
-type Fault = (usize, String);
+type ParseFault = (usize, String);
 
 fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1

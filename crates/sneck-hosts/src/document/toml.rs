@@ -1,8 +1,8 @@
 use toml_edit::{Item, Table, TableLike, Value};
 
-use super::{Fault, Kind, Node};
+use super::{Node, NodeKind, ParseFault};
 
-pub fn parse(text: &str) -> Result<Node, Fault> {
+pub fn parse(text: &str) -> Result<Node, ParseFault> {
     let document = toml_edit::Document::parse(text).map_err(|error| {
         (error.span().map_or(0, |span| span.start), error.message().trim().replace('\n', "; "))
     })?;
@@ -14,7 +14,7 @@ fn table(table: &Table) -> Node {
     let header = table.span().unwrap_or_default();
     let end = children.iter().map(|child| child.span.end).fold(header.end, usize::max);
     let span = header.start..end;
-    Node { kind: Kind::Map, children, start: span.start, span, ..Node::default() }
+    Node { kind: NodeKind::Map, children, start: span.start, span, ..Node::default() }
 }
 
 fn members(parent: &dyn TableLike) -> Vec<Node> {
@@ -29,7 +29,7 @@ fn members(parent: &dyn TableLike) -> Vec<Node> {
             Item::Table(inner) => table(inner),
             Item::ArrayOfTables(tables) => {
                 let children = tables.iter().map(table).collect();
-                Node { kind: Kind::List, children, start: key_start, ..Node::default() }
+                Node { kind: NodeKind::List, children, start: key_start, ..Node::default() }
             }
         };
         Node { key: key.to_owned(), ..node }
@@ -39,13 +39,13 @@ fn members(parent: &dyn TableLike) -> Vec<Node> {
 
 fn value(value: &Value) -> Node {
     let (kind, children) = match value {
-        Value::String(text) => (Kind::Text(text.value().clone()), Vec::new()),
-        Value::Integer(number) => (Kind::Literal(number.value().to_string()), Vec::new()),
-        Value::Float(number) => (Kind::Literal(number.value().to_string()), Vec::new()),
-        Value::Boolean(flag) => (Kind::Literal(flag.value().to_string()), Vec::new()),
-        Value::Datetime(time) => (Kind::Literal(time.value().to_string()), Vec::new()),
-        Value::Array(items) => (Kind::List, items.iter().map(self::value).collect()),
-        Value::InlineTable(inner) => (Kind::Map, members(inner)),
+        Value::String(text) => (NodeKind::Text(text.value().clone()), Vec::new()),
+        Value::Integer(number) => (NodeKind::Literal(number.value().to_string()), Vec::new()),
+        Value::Float(number) => (NodeKind::Literal(number.value().to_string()), Vec::new()),
+        Value::Boolean(flag) => (NodeKind::Literal(flag.value().to_string()), Vec::new()),
+        Value::Datetime(time) => (NodeKind::Literal(time.value().to_string()), Vec::new()),
+        Value::Array(items) => (NodeKind::List, items.iter().map(self::value).collect()),
+        Value::InlineTable(inner) => (NodeKind::Map, members(inner)),
     };
     let span = value.span().unwrap_or_default();
     Node { kind, children, start: span.start, span, bracketed: true, ..Node::default() }

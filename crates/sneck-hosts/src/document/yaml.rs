@@ -1,6 +1,6 @@
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
-use super::{Fault, Kind, Node};
+use super::{Node, NodeKind, ParseFault};
 
 const MAX_DEPTH: usize = 128;
 
@@ -10,7 +10,7 @@ struct Open {
     key: Option<Node>,
 }
 
-pub fn parse(text: &str) -> Result<Node, Fault> {
+pub fn parse(text: &str) -> Result<Node, ParseFault> {
     let mut open: Vec<Open> = Vec::new();
     let mut root = None;
     for event in Parser::new_from_str(text) {
@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
                     return Err((span.start, format!("nested deeper than {MAX_DEPTH} levels")));
                 }
                 let is_list = matches!(event, Event::SequenceStart { .. });
-                let kind = if is_list { Kind::List } else { Kind::Map };
+                let kind = if is_list { NodeKind::List } else { NodeKind::Map };
                 let bracketed = style == StructureStyle::Flow;
                 let node = Node { kind, bracketed, shared: anchor_id != 0, ..here };
                 open.push(Open { node, key: None });
@@ -59,30 +59,30 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
         }
     }
     let nothing = Node { span: text.len()..text.len(), ..Node::default() };
-    Ok(root.filter(|root| root.kind != Kind::Null).unwrap_or(nothing))
+    Ok(root.filter(|root| root.kind != NodeKind::Null).unwrap_or(nothing))
 }
 
-fn text_of(value: &str) -> Kind {
-    Kind::Text(value.to_owned())
+fn text_of(value: &str) -> NodeKind {
+    NodeKind::Text(value.to_owned())
 }
 
-fn plain(value: &str) -> Kind {
+fn plain(value: &str) -> NodeKind {
     match value.to_lowercase().as_str() {
-        "" | "~" | "null" => Kind::Null,
-        flag @ ("true" | "false") => Kind::Literal(flag.to_owned()),
-        number if number.parse::<u64>().is_ok() => Kind::Literal(value.to_owned()),
+        "" | "~" | "null" => NodeKind::Null,
+        flag @ ("true" | "false") => NodeKind::Literal(flag.to_owned()),
+        number if number.parse::<u64>().is_ok() => NodeKind::Literal(value.to_owned()),
         _ => text_of(value),
     }
 }
 
 fn adopt(text: &str, parent: &mut Open, mut child: Node) {
-    if parent.node.kind == Kind::Map {
+    if parent.node.kind == NodeKind::Map {
         let Some(key) = parent.key.take() else {
             parent.key = Some(child);
             return;
         };
         let written = text.get(child.span.clone()).unwrap_or_default();
-        if child.kind == Kind::Null && !child.shared && matches!(written, "" | ":") {
+        if child.kind == NodeKind::Null && !child.shared && matches!(written, "" | ":") {
             // A value that was left out stands right after its colon.
             let colon = text.get(key.span.end..).and_then(|rest| rest.find(':')).unwrap_or(0);
             child.span = key.span.end + colon + 1..key.span.end + colon + 1;

@@ -1,11 +1,9 @@
 //! What can be seen in a server's entry without starting it.
 
-use sneck_core::Json;
-
-use super::{BROAD, Finding, Place, REMOTE, SECRET, UNGUARDED, UNPINNED};
+use super::{BROAD, ConfigLine, REMOTE, SECRET, ScanFinding, UNGUARDED, UNPINNED};
 use crate::document::{Document, Node};
-use crate::servers::Server;
-use crate::shown;
+use crate::servers::ServerEntry;
+use crate::shown::{self, is_secret};
 
 /// The words that fetch and run a package, and the options that name it if no operand does.
 const RUNNERS: [(&[&str], &[&str]); 9] = [
@@ -42,19 +40,13 @@ const CONTAINER_SWITCHES: [&str; 9] = [
     "--quiet",
     "--publish-all",
 ];
-const SECRET_NAME_ENDINGS: [&str; 9] = [
-    "token",
-    "secret",
-    "password",
-    "passwd",
-    "apikey",
-    "accesskey",
-    "secretkey",
-    "privatekey",
-    "authorization",
-];
 
-pub fn check(document: &Document, server: &Server, place: &Place, home: &str) -> Vec<Finding> {
+pub fn check(
+    document: &Document,
+    server: &ServerEntry,
+    place: &ConfigLine,
+    home: &str,
+) -> Vec<ScanFinding> {
     let mut findings = Vec::new();
     let command = server.command();
     let [name, file] = [server.name(), &place.file.to_string_lossy()]
@@ -99,8 +91,9 @@ pub fn check(document: &Document, server: &Server, place: &Place, home: &str) ->
             "`{}` holds a secret in plain text: replace it, and let the agent read it from a variable",
             shown::command(&[key.to_owned()])
         );
-        findings
-            .push(Place { line: document.line(node), ..place.clone() }.finding(SECRET, message));
+        findings.push(
+            ConfigLine { line: document.line(node), ..place.clone() }.finding(SECRET, message),
+        );
     }
     findings
 }
@@ -117,22 +110,6 @@ fn find_secrets<'a>(parent: &'a Node, found: &mut Vec<(&'a Node, &'a str)>) {
         find_secrets(node, found);
         previous = word;
     }
-}
-
-pub fn is_secret(key: &str, value: &str) -> bool {
-    let is_reference = ["${", "{env:", "{file:", "op://"].iter().any(|mark| value.contains(mark))
-        || value.rsplit(' ').next().is_some_and(|word| word.starts_with(['$', '<']));
-    if value.len() < 8 || is_reference {
-        return false;
-    }
-    let name: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
-    let is_named_so = SECRET_NAME_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end));
-    let is_placeholder = ["your", "example", "xxxx", "changeme", "placeholder"]
-        .iter()
-        .any(|mark| value.to_lowercase().contains(mark));
-    let is_variable_name = value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-    is_named_so && !is_placeholder && !is_variable_name && !value.starts_with(['/', '~', '.'])
-        || sneck_flow::scrub(&Json::from(value)).is_some()
 }
 
 /// The package or image that the command fetches without naming an exact version.

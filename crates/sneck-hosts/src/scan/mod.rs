@@ -7,57 +7,59 @@ mod tools;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-pub(crate) use entry::is_secret;
 pub use report::sarif;
 use sneck_core::Json;
 use tools::Baseline;
 
 use crate::agents::ServerFile;
-use crate::launch::{Launch, side_by_side};
-use crate::servers::{Server, servers};
+use crate::launch::{ServerLaunch, side_by_side};
+use crate::servers::{ServerEntry, servers};
 use crate::{shown, store};
 
-pub struct Rule {
+pub struct ScanRule {
     pub id: &'static str,
     /// SARIF's `error` or `warning`.
     pub level: &'static str,
     pub summary: &'static str,
 }
 
-const fn rule(id: &'static str, level: &'static str, summary: &'static str) -> Rule {
-    Rule { id, level, summary }
+const fn rule(id: &'static str, level: &'static str, summary: &'static str) -> ScanRule {
+    ScanRule { id, level, summary }
 }
 
-const UNREADABLE: Rule = rule("unreadable-config", "error", "The config does not parse");
-const UNGUARDED: Rule = rule("unguarded-server", "warning", "A local server runs without sneck");
-const REMOTE: Rule = rule("remote-server", "warning", "A remote server is reached directly");
-const UNPINNED: Rule = rule("unpinned-install", "warning", "Each start may fetch other code");
-const SECRET: Rule = rule("plaintext-secret", "error", "A secret stands in the config");
-const BROAD: Rule = rule("broad-tools", "warning", "A server offers or reaches very much");
-const POISONED: Rule = rule("poisoned-tool", "error", "A tool's definition instructs the model");
-const DRIFTED: Rule = rule("drifted-tool", "error", "A tool differs from its pin or the baseline");
-const SHADOWED: Rule = rule("shadowed-tool", "warning", "A tool takes or uses another's name");
-const SILENT: Rule = rule("unlisted-server", "warning", "A server did not list its tools");
-const RULES: [Rule; 10] =
+const UNREADABLE: ScanRule = rule("unreadable-config", "error", "The config does not parse");
+const UNGUARDED: ScanRule =
+    rule("unguarded-server", "warning", "A local server runs without sneck");
+const REMOTE: ScanRule = rule("remote-server", "warning", "A remote server is reached directly");
+const UNPINNED: ScanRule = rule("unpinned-install", "warning", "Each start may fetch other code");
+const SECRET: ScanRule = rule("plaintext-secret", "error", "A secret stands in the config");
+const BROAD: ScanRule = rule("broad-tools", "warning", "A server offers or reaches very much");
+const POISONED: ScanRule =
+    rule("poisoned-tool", "error", "A tool's definition instructs the model");
+const DRIFTED: ScanRule =
+    rule("drifted-tool", "error", "A tool differs from its pin or the baseline");
+const SHADOWED: ScanRule = rule("shadowed-tool", "warning", "A tool takes or uses another's name");
+const SILENT: ScanRule = rule("unlisted-server", "warning", "A server did not list its tools");
+const RULES: [ScanRule; 10] =
     [UNREADABLE, UNGUARDED, REMOTE, UNPINNED, SECRET, BROAD, POISONED, DRIFTED, SHADOWED, SILENT];
 
-pub struct Finding {
-    pub rule: Rule,
-    pub place: Place,
+pub struct ScanFinding {
+    pub rule: ScanRule,
+    pub place: ConfigLine,
     /// What is wrong and how to mend it. Never holds a secret.
     pub message: String,
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct ConfigLine {
     pub file: PathBuf,
     pub line: usize,
     pub server: Option<String>,
 }
 
-impl Place {
-    fn finding(&self, rule: Rule, message: String) -> Finding {
-        Finding { rule, place: self.clone(), message }
+impl ConfigLine {
+    fn finding(&self, rule: ScanRule, message: String) -> ScanFinding {
+        ScanFinding { rule, place: self.clone(), message }
     }
 }
 
@@ -72,7 +74,7 @@ pub enum Start {
 
 #[derive(Default)]
 pub struct Audit {
-    pub findings: Vec<Finding>,
+    pub findings: Vec<ScanFinding>,
     pub servers: usize,
     /// Local servers whose tools were not read, because they were not to be started.
     pub not_started: usize,
@@ -80,13 +82,13 @@ pub struct Audit {
 }
 
 /// A server that is to be asked for its tools.
-struct Subject {
-    place: Place,
+struct ScannedServer {
+    place: ConfigLine,
     agent: String,
     project: Option<String>,
     is_wrapped: bool,
     is_narrowed: bool,
-    launch: anyhow::Result<Launch>,
+    launch: anyhow::Result<ServerLaunch>,
 }
 
 pub fn audit(
@@ -97,7 +99,7 @@ pub fn audit(
 ) -> anyhow::Result<Audit> {
     let (mut audit, mut subjects) = (Audit::default(), Vec::new());
     for file in files {
-        let place = |line, server| Place { file: file.path.clone(), line, server };
+        let place = |line, server| ConfigLine { file: file.path.clone(), line, server };
         let document = match store::read_document(&file.path) {
             Ok(document) => document,
             Err(error) => {
@@ -114,7 +116,7 @@ pub fn audit(
                 continue;
             }
             if start == Start::All || start == Start::Personal && file.is_personal {
-                subjects.push(Subject::new(file, &server, here));
+                subjects.push(ScannedServer::new(file, &server, here));
             } else {
                 audit.not_started += 1;
             }
@@ -151,15 +153,15 @@ pub fn audit(
     Ok(audit)
 }
 
-impl Subject {
-    fn new(file: &ServerFile, server: &Server, place: Place) -> Self {
+impl ScannedServer {
+    fn new(file: &ServerFile, server: &ServerEntry, place: ConfigLine) -> Self {
         Self {
             place,
             agent: file.agent.clone(),
             project: server.project.map(str::to_owned),
             is_wrapped: server.is_wrapped() || server.guarded_url().is_some(),
             is_narrowed: server.guard().is_some_and(|call| !call.values("--allow-tool").is_empty()),
-            launch: Launch::new(file, server),
+            launch: ServerLaunch::new(file, server),
         }
     }
 

@@ -3,13 +3,13 @@ use std::fmt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Finding, RULES};
+use super::{RULES, ScanFinding};
 use crate::shown;
 
 const NOT_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-impl Finding {
+impl ScanFinding {
     fn text(&self) -> String {
         match &self.place.server {
             Some(server) => format!("`{server}`: {}", self.message),
@@ -37,7 +37,7 @@ impl Finding {
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for ScanFinding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (file, line) = (shown::path(&self.place.file), self.place.line);
         write!(out, "{file}:{line}: {} [{}] {}", self.rule.level, self.rule.id, self.text())
@@ -45,7 +45,7 @@ impl fmt::Display for Finding {
 }
 
 /// A SARIF 2.1.0 log.
-pub fn sarif(findings: &[Finding]) -> Value {
+pub fn sarif(findings: &[ScanFinding]) -> Value {
     let rules = RULES.map(|rule| {
         json!({
             "id": rule.id,

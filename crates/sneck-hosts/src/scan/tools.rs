@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use sneck_core::Json;
 use sneck_door::Home;
 
-use super::{BROAD, DRIFTED, Finding, POISONED, SHADOWED, Subject};
+use super::{BROAD, DRIFTED, POISONED, SHADOWED, ScanFinding, ScannedServer};
 use crate::store::sha256;
 
 const MANY_TOOLS: usize = 40;
 
-type Listed<'a> = [(&'a Subject, Vec<Json>)];
+type ToolLists<'a> = [(&'a ScannedServer, Vec<Json>)];
 
 /// For each agent's server, each tool's hash.
 pub type Baseline = BTreeMap<String, BTreeMap<String, String>>;
@@ -19,7 +19,7 @@ fn name(tool: &Json) -> &str {
     tool.text("name").unwrap_or_default()
 }
 
-pub fn check(listed: &Listed) -> Vec<Finding> {
+pub fn check(listed: &ToolLists) -> Vec<ScanFinding> {
     let mut findings = Vec::new();
     for (index, (subject, tools)) in listed.iter().enumerate() {
         let mut report = |rule, message| findings.push(subject.place.finding(rule, message));
@@ -75,7 +75,7 @@ fn identifiers(tool: &Json) -> Vec<&str> {
     found
 }
 
-impl Subject {
+impl ScannedServer {
     fn is_loaded_with(&self, other: &Self) -> bool {
         let projects = self.project.as_ref().zip(other.project.as_ref());
         self.agent == other.agent
@@ -93,11 +93,11 @@ fn hashes(tools: &[Json]) -> BTreeMap<String, String> {
     tools.iter().map(|tool| (name(tool).to_owned(), sha256(&tool.sorted().to_string()))).collect()
 }
 
-pub fn baseline(listed: &Listed) -> Baseline {
+pub fn baseline(listed: &ToolLists) -> Baseline {
     listed.iter().map(|(subject, tools)| (subject.baseline_key(), hashes(tools))).collect()
 }
 
-pub fn against_baseline(known: &Baseline, listed: &Listed) -> Vec<Finding> {
+pub fn against_baseline(known: &Baseline, listed: &ToolLists) -> Vec<ScanFinding> {
     let mut findings = Vec::new();
     let mend = "review it, then delete the baseline and scan again";
     for (subject, tools) in listed {
@@ -119,7 +119,7 @@ pub fn against_baseline(known: &Baseline, listed: &Listed) -> Vec<Finding> {
     findings
 }
 
-pub fn against_pins(home: &Home, listed: &Listed) -> anyhow::Result<Vec<Finding>> {
+pub fn against_pins(home: &Home, listed: &ToolLists) -> anyhow::Result<Vec<ScanFinding>> {
     let mut findings = Vec::new();
     // Where sneck has never run, as in CI, there are no pins and no gate is to be started.
     for (subject, tools) in listed.iter().filter(|_| home.database().exists()) {

@@ -5,21 +5,21 @@ use super::Sections;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Rule {
+pub(super) struct BeaconRule {
     name: String,
     description: Option<String>,
     #[serde(default)]
     enabled: bool,
     tool_pattern: Option<String>,
     server_pattern: Option<String>,
-    operation_types: Option<Vec<Operation>>,
+    operation_types: Option<Vec<BeaconOperation>>,
     min_risk_score: Option<u8>,
     action: String,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Operation {
+enum BeaconOperation {
     Read,
     Write,
     Delete,
@@ -27,7 +27,7 @@ enum Operation {
     Unknown,
 }
 
-impl Operation {
+impl BeaconOperation {
     /// Beacon has no class for sending or paying: it calls such a tool a write, or unknown.
     fn effects(self) -> &'static [&'static str] {
         match self {
@@ -40,7 +40,7 @@ impl Operation {
     }
 }
 
-impl Rule {
+impl BeaconRule {
     pub fn convert(self, sections: &mut Sections) {
         let name = &self.name;
         let mut note = |text: &str| sections.notes.push(format!("{name}: {text}"));
@@ -69,7 +69,7 @@ impl Rule {
             matchers.insert("tools".into(), json!([pattern]));
         }
         let mut effects: Vec<_> =
-            self.operation_types.into_iter().flatten().flat_map(Operation::effects).collect();
+            self.operation_types.into_iter().flatten().flat_map(BeaconOperation::effects).collect();
         effects.sort_unstable();
         effects.dedup();
         if !effects.is_empty() {

@@ -8,14 +8,14 @@ use crate::error::unknown;
 use crate::pattern::escaped;
 
 #[derive(Default)]
-pub(super) struct Files {
-    pub tools: Vec<Tool>,
-    pub roles: Vec<Role>,
-    pub bindings: Option<Vec<Binding>>,
+pub(super) struct FlintFiles {
+    pub tools: Vec<FlintTool>,
+    pub roles: Vec<FlintRole>,
+    pub bindings: Option<Vec<FlintBinding>>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Tool {
+pub(super) struct FlintTool {
     name: String,
     #[serde(default)]
     tags: Vec<String>,
@@ -24,19 +24,19 @@ pub(super) struct Tool {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Role {
+pub(super) struct FlintRole {
     name: String,
-    rules: Vec<Rule>,
+    rules: Vec<FlintRule>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
+struct FlintRule {
     name: Option<String>,
     #[serde(default)]
-    effect: Effect,
+    effect: FlintEffect,
     resources: Vec<String>,
-    verbs: Vec<Verb>,
+    verbs: Vec<FlintVerb>,
     #[serde(default)]
     constraints: Constraints<Vec<String>>,
     #[serde(default)]
@@ -52,7 +52,7 @@ struct Constraints<T: Default> {
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Effect {
+enum FlintEffect {
     #[default]
     Allow,
     Deny,
@@ -60,7 +60,7 @@ enum Effect {
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Verb {
+enum FlintVerb {
     Discover,
     Invoke,
     Admin,
@@ -76,14 +76,14 @@ enum Mode {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Binding {
+pub(super) struct FlintBinding {
     agent: String,
     roles: Vec<String>,
     #[serde(default)]
     scopes: Vec<String>,
 }
 
-impl Files {
+impl FlintFiles {
     pub fn convert(&self, sections: &mut Sections) -> Result<(), String> {
         sections.tools.extend(self.tools.iter().map(|tool| (tool.name.clone(), tool.correction())));
         let mut agents = BTreeMap::<&str, (BTreeSet<&str>, BTreeSet<String>)>::new();
@@ -131,14 +131,14 @@ impl Files {
     /// Returns its grants. Its denials become rules for the agents that are bound to it.
     fn role(
         &self,
-        role: &Role,
+        role: &FlintRole,
         agents: &[&str],
         sections: &mut Sections,
     ) -> Result<Vec<Value>, String> {
         let mut grants = Vec::new();
         for (at, rule) in role.rules.iter().enumerate() {
             let name = rule.name.clone().unwrap_or_else(|| format!("{}#{at}", role.name));
-            let tools = self.expand(&rule.resources, rule.effect == Effect::Deny);
+            let tools = self.expand(&rule.resources, rule.effect == FlintEffect::Deny);
             if tools.is_empty() || rule.verbs.is_empty() {
                 return Err(format!("the rule `{name}` names no listed tool, or no verb"));
             }
@@ -152,18 +152,20 @@ impl Files {
                 Map::from_iter([("tools".to_owned(), json!(tools))].into_iter().chain(condition))
             };
             match rule.effect {
-                Effect::Deny if agents.is_empty() => {
+                FlintEffect::Deny if agents.is_empty() => {
                     sections.notes.push(format!("{name}: left out, since no agent has its role"))
                 }
-                Effect::Deny => conditions.into_iter().for_each(|condition| {
+                FlintEffect::Deny => conditions.into_iter().for_each(|condition| {
                     let mut matchers = with_tools(condition);
                     matchers.insert("agents".into(), json!(agents));
                     sections.add_rule(&name, "deny", matchers);
                 }),
-                Effect::Allow if rule.verbs.iter().all(|verb| *verb == Verb::Discover) => {
+                FlintEffect::Allow
+                    if rule.verbs.iter().all(|verb| *verb == FlintVerb::Discover) =>
+                {
                     grants.push(json!({"tools": tools, "access": "list"}));
                 }
-                Effect::Allow => grants
+                FlintEffect::Allow => grants
                     .extend(conditions.into_iter().map(|condition| with_tools(condition).into())),
             }
         }
@@ -190,7 +192,7 @@ impl Files {
     }
 }
 
-impl Rule {
+impl FlintRule {
     /// One for each grant or rule that it becomes.
     fn conditions(&self) -> Vec<Option<(String, Value)>> {
         let Constraints { sql_intent, path_prefix } = &self.constraints;
@@ -200,7 +202,7 @@ impl Rule {
         };
         let verbs: BTreeSet<_> = sql_intent.iter().map(verb).collect();
         let path = |prefix: &String| match (prefix.strip_suffix('/'), &self.effect) {
-            (None, Effect::Deny) => format!("{}*", escaped(prefix)),
+            (None, FlintEffect::Deny) => format!("{}*", escaped(prefix)),
             (folder, _) => format!("{}/**", escaped(folder.unwrap_or(prefix))),
         };
         let paths: Vec<_> = path_prefix.iter().map(path).collect();
@@ -210,7 +212,7 @@ impl Rule {
             ("paths", json!(paths), !paths.is_empty(), &modes.path_prefix, "/"),
         ];
         let (mut conditions, mut others, mut is_optional) =
-            (Vec::new(), Vec::new(), self.effect == Effect::Allow);
+            (Vec::new(), Vec::new(), self.effect == FlintEffect::Allow);
         for (key, values, _, mode, anything) in
             constraints.into_iter().filter(|constraint| constraint.2)
         {
@@ -227,7 +229,7 @@ impl Rule {
     }
 }
 
-impl Tool {
+impl FlintTool {
     fn correction(&self) -> Value {
         let mut tags: BTreeSet<_> = self.tags.iter().map(String::as_str).collect();
         tags.extend(self.payload_class.as_deref().filter(|class| *class == "restricted"));

@@ -9,17 +9,17 @@ use crate::{PolicyError, parse_yaml};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct FlintRouter {
     schema_version: Option<u32>,
-    classifier: Option<Classifier>,
-    baseline: Option<Baseline>,
+    classifier: Option<FlintClassifier>,
+    baseline: Option<FlintBaseline>,
     routes: Option<Vec<Map<String, Value>>>,
     default: Option<Value>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Classifier {
+struct FlintClassifier {
     model: String,
     timeout_ms: Option<u64>,
     max_tokens: Option<u64>,
@@ -27,7 +27,7 @@ struct Classifier {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Baseline {
+struct FlintBaseline {
     model: String,
 }
 
@@ -37,7 +37,8 @@ pub(super) fn is_one(file: &str, text: &str) -> bool {
 }
 
 pub(super) fn convert(file: &str, text: &str, sections: &mut Sections) -> Result<(), PolicyError> {
-    let File { schema_version, classifier, baseline, routes, default } = parse_yaml(file, text)?;
+    let FlintRouter { schema_version, classifier, baseline, routes, default } =
+        parse_yaml(file, text)?;
     if schema_version.is_some_and(|version| version != 1) {
         return Err(PolicyError::about(file, "only `schema_version: 1` can be imported"));
     }
@@ -45,7 +46,7 @@ pub(super) fn convert(file: &str, text: &str, sections: &mut Sections) -> Result
         return Err(PolicyError::about(file, "a policy has one router, and this is a second"));
     }
     let upstream = json!({"url": "https://openrouter.ai/api/v1", "key_env": "OPENROUTER_API_KEY"});
-    let classifier = classifier.map(|Classifier { model, timeout_ms, max_tokens }| {
+    let classifier = classifier.map(|FlintClassifier { model, timeout_ms, max_tokens }| {
         let note =
             "without `router.classifier`, prompts are classified locally, at no cost or wait";
         sections.notes.push(note.into());

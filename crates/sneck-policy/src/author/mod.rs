@@ -89,15 +89,15 @@ fn write_block(out: &mut String, key: &str, value: &Value, depth: usize) {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Foreign {
-    tools: Option<Vec<flint::Tool>>,
-    roles: Option<Vec<flint::Role>>,
-    bindings: Option<Vec<flint::Binding>>,
-    rules: Option<Vec<beacon::Rule>>,
+    tools: Option<Vec<flint::FlintTool>>,
+    roles: Option<Vec<flint::FlintRole>>,
+    bindings: Option<Vec<flint::FlintBinding>>,
+    rules: Option<Vec<beacon::BeaconRule>>,
 }
 
 /// Converts Flint's roles, bindings, tools and router files and Beacon's rules, given as names with texts.
 pub fn import(files: &[(String, String)]) -> Result<Draft, PolicyError> {
-    let (mut flint, mut sections) = (flint::Files::default(), Sections::default());
+    let (mut flint, mut sections) = (flint::FlintFiles::default(), Sections::default());
     for (file, text) in files {
         if flint_router::is_one(file, text) {
             flint_router::convert(file, text, &mut sections)?;

@@ -9,7 +9,7 @@ use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Target, ToolName}
 use super::{Draft, Sections};
 use crate::PolicyError;
 use crate::pattern::{
-    CommandPattern, HostPattern, Side, ToolPattern, Wildcard, escaped, expand_braces,
+    CommandPattern, HostPattern, RuleSide, ToolPattern, Wildcard, escaped, expand_braces,
 };
 
 /// This many files of one folder stand for the folder.
@@ -111,7 +111,7 @@ pub(super) fn condition(
         (_, words @ [_, ..]) if effect.kind == EffectKind::Exec => ("commands", command(words)?),
         (Some(Target::Path(target)), _) => ("paths", path(target, surroundings)?),
         (Some(Target::Host(host)), _)
-            if is_literal(host) && HostPattern::new(host, Side::Permit).is_ok() =>
+            if is_literal(host) && HostPattern::new(host, RuleSide::Permit).is_ok() =>
         {
             ("hosts", host.clone())
         }
@@ -137,7 +137,7 @@ fn command(words: &[String]) -> Option<String> {
     };
     let head = std::iter::once(program).chain(rest.first().filter(is_subcommand));
     let pattern = format!("{} *", shlex::try_join(head.map(String::as_str)).ok()?);
-    CommandPattern::new(&pattern, Side::Permit).is_ok().then_some(pattern)
+    CommandPattern::new(&pattern, RuleSide::Permit).is_ok().then_some(pattern)
 }
 
 fn path(target: &PathTarget, surroundings: &Surroundings) -> Option<String> {

@@ -4,10 +4,10 @@ use super::{Loader, keyword};
 use crate::error::{Mistake, nearest, unknown};
 use crate::matcher::Matcher;
 use crate::pattern::{
-    ArgumentPattern, CommandPattern, HostPattern, PathSet, Reach, Side, ToolPattern, Wildcard,
-    expand_braces,
+    ArgumentPattern, CommandPattern, HostPattern, PathMatch, PathSet, RuleSide, ToolPattern,
+    Wildcard, expand_braces,
 };
-use crate::scene::Tags;
+use crate::prepared::Tags;
 use crate::syntax::Matchers;
 use crate::yaml::{Entries, List, Placed, Text};
 
@@ -29,8 +29,8 @@ impl Loader<'_> {
         &mut self,
         written: Placed<Matchers>,
         unless: Option<Vec<Placed<Matchers>>>,
-        side: Side,
-        reach: Reach,
+        side: RuleSide,
+        reach: PathMatch,
     ) -> Matcher {
         let Placed { value: written, span } = written;
         let earlier_mistakes = self.mistakes.len();
@@ -77,14 +77,19 @@ impl Loader<'_> {
         }
         let is_empty =
             matcher.is_about_names() && matcher.agents.is_empty() && matcher.tools.is_empty();
-        if is_empty && side == Side::Permit && self.mistakes.len() == earlier_mistakes {
+        if is_empty && side == RuleSide::Permit && self.mistakes.len() == earlier_mistakes {
             self.mistakes.push(Mistake::at(
                 &span,
                 "this has no matcher; to mean everything, write `tools: [\"*\"]`",
             ));
         }
         for exception in unless.into_iter().flatten() {
-            matcher.unless.push(self.matcher(exception, None, side.opposite(), Reach::Possible));
+            matcher.unless.push(self.matcher(
+                exception,
+                None,
+                side.opposite(),
+                PathMatch::Possible,
+            ));
         }
         matcher
     }
@@ -188,7 +193,7 @@ impl Loader<'_> {
         items.iter().map(keyword).collect()
     }
 
-    fn args(&mut self, args: Placed<Entries<List>>, side: Side) -> Vec<ArgumentPattern> {
+    fn args(&mut self, args: Placed<Entries<List>>, side: RuleSide) -> Vec<ArgumentPattern> {
         if args.value.0.is_empty() {
             self.mistakes.push(args.mistake("`args` needs at least one name and value"));
         }

@@ -1,7 +1,7 @@
 //! Turns a file into a policy, and finds its mistakes.
 
 mod matchers;
-pub(crate) mod router;
+mod router;
 mod sandbox;
 
 use std::collections::HashSet;
@@ -9,21 +9,25 @@ use std::time::Duration;
 
 use sneck_core::{Halt, Verdict};
 
-use crate::defaults::{finding_names, usual_verdict};
+use crate::correction::Correction;
 use crate::error::{Mistake, PolicyError, unknown};
 use crate::index::{Rule, RuleSet};
-
-use crate::pattern::{Reach, Side, ToolPattern, Wildcard};
-use crate::policy::{ApprovalSettings, Binding, Correction, Policy, Role, Settings};
-use crate::scene::Tags;
+use crate::pattern::{PathMatch, RuleSide, ToolPattern, Wildcard};
+use crate::policy::{ApprovalSettings, Binding, Policy, Role, Settings};
+use crate::prepared::Tags;
 use crate::syntax::{self, PolicyFile, ProjectFile};
 use crate::yaml::{Entries, List, Placed, Text, parse_yaml, without_bom};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 3600);
 
-pub(crate) fn policy(file: &str, text: &str) -> Result<Policy, PolicyError> {
+/// `findings` are the names that a rule's `findings` can hold.
+pub(crate) fn policy(
+    file: &str,
+    text: &str,
+    findings: Vec<&'static str>,
+) -> Result<Policy, PolicyError> {
     let written: PolicyFile = parse_yaml(file, text)?;
-    let mut loader = Loader { findings: finding_names(), ..Loader::default() };
+    let mut loader = Loader { findings, ..Loader::default() };
     loader.version(written.version);
     let modes = [("enforce", false), ("observe", true)];
     let settings = Settings {
@@ -45,51 +49,21 @@ pub(crate) fn policy(file: &str, text: &str) -> Result<Policy, PolicyError> {
         Policy { settings, corrections, roles, bindings, rules, remembered, ..Policy::default() };
     policy.sandboxes = loader.sandboxes(written.sandbox.unwrap_or_default());
     policy.router = written.router.map(|router| loader.router(router));
-    policy.warnings = warnings(&policy);
     loader.finish(policy, file, text)
 }
 
-pub(crate) fn project(file: &str, text: &str) -> Result<RuleSet, PolicyError> {
+pub(crate) fn project(
+    file: &str,
+    text: &str,
+    findings: Vec<&'static str>,
+) -> Result<RuleSet, PolicyError> {
     let base = file.rsplit_once('/').filter(|_| file.starts_with('/')).map(|(folder, _)| folder);
-    let loader = Loader { findings: finding_names(), base, ..Loader::default() };
+    let loader = Loader { findings, base, ..Loader::default() };
     loader.rules_alone(file, text)
 }
 
 pub(crate) fn defaults(text: &str) -> Result<RuleSet, PolicyError> {
     Loader::default().rules_alone("the built-in defaults", text)
-}
-
-fn warnings(policy: &Policy) -> Vec<String> {
-    let mut warnings = Vec::new();
-    match &policy.bindings {
-        None if !policy.roles.is_empty() => {
-            warnings
-                .push("there are roles but no `bindings`, so the roles limit nobody".to_owned());
-        }
-        Some(bindings) if bindings.is_empty() => {
-            warnings
-                .push("`bindings` is empty, so every action of every agent is denied".to_owned());
-        }
-        _ => {}
-    }
-    let rules = &policy.rules.rules;
-    let lifted: HashSet<_> = rules
-        .iter()
-        .filter(|rule| rule.verdict == Verdict::Allow)
-        .flat_map(|rule| &rule.matcher.findings)
-        .collect();
-    for rule in rules.iter().filter(|rule| rule.verdict != Verdict::Allow) {
-        let stricter =
-            |name: &&String| usual_verdict(name) > Some(rule.verdict) && !lifted.contains(name);
-        warnings.extend(rule.matcher.findings.iter().filter(stricter).map(|name| {
-            format!(
-                "rule `{}` cannot soften `{name}`, since the strictest verdict wins; add an allow \
-                 rule with `findings: [{name}]` beside it",
-                rule.name
-            )
-        }));
-    }
-    warnings
 }
 
 #[derive(Default)]
@@ -149,7 +123,7 @@ impl Loader<'_> {
         }
     }
 
-    fn approvals(&mut self, written: syntax::Approvals) -> ApprovalSettings {
+    fn approvals(&mut self, written: syntax::WrittenApprovals) -> ApprovalSettings {
         let mut duration = |text: Option<Text>| {
             let text = text?;
             let signed =
@@ -173,7 +147,10 @@ impl Loader<'_> {
         }
     }
 
-    fn corrections(&mut self, tools: Entries<syntax::Tool>) -> Vec<(ToolPattern, Correction)> {
+    fn corrections(
+        &mut self,
+        tools: Entries<syntax::WrittenTool>,
+    ) -> Vec<(ToolPattern, Correction)> {
         let mut corrections = Vec::new();
         for (name, tool) in tools.0 {
             let written_tags = tool.tags.unwrap_or_default().0.value;
@@ -196,8 +173,8 @@ impl Loader<'_> {
         corrections
     }
 
-    fn roles(&mut self, roles: Entries<Vec<Placed<syntax::Grant>>>) -> Vec<Role> {
-        let role = |(name, grants): (Text, Vec<Placed<syntax::Grant>>)| {
+    fn roles(&mut self, roles: Entries<Vec<Placed<syntax::WrittenGrant>>>) -> Vec<Role> {
+        let role = |(name, grants): (Text, Vec<Placed<syntax::WrittenGrant>>)| {
             let mut role = Role { name: name.value, callable: Vec::new(), only_listed: Vec::new() };
             for Placed { value: mut grant, span } in grants {
                 let matchers = Placed { value: grant.take_matchers(), span };
@@ -205,7 +182,8 @@ impl Loader<'_> {
                     self.mistakes
                         .push(findings.mistake("a role cannot lift a finding; an allow rule can"));
                 }
-                let matcher = self.matcher(matchers, grant.unless, Side::Permit, Reach::Possible);
+                let matcher =
+                    self.matcher(matchers, grant.unless, RuleSide::Permit, PathMatch::Possible);
                 match grant.access.and_then(|access| {
                     self.one_of("access", &access, [("call", true), ("list", false)])
                 }) {
@@ -218,7 +196,11 @@ impl Loader<'_> {
         roles.0.into_iter().map(role).collect()
     }
 
-    fn bindings(&mut self, written: Entries<syntax::Binding>, roles: &[Role]) -> Vec<Binding> {
+    fn bindings(
+        &mut self,
+        written: Entries<syntax::WrittenBinding>,
+        roles: &[Role],
+    ) -> Vec<Binding> {
         let mut bindings = Vec::new();
         for (agent, binding) in written.0 {
             let position = |name: &Text| {
@@ -239,7 +221,7 @@ impl Loader<'_> {
 
     fn rules(
         &mut self,
-        written: Option<Vec<Placed<syntax::Rule>>>,
+        written: Option<Vec<Placed<syntax::WrittenRule>>>,
         verdicts: &[Verdict],
     ) -> RuleSet {
         let mut names = HashSet::new();
@@ -260,22 +242,23 @@ impl Loader<'_> {
             if !verdicts.contains(&verdict) {
                 self.mistakes.push(rule.verdict.mistake("a project's rules can only ask or deny"));
             }
-            let side = if verdict == Verdict::Allow { Side::Permit } else { Side::Restrict };
+            let side =
+                if verdict == Verdict::Allow { RuleSide::Permit } else { RuleSide::Restrict };
             if let Some(key) =
-                rule.halt.as_ref().or(rule.reach.as_ref()).filter(|_| side == Side::Permit)
+                rule.halt.as_ref().or(rule.reach.as_ref()).filter(|_| side == RuleSide::Permit)
             {
                 self.mistakes.push(key.mistake("an allow rule has no `halt` or `match`"));
             }
             let halts = [("pause", Halt::Pause), ("end", Halt::End)];
             let halt = rule.halt.and_then(|halt| self.one_of("halt", &halt, halts));
             let reaches = [
-                ("possible", Reach::Possible),
-                ("present", Reach::Present),
-                ("whole", Reach::Whole),
+                ("possible", PathMatch::Possible),
+                ("present", PathMatch::Present),
+                ("whole", PathMatch::Whole),
             ];
             let reach = rule.reach.and_then(|reach| self.one_of("match", &reach, reaches));
             let matcher =
-                self.matcher(matchers, rule.unless, side, reach.unwrap_or(Reach::Possible));
+                self.matcher(matchers, rule.unless, side, reach.unwrap_or(PathMatch::Possible));
             rules.push(Rule { name: name.value, verdict, reason: rule.reason, halt, matcher });
         }
         RuleSet::new(rules)

@@ -1,137 +1,18 @@
-//! The `router` section: as it is written, with the help that editors show, and as it is checked.
+//! Checks the `router` section.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
 use sneck_core::Usd;
 use sneck_core::routing::{self, Capability, Complexity, Routing, Task};
 
 use super::{Loader, keyword};
 use crate::error::unknown;
-use crate::yaml::{Entries, List, Placed, Text, one_or_many, written};
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Router {
-    /// By name. A model goes to the one that its prefix names, else to the first.
-    upstreams: Placed<Entries<Upstream>>,
-    /// The model beside which savings are estimated.
-    baseline: Option<Text>,
-    /// The most that any 24 hours may cost, such as `5 USD`.
-    #[serde(default, deserialize_with = "written")]
-    #[schemars(extend("type" = ["string", "number"]))]
-    daily_budget: Option<Text>,
-    /// USD per million tokens, by model, where the upstream gives none.
-    prices: Option<Entries<Price>>,
-    /// For `model: auto`. The first that matches wins.
-    routes: Option<Vec<Route>>,
-    /// Where `model: auto` goes if no route matches.
-    default: Option<DefaultRoute>,
-    /// Has a model classify prompts, in place of the local classifier.
-    classifier: Option<Classifier>,
-    /// How long an upstream may stay silent: 10m by default.
-    timeout: Option<Text>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Upstream {
-    /// Such as `https://openrouter.ai/api/v1`.
-    url: Text,
-    /// The variable in the environment of `sneck router` that holds the key.
-    key_env: Option<Text>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Price {
-    #[schemars(with = "f64")]
-    input: Text,
-    #[schemars(with = "f64")]
-    output: Text,
-    #[schemars(with = "Option<f64>")]
-    cache_read: Option<Text>,
-    #[schemars(with = "Option<f64>")]
-    cache_write: Option<Text>,
-    /// The most tokens that the model writes in one answer.
-    max_output: Option<u64>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Route {
-    name: Text,
-    #[serde(rename = "if")]
-    conditions: Option<Conditions>,
-    target: Text,
-    /// Tried in order after a network failure, 429 or 5xx.
-    fallback: Option<List>,
-    /// A note for whoever reads the policy.
-    #[serde(rename = "reason")]
-    _reason: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct DefaultRoute {
-    target: Text,
-    fallback: Option<List>,
-    #[serde(rename = "reason")]
-    _reason: Option<String>,
-}
-
-/// All must hold.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-struct Conditions {
-    /// Any of these.
-    #[serde(deserialize_with = "written")]
-    #[schemars(schema_with = "task_names")]
-    task: Option<List>,
-    /// Any of these.
-    #[serde(deserialize_with = "written")]
-    #[schemars(schema_with = "complexity_names")]
-    complexity: Option<List>,
-    /// All of these.
-    #[serde(alias = "capabilities_all", deserialize_with = "written")]
-    #[schemars(schema_with = "capability_names")]
-    capabilities_include: Option<List>,
-    /// The messages have at least this many bytes of text.
-    messages_min_length: Option<usize>,
-    /// Their bytes, divided by 4, are more than this.
-    messages_total_tokens_gt: Option<usize>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Classifier {
-    model: Text,
-    /// After this the local classifier decides: 1500ms by default.
-    timeout: Option<Text>,
-    /// 150 by default.
-    max_tokens: Option<u64>,
-}
-
-fn names<T>(known: &[(&str, T)]) -> Schema {
-    one_or_many(json_schema!({"enum": known.iter().map(|(name, _)| *name).collect::<Vec<_>>()}))
-}
-
-fn task_names(_: &mut SchemaGenerator) -> Schema {
-    names(Task::ALL)
-}
-
-fn complexity_names(_: &mut SchemaGenerator) -> Schema {
-    names(Complexity::ALL)
-}
-
-fn capability_names(_: &mut SchemaGenerator) -> Schema {
-    names(Capability::ALL)
-}
+use crate::syntax::router::*;
+use crate::yaml::{List, Text};
 
 impl Loader<'_> {
-    pub(super) fn router(&mut self, written: Router) -> Routing {
+    pub(super) fn router(&mut self, written: WrittenRouter) -> Routing {
         if written.upstreams.value.0.is_empty() {
             self.mistakes.push(written.upstreams.mistake("the router needs an upstream"));
         }
@@ -162,7 +43,7 @@ impl Loader<'_> {
         written.map_or(usual, |text| self.checked(&text, timeout))
     }
 
-    fn upstream(&mut self, name: &Text, written: Upstream) -> routing::Upstream {
+    fn upstream(&mut self, name: &Text, written: WrittenUpstream) -> routing::Upstream {
         routing::Upstream {
             name: self.checked(name, plain_name),
             url: self.checked(&written.url, base_url),
@@ -170,7 +51,7 @@ impl Loader<'_> {
         }
     }
 
-    fn price(&mut self, written: Price) -> routing::ModelPrice {
+    fn price(&mut self, written: WrittenPrice) -> routing::ModelPrice {
         routing::ModelPrice {
             input: self.checked(&written.input, dollars),
             output: self.checked(&written.output, dollars),
@@ -182,13 +63,13 @@ impl Loader<'_> {
 
     fn routes(
         &mut self,
-        written: Vec<Route>,
+        written: Vec<WrittenRoute>,
         default: Option<DefaultRoute>,
     ) -> Vec<routing::Route> {
         let own = [routing::Route::DEFAULT, routing::Route::NAMED, routing::Route::CLASSIFIER];
         let mut taken = HashSet::from(own.map(String::from));
         let mut routes = Vec::new();
-        for Route { name, conditions, target, fallback, .. } in written {
+        for WrittenRoute { name, conditions, target, fallback, .. } in written {
             if name.value.trim().is_empty() || name.value.contains(char::is_control) {
                 self.mistakes.push(name.mistake("a route's name must be one line of visible text"));
             } else if !taken.insert(name.value.clone()) {
@@ -211,7 +92,7 @@ impl Loader<'_> {
         models.map(|model| self.checked(&model, model_name)).collect()
     }
 
-    fn conditions(&mut self, written: Conditions) -> routing::Conditions {
+    fn conditions(&mut self, written: WrittenConditions) -> routing::Conditions {
         routing::Conditions {
             tasks: self.chosen("task", written.task, Task::ALL),
             complexities: self.chosen("complexity", written.complexity, Complexity::ALL),

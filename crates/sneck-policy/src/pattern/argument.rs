@@ -1,21 +1,21 @@
 use sneck_core::Json;
 use sneck_core::json::fold_key;
 
-use super::{Side, Wildcard, lower};
+use super::{RuleSide, Wildcard, lower};
 
 /// The values that one argument may have.
 #[derive(Clone, Debug)]
 pub(crate) struct ArgumentPattern {
     key: String,
     values: Vec<Wildcard>,
-    side: Side,
+    side: RuleSide,
 }
 
 impl ArgumentPattern {
-    pub fn new<'a>(key: &str, values: impl Iterator<Item = &'a str>, side: Side) -> Self {
+    pub fn new<'a>(key: &str, values: impl Iterator<Item = &'a str>, side: RuleSide) -> Self {
         let pattern = |value| match side {
-            Side::Restrict => Wildcard::new(lower(value)),
-            Side::Permit => Wildcard::new(value),
+            RuleSide::Restrict => Wildcard::new(lower(value)),
+            RuleSide::Permit => Wildcard::new(value),
         };
         Self { key: fold_key(key), values: values.map(pattern).collect(), side }
     }
@@ -28,7 +28,7 @@ impl ArgumentPattern {
             some |= matches;
             all &= matches;
         });
-        some && (all || self.side == Side::Restrict)
+        some && (all || self.side == RuleSide::Restrict)
     }
 
     fn matches_scalar(&self, value: &Json) -> bool {
@@ -38,7 +38,7 @@ impl ArgumentPattern {
             Json::Bool(false) => "false",
             _ => "null",
         };
-        if self.side == Side::Permit {
+        if self.side == RuleSide::Permit {
             return self.values.iter().any(|pattern| pattern.matches(text));
         }
         let (text, number) = (lower(text.trim()), text.parse::<f64>().ok());

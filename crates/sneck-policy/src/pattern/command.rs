@@ -1,15 +1,15 @@
-use super::{Side, Wildcard, lower};
+use super::{RuleSide, Wildcard, lower};
 
 /// A shell command, matched against the words of one simple command.
 #[derive(Clone, Debug)]
 pub(crate) struct CommandPattern {
     program: Wildcard,
     words: Vec<Wildcard>,
-    side: Side,
+    side: RuleSide,
 }
 
 impl CommandPattern {
-    pub fn new(text: &str, side: Side) -> Result<Self, String> {
+    pub fn new(text: &str, side: RuleSide) -> Result<Self, String> {
         let words = shlex::split(text).ok_or("a quote in this command is never closed")?;
         let is_operator = |word: &str| ["|", "||", "&&", ";", "&", ">", ">>", "<"].contains(&word);
         if words.iter().any(|word| is_operator(word)) && text.split(' ').any(is_operator) {
@@ -19,8 +19,8 @@ impl CommandPattern {
         }
         let (program, words) = words.split_first().ok_or("the command is empty")?;
         let program = match side {
-            Side::Restrict => Wildcard::new(lower(file_name(program))),
-            Side::Permit => Wildcard::new(program),
+            RuleSide::Restrict => Wildcard::new(lower(file_name(program))),
+            RuleSide::Permit => Wildcard::new(program),
         };
         Ok(Self { program, words: words.iter().map(Wildcard::new).collect(), side })
     }
@@ -35,9 +35,9 @@ impl CommandPattern {
     pub fn matches(&self, command: &[String]) -> bool {
         let Some((program, words)) = command.split_first() else { return false };
         match self.side {
-            Side::Permit if self.program.as_str() == "*" && self.words.is_empty() => true,
-            Side::Permit => self.program.matches(program) && self.matches_exactly(words),
-            Side::Restrict => {
+            RuleSide::Permit if self.program.as_str() == "*" && self.words.is_empty() => true,
+            RuleSide::Permit => self.program.matches(program) && self.matches_exactly(words),
+            RuleSide::Restrict => {
                 self.program.matches(&lower(file_name(program))) && self.is_among(words)
             }
         }

@@ -4,7 +4,7 @@ use super::expand_braces;
 use super::segment::{LONGEST, Relation, Segment};
 
 #[derive(Debug, Default)]
-pub(crate) struct Filters {
+pub(crate) struct SearchFilters {
     skipped_files: Vec<Glob>,
     skipped_folders: Vec<Glob>,
     /// Empty for any file.
@@ -57,7 +57,7 @@ impl<'p> Below<'p> {
     }
 }
 
-impl Filters {
+impl SearchFilters {
     /// In the notation of `PathTarget::filters`.
     pub fn new(written: &[String]) -> Self {
         let mut filters = Self::default();

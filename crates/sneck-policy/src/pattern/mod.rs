@@ -9,20 +9,20 @@ mod segment;
 
 pub(crate) use argument::ArgumentPattern;
 pub(crate) use command::CommandPattern;
-pub(crate) use filter::{Filters, Obstacle};
+pub(crate) use filter::{Obstacle, SearchFilters};
 pub(crate) use name::{HostPattern, ToolPattern, Wildcard, lower};
-pub(crate) use path::{PathSet, Place, Reach, Spelling};
+pub(crate) use path::{EffectPath, PathMatch, PathSet, Spelling};
 
 /// Which way a pattern errs when it cannot be certain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
+pub(crate) enum RuleSide {
     /// It takes something away, so it matches whatever may be meant.
     Restrict,
     /// It gives something, so it matches only what surely is.
     Permit,
 }
 
-impl Side {
+impl RuleSide {
     pub fn opposite(self) -> Self {
         if self == Self::Restrict { Self::Permit } else { Self::Restrict }
     }

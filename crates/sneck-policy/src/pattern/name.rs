@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use super::Side;
+use super::RuleSide;
 
 pub(crate) fn lower(text: &str) -> Cow<'_, str> {
     if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
@@ -96,7 +96,7 @@ pub(crate) struct HostPattern {
 }
 
 impl HostPattern {
-    pub fn new(text: &str, side: Side) -> Result<Self, String> {
+    pub fn new(text: &str, side: RuleSide) -> Result<Self, String> {
         if text.contains(['/', '@']) || text.matches(':').count() == 1 {
             return Err("write only the host's name, without scheme, user, port or path".into());
         }
@@ -108,7 +108,7 @@ impl HostPattern {
             None => Wildcard::name(bare_host(text))?,
         };
         let subdomains =
-            (side == Side::Restrict).then(|| Wildcard::new(format!("*.{}", host.text)));
+            (side == RuleSide::Restrict).then(|| Wildcard::new(format!("*.{}", host.text)));
         Ok(Self { host, subdomains })
     }
 

@@ -2,13 +2,13 @@ use std::borrow::Cow;
 
 use sneck_core::Surroundings;
 
-use super::Side;
-use super::filter::{Below, Filters, Obstacle, start_apart};
+use super::RuleSide;
+use super::filter::{Below, Obstacle, SearchFilters, start_apart};
 use super::segment::{LONGEST, Relation, Segment, States};
 
 /// When a pattern that restricts fires: a rule's `match`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(crate) enum PathMatch {
     Possible,
     Present,
     Whole,
@@ -37,10 +37,10 @@ impl<'a> Spelling<'a> {
 
     /// The same place by way of `link`, a symlink to `destination`, if it may lie there.
     pub fn through(&self, link: &'a str, destination: &str, descends: bool) -> Option<Self> {
-        let below = match past(destination, &self.segments, Relation::Overlaps) {
-            Past::Within(rest) => rest.len(),
-            Past::Above if descends => 0,
-            Past::Above | Past::Apart => return None,
+        let below = match containment(destination, &self.segments, Relation::Overlaps) {
+            Containment::Within(rest) => rest.len(),
+            Containment::Above if descends => 0,
+            Containment::Above | Containment::Apart => return None,
         };
         let mut spelling = Self::new(link, false, self.depth_in(destination).is_some());
         spelling.segments.extend_from_slice(self.segments.get(self.segments.len() - below..)?);
@@ -49,8 +49,8 @@ impl<'a> Spelling<'a> {
 
     /// How many names below `folder` it lies, if it surely lies there.
     pub fn depth_in(&self, folder: &str) -> Option<usize> {
-        match past(folder, &self.segments, Relation::Contains) {
-            Past::Within(rest) => Some(rest.len()),
+        match containment(folder, &self.segments, Relation::Contains) {
+            Containment::Within(rest) => Some(rest.len()),
             _ => None,
         }
     }
@@ -62,7 +62,7 @@ impl<'a> Spelling<'a> {
 
 /// The path of an effect, with all that decides what it can reach.
 #[derive(Debug)]
-pub(crate) struct Place<'a> {
+pub(crate) struct EffectPath<'a> {
     /// The resolved path comes first.
     pub spellings: Vec<Spelling<'a>>,
     /// The effect is recursive, whether or not there is a folder.
@@ -72,12 +72,12 @@ pub(crate) struct Place<'a> {
     /// A glob whose present matches are not among the effects.
     pub is_unlisted: bool,
     pub is_listing: bool,
-    pub filters: Filters,
+    pub filters: SearchFilters,
     /// As `Situation::links`.
     pub links: &'a [(String, String)],
 }
 
-impl Place<'_> {
+impl EffectPath<'_> {
     pub fn descends(&self) -> bool {
         self.is_recursive && self.may_be_folder
     }
@@ -88,17 +88,19 @@ impl Place<'_> {
 
     /// Whether it is `path` or lies below it.
     pub fn enters(&self, path: &str) -> bool {
-        self.against(path).any(|past| matches!(past, Past::Within(_)))
+        self.against(path).any(|containment| matches!(containment, Containment::Within(_)))
     }
 
     /// Whether it is a folder above `path`, which the effect descends from.
     pub fn descends_to(&self, path: &str) -> bool {
-        self.descends() && self.against(path).any(|past| matches!(past, Past::Above))
+        self.descends()
+            && self.against(path).any(|containment| matches!(containment, Containment::Above))
     }
 
-    fn against<'s>(&'s self, path: &'s str) -> impl Iterator<Item = Past<'s>> {
+    fn against<'s>(&'s self, path: &'s str) -> impl Iterator<Item = Containment<'s>> {
         let spellings = self.spellings.iter().filter(move |_| !path.is_empty());
-        spellings.map(move |spelling| past(path, &spelling.segments, self.present_relation()))
+        spellings
+            .map(move |spelling| containment(path, &spelling.segments, self.present_relation()))
     }
 }
 
@@ -108,33 +110,37 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
 
 /// Where a target stands to a folder.
 #[derive(Clone, Copy)]
-enum Past<'t> {
+enum Containment<'t> {
     Apart,
     Above,
     Within(&'t [Segment<'t>]),
 }
 
-fn past<'t>(folder: &str, mut target: &'t [Segment<'t>], relation: Relation) -> Past<'t> {
+fn containment<'t>(
+    folder: &str,
+    mut target: &'t [Segment<'t>],
+    relation: Relation,
+) -> Containment<'t> {
     for name in names(folder) {
         let own = Segment::Literal(Cow::Borrowed(name));
         match target.split_first() {
-            None => return Past::Above,
+            None => return Containment::Above,
             Some((Segment::Deep, _)) if relation == Relation::Overlaps => break,
             Some((first, rest)) if own.meets(first, relation) => target = rest,
-            Some(_) => return Past::Apart,
+            Some(_) => return Containment::Apart,
         }
     }
-    Past::Within(target)
+    Containment::Within(target)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Anchor {
+enum PathAnchor {
     Root,
     Home,
     Workspace,
 }
 
-impl Anchor {
+impl PathAnchor {
     fn folders(self, surroundings: &Surroundings) -> impl Iterator<Item = &str> {
         let (one, many): (_, &[String]) = match self {
             Self::Root => (Some("/"), &[]),
@@ -179,13 +185,13 @@ enum Contact<'p> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct PathSet {
-    groups: Vec<(Anchor, Vec<Pattern>)>,
-    side: Side,
-    reach: Reach,
+    groups: Vec<(PathAnchor, Vec<Pattern>)>,
+    side: RuleSide,
+    reach: PathMatch,
 }
 
 impl PathSet {
-    pub fn new(side: Side, reach: Reach) -> Self {
+    pub fn new(side: RuleSide, reach: PathMatch) -> Self {
         Self { groups: Vec::new(), side, reach }
     }
 
@@ -211,10 +217,10 @@ impl PathSet {
             inner.iter().rposition(|one| *one == Segment::Deep).map_or(0, |at| at + 2);
         let includes_content = match segments.last() {
             Some(Segment::Deep) => false,
-            Some(Segment::Wild(_)) => self.side == Side::Restrict && located_after == 0,
+            Some(Segment::Wild(_)) => self.side == RuleSide::Restrict && located_after == 0,
             Some(Segment::Literal(_)) | None => true,
         };
-        if includes_content && self.reach != Reach::Whole {
+        if includes_content && self.reach != PathMatch::Whole {
             segments.push(Segment::Deep);
         }
         if segments.len() > LONGEST {
@@ -232,23 +238,23 @@ impl PathSet {
         &self,
         text: &'t str,
         base: Option<&str>,
-    ) -> Result<(Anchor, Vec<Segment<'static>>, &'t str), String> {
+    ) -> Result<(PathAnchor, Vec<Segment<'static>>, &'t str), String> {
         let (first, rest) = text.split_once('/').unwrap_or((text, ""));
         let is_bare_name = rest.is_empty() && first != ".";
         let (anchor, mut segments) = match (first, base) {
-            ("~" | "$HOME", _) => return Ok((Anchor::Home, Vec::new(), rest)),
-            ("" | "**", _) => return Ok((Anchor::Root, Vec::new(), text)),
+            ("~" | "$HOME", _) => return Ok((PathAnchor::Home, Vec::new(), rest)),
+            ("" | "**", _) => return Ok((PathAnchor::Root, Vec::new(), text)),
             ("file:", _) => return Err("write the path without `file://`".into()),
             _ if first.starts_with(['~', '$']) => {
                 return Err("a path can start with `~/`, but with no variable or `~user`".into());
             }
             _ if first.starts_with('!') => return Err("write an exception under `unless`".into()),
-            _ if is_bare_name && self.side == Side::Restrict => (Anchor::Root, Vec::new()),
+            _ if is_bare_name && self.side == RuleSide::Restrict => (PathAnchor::Root, Vec::new()),
             (_, Some(base)) => {
                 let literal = |name: &str| Segment::Literal(name.to_owned().into());
-                (Anchor::Root, names(base).map(literal).collect())
+                (PathAnchor::Root, names(base).map(literal).collect())
             }
-            (_, None) => (Anchor::Workspace, Vec::new()),
+            (_, None) => (PathAnchor::Workspace, Vec::new()),
         };
         segments.extend(is_bare_name.then_some(Segment::Deep));
         Ok((anchor, segments, text))
@@ -271,14 +277,14 @@ impl PathSet {
         }
     }
 
-    pub fn matches(&self, place: &Place<'_>, surroundings: &Surroundings) -> bool {
+    pub fn matches(&self, place: &EffectPath<'_>, surroundings: &Surroundings) -> bool {
         self.find(place, surroundings, |_| true)
     }
 
     /// What a search must skip so as to match no more; `None` if skipping cannot help.
     pub fn obstacles(
         &self,
-        place: &Place<'_>,
+        place: &EffectPath<'_>,
         surroundings: &Surroundings,
     ) -> Option<Vec<Obstacle>> {
         let mut obstacles = Vec::new();
@@ -287,42 +293,45 @@ impl PathSet {
             obstacles.push(obstacle);
             false
         });
-        (!is_unavoidable && self.reach != Reach::Whole).then_some(obstacles)
+        (!is_unavoidable && self.reach != PathMatch::Whole).then_some(obstacles)
     }
 
     /// Offers each match until one `settles` the matter: the part of its pattern that lies below
     /// the place, or `None` if the place itself matches.
     fn find(
         &self,
-        place: &Place<'_>,
+        place: &EffectPath<'_>,
         surroundings: &Surroundings,
         mut settles: impl FnMut(Option<Below<'_>>) -> bool,
     ) -> bool {
         let relation = match (self.side, self.reach) {
-            (Side::Permit, _) => Relation::Contains,
-            (_, Reach::Possible) => Relation::Overlaps,
-            (_, Reach::Present) => place.present_relation(),
-            (_, Reach::Whole) if place.is_recursive => Relation::Aimed,
-            (_, Reach::Whole) => return false,
+            (RuleSide::Permit, _) => Relation::Contains,
+            (_, PathMatch::Possible) => Relation::Overlaps,
+            (_, PathMatch::Present) => place.present_relation(),
+            (_, PathMatch::Whole) if place.is_recursive => Relation::Aimed,
+            (_, PathMatch::Whole) => return false,
         };
         let spellings = place.spellings.iter().enumerate();
-        let mut counting = spellings.filter(|(_, one)| one.is_real || self.side == Side::Restrict);
+        let mut counting =
+            spellings.filter(|(_, one)| one.is_real || self.side == RuleSide::Restrict);
         counting.any(|(position, spelling)| {
             let mut target = spelling.segments.as_slice();
             while let Some((last, folder)) = target.split_last()
-                && self.reach == Reach::Whole
+                && self.reach == PathMatch::Whole
                 && last.is_everything()
             {
                 target = folder;
             }
             self.groups.iter().any(|(anchor, patterns)| {
                 anchor.folders(surroundings).any(|folder| {
-                    let (rest, is_anchored) = match past(folder, target, relation) {
-                        Past::Within(rest) => (rest, position == 0),
-                        Past::Above if self.side == Side::Restrict && place.descends() => {
+                    let (rest, is_anchored) = match containment(folder, target, relation) {
+                        Containment::Within(rest) => (rest, position == 0),
+                        Containment::Above
+                            if self.side == RuleSide::Restrict && place.descends() =>
+                        {
                             (&[][..], false)
                         }
-                        Past::Above | Past::Apart => return false,
+                        Containment::Above | Containment::Apart => return false,
                     };
                     patterns.iter().any(|pattern| {
                         match self.contact(pattern, rest, place, relation) {
@@ -335,7 +344,8 @@ impl PathSet {
                                     Below { segments, is_folder, is_anchored }
                                 })
                                 .find(|below| {
-                                    self.reach == Reach::Whole || !place.filters.pass_over(*below)
+                                    self.reach == PathMatch::Whole
+                                        || !place.filters.pass_over(*below)
                                 })
                                 .is_some_and(|below| settles(Some(below))),
                         }
@@ -349,12 +359,12 @@ impl PathSet {
         &self,
         pattern: &'p Pattern,
         target: &[Segment<'_>],
-        place: &Place<'_>,
+        place: &EffectPath<'_>,
         relation: Relation,
     ) -> Option<Contact<'p>> {
         let lies_anywhere = pattern.located_after > 0;
         // Names are no secret, so a listing is not held to every file that it might come across.
-        let guesses = self.reach == Reach::Possible && !place.is_listing;
+        let guesses = self.reach == PathMatch::Possible && !place.is_listing;
         let relation = match relation {
             Relation::Overlaps if lies_anywhere && !guesses => Relation::Aimed,
             other => other,
@@ -381,7 +391,7 @@ impl PathSet {
                 _ => states.step(|own| own.meets(segment, relation)),
             }
         }
-        if self.side == Side::Permit {
+        if self.side == RuleSide::Permit {
             let covers_itself = states.accepts();
             states.step(|_| false);
             let covers_content =

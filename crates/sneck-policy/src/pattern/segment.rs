@@ -10,13 +10,13 @@ pub(super) const LONGEST: usize = 127;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Segment<'a> {
     Literal(Cow<'a, str>),
-    Wild(Vec<Token>),
+    Wild(Vec<NamePart>),
     /// `**`
     Deep,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Token {
+pub(super) enum NamePart {
     Char(char),
     One,
     Star,
@@ -46,17 +46,17 @@ impl Segment<'_> {
         let mut may_close = true;
         while let Some(character) = rest.next() {
             tokens.push(match character {
-                '\\' => Token::Char(rest.next().unwrap_or('\\')),
-                '*' => Token::Star,
-                '?' => Token::One,
+                '\\' => NamePart::Char(rest.next().unwrap_or('\\')),
+                '*' => NamePart::Star,
+                '?' => NamePart::One,
                 '[' if may_close => class(&mut rest).unwrap_or_else(|| {
                     may_close = false;
-                    Token::Char('[')
+                    NamePart::Char('[')
                 }),
-                other => Token::Char(other),
+                other => NamePart::Char(other),
             });
         }
-        match tokens.iter().map(Token::as_char).collect::<Option<String>>() {
+        match tokens.iter().map(NamePart::as_char).collect::<Option<String>>() {
             Some(name) => Segment::Literal(name.into()),
             None => Segment::Wild(tokens),
         }
@@ -68,7 +68,7 @@ impl Segment<'_> {
             && tokens.len() > LONGEST
         {
             tokens.truncate(LONGEST - 1);
-            tokens.push(Token::Star);
+            tokens.push(NamePart::Star);
         }
         self
     }
@@ -81,7 +81,7 @@ impl Segment<'_> {
     pub fn is_everything(&self) -> bool {
         match self {
             Self::Literal(_) => false,
-            Self::Wild(tokens) => tokens.iter().all(|token| *token == Token::Star),
+            Self::Wild(tokens) => tokens.iter().all(|token| *token == NamePart::Star),
             Self::Deep => true,
         }
     }
@@ -89,7 +89,7 @@ impl Segment<'_> {
     pub fn is_hidden(&self) -> bool {
         match self {
             Self::Literal(name) => name.starts_with('.'),
-            Self::Wild(tokens) => tokens.first() == Some(&Token::Char('.')),
+            Self::Wild(tokens) => tokens.first() == Some(&NamePart::Char('.')),
             Self::Deep => false,
         }
     }
@@ -120,8 +120,9 @@ impl Segment<'_> {
             // A shell's wildcard never matches a leading dot.
             (_, Segment::Wild(_)) if self.is_hidden() && !target.is_hidden() => false,
             (Self::Literal(name), Segment::Wild(tokens)) => {
-                let is_aimed =
-                    || target.is_hidden() && tokens.iter().filter_map(Token::as_char).count() > 1;
+                let is_aimed = || {
+                    target.is_hidden() && tokens.iter().filter_map(NamePart::as_char).count() > 1
+                };
                 (relation == Relation::Overlaps || (relation == Relation::Aimed && is_aimed()))
                     && spells(tokens, name, fold)
             }
@@ -129,15 +130,15 @@ impl Segment<'_> {
                 let mut states = States::new(tokens);
                 for other in others {
                     match (other, relation) {
-                        (Token::Char(character), _) => {
+                        (NamePart::Char(character), _) => {
                             states.step(|token| token.takes(*character, fold))
                         }
-                        (Token::Star, Relation::Overlaps) => states.skip(|_| true),
-                        (Token::Star, _) => states.step(|_| false),
+                        (NamePart::Star, Relation::Overlaps) => states.skip(|_| true),
+                        (NamePart::Star, _) => states.step(|_| false),
                         (_, Relation::Overlaps) => states.step(|token| {
                             token.as_char().is_none_or(|character| other.takes(character, fold))
                         }),
-                        _ => states.step(|token| *token == Token::One || token == other),
+                        _ => states.step(|token| *token == NamePart::One || token == other),
                     }
                 }
                 states.accepts()
@@ -148,7 +149,7 @@ impl Segment<'_> {
 }
 
 /// Reads what follows a `[`, if it is closed.
-fn class(rest: &mut Chars<'_>) -> Option<Token> {
+fn class(rest: &mut Chars<'_>) -> Option<NamePart> {
     let text = rest.as_str();
     let members = text.strip_prefix(['!', '^']);
     let (negated, members) = (members.is_some(), members.unwrap_or(text));
@@ -173,11 +174,11 @@ fn class(rest: &mut Chars<'_>) -> Option<Token> {
         }
     }
     *rest = ahead;
-    Some(if is_named { Token::One } else { Token::Class { negated, ranges } })
+    Some(if is_named { NamePart::One } else { NamePart::Class { negated, ranges } })
 }
 
-fn spells(tokens: &[Token], name: &str, fold: bool) -> bool {
-    let differs = |token: Option<&Token>, character: Option<char>| {
+fn spells(tokens: &[NamePart], name: &str, fold: bool) -> bool {
+    let differs = |token: Option<&NamePart>, character: Option<char>| {
         token.zip(character).is_some_and(|(token, character)| !token.takes(character, fold))
     };
     if differs(tokens.last(), name.chars().next_back())
@@ -190,7 +191,7 @@ fn spells(tokens: &[Token], name: &str, fold: bool) -> bool {
     states.accepts()
 }
 
-impl Token {
+impl NamePart {
     fn as_char(&self) -> Option<char> {
         if let Self::Char(character) = self { Some(*character) } else { None }
     }
@@ -214,7 +215,7 @@ pub(super) trait Item {
     fn repeats(&self) -> bool;
 }
 
-impl Item for Token {
+impl Item for NamePart {
     fn repeats(&self) -> bool {
         *self == Self::Star
     }

@@ -9,14 +9,14 @@ use sneck_catalog::{AGENTS, Hooks};
 use sneck_core::text::is_within;
 use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Tag};
 
-use crate::decide::Refusal;
 use crate::defaults;
-use crate::pattern::{PathSet, Place, Reach, Side};
-use crate::reason::shown;
-use crate::scene::{Scene, Subject, Tags, place_of};
+use crate::objection::BuiltInDenial;
+use crate::pattern::{EffectPath, PathMatch, PathSet, RuleSide};
+use crate::prepared::{PreparedAction, Subject, Tags, effect_path};
+use crate::shown::shown;
 
 fn path_set<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> PathSet {
-    let mut set = PathSet::new(Side::Restrict, Reach::Present);
+    let mut set = PathSet::new(RuleSide::Restrict, PathMatch::Present);
     let added = patterns.into_iter().try_for_each(|pattern| set.add(pattern, None));
     debug_assert_eq!(added, Ok(()));
     set
@@ -27,7 +27,7 @@ static PROJECT_POLICY: LazyLock<PathSet> = LazyLock::new(|| path_set(&["**/.snec
 static EDITOR_SETTINGS: LazyLock<PathSet> =
     LazyLock::new(|| path_set(AGENTS.iter().flat_map(|agent| agent.editor_settings)));
 
-fn is_settings(place: &Place<'_>, surroundings: &Surroundings) -> bool {
+fn is_settings(place: &EffectPath<'_>, surroundings: &Surroundings) -> bool {
     let mut sets = defaults::paths_of("agent-settings").into_iter().chain([&*EDITOR_SETTINGS]);
     sets.any(|set| set.matches(place, surroundings))
 }
@@ -38,20 +38,23 @@ pub fn wants_text(path: &str, surroundings: &Surroundings) -> bool {
     // Any pattern may match one, and the text is asked for before its matches are known.
     let is_near = |name: &str| name.starts_with('.') || name == "*";
     is_settings(
-        &place_of(&Effect::new(EffectKind::Write), &target, surroundings, &[]),
+        &effect_path(&Effect::new(EffectKind::Write), &target, surroundings, &[]),
         surroundings,
     ) || (target.glob && path.split('/').any(is_near))
 }
 
-pub(crate) fn tampering(scene: &Scene<'_>) -> Option<Refusal> {
-    scene.subjects.iter().enumerate().find_map(|(at, subject)| {
-        let (rule, reason) = offence(scene, subject)?;
-        Some(Refusal { rule, reason, effect: Some(at) })
+pub(crate) fn tampering(prepared: &PreparedAction<'_>) -> Option<BuiltInDenial> {
+    prepared.subjects.iter().enumerate().find_map(|(at, subject)| {
+        let (rule, reason) = tampering_by(prepared, subject)?;
+        Some(BuiltInDenial { rule, reason, effect: Some(at) })
     })
 }
 
-fn offence(scene: &Scene<'_>, subject: &Subject<'_>) -> Option<(&'static str, String)> {
-    let (effect, surroundings) = (subject.effect, scene.surroundings);
+fn tampering_by(
+    prepared: &PreparedAction<'_>,
+    subject: &Subject<'_>,
+) -> Option<(&'static str, String)> {
+    let (effect, surroundings) = (subject.effect, prepared.surroundings);
     if effect.has(Tag::Control) {
         return Some((
             "sneck-control",
@@ -103,7 +106,7 @@ fn offence(scene: &Scene<'_>, subject: &Subject<'_>) -> Option<(&'static str, St
     {
         "delete an agent's settings, and sneck's hooks with them"
     } else if is_settings(place, surroundings) {
-        settings::fault(scene, effect, target)?
+        settings::fault(prepared, effect, target)?
     } else {
         return None;
     };

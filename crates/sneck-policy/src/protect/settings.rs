@@ -8,7 +8,7 @@ use sneck_core::text::prefix;
 use sneck_core::{Effect, EffectKind, PathTarget, Tag};
 
 use super::edits;
-use crate::scene::Scene;
+use crate::prepared::PreparedAction;
 use crate::yaml::without_bom;
 
 /// Settings that stop hooks or point them at another home: the last keys of the setting, then
@@ -35,19 +35,19 @@ const OPAQUE: &str = "replace a file that holds sneck's entries, in a way that s
 
 /// What the change would do to sneck, if anything.
 pub(super) fn fault(
-    scene: &Scene<'_>,
+    prepared: &PreparedAction<'_>,
     effect: &Effect,
     target: &PathTarget,
 ) -> Option<&'static str> {
-    let arguments = &scene.action.arguments;
-    let binary = scene.surroundings.sneck_binary.as_str();
+    let arguments = &prepared.action.arguments;
+    let binary = prepared.surroundings.sneck_binary.as_str();
     let written = target.alias.as_deref().unwrap_or(&target.path);
     let mut usual =
-        [&target.path, written].into_iter().flat_map(|it| scene.surroundings.usual_paths(it));
+        [&target.path, written].into_iter().flat_map(|it| prepared.surroundings.usual_paths(it));
     let usual = usual.next();
     let name = usual.as_deref().unwrap_or(written);
     let text = target.facts.as_ref().and_then(|facts| facts.text.as_deref()).unwrap_or_default();
-    let before = Guarding::read(name, text, binary);
+    let before = SneckSettings::read(name, text, binary);
     let is_guarded = before
         .as_ref()
         .map_or_else(|| names_sneck(text, binary), |before| !before.entries.is_empty());
@@ -55,7 +55,8 @@ pub(super) fn fault(
         return is_guarded.then_some(REMOVES);
     }
     let after = edits::outcome(arguments, &[written, &target.path], text, effect.has(Tag::Replace));
-    let Some(after) = after.as_deref().and_then(|after| Guarding::read(name, after, binary)) else {
+    let Some(after) = after.as_deref().and_then(|after| SneckSettings::read(name, after, binary))
+    else {
         if is_guarded {
             return Some(if after.is_some() { REMOVES } else { OPAQUE });
         }
@@ -79,7 +80,7 @@ pub(super) fn fault(
 
 /// All that a settings file says about sneck.
 #[derive(Default)]
-struct Guarding {
+struct SneckSettings {
     /// Each entry that runs sneck, after the keys and matchers that it stands under.
     entries: Vec<(String, Value)>,
     /// Codex trusts a hook by its position, so one put before sneck's switches it off.
@@ -87,7 +88,7 @@ struct Guarding {
     switches: Vec<(String, Value)>,
 }
 
-impl Guarding {
+impl SneckSettings {
     fn read(name: &str, text: &str, binary: &str) -> Option<Self> {
         let text = without_bom(text);
         let mut hooks = AGENTS.iter().flat_map(|agent| &agent.hooks);
@@ -115,9 +116,9 @@ impl Guarding {
         };
         let is_positional =
             hooks.and_then(|it| it.trust).is_some_and(|it| it.kind == TrustKind::Hash);
-        let mut guarding = Self { is_positional, ..Self::default() };
-        guarding.collect(&value, "", binary);
-        Some(guarding)
+        let mut found = Self { is_positional, ..Self::default() };
+        found.collect(&value, "", binary);
+        Some(found)
     }
 
     fn collect(&mut self, value: &Value, keys: &str, binary: &str) {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use sneck_door::{Home, Identity, Link};
 use sneck_hosts::agents;
-use sneck_hosts::doctor::{self, Check, State};
+use sneck_hosts::doctor::{self, Check, CheckState};
 use sneck_policy::Policy;
 use sneck_proto::DoorKind;
 
@@ -29,7 +29,7 @@ impl Doctor {
             own.extend(gate(home));
         }
         if agents.is_empty() {
-            own.push(Check::new(State::Warn, "no agent is installed here".to_owned(), None));
+            own.push(Check::new(CheckState::Warn, "no agent is installed here".to_owned(), None));
         }
         let mut is_sound = self.show("sneck", "sneck", &own)?;
         let mut doctor = doctor::Doctor::new(home)?;
@@ -54,15 +54,15 @@ impl Doctor {
                 mend.iter().try_for_each(|mend| say(format!("        to mend: {mend}")))?;
             }
         }
-        Ok(checks.iter().all(|check| check.state != State::Fail))
+        Ok(checks.iter().all(|check| check.state != CheckState::Fail))
     }
 }
 
 fn policy(home: &Home) -> Check {
-    let ok = |finding: &str| Check::new(State::Ok, finding.to_owned(), None);
+    let ok = |finding: &str| Check::new(CheckState::Ok, finding.to_owned(), None);
     if let Some(way_out) = home.keeping().way_out() {
         return Check::new(
-            State::Warn,
+            CheckState::Warn,
             format!(
                 "the policy, the log and whether the gate is frozen were not examined. {way_out}"
             ),
@@ -74,7 +74,7 @@ fn policy(home: &Home) -> Check {
         Ok(text) if Policy::parse("policy.yaml", &text).is_ok() => ok("policy.yaml is valid"),
         _ => {
             let mend = format!("`sneck{} policy check` shows the line", home.option());
-            Check::new(State::Fail, "policy.yaml cannot be used".to_owned(), Some(mend))
+            Check::new(CheckState::Fail, "policy.yaml cannot be used".to_owned(), Some(mend))
         }
     }
 }
@@ -85,7 +85,7 @@ fn gate(home: &Home) -> Vec<Check> {
     if let Err(error) = Link::open(home, identity) {
         let mend = format!("see {}", home.gate_log().display());
         return vec![Check::new(
-            State::Fail,
+            CheckState::Fail,
             format!("every action is refused: {error}"),
             Some(mend),
         )];
@@ -96,13 +96,17 @@ fn gate(home: &Home) -> Vec<Check> {
     let resume = format!("sneck{} resume", home.option());
     let mut checks = vec![if frozen {
         let finding = "the gate is frozen, so every action is refused".to_owned();
-        Check::new(State::Fail, finding, Some(format!("run `{resume}`")))
+        Check::new(CheckState::Fail, finding, Some(format!("run `{resume}`")))
     } else {
-        Check::new(State::Ok, "the gate answers".to_owned(), None)
+        Check::new(CheckState::Ok, "the gate answers".to_owned(), None)
     }];
     checks.extend(halted.iter().map(|session| {
         let finding = format!("a rule has paused or ended session {session}");
-        Check::new(State::Warn, finding, Some(format!("if it may go on, run `{resume} {session}`")))
+        Check::new(
+            CheckState::Warn,
+            finding,
+            Some(format!("if it may go on, run `{resume} {session}`")),
+        )
     }));
     checks
 }

@@ -8,8 +8,8 @@ use sneck_catalog::agent_notes;
 use sneck_core::text::is_within;
 use sneck_core::{Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target};
 
-use crate::pattern::{ArgumentPattern, Filters, Place, Spelling, lower};
-use crate::{Correction, Policy, Situation};
+use crate::correction::Correction;
+use crate::pattern::{ArgumentPattern, EffectPath, SearchFilters, Spelling, ToolPattern, lower};
 
 /// A set of built-in tags: those of describers, and those that follow from the target.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -62,7 +62,7 @@ impl Tags {
     }
 }
 
-pub(crate) struct Scene<'a> {
+pub(crate) struct PreparedAction<'a> {
     pub action: &'a Action,
     pub surroundings: &'a Surroundings,
     pub agent: Cow<'a, str>,
@@ -71,7 +71,7 @@ pub(crate) struct Scene<'a> {
     /// One for each effect.
     pub subjects: Vec<Subject<'a>>,
     pub risk: u8,
-    policy: &'a Policy,
+    corrections: &'a [(ToolPattern, Correction)],
     correction: OnceCell<Correction>,
     argument_matches: RefCell<HashMap<*const ArgumentPattern, bool>>,
 }
@@ -79,32 +79,37 @@ pub(crate) struct Scene<'a> {
 pub(crate) struct Subject<'a> {
     pub effect: &'a Effect,
     pub tags: Tags,
-    pub place: Option<Place<'a>>,
+    pub place: Option<EffectPath<'a>>,
 }
 
 /// Stands in for the effects of an action that has none, so that rules on its tool still hold.
 static UNDESCRIBED: std::sync::LazyLock<Effect> =
     std::sync::LazyLock::new(|| Effect::new(EffectKind::Unknown));
 
-impl<'a> Scene<'a> {
-    pub fn new(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -> Self {
+impl<'a> PreparedAction<'a> {
+    pub fn new(
+        action: &'a Action,
+        corrections: &'a [(ToolPattern, Correction)],
+        surroundings: &'a Surroundings,
+        links: &'a [(String, String)],
+    ) -> Self {
         let effects = action.effects.iter().chain(action.effects.is_empty().then(|| &*UNDESCRIBED));
         Self {
             action,
-            surroundings: situation.surroundings,
+            surroundings,
             agent: lower(&action.agent),
             server: lower(&action.tool.server),
             tool: lower(&action.tool.name),
-            subjects: effects.map(|effect| Subject::new(effect, situation)).collect(),
+            subjects: effects.map(|effect| Subject::new(effect, surroundings, links)).collect(),
             risk: 0,
-            policy,
+            corrections,
             correction: OnceCell::new(),
             argument_matches: RefCell::default(),
         }
     }
 
     pub fn correction(&self) -> &Correction {
-        self.correction.get_or_init(|| self.policy.correction(&self.action.tool))
+        self.correction.get_or_init(|| Correction::of(&self.action.tool, self.corrections))
     }
 
     /// Large arguments have many effects, and are not read again for each.
@@ -118,15 +123,19 @@ impl<'a> Scene<'a> {
 }
 
 impl<'a> Subject<'a> {
-    fn new(effect: &'a Effect, situation: &Situation<'a>) -> Self {
+    fn new(
+        effect: &'a Effect,
+        surroundings: &'a Surroundings,
+        links: &'a [(String, String)],
+    ) -> Self {
         let mut tags = Tags::default();
         effect.tags.iter().for_each(|tag| tags.add(Tags::of(*tag)));
         if matches!(effect.target, Some(Target::Unresolved(_))) {
             tags.add(Tags::UNRESOLVED);
         }
         let place = effect.path().map(|target| {
-            let place = place_of(effect, target, situation.surroundings, situation.links);
-            tags.add(derived_tags(target, &place, situation.surroundings));
+            let place = effect_path(effect, target, surroundings, links);
+            tags.add(derived_tags(target, &place, surroundings));
             if effect.kind == EffectKind::Read && holds_secret(target) {
                 tags.add(Tags::HOLDS_SECRET);
             }
@@ -140,12 +149,12 @@ impl<'a> Subject<'a> {
     }
 }
 
-pub(crate) fn place_of<'a>(
+pub(crate) fn effect_path<'a>(
     effect: &Effect,
     target: &'a PathTarget,
     surroundings: &'a Surroundings,
     links: &'a [(String, String)],
-) -> Place<'a> {
+) -> EffectPath<'a> {
     let facts = target.facts.as_ref();
     let real = Spelling::new(&target.path, target.glob, true);
     let is_file = facts.is_some_and(|facts| facts.exists && !facts.directory);
@@ -171,7 +180,7 @@ pub(crate) fn place_of<'a>(
         });
         Some(usual)
     }));
-    Place {
+    EffectPath {
         spellings: std::iter::once(real).chain(alias).chain(others).collect(),
         // A new link brings a whole folder into place.
         is_recursive: target.recursive || (target.link_itself && effect.kind == EffectKind::Write),
@@ -179,7 +188,7 @@ pub(crate) fn place_of<'a>(
         is_absent: !target.glob && !may_be_in_git && facts.is_some_and(|facts| !facts.exists),
         is_unlisted: target.glob && facts.is_none(),
         is_listing: effect.has(Tag::Listing),
-        filters: Filters::new(&target.filters),
+        filters: SearchFilters::new(&target.filters),
         links,
     }
 }
@@ -190,7 +199,7 @@ fn holds_secret(target: &PathTarget) -> bool {
     text.is_some_and(|text| sneck_flow::redact_text(text).into_string() != text)
 }
 
-fn derived_tags(target: &PathTarget, place: &Place<'_>, surroundings: &Surroundings) -> Tags {
+fn derived_tags(target: &PathTarget, place: &EffectPath<'_>, surroundings: &Surroundings) -> Tags {
     let mut tags = Tags::default();
     let Some(real) = place.spellings.first() else { return tags };
     let depths = || surroundings.workspace.iter().filter_map(|folder| real.depth_in(folder));

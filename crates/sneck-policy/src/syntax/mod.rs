@@ -1,19 +1,28 @@
 //! A policy file as it is written. The doc comments here are the help that editors show.
 
+pub(crate) mod router;
+
+use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use sneck_core::{EffectKind, Verdict};
 
-use crate::defaults::finding_names;
 use crate::policy::{FlowSettings, HookSettings, LogSettings};
+use crate::prepared::Tags;
 use crate::remembered::Remembered;
-use crate::scene::Tags;
 use crate::yaml::{Entries, List, Placed, Text, one_or_many, written};
 
-/// The JSON Schema of `policy.yaml`, for editors.
-pub fn schema() -> serde_json::Value {
+/// `findings` are the names that a rule's `findings` can hold.
+pub(crate) fn schema(findings: &[&str]) -> serde_json::Value {
     let settings = schemars::generate::SchemaSettings::draft07();
-    settings.into_generator().into_root_schema_for::<PolicyFile>().to_value()
+    let mut schema = settings.into_generator().into_root_schema_for::<PolicyFile>();
+    let fill_in = |part: &mut Schema| {
+        if let Some(names) = part.get_mut("enum").filter(|it| **it == serde_json::json!([])) {
+            *names = findings.into();
+        }
+    };
+    RecursiveTransform(fill_in).transform(&mut schema);
+    schema.to_value()
 }
 
 /// What each agent may do.
@@ -27,22 +36,22 @@ pub(crate) struct PolicyFile {
     /// `observe` records each verdict and lets the action run, unless it tampers with sneck.
     #[schemars(extend("enum" = ["enforce", "observe"]))]
     pub mode: Option<Text>,
-    pub approvals: Option<Approvals>,
+    pub approvals: Option<WrittenApprovals>,
     pub log: Option<LogSettings>,
     pub hooks: Option<HookSettings>,
     pub flow: Option<FlowSettings>,
     /// Corrections to what sneck infers, by tool name or pattern.
-    pub tools: Option<Entries<Tool>>,
+    pub tools: Option<Entries<WrittenTool>>,
     /// Servers to confine, and what they or the programs of `sneck run` may reach, by name.
     pub sandbox: Option<Entries<Option<Sandbox>>>,
     /// Where `sneck router` sends model calls, and what they may cost.
-    pub router: Option<crate::load::router::Router>,
+    pub router: Option<router::WrittenRouter>,
     /// Named lists of grants.
-    pub roles: Option<Entries<Vec<Placed<Grant>>>>,
+    pub roles: Option<Entries<Vec<Placed<WrittenGrant>>>>,
     /// Each agent's roles. With this key, whatever no role grants is denied.
     #[serde(default, deserialize_with = "written")]
-    pub bindings: Option<Entries<Binding>>,
-    pub rules: Option<Vec<Placed<Rule>>>,
+    pub bindings: Option<Entries<WrittenBinding>>,
+    pub rules: Option<Vec<Placed<WrittenRule>>>,
     /// What `sneck approve --always` has added. Delete an entry to be asked again.
     pub remembered: Option<Vec<Remembered>>,
 }
@@ -51,12 +60,13 @@ pub(crate) struct PolicyFile {
 #[serde(deny_unknown_fields)]
 pub(crate) struct ProjectFile {
     pub version: Option<Text>,
-    pub rules: Option<Vec<Placed<Rule>>>,
+    pub rules: Option<Vec<Placed<WrittenRule>>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Approvals {
+#[schemars(rename = "Approvals")]
+pub(crate) struct WrittenApprovals {
     /// How long a call is held for an answer: 45s by default, 0s for unattended runs.
     pub wait: Option<Text>,
     /// How long an approval can be given and used: 10m by default.
@@ -67,7 +77,8 @@ pub(crate) struct Approvals {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Tool {
+#[schemars(rename = "Tool")]
+pub(crate) struct WrittenTool {
     /// `restricted`, `public`, `untrusted` and `trusted` steer the flow checks; others are yours.
     pub tags: Option<List>,
     /// The body of data that the tool belongs to.
@@ -91,7 +102,8 @@ pub(crate) struct Sandbox {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Binding {
+#[schemars(rename = "Binding")]
+pub(crate) struct WrittenBinding {
     pub roles: List,
     /// Limits the agent to tools with one of these scopes.
     #[serde(default, deserialize_with = "written")]
@@ -133,8 +145,8 @@ macro_rules! with_matchers {
     };
     (@fields $(#[$about:meta])* struct $name:ident { $($own:tt)* }
         $($(#[$help:meta])* $key:ident: $value:ty,)*) => {
-        $(#[$about])*
         #[derive(Deserialize, JsonSchema)]
+        $(#[$about])*
         #[serde(deny_unknown_fields)]
         pub(crate) struct $name {
             $($own)*
@@ -143,7 +155,7 @@ macro_rules! with_matchers {
 
         impl $name {
             #[allow(dead_code, reason = "`Matchers` gets one too")]
- pub fn take_matchers(&mut self) -> Matchers {
+            pub fn take_matchers(&mut self) -> Matchers {
                 Matchers { $($key: self.$key.take(),)* }
             }
         }
@@ -157,7 +169,8 @@ with_matchers! {
 
 with_matchers! {
     /// A verdict for the effects that all its matchers hold for.
-    struct Rule {
+    #[schemars(rename = "Rule")]
+    struct WrittenRule {
         /// Shown in refusals and in the log.
         pub name: Option<Text>,
         #[schemars(extend("enum" = Verdict::ALL.map(Verdict::as_str)))]
@@ -179,7 +192,8 @@ with_matchers! {
 
 with_matchers! {
     /// Grants the effects that all its matchers hold for.
-    struct Grant {
+    #[schemars(rename = "Grant")]
+    struct WrittenGrant {
         /// `list` lets the agent see the tools without calling them.
         #[schemars(extend("enum" = ["call", "list"]))]
         pub access: Option<Text>,
@@ -197,6 +211,7 @@ fn tag_names(_: &mut SchemaGenerator) -> Schema {
     one_or_many(json_schema!({"anyOf": [{"enum": known}, {"type": "string"}]}))
 }
 
+/// [`schema`] fills in the names.
 fn known_findings(_: &mut SchemaGenerator) -> Schema {
-    one_or_many(json_schema!({"enum": finding_names()}))
+    one_or_many(json_schema!({"enum": []}))
 }
