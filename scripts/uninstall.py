@@ -43,8 +43,11 @@ PLACES = [
     "$OP_CONFIG_DIRencode/opencode.json",
     "$OP_CONFIG_DIRencode/opencode.jsonc",
     "$XDG_CONFIG_HOME/Claude/claude_desktop_config.json",
+    "$XDG_CONFIG_HOME/Code - Insiders/User/mcp.json",
+    "$XDG_CONFIG_HOME/Code - Insiders/User/profiles/*/mcp.json",
     "$XDG_CONFIG_HOME/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
     "$XDG_CONFIG_HOME/Code/User/mcp.json",
+    "$XDG_CONFIG_HOME/Code/User/profiles/*/mcp.json",
     "$XDG_CONFIG_HOME/opencode/opencode.json",
     "$XDG_CONFIG_HOME/opencode/opencode.jsonc",
     "$XDG_CONFIG_HOME/zed/settings.json",
@@ -57,8 +60,11 @@ PLACES = [
     "~/.codex/hooks.json",
     "~/.codex/skills/sneck-pay/SKILL.md",
     "~/.config/Claude/claude_desktop_config.json",
+    "~/.config/Code - Insiders/User/mcp.json",
+    "~/.config/Code - Insiders/User/profiles/*/mcp.json",
     "~/.config/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
     "~/.config/Code/User/mcp.json",
+    "~/.config/Code/User/profiles/*/mcp.json",
     "~/.config/opencode/opencode.json",
     "~/.config/opencode/opencode.jsonc",
     "~/.config/zed/settings.json",
@@ -74,8 +80,11 @@ PLACES = [
     "~/.hermes/shell-hooks-allowlist.json",
     "~/.hermes/skills/sneck-pay/SKILL.md",
     "~/Library/Application Support/Claude/claude_desktop_config.json",
+    "~/Library/Application Support/Code - Insiders/User/mcp.json",
+    "~/Library/Application Support/Code - Insiders/User/profiles/*/mcp.json",
     "~/Library/Application Support/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
     "~/Library/Application Support/Code/User/mcp.json",
+    "~/Library/Application Support/Code/User/profiles/*/mcp.json",
 ]
 SKILL = "sneck-pay/SKILL.md"
 
@@ -452,7 +461,11 @@ def main() -> int:
     indexes = [Path(home, "backups/index.json") for home in homes if home]
     index = next((index for index in indexes if index.is_file()), indexes[0])
     records = json.loads(read(index)) if index.is_file() else {}
-    known = [os.path.expanduser(os.path.expandvars(place)) for place in PLACES]
+    known = []
+    for place in PLACES:
+        start, star, below = place.partition("/*/")
+        path = Path(os.path.expandvars(start)).expanduser()
+        known += list(path.glob(f"*/{below}")) if star else [path]
     paths = {Path(path).resolve() for path in [*records, *known, *options.files]}
 
     status = 0

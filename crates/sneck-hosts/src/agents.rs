@@ -38,6 +38,15 @@ pub struct ServerFile {
     pub directory: PathBuf,
 }
 
+/// As [`locate`], for a path with a `*` that stands for each of an editor's profiles.
+fn locate_all(usual: &str) -> Vec<PathBuf> {
+    let Some((folder, below)) = usual.split_once("/*/") else { return vec![locate(usual)] };
+    let entries = locate(folder).read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path().join(below)).collect();
+    paths.sort();
+    paths
+}
+
 pub fn named(name: &str) -> Option<&'static Agent> {
     AGENTS.iter().find(|agent| agent.name == name)
 }
@@ -62,8 +71,9 @@ fn is_installed(agent: &Agent) -> bool {
 /// Those of an agent's server files that exist.
 pub fn server_files(agent: &Agent) -> Vec<ServerFile> {
     let mut files: Vec<ServerFile> = Vec::new();
-    for usual in agent.servers {
-        let path = locate(usual);
+    let all =
+        agent.servers.iter().flat_map(|it| locate_all(it).into_iter().map(move |path| (it, path)));
+    for (usual, path) in all {
         // In the home directory, the project's file is the user's own.
         if path.exists() && files.iter().all(|file| file.path != path) {
             files.push(ServerFile::of(agent, path, !is_in_project(usual), ".".into()));
@@ -88,7 +98,7 @@ impl ServerFile {
             AGENTS.iter().flat_map(|agent| agent.servers.iter().map(move |place| (agent, place)))
         };
         let personal = locations().find(|(_, place)| {
-            !is_in_project(place) && locate(place).canonicalize().is_ok_and(|known| known == real)
+            !is_in_project(place) && locate_all(place).iter().any(|known| real_path(known) == real)
         });
         if let Some((agent, _)) = personal {
             return Ok(Self::of(agent, path, true, ".".into()));

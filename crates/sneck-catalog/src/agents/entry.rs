@@ -42,7 +42,7 @@ pub struct Agent {
     /// Folders there of scripts that each running session reads into its shells.
     pub sourced: Paths,
 
-    /// Files that list MCP servers.
+    /// Files that list MCP servers. One folder on the way may be `*`.
     pub servers: Paths,
     /// It fills in `${NAME}` in a server's entry.
     pub expands_variables: bool,

@@ -5,8 +5,12 @@ use super::tools::ToolKind::*;
 use crate::Paths;
 use crate::variables::Variable;
 
-const GEMINI_SETTINGS: Paths =
-    &["~/.gemini/settings.json", ".gemini/settings.json", "/etc/gemini-cli/settings.json"];
+const GEMINI_SETTINGS: Paths = &[
+    "~/.gemini/settings.json",
+    ".gemini/settings.json",
+    "/etc/gemini-cli/settings.json",
+    "/Library/Application Support/GeminiCli/settings.json",
+];
 
 #[rustfmt::skip]
 pub static AGENTS: &[Agent] = &[Agent {
@@ -28,6 +32,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     settings: &[
         "**/.claude/settings.json", "**/.claude/settings.local.json", "**/.claude/hooks", "**/.claude/.config.json",
         "**/.claude.json", "**/.mcp.json", "**/managed-settings.json", "**/managed-mcp.json", "/etc/claude-code",
+        "/Library/Application Support/ClaudeCode",
     ],
     instructions: &["**/CLAUDE.md", "**/CLAUDE.local.md", "**/.claude", "**/.mcp.json"],
     notes: &["~/.claude/plans", "~/.claude/todos", "~/.claude/tasks", "~/.claude/projects/*/memory"],
@@ -172,7 +177,7 @@ LEVEL = "debug"
     logins: &["~/.gemini/oauth_creds.json", "~/.gemini/gemini-credentials.json", "~/.gemini/mcp-oauth-tokens.json"],
     settings: &[
         "**/.gemini/settings.json", "**/.gemini/trustedFolders.json", "**/.gemini/trusted_hooks.json",
-        "**/.gemini/policies", "/etc/gemini-cli",
+        "**/.gemini/policies", "/etc/gemini-cli", "/Library/Application Support/GeminiCli",
     ],
     instructions: &["**/GEMINI.md", "**/.gemini"],
     notes: &["~/.gemini/tmp"],
@@ -269,7 +274,10 @@ LEVEL = "debug"
     // One agent, because the editor and the command line share their hook and server files.
     title: "VS Code and Copilot CLI",
     program: Some("copilot"),
-    folders: &["~/.copilot", "~/.config/Code/User", "~/Library/Application Support/Code/User"],
+    folders: &[
+        "~/.copilot", "~/.config/Code/User", "~/Library/Application Support/Code/User",
+        "~/.config/Code - Insiders/User", "~/Library/Application Support/Code - Insiders/User",
+    ],
     project_folders: &[".vscode"],
     moved_by: &[Variable::new("COPILOT_HOME", "~/.copilot")],
     keys: &["COPILOT_GITHUB_TOKEN"],
@@ -277,12 +285,16 @@ LEVEL = "debug"
     tokens: &["~/.copilot/config.json"],
     settings: &[
         "**/.vscode/mcp.json", "**/Code/User/mcp.json", "**/Code - Insiders/User/mcp.json", "**/.github/hooks",
+        "**/Code/User/profiles/*/mcp.json", "**/Code - Insiders/User/profiles/*/mcp.json",
         "**/.copilot/hooks", "**/.copilot/mcp-config.json", "**/.copilot/config.json",
         "**/.copilot/settings.json", "**/.copilot/settings.local.json",
         "**/.github/copilot/mcp-config.json", "**/.github/copilot/config.json",
         "**/.github/copilot/settings.json", "**/.github/copilot/settings.local.json",
     ],
-    editor_settings: &["**/.vscode/settings.json", "**/Code/User/settings.json"],
+    editor_settings: &[
+        "**/.vscode/settings.json", "**/Code/User/settings.json", "**/Code/User/profiles/*/settings.json",
+        "**/Code - Insiders/User/settings.json", "**/Code - Insiders/User/profiles/*/settings.json",
+    ],
     instructions: &[
         "**/copilot-instructions.md", "**/.vscode", "**/.github/instructions", "**/.github/prompts",
         "**/.github/agents", "**/.github/skills",
@@ -291,6 +303,10 @@ LEVEL = "debug"
     servers: &[
         "~/.config/Code/User/mcp.json", "~/Library/Application Support/Code/User/mcp.json",
         "~/.copilot/mcp-config.json", ".vscode/mcp.json",
+        "~/.config/Code/User/profiles/*/mcp.json", "~/Library/Application Support/Code/User/profiles/*/mcp.json",
+        "~/.config/Code - Insiders/User/mcp.json", "~/Library/Application Support/Code - Insiders/User/mcp.json",
+        "~/.config/Code - Insiders/User/profiles/*/mcp.json",
+        "~/Library/Application Support/Code - Insiders/User/profiles/*/mcp.json",
     ],
     expands_variables: true,
     skills: Some("~/.copilot/skills"),

@@ -197,6 +197,31 @@ fn every_agent_is_set_up_scanned_and_protected_wherever_its_files_are() {
 }
 
 #[test]
+fn every_file_of_servers_is_found() {
+    let user = User::new();
+    let files = AGENTS.iter().flat_map(|agent| agent.servers).map(|path| {
+        let text = match path.rsplit('.').next() {
+            Some("toml") => "[mcp_servers.demo]\ncommand = 'demo-server'\n",
+            Some("yaml") => "mcp_servers:\n  demo:\n    command: demo-server\n",
+            _ => r#"{ "mcpServers": { "demo": { "command": "demo-server", "args": ["-v"] } } }"#,
+        };
+        user.write(&example(&user, path), text)
+    });
+    let files: Vec<_> = files.collect();
+    assert_eq!(user.sneck(&["scan", "--no-start", "--json"]).lines().len(), files.len());
+    user.sneck(&["setup", "--yes"]).exits(0);
+    files.iter().for_each(|file| assert_has(user.read(file), SNECK));
+
+    fs::remove_dir_all(user.home.join(".sneck/backups")).unwrap();
+    let mut python = user.scratch.command("python3");
+    python.arg(user.home.join(".sneck/uninstall.py"));
+    run(python, "").exits(0);
+    for file in files {
+        assert_eq!(user.read(&file).contains(SNECK), file.contains("/project/"), "{file}");
+    }
+}
+
+#[test]
 fn settings_in_a_repository_of_dotfiles_are_protected_there() {
     let user = User::new();
     let real = user.write("project/claude/settings.json", "{}");
