@@ -16,7 +16,7 @@ use crate::index::SharedIndex;
 use crate::listing::Preview;
 
 /// What the command line does already, so that the page and the terminal cannot disagree.
-pub struct Commands {
+pub struct SharedCommands {
     /// Decides past actions again under a policy's text.
     pub preview: fn(&Home, &Reader, &str) -> Result<Preview>,
     /// The lines that `sneck verify` prints, or its fault.
@@ -53,7 +53,7 @@ pub struct DashboardStatus {
 pub struct App {
     pub home: Home,
     pub control: Control,
-    pub commands: Commands,
+    pub commands: SharedCommands,
     pub payload_key: Option<Arc<UnlockedKey>>,
     pub index: SharedIndex,
     pub status: Sender<DashboardStatus>,

@@ -14,7 +14,7 @@ pub mod otlp;
 mod server;
 mod watch;
 
-pub use app::Commands;
+pub use app::SharedCommands;
 pub use control::Control;
 pub use listing::Preview;
 pub use server::Dashboard;

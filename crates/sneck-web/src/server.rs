@@ -16,7 +16,7 @@ use sneck_proto::Operation;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
-use crate::app::{App, Commands};
+use crate::app::{App, SharedCommands};
 use crate::control::Control;
 use crate::{api, assets, watch};
 
@@ -38,14 +38,14 @@ const HEADERS: [(&str, &str); 6] = [
 
 pub struct Dashboard {
     app: Arc<App>,
-    access: Arc<Access>,
+    tokens: Arc<DashboardTokens>,
     address: String,
     listener: TcpListener,
     runtime: Runtime,
 }
 
 /// No cookie carries them: a browser would send it to every other port of this machine.
-struct Access {
+struct DashboardTokens {
     token: Token,
     /// Good for one redirect to the token.
     ticket: Mutex<Option<Token>>,
@@ -63,20 +63,20 @@ impl Dashboard {
         home: &Home,
         port: Option<u16>,
         payload_key: Option<Arc<UnlockedKey>>,
-        commands: Commands,
+        commands: SharedCommands,
     ) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(sneck_http::listen(port, USUAL_PORT))?;
         let control = Control::new(home)?;
         let token = Token::chosen(&control.operate(Operation::MintDashboardToken)?);
-        let access = Access {
+        let tokens = DashboardTokens {
             token: token.context("the gate gave no token")?,
             ticket: Mutex::new(Some(Token::random()?)),
         };
         let (home, (index, status, looking)) = (home.clone(), Default::default());
         Ok(Self {
             app: Arc::new(App { home, control, commands, payload_key, index, status, looking }),
-            access: Arc::new(access),
+            tokens: Arc::new(tokens),
             address: format!("http://{}/", listener.local_addr()?),
             listener,
             runtime,
@@ -84,22 +84,22 @@ impl Dashboard {
     }
 
     pub fn url(&self) -> String {
-        format!("{}?token={}", self.address, self.access.token.reveal())
+        format!("{}?token={}", self.address, self.tokens.token.reveal())
     }
 
     /// For a browser's command line, which every process of the machine can read.
     pub fn one_time_url(&self) -> String {
-        let ticket = self.access.ticket.lock();
+        let ticket = self.tokens.ticket.lock();
         format!("{}?ticket={}", self.address, ticket.as_ref().map_or("", Token::reveal))
     }
 
     /// Returns when the process is told to end.
     pub fn serve(self) -> Result<()> {
-        let Self { app, access, listener, runtime, .. } = self;
+        let Self { app, tokens, listener, runtime, .. } = self;
         watch::start(&app)?;
-        let routes = assets::routes(access.token.reveal())
+        let routes = assets::routes(tokens.token.reveal())
             .merge(api::routes(app))
-            .layer(middleware::from_fn_with_state(access, with_token))
+            .layer(middleware::from_fn_with_state(tokens, with_token))
             .layer(middleware::from_fn(sneck_http::loopback_only))
             .layer(middleware::map_response(with_headers));
         let served = runtime.block_on(async {
@@ -114,8 +114,12 @@ impl Dashboard {
     }
 }
 
-async fn with_token(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
-    let Access { token, ticket } = &*access;
+async fn with_token(
+    State(tokens): State<Arc<DashboardTokens>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let DashboardTokens { token, ticket } = &*tokens;
     let Query(offered) = Query::<Credentials>::try_from_uri(request.uri()).unwrap_or_default();
     // A page, a script and an event stream are fetched without headers of our choosing.
     let in_address = offered.token.as_deref().or(assets::token_in(request.uri().path()));

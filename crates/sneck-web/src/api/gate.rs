@@ -75,7 +75,7 @@ pub async fn pins(work: Work) -> Reply<PinList> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PinAnswer {
+pub struct PinChoice {
     server: String,
     tool: String,
     accept: bool,
@@ -83,9 +83,9 @@ pub struct PinAnswer {
     shown: Option<String>,
 }
 
-pub async fn settle(work: Work, Json(answer): Json<PinAnswer>) -> Reply<Done> {
+pub async fn settle(work: Work, Json(answer): Json<PinChoice>) -> Reply<Done> {
     work.run(move |app| {
-        let PinAnswer { server, tool, accept, shown } = answer;
+        let PinChoice { server, tool, accept, shown } = answer;
         let is_unseen = |pin: &Pin| {
             (&pin.server, &pin.tool) == (&server, &tool)
                 && pin.detail.is_some()

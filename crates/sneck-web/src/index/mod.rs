@@ -37,10 +37,10 @@ pub struct LogIndex {
     last: Option<(u64, String)>,
     rows: Vec<IndexedAction>,
     text: TextIndex,
-    agents: Names,
-    tools: Names,
-    rules: Names,
-    session_ids: Names,
+    agents: NumberedNames,
+    tools: NumberedNames,
+    rules: NumberedNames,
+    session_ids: NumberedNames,
     sessions: Vec<IndexedSession>,
     /// Each agent with each tool that it has called.
     uses: HashSet<(u32, u32)>,
@@ -90,12 +90,12 @@ impl VerdictCounts {
 
 /// Numbers each distinct name.
 #[derive(Default)]
-struct Names {
+struct NumberedNames {
     numbers: HashMap<Arc<str>, u32>,
     names: Vec<Arc<str>>,
 }
 
-impl Names {
+impl NumberedNames {
     fn number(&mut self, name: &str) -> u32 {
         self.numbers.get(name).copied().unwrap_or_else(|| {
             let (number, name) = (self.names.len() as u32, Arc::<str>::from(name));
@@ -127,6 +127,7 @@ impl SharedIndex {
         }
         let end = size.min(self.read().covered + RECORDS_A_VIEW);
         while self.0.write().take_in(log, end)? {}
+        self.0.write().text.flush()?;
         Ok(end < size)
     }
 }
@@ -157,9 +158,11 @@ impl LogIndex {
         let taken = log.first_records_in(step.clone(), |record| {
             self.unreadable += u64::from(self.add(&record).is_none());
             self.covered = record.seq + 1;
+            if self.text.is_due() {
+                self.text.flush()?;
+            }
             Ok(())
         });
-        self.text.flush()?;
         match taken {
             Ok(()) => self.covered = step.end,
             // A payload that does not decrypt must not hide the records after it.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use sneck_core::{EffectKind, ToolName, Verdict};
 use sneck_log::{Entry, Filter, LogError, Reader};
 
-use super::{IndexedAction, LogIndex, Names, SharedIndex, bit, text};
+use super::{IndexedAction, LogIndex, NumberedNames, SharedIndex, bit, text};
 
 const USUAL_LIMIT: usize = 50;
 const HIGHEST_LIMIT: usize = 500;
@@ -148,7 +148,7 @@ impl ActionQuery {
 struct Passing(Option<Vec<bool>>);
 
 impl Passing {
-    fn of(names: &Names, is_filtered: bool, passes: impl Fn(&str) -> bool) -> Self {
+    fn of(names: &NumberedNames, is_filtered: bool, passes: impl Fn(&str) -> bool) -> Self {
         Self(is_filtered.then(|| names.names.iter().map(|name| passes(name)).collect()))
     }
 

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sneck_core::{ToolName, Verdict};
 
-use super::{IndexedAction, LogIndex, Names, VerdictCounts};
+use super::{IndexedAction, LogIndex, NumberedNames, VerdictCounts};
 
 const MOST_BUCKETS: usize = 1000;
 const MOST_RANKED: usize = 8;
@@ -75,10 +75,10 @@ pub struct AgentSummary {
 }
 
 /// Counts by a name's number.
-struct Tally<'a>(&'a Names, Vec<VerdictCounts>);
+struct Tally<'a>(&'a NumberedNames, Vec<VerdictCounts>);
 
 impl<'a> Tally<'a> {
-    fn new(names: &'a Names) -> Self {
+    fn new(names: &'a NumberedNames) -> Self {
         Self(names, vec![VerdictCounts::default(); names.names.len()])
     }
 

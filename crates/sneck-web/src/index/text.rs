@@ -12,6 +12,8 @@ use sneck_log::Detail;
 const BLOCK_ACTIONS: usize = 32;
 /// A fuller block would seem to hold too many words that it does not.
 const BLOCK_BYTES: usize = 4 << 10;
+/// Text is indexed about this much at a time, which bounds both its memory and the lock's hold.
+const PENDING_BYTES: usize = 512 << 10;
 /// Further ones would rule out little more.
 const MOST_TRIGRAMS: usize = 64;
 
@@ -28,11 +30,17 @@ pub struct TextIndex {
     flushed: usize,
     /// The text of the actions after those.
     pending: Vec<String>,
+    pending_bytes: usize,
 }
 
 impl TextIndex {
     pub fn add(&mut self, text: String) {
+        self.pending_bytes += text.len();
         self.pending.push(text);
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.pending_bytes > PENDING_BYTES
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -60,6 +68,7 @@ impl TextIndex {
         }
         transaction.commit()?;
         self.starts.extend(starts);
+        self.pending_bytes = 0;
         self.flushed += std::mem::take(&mut self.pending).len();
         Ok(())
     }

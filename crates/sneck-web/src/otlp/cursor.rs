@@ -11,7 +11,7 @@ use sneck_log::{LogError, Reader};
 use crate::fingerprint::fingerprint;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Position {
+pub struct SentPosition {
     next: u64,
     /// The hash of the leaf before it, which tells a log that was restored or begun anew.
     last_leaf: String,
@@ -19,7 +19,7 @@ pub struct Position {
 
 pub struct Cursor {
     path: PathBuf,
-    position: Position,
+    position: SentPosition,
     _alone: File,
 }
 
@@ -35,8 +35,8 @@ impl Cursor {
         Ok(Self { path, position: position.unwrap_or_default(), _alone: alone })
     }
 
-    pub fn position(log: &Reader, next: u64) -> Result<Position, LogError> {
-        let mut position = Position { next, ..Position::default() };
+    pub fn position(log: &Reader, next: u64) -> Result<SentPosition, LogError> {
+        let mut position = SentPosition { next, ..SentPosition::default() };
         log.records_in(next.saturating_sub(1)..next, false, |record| {
             position.last_leaf = fingerprint(record.leaf);
             Ok::<_, LogError>(())
@@ -50,7 +50,7 @@ impl Cursor {
             tracing::warn!(
                 "this is not the log that was sent before, so it is sent from its start"
             );
-            self.position = Position::default();
+            self.position = SentPosition::default();
         }
         Ok(self.position.next)
     }
@@ -64,7 +64,7 @@ impl Cursor {
         self.save(Self::position(log, next)?)
     }
 
-    pub fn save(&mut self, position: Position) -> Result<()> {
+    pub fn save(&mut self, position: SentPosition) -> Result<()> {
         sneck_os::file::replace(&self.path, serde_json::to_vec(&position)?)?;
         self.position = position;
         Ok(())

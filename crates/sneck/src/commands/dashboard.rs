@@ -9,7 +9,7 @@ use sneck_door::Home;
 use sneck_hosts::agents;
 use sneck_hosts::doctor::Doctor;
 use sneck_log::Reader;
-use sneck_web::{Commands, Dashboard};
+use sneck_web::{Dashboard, SharedCommands};
 
 use super::passphrase::{self, Need};
 use super::{policy, say, verify};
@@ -34,7 +34,12 @@ impl Options {
 
 /// The user's real agents are no part of a throwaway home.
 pub(super) fn for_demo(home: &Home) -> Result<Dashboard> {
-    Dashboard::listen(home, None, None, Commands { doctor: |_| Ok(Vec::new()), ..commands(home)? })
+    Dashboard::listen(
+        home,
+        None,
+        None,
+        SharedCommands { doctor: |_| Ok(Vec::new()), ..commands(home)? },
+    )
 }
 
 /// Serves until the person ends it.
@@ -48,8 +53,8 @@ pub(super) fn present(dashboard: Dashboard, in_browser: bool) -> Result<ExitCode
     Ok(ExitCode::SUCCESS)
 }
 
-fn commands(home: &Home) -> Result<Commands> {
-    Ok(Commands {
+fn commands(home: &Home) -> Result<SharedCommands> {
+    Ok(SharedCommands {
         preview: policy::preview,
         verify: |home| {
             verify::Options::default().check_home(home, sneck_gate::read_key(home)?.as_ref())
