@@ -133,7 +133,7 @@ fn a_backup_of_format_1_verifies_untouched_and_is_restored_with_its_approvals() 
     release.assert_prints("approvals --json", "approvals.jsonl");
     release.assert_remembers_its_session();
     assert_eq!(release.agent_runs("hermes", "rm /srv/once/report.txt"), "");
-    assert_has(release.agent_runs("hermes", "rm /srv/pending/report.txt"), "sneck approve");
+    assert_has(release.agent_runs("hermes", "rm /srv/once/report.txt"), "sneck approve");
     release.verify(&[]);
 }
 
