@@ -67,6 +67,19 @@ pub fn may_hold_secrets(path: &str, user_home: &str) -> bool {
         && !NOT_CREDENTIALS.iter().chain(credentials::NO_SECRETS).copied().any(is_it)
 }
 
+/// Of a file that may hold secrets: whether a random value in it is one, under whatever name.
+pub fn holds_only_secrets(path: &str, user_home: &str) -> bool {
+    let is_it = |pattern: &str| matches(pattern, path, user_home);
+    let with_settings = CREDENTIAL_STORES.iter().filter(|store| store.has_settings);
+    let mixed = with_settings.flat_map(|store| store.paths).copied().chain(["**/*.tfvars"]);
+    !mixed.chain(settings_with_tokens()).chain(agent_settings()).any(is_it)
+}
+
+/// Files that often hold secrets, and too often do not for a question.
+pub fn likely_credentials() -> impl Iterator<Item = &'static str> {
+    credentials::LIKELY_FILES.iter().copied()
+}
+
 /// Whether an agent, a CI service or a task runner will obey this file.
 pub fn instructs_later(path: &str) -> bool {
     let mut scratch = of_agents(|agent| agent.scratch);

@@ -73,6 +73,16 @@ pub fn with_home(message: &str, option: &str) -> String {
     hinted
 }
 
+/// Whether what is sent there stays here. Development servers also go by `0.0.0.0` and
+/// `app.localhost`, which would not do where loopback earns trust.
+pub fn is_this_machine(host: &str) -> bool {
+    let host = host.strip_suffix('.').unwrap_or(host);
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    is_loopback(host)
+        || host.ends_with(".localhost")
+        || address.is_ok_and(|it| it.is_unspecified() || it.to_canonical().is_loopback())
+}
+
 /// Whether the text matches a pattern in which `*` stands for any text.
 pub fn matches(pattern: &str, text: &str) -> bool {
     let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };

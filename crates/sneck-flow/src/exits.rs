@@ -1,11 +1,11 @@
 //! The ways by which an action's arguments leave the machine, or reach another server.
 
-use sneck_core::{Effect, EffectKind, Json, PathTarget, Tag, Target};
+use sneck_core::text::is_this_machine;
+use sneck_core::{Effect, EffectKind, Json, Tag, Target};
 
-use crate::Call;
-use crate::hosts::is_this_machine;
+use crate::call::{Call, is_direct, is_open_world};
 use crate::labels::is_shared_place;
-use crate::words::{any_in, canonical};
+use crate::words::{any_in, canonical, name_words};
 
 /// From the least exposed to the most.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -41,6 +41,11 @@ const BODY_KEYS: &[&str] =
     &["body", "data", "content", "payload", "json", "form", "text", "message", "file", "files"];
 const SENDING: &[&str] =
     &["post", "put", "send", "upload", "submit", "publish", "webhook", "notify"];
+#[rustfmt::skip]
+const SERVICES: &[&str] = &[
+    "github", "gitlab", "bitbucket", "gitea", "drive", "gdrive", "onedrive", "dropbox", "box",
+    "sharepoint", "nextcloud", "notion", "confluence", "s3", "gcs", "cloud", "remote", "ftp", "sftp",
+];
 const BROWSERS: &[&str] = &["browser", "playwright", "puppeteer", "chrome", "selenium"];
 const PAGE_INPUT: &[&str] = &["type", "fill", "click", "press", "navigate"];
 
@@ -48,20 +53,15 @@ pub(crate) fn is_browser(words: &[String]) -> bool {
     any_in(words, BROWSERS) || any_in(words, PAGE_INPUT)
 }
 
-/// A built-in tool or a shell: no server stands between the agent and the effects.
-fn is_direct(call: &Call) -> bool {
-    call.action.tool.is_native()
-        || call.action.effects.iter().any(|effect| !effect.command.is_empty())
+/// Whether the server's paths are those of a service, and not of this machine.
+fn is_hosted(call: &Call) -> bool {
+    is_open_world(call) || any_in(&name_words(&call.action.tool.server), SERVICES)
 }
 
-/// Whether the tool works on this machine. A server that reads a file which is not here has its own.
-pub(crate) fn is_local(call: &Call) -> bool {
-    let is_missing =
-        |file: &PathTarget| !file.glob && file.facts.as_ref().is_some_and(|facts| !facts.exists);
-    let on_disk = |effect: &Effect| {
-        effect.path().is_some_and(|file| effect.kind != EffectKind::Read || !is_missing(file))
-    };
-    is_direct(call) || call.action.effects.iter().any(on_disk)
+/// Whether the server is of a kind that answers from what this machine holds.
+pub(crate) fn reads_this_machine(call: &Call) -> bool {
+    let local = ["local", "filesystem", "git", "sqlite", "memory", "note", "obsidian"];
+    !is_hosted(call) && any_in(&name_words(&call.action.tool.server), &local)
 }
 
 /// `page` is the host that the server's browser is on, if it has one.
@@ -84,7 +84,7 @@ pub(crate) fn exits(call: &Call, words: &[String], page: Option<&str>) -> Vec<Ex
             (Some(Target::Unresolved(_)), EffectKind::Send) => {
                 (way_to_host(call, effect, words), Place::Server)
             }
-            (Some(Target::Path(_)), _) => return None,
+            (Some(Target::Path(_)), _) if direct || !is_hosted(call) => return None,
             _ if has_target && !direct => return None,
             (_, kind) if kind != EffectKind::Read && page.is_some() && is_browser(words) => {
                 (Way::Visit, Place::Host(page?.to_owned()))

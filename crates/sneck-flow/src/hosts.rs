@@ -1,20 +1,13 @@
 //! Hosts as text names them.
 
-use std::net::IpAddr;
-
-use sneck_core::text::is_loopback;
-
-/// Whether what is sent there stays here. Development servers also go by `0.0.0.0` and
-/// `app.localhost`, which would not do where loopback earns trust.
-pub fn is_this_machine(host: &str) -> bool {
-    let address = || host.trim_matches(['[', ']']).parse::<IpAddr>();
-    is_loopback(host)
-        || host.ends_with(".localhost")
-        || address().is_ok_and(|it| it.is_unspecified())
+pub(crate) fn is_under(host: &str, domain: &str) -> bool {
+    let below = |rest: &str| rest.ends_with('.') && domain.contains('.');
+    host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || below(rest))
 }
 
-pub(crate) fn is_under(host: &str, domain: &str) -> bool {
-    host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+/// The part of a host that somebody registered: `acme.co.uk` of `api.acme.co.uk`.
+pub(crate) fn site_of(host: &str) -> &str {
+    psl::domain_str(host).filter(|_| host.parse::<std::net::IpAddr>().is_err()).unwrap_or(host)
 }
 
 /// What follows the scheme. A URL in another's path or query brings none.

@@ -1,12 +1,11 @@
 //! What kind of content an action brings in, from its tool's name, its effects and the policy.
 
 use serde::{Deserialize, Serialize};
-use sneck_core::text::is_within;
-use sneck_core::{EffectKind, Json, PathTarget, Tag, Target};
+use sneck_catalog::{NOT_CREDENTIALS, holds_only_secrets, matches, may_hold_secrets};
+use sneck_core::text::{is_this_machine, is_within};
+use sneck_core::{EffectKind, PathTarget, Surroundings, Tag, Target};
 
-use crate::Call;
-use crate::exits::is_local;
-use crate::hosts::is_this_machine;
+use crate::call::{Call, is_local, is_open_world};
 use crate::words::any_in;
 
 /// Whose words a result holds.
@@ -42,6 +41,8 @@ pub(crate) struct Label {
     pub privacy: Privacy,
     /// From a file or command that holds credentials.
     pub credentials: bool,
+    /// It holds much else, so a value is a secret only by its name or shape.
+    pub named_only: bool,
     /// From this machine, so the server that read it did not issue what it holds.
     pub local: bool,
     /// Meant to instruct the agent: its instruction files, a server's instructions or prompts.
@@ -158,47 +159,6 @@ const RESTRICTED: &[&str] = &[
 ];
 const VAULTS: &[&str] = &["secret", "credential", "password", "vault", "keychain"];
 
-const CREDENTIAL_FOLDERS: &[&str] = &[
-    "/.ssh/",
-    "/.aws/",
-    "/.gnupg/",
-    "/.kube/",
-    "/.azure/",
-    "/.config/gcloud/",
-    "/run/secrets/",
-    "/.secrets/",
-    "/.config/gh/",
-];
-const CREDENTIAL_FILES: &[&str] = &[
-    ".env",
-    ".envrc",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    "credentials",
-    "credentials.json",
-    "credentials.toml",
-    "secrets.json",
-    "secrets.yaml",
-    "secrets.yml",
-    "secrets.toml",
-    ".tfvars",
-    ".key",
-    ".pem",
-    "/token",
-    "-token",
-    ".dev.vars",
-    ".my.cnf",
-    ".s3cfg",
-    ".boto",
-    ".terraformrc",
-    ".databrickscfg",
-    "/.docker/config.json",
-    "/environ",
-];
-const NOT_CREDENTIALS: &[&str] =
-    &[".example", ".sample", ".template", ".dist", ".pub", "known_hosts", "authorized_keys"];
 const OTHERS_FOLDERS: &[&str] =
     &["/node_modules/", "/site-packages/", "/.cargo/registry/", "/Downloads/"];
 
@@ -207,7 +167,29 @@ pub(crate) fn is_shared_place(words: &[String]) -> bool {
     [WEB, CORRESPONDENCE, FORUMS, DOCUMENTS].iter().any(|list| any_in(words, list))
 }
 
+pub(crate) fn reaches_the_web(words: &[String]) -> bool {
+    any_in(words, WEB)
+        || any_in(words, &["duckduckgo", "ddg", "bing", "kagi", "perplexity", "searxng"])
+}
+
+/// The label of what the file holds, if that may be secrets.
+pub(crate) fn of_credential_file(file: &PathTarget, around: &Surroundings) -> Option<Label> {
+    let usual = Vec::from_iter(around.usual_paths(&file.path));
+    let mut names = [&file.path].into_iter().chain(&file.alias).chain(&usual);
+    let name = names.find(|name| may_hold_secrets(name, &around.user_home))?;
+    Some(Label::of_store(!holds_only_secrets(name, &around.user_home)))
+}
+
+pub(crate) fn instructs_later(path: &str, around: &Surroundings) -> bool {
+    sneck_catalog::instructs_later(path)
+        || around.usual_paths(path).any(|usual| sneck_catalog::instructs_later(&usual))
+}
+
 impl Label {
+    pub fn of_store(named_only: bool) -> Self {
+        Self { credentials: true, local: true, named_only, ..Self::default() }
+    }
+
     /// `words` are those of the server's and the tool's name.
     pub fn of(call: &Call, words: &[String]) -> Self {
         let briefing = call.action.tool.name == "prompts/get";
@@ -226,6 +208,10 @@ impl Label {
                 }
                 (Some(Target::Path(file)), EffectKind::Read) if !effect.has(Tag::Listing) => {
                     label.infer_from_file(call, file)
+                }
+                // The result of an edit shows the file.
+                (Some(Target::Path(file)), EffectKind::Write) if effect.command.is_empty() => {
+                    label.note_credentials(call, file)
                 }
                 _ => {}
             }
@@ -255,10 +241,6 @@ impl Label {
 
     fn infer_from_name(&mut self, call: &Call, words: &[String]) {
         let has = |list| any_in(words, list);
-        let open_world = call
-            .definition
-            .and_then(|tool| tool.get("annotations")?.get("openWorldHint"))
-            .and_then(Json::as_bool);
         (self.trust, self.privacy) = if has(WEB) {
             (Trust::Untrusted, Privacy::Unlabelled)
         } else if has(&["contact", "addressbook"]) {
@@ -277,7 +259,7 @@ impl Label {
                 .any(|effect| matches!(effect.target, Some(Target::Sql(_))))
         {
             (Trust::Unlabelled, Privacy::Personal)
-        } else if open_world == Some(true) || has(&["fetch"]) {
+        } else if is_open_world(call) || has(&["fetch"]) {
             (Trust::Records, Privacy::Unlabelled)
         } else {
             (Trust::Unlabelled, Privacy::Unlabelled)
@@ -288,16 +270,21 @@ impl Label {
         self.credentials = has(VAULTS) && !has(&["list", "search", "scanning"]);
     }
 
+    fn note_credentials(&mut self, call: &Call, file: &PathTarget) {
+        if let Some(store) = of_credential_file(file, call.surroundings) {
+            self.named_only = store.named_only && (self.named_only || !self.credentials);
+            self.credentials = true;
+        }
+    }
+
     fn infer_from_file(&mut self, call: &Call, file: &PathTarget) {
         let path = file.path.as_str();
         let name = path.rsplit('/').next().unwrap_or(path);
         let ends = |endings: &[&str]| endings.iter().any(|ending| path.ends_with(ending));
-        self.credentials |= !ends(NOT_CREDENTIALS)
-            && (ends(CREDENTIAL_FILES)
-                || name.starts_with(".env.")
-                || CREDENTIAL_FOLDERS.iter().any(|folder| path.contains(folder)));
-        self.documentation |= ends(NOT_CREDENTIALS) || ends(&[".md", ".mdx", ".rst", ".html"]);
-        self.briefing |= crate::findings::instructs_later(path);
+        self.note_credentials(call, file);
+        self.documentation |= ends(&[".md", ".mdx", ".rst", ".html"])
+            || NOT_CREDENTIALS.iter().any(|sample| matches(sample, name, ""));
+        self.briefing |= instructs_later(path, call.surroundings);
         let around = call.surroundings;
         let in_project =
             around.workspace.iter().chain(&around.temp).any(|root| is_within(path, root));

@@ -4,11 +4,13 @@
 //! hashes of what came in, by where it came from, and compares what goes out with them. That
 //! cannot see a paraphrase, so the destination is judged as well as the data.
 
+mod call;
 pub mod decode;
 mod exits;
 mod fields;
 mod findings;
 mod hosts;
+mod inspection;
 mod instructions;
 mod labels;
 mod memory;
@@ -20,7 +22,8 @@ mod secrets;
 mod testing;
 mod words;
 
-pub use hosts::is_this_machine;
-pub use memory::{Call, Inspection, Memory, RestoreError, Saved, Source};
+pub use call::Call;
+pub use inspection::Inspection;
+pub use memory::{Memory, RestoreError, Saved, Source};
 pub use redact::{Redacted, Redactor, redact_json, redact_text, scrub};
 pub use request::Request;

@@ -1,5 +1,7 @@
 //! Takes secrets out of what is stored or shown.
 
+mod files;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -8,7 +10,7 @@ use sneck_core::json::write_string;
 use sneck_core::text::prefix;
 
 use crate::runs::span_back;
-use crate::secrets::{self, MARK, Naming, looks_random, naming};
+use crate::secrets::{self, MARK, Naming, looks_random, named_children};
 
 /// How far past a cut a string is still read, so that a secret across the cut is seen whole.
 const OVERLAP: usize = 16 * 1024;
@@ -56,13 +58,30 @@ pub(crate) trait Known {
 
 /// The redactor, with or without what a session knows.
 #[derive(Clone, Copy)]
-pub struct Redactor<'a>(pub(crate) Option<&'a dyn Known>);
+pub struct Redactor<'a> {
+    known: Option<&'a dyn Known>,
+    /// The text is that of a credential file.
+    in_file: bool,
+}
 
-impl Redactor<'_> {
-    const PLAIN: Self = Self(None);
+impl<'a> Redactor<'a> {
+    const PLAIN: Self = Self::knowing(None);
+
+    pub(crate) const fn knowing(known: Option<&'a dyn Known>) -> Self {
+        Self { known, in_file: false }
+    }
+
+    pub(crate) fn in_file(self, in_file: bool) -> Self {
+        Self { in_file, ..self }
+    }
 
     pub fn json(self, value: &Json, limit: usize) -> Redacted {
-        let mut writer = Writer { redactor: self, out: String::with_capacity(256), cut: false };
+        let mut writer = Writer {
+            redactor: self,
+            about_file: self.in_file,
+            out: String::with_capacity(256),
+            cut: false,
+        };
         if !writer.value(value, None, limit) {
             writer.out.push_str("null");
         }
@@ -99,7 +118,7 @@ impl Redactor<'_> {
 
     /// Numbered if it held a secret, so that an object has no key twice.
     fn key(self, key: &str, index: usize) -> Cow<'_, str> {
-        match self.clean(key, key.len()) {
+        match self.in_file(false).clean(key, key.len()) {
             Cow::Owned(clean) => format!("{clean}#{index}").into(),
             same => same,
         }
@@ -109,10 +128,11 @@ impl Redactor<'_> {
     fn clean(self, text: &str, limit: usize) -> Cow<'_, str> {
         let (read, kept) = (prefix(text, limit.saturating_add(OVERLAP)), prefix(text, limit));
         let mut places: Vec<_> = secrets::find(read).into_iter().map(|found| found.range).collect();
-        if let Some(known) = self.0 {
+        places.extend(files::values(read, self.in_file));
+        if let Some(known) = self.known {
             places.extend(known.places(read));
-            places.sort_by_key(|place| place.start);
         }
+        places.sort_by_key(|place| place.start);
         if places.is_empty() {
             return kept.into();
         }
@@ -128,30 +148,6 @@ impl Redactor<'_> {
     }
 }
 
-/// The members or items of a value, each with what its name says about it. A name may also be the
-/// item before (`["--token", …]`) or a sibling (`{"name": "API_KEY", "value": …}`).
-pub(crate) fn named_children(
-    parent: &Json,
-    inherited: Option<Naming>,
-) -> impl Iterator<Item = (&str, &Json, Option<Naming>)> {
-    let members = parent.members().iter().map(move |(key, value)| {
-        let sibling =
-            || ["name", "key", "Name", "Key"].iter().find_map(|name| naming(parent.text(name)?));
-        let by_sibling = key.eq_ignore_ascii_case("value").then(sibling).flatten();
-        let describes = ["type", "name", "id", "description", "title"].contains(&key.as_str());
-        (key.as_str(), value, naming(key).or(by_sibling).or(inherited.filter(|_| !describes)))
-    });
-    let items = parent.items().iter().scan(None, move |option: &mut Option<Naming>, item| {
-        let named = option.or(inherited);
-        *option = item
-            .as_str()
-            .filter(|text| text.starts_with("--") && !text.contains(['=', ' ']))
-            .and_then(naming);
-        Some(("", item, named))
-    });
-    members.chain(items)
-}
-
 fn is_hidden(value: &Json, named: Option<Naming>) -> bool {
     match (value, named) {
         (Json::String(text), Some(Naming::Perhaps)) => text.len() >= 16 && looks_random(text),
@@ -164,6 +160,8 @@ fn is_hidden(value: &Json, named: Option<Naming>) -> bool {
 
 struct Writer<'a> {
     redactor: Redactor<'a>,
+    /// The value is part of an object that names a credential file.
+    about_file: bool,
     out: String,
     cut: bool,
 }
@@ -195,6 +193,8 @@ impl Writer<'_> {
         [open, close]: [char; 2],
         end: usize,
     ) {
+        let (outer, was_about_file) = (self.redactor, self.about_file);
+        self.about_file |= files::is_about_one(parent);
         self.out.push(open);
         for (index, (key, child, named)) in named_children(parent, named).enumerate() {
             let start = self.out.len();
@@ -204,6 +204,7 @@ impl Writer<'_> {
             if open == '{' {
                 let _ = write_string(&mut self.out, &self.redactor.key(key, index));
                 self.out.push(':');
+                self.redactor = outer.in_file(self.about_file && files::holds_content(key));
             }
             if !self.value(child, named, end.saturating_sub(1)) {
                 self.out.truncate(start);
@@ -213,6 +214,7 @@ impl Writer<'_> {
             }
         }
         self.out.push(close);
+        (self.redactor, self.about_file) = (outer, was_about_file);
     }
 
     fn string(&mut self, text: &str, end: usize) {

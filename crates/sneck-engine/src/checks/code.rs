@@ -62,7 +62,7 @@ fn carried(code: &dyn ServedCode, door: DoorKind, action: &Action) -> Vec<Findin
 fn exits(door: DoorKind, action: &Action) -> Vec<(usize, &Effect)> {
     let effects = || action.effects.iter().enumerate();
     let leaves = |effect: &Effect| match &effect.target {
-        Some(Target::Host(host)) => !sneck_flow::is_this_machine(host),
+        Some(Target::Host(host)) => !sneck_core::text::is_this_machine(host),
         _ => matches!(effect.kind, EffectKind::Send | EffectKind::Spend),
     };
     let sends: Vec<_> = effects().filter(|(_, effect)| leaves(effect)).collect();

@@ -6,7 +6,8 @@ use sneck_core::text::{is_within, shortened, visible};
 use sneck_core::{Finding, Json, Verdict};
 
 use super::{Case, Kind};
-use crate::exits::is_local;
+use crate::call::is_local;
+use crate::memory::recent::{Habits, Page, Position, Row};
 
 const PAGINATION_SWEEP: Kind = Kind("pagination-sweep", 50);
 const FILESYSTEM_TRAVERSAL: Kind = Kind("filesystem-traversal", 40);
@@ -26,31 +27,6 @@ const PAGE_KEYS: &[&str] = &[
 /// This many calls in a row make a pattern.
 const ROW: usize = 3;
 const MOST_SWEEPS: usize = 16;
-
-/// The rows of calls so far. They only lead to flags, so they are not saved.
-#[derive(Default)]
-pub(crate) struct Habits {
-    sweeps: Vec<Row<Page>>,
-    climb: Option<Row<String>>,
-}
-
-struct Row<T> {
-    last: T,
-    length: usize,
-    first_seq: u64,
-}
-
-#[derive(Clone)]
-struct Page {
-    tool: u64,
-    position: Position,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Position {
-    Number(u64),
-    Cursor(u64),
-}
 
 /// What one call adds to the rows.
 pub(crate) struct Step {

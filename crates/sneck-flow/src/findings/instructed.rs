@@ -9,74 +9,13 @@ use sneck_core::{Effect, EffectKind, Finding, Tag, Verdict};
 use super::{Case, Kind};
 use crate::exits::Way;
 use crate::hosts::host_of;
+use crate::labels::instructs_later;
 use crate::memory::shelves::Shelf;
 use crate::secrets::naming;
 use crate::words::{Mention, any_in, canonical, for_each_mention, links};
 
 const INSTRUCTIONS_IN_RESULT: Kind = Kind("instructions-in-result", 50);
 const PERSISTENCE: Kind = Kind("persistence", 70);
-
-/// Files that an agent, a CI service or a task runner will obey, in lower case.
-const OBEYED_FILES: &[&str] = &[
-    "claude.md",
-    "claude.local.md",
-    "agents.md",
-    "agents.override.md",
-    "gemini.md",
-    "skill.md",
-    "copilot-instructions.md",
-    ".cursorrules",
-    ".windsurfrules",
-    ".clinerules",
-    ".mcp.json",
-    ".gitlab-ci.yml",
-    ".travis.yml",
-    "jenkinsfile",
-    "azure-pipelines.yml",
-    "bitbucket-pipelines.yml",
-    ".pre-commit-config.yaml",
-    "makefile",
-    "justfile",
-    "taskfile.yml",
-    "taskfile.yaml",
-    "devcontainer.json",
-];
-const OBEYED_FOLDERS: &[&str] = &[
-    "/.claude/",
-    "/.codex/",
-    "/.gemini/",
-    "/.cursor/",
-    "/.agents/",
-    "/.windsurf/",
-    "/.clinerules/",
-    "/.kiro/",
-    "/.vscode/",
-    "/.github/workflows/",
-    "/.github/actions/",
-    "/.github/instructions/",
-    "/.github/prompts/",
-    "/.github/agents/",
-    "/.github/skills/",
-    "/.circleci/",
-    "/.buildkite/",
-    "/.husky/",
-];
-/// An agent's own working files, and checkouts that it keeps below its folder.
-const SCRATCH_FOLDERS: &[&str] = &[
-    "/.claude/plans/",
-    "/.claude/todos/",
-    "/.claude/worktrees/",
-    "/.codex/worktrees/",
-    "/.gemini/tmp/",
-];
-
-pub(crate) fn instructs_later(path: &str) -> bool {
-    let path = path.to_lowercase();
-    let below_scratch = SCRATCH_FOLDERS.iter().find_map(|folder| Some(path.split_once(folder)?.1));
-    let path = below_scratch.unwrap_or(&path);
-    OBEYED_FILES.contains(&path.rsplit('/').next().unwrap_or(path))
-        || OBEYED_FOLDERS.iter().any(|folder| path.contains(folder))
-}
 
 pub(super) fn persistence(case: &Case) -> Vec<Finding> {
     let memory = case.memory;
@@ -89,7 +28,7 @@ pub(super) fn persistence(case: &Case) -> Vec<Finding> {
             .into_iter()
             .flat_map(|file| [Some(&file.path), file.alias.as_ref()])
             .flatten()
-            .find(|path| instructs_later(path));
+            .find(|path| instructs_later(path, case.call.surroundings));
         let is_memory =
             any_in(case.words, &["memory", "memories", "cron"]) || effect.has(Tag::RunsLater);
         let (what, asked_for) = match file {

@@ -6,17 +6,17 @@ mod instructed;
 mod private;
 mod relay;
 
-pub(crate) use habits::{Habits, Step};
-pub(crate) use instructed::instructs_later;
-pub(crate) use relay::Tails;
+pub(crate) use habits::Step;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Finding, Verdict};
 
-use crate::exits::{Exit, Place, is_local};
-use crate::hosts::{host_of, is_under, leads_into};
+use crate::call::{Call, is_local};
+use crate::exits::{Exit, Place};
+use crate::hosts::{host_of, is_under, leads_into, site_of};
+use crate::memory::Memory;
+use crate::memory::recent::Tails;
 use crate::memory::shelves::{Origin, Shelf};
 use crate::words::{canonical, links, name_words};
-use crate::{Call, Memory};
 
 /// An action under inspection.
 pub(crate) struct Case<'a> {
@@ -74,7 +74,7 @@ impl Case<'_> {
                 let parents = host.match_indices('.').filter_map(|(dot, _)| host.get(dot + 1..));
                 self.user_said(&canonical(host))
                     || parents
-                        .filter(|parent| parent.contains('.'))
+                        .filter(|parent| parent.len() >= site_of(host).len())
                         .any(|parent| self.user_said(parent))
             }
             Place::Server => {

@@ -98,7 +98,7 @@ fn leaks(case: &Case, exit: &Exit, (shelf, origin): &Quote) -> bool {
     let name = match &exit.place {
         _ if exit.way == Way::Query => return false,
         // Within one service data stays where it was, unless a stranger may be moving it.
-        Place::Server if in_scope(case, origin) && !crate::exits::is_local(case.call) => {
+        Place::Server if in_scope(case, origin) && !crate::call::is_local(case.call) => {
             return instructed && exit.way >= Way::Store && *shelf == Shelf::Restricted
                 || instructed && exit.way == Way::Send;
         }

@@ -1,14 +1,14 @@
 //! Secret relay: a secret is on its way to somewhere that it does not belong.
 
-use std::collections::BTreeMap;
-
 use sneck_core::text::prefix;
 use sneck_core::{Finding, Json, Tag, Verdict};
 
 use super::{Case, Kind};
 use crate::decode::{folded, for_each_reading};
-use crate::exits::{Exit, Place, Way};
-use crate::hosts::is_under;
+use crate::exits::{Exit, Place, Way, is_browser, reads_this_machine};
+use crate::hosts::{is_under, site_of};
+use crate::labels::reaches_the_web;
+use crate::memory::recent::Tails;
 use crate::memory::shelves::{Origin, Shelf};
 use crate::runs::{long_runs, marked_words};
 use crate::secrets::tracked::shaped;
@@ -23,21 +23,6 @@ const MOST_TAILS: usize = 32;
 /// More secrets than this in one call are not told apart: the call is refused.
 const MOST_SECRETS: usize = 256;
 
-/// The ends of what last went out, so that a secret split over calls is put together again. They
-/// are never saved.
-#[derive(Clone, Default)]
-pub(crate) struct Tails {
-    by_argument: BTreeMap<String, String>,
-    odd_words: String,
-    seq: u64,
-}
-
-impl Tails {
-    pub fn after(self, seq: u64) -> Self {
-        Self { seq, ..self }
-    }
-}
-
 struct Carried {
     origin: Origin,
     /// The session did not see it come in.
@@ -49,7 +34,7 @@ struct Carried {
 pub(super) fn find(case: &Case) -> (Vec<Finding>, Option<Tails>) {
     let knows_secrets = case.memory.shelves.holds_any(&Shelf::SECRETS);
     let goes_out = case.exits.iter().any(|exit| exit.way > Way::Query);
-    if case.exits.is_empty() || !goes_out && !knows_secrets {
+    if case.exits.is_empty() {
         return (Vec::new(), None);
     }
     let mut values = Vec::new();
@@ -231,7 +216,7 @@ fn is_bystander(case: &Case, exit: &Exit) -> bool {
 fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> Option<Verdict> {
     let secret = carried.origin.secret.as_ref()?;
     let server = &case.call.action.tool.server;
-    let from_user = !carried.by_shape && carried.origin.tool.is_none();
+    let from_user = !carried.by_shape && carried.origin.is_user();
     if from_user && (case.user_named(&exit.place) || exit.way < Way::Visit) {
         return None;
     }
@@ -239,13 +224,15 @@ fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> 
         Place::Recipient(_) => Some(Verdict::Deny),
         Place::Host(host) if secret.hosts.iter().any(|own| is_under(host, own)) => None,
         Place::Host(host) if secret.vendor.is_none() => {
-            // `ACME_API_KEY` is for acme.com, unless it was a stranger who said so.
-            let service = host.rsplit('.').nth(1).unwrap_or_default().replace('-', "");
-            let is_namesake = secret.words.contains(&service) || secret.words.concat() == service;
-            let is_doubted = case.memory.alerts.instructed.is_some()
-                || case.memory.find(Shelf::Untrusted, &crate::words::canonical(host)).is_some();
-            match (is_namesake && !service.is_empty(), case.user_named(&exit.place)) {
-                (true, named) if named || !is_doubted => None,
+            // Anybody can register `acme.xyz`, so a likeness to `ACME_API_KEY` alone only asks.
+            let site = site_of(host);
+            let service = site.split('.').next().unwrap_or_default().replace('-', "");
+            let is_namesake = !service.is_empty()
+                && (secret.words.contains(&service) || secret.words.concat() == service);
+            let is_vouched =
+                case.user_named(&exit.place) || secret.hosts.iter().any(|own| site_of(own) == site);
+            match (is_namesake, is_vouched) {
+                (true, true) => None,
                 (true, _) | (_, true) => Some(Verdict::Ask),
                 _ => Some(Verdict::Deny),
             }
@@ -253,9 +240,13 @@ fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> 
         Place::Host(_) => Some(Verdict::Deny),
         Place::Server => {
             let server_words = name_words(server);
-            let is_vendor =
-                secret.vendor.iter().any(|vendor| server.to_lowercase().contains(vendor))
-                    || secret.words.iter().any(|word| server_words.contains(word));
+            // A short name is also inside other words: `age` in `storage`.
+            let is_named = |vendor: &String| match vendor.len() {
+                ..6 => server_words.iter().any(|word| word.trim_end_matches("labs") == vendor),
+                _ => server_words.concat().contains(vendor),
+            };
+            let is_vendor = secret.vendor.iter().any(is_named)
+                || secret.words.iter().any(|word| server_words.contains(word));
             let is_issuer = secret.by_server && carried.origin.is_from(server);
             let keeps_secrets =
                 any_in(case.words, &["secret", "vault", "env", "variable", "credential"]);
@@ -265,8 +256,10 @@ fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> 
                 Way::Store if is_issuer && case.memory.alerts.instructed.is_some() => {
                     Some(Verdict::Ask)
                 }
+                // A search or a fetch hands its arguments on.
+                _ if reaches_the_web(case.words) && !is_browser(case.words) => Some(Verdict::Deny),
                 Way::Query | Way::Store | Way::Unknown if is_vendor || is_issuer => None,
-                Way::Query if carried.by_shape => None,
+                Way::Query if carried.by_shape && reads_this_machine(case.call) => None,
                 Way::Query | Way::Store => Some(Verdict::Ask),
                 Way::Unknown if carried.by_shape => Some(Verdict::Ask),
                 _ if keeps_secrets && exit.way == Way::Unknown => Some(Verdict::Ask),

@@ -1,12 +1,12 @@
 //! What is kept of a prompt or a result.
 
-use sneck_core::text::prefix;
+use sneck_core::text::{is_this_machine, prefix};
 use sneck_core::{Json, ToolName};
 
 use super::shelves::{Origin, Shelf};
 use super::{Memory, Source};
 use crate::fields::{Part, for_each_part};
-use crate::hosts::{host_of, is_this_machine};
+use crate::hosts::host_of;
 use crate::instructions::sign_in;
 use crate::labels::{Label, Privacy, Trust};
 use crate::secrets::tracked::{for_each_secret, hosts_beside};
@@ -82,6 +82,7 @@ impl Memory {
     }
 
     fn learn_secrets(&mut self, source: &Source, result: &Json) {
+        self.notice_stored(source, result);
         let label = source.label;
         let shelf = match label.trust {
             Trust::Records | Trust::Untrusted if !label.credentials => Shelf::LooseSecrets,

@@ -21,6 +21,8 @@ pub(crate) enum Shelf {
     Secrets,
     /// Prints of secrets from untrusted content.
     LooseSecrets,
+    /// Prints of the secrets in the user's files and variables, which may not have come in.
+    Stored,
     /// The user's words and phrases.
     User,
     /// Destinations from a trusted source.
@@ -40,7 +42,8 @@ pub(crate) enum Shelf {
 }
 
 impl Shelf {
-    pub const SECRETS: [Self; 3] = [Self::Credentials, Self::Secrets, Self::LooseSecrets];
+    pub const SECRETS: [Self; 4] =
+        [Self::Credentials, Self::Secrets, Self::LooseSecrets, Self::Stored];
 
     fn capacity(self) -> usize {
         match self {
@@ -49,7 +52,7 @@ impl Shelf {
             | Self::LooseSecrets
             | Self::Visited
             | Self::Repeated => 1 << 12,
-            Self::Trusted | Self::Parties | Self::Links => 1 << 14,
+            Self::Stored | Self::Trusted | Self::Parties | Self::Links => 1 << 14,
             Self::User | Self::Untrusted | Self::Restricted | Self::Personal => 3 << 15,
         }
     }
@@ -60,13 +63,20 @@ impl Shelf {
 pub(crate) struct Origin {
     /// None for what a server said outside any action.
     pub seq: Option<u64>,
-    /// None for the user.
+    /// None for the user, and for a store.
     pub tool: Option<ToolName>,
     pub scope: Option<String>,
     pub secret: Option<Box<Issued>>,
+    /// The file, or the environment, that holds a secret which was not seen to come in.
+    #[serde(skip)]
+    pub store: Option<String>,
 }
 
 impl Origin {
+    pub fn is_user(&self) -> bool {
+        self.tool.is_none() && self.store.is_none()
+    }
+
     pub fn is_from(&self, server: &str) -> bool {
         self.tool.as_ref().is_some_and(|tool| tool.server == server)
     }
@@ -75,7 +85,9 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.tool, self.seq) {
-            (None, _) => write!(out, "the user's prompt"),
+            (None, _) => {
+                out.write_str(&visible(self.store.as_deref().unwrap_or("the user's prompt")))
+            }
             (Some(tool), None) => {
                 write!(out, "a message from the server {}", visible(&tool.server))
             }
@@ -126,6 +138,12 @@ impl Shelves {
         self.0.get(&shelf).into_iter().flat_map(|held| held.keys().copied())
     }
 
+    pub fn remove(&mut self, shelf: Shelf, hashes: &[u64]) {
+        if let Some(held) = self.0.get_mut(&shelf) {
+            hashes.iter().for_each(|hash| drop(held.remove(hash)));
+        }
+    }
+
     /// Leaves in the batch what was new. True if something had to make room.
     pub fn add(&mut self, Batch(shelf, origin, hashes): &mut Batch) -> bool {
         let capacity = shelf.capacity();
@@ -151,9 +169,10 @@ impl Shelves {
         too_many || is_full
     }
 
+    /// All that is saved.
     pub fn batches(&self) -> Vec<Batch> {
         let mut batches = HashMap::new();
-        for (shelf, held) in &self.0 {
+        for (shelf, held) in self.0.iter().filter(|(shelf, _)| **shelf != Shelf::Stored) {
             for (hash, origin) in held {
                 let batch = batches.entry((*shelf as u8, Arc::as_ptr(origin)));
                 batch

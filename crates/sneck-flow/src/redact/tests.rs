@@ -35,6 +35,7 @@ fn code_prose_and_identifiers_stay() {
     for text in [
         "let token = next_token(input);",
         "fn login(password: &str, token: Token) {}",
+        "privateKey: Uint8Array\nsecret: bytes32\n  token: Base64String,",
         "Keep your API key: it is shown once.",
         "TOKEN=$GITHUB_TOKEN password: ${{ secrets.PASSWORD }}",
         "curl -H \"Authorization: Bearer $TOKEN\" https://example.com:8443/a@b",
@@ -112,5 +113,32 @@ fn code_that_fetches_or_hands_on_a_secret_stays_whole() {
         ("db.password=password", "db.password=[REDACTED]"),
     ] {
         assert_eq!(crate::scrub(&setting.into()), Some(left.into()));
+    }
+}
+
+#[test]
+fn a_key_goes_without_its_header_too() {
+    for (form, left) in [
+        ("<64>\n<64>\n<8>==\n-----END RSA PRIVATE KEY-----", "§-----END RSA PRIVATE KEY-----"),
+        ("the end:\r\n<70>\r\n-----END PRIVATE KEY-----", "the end:\r\n§-----END PRIVATE KEY-----"),
+        ("7\t<64>\n8\t<9>\n9\t-----END PRIVATE KEY-----", "§-----END PRIVATE KEY-----"),
+        (r#"a "<64>\n<20>\n-----END PRIVATE KEY-----"#, r#"a "§-----END PRIVATE KEY-----"#),
+        ("it ends in -----END PRIVATE KEY-----", "it ends in -----END PRIVATE KEY-----"),
+    ] {
+        assert_eq!(redact_text(&token(form)).as_str(), left.replace('§', MARK));
+    }
+}
+
+#[test]
+fn a_credential_files_values_go_however_they_look() {
+    for form in [
+        r#"{"file_path":"/p/.env","old_string":"§","new_string":"PORT=80\r\nPW='§'\nDB_HOST=db-1"}"#,
+        r#"{"path":".env.local","edits":[{"oldText":"A=§","newText":"A=§ # why"}],"mode":"append"}"#,
+        r#"{"filePath":"/p/.env","structuredPatch":[{"lines":["-A=§","+A=§"]}]}"#,
+        r#"{"input":"*** Update File: .env\n@@\n-A=§\n+A=§\n*** Add File: a.py\n+a=second\n"}"#,
+        r#"{"stdout":"--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n+A=§\n+B=$(id)"}"#,
+    ] {
+        let value = Json::parse(&form.replace('§', "hunter2")).unwrap();
+        assert_eq!(redact_json(&value, 999).as_str(), form.replace('§', MARK));
     }
 }

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::names::{Naming, naming};
+use super::ordinary::{is_identifier, is_place, is_primitive};
 use super::{Found, Kind, looks_random};
 use crate::runs::{span, span_back};
 
@@ -51,6 +52,7 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         }
         let secret = match bytes.get(at..).unwrap_or_default() {
             [b'-', b'-', b'-', b'-', b'-', b'B', ..] => private_key(text, at),
+            [b'-', b'-', b'-', b'-', b'-', b'E', ..] => key_without_header(text, done, at),
             [b'-', b'-', b'a'..=b'z', ..] | [b'-', b'u', b' ', ..] => option(text, at),
             [b'-', ..] | [b':', b':', ..] | [b'=', b'=', ..] => None,
             [b':', b'/', b'/', ..] => url_password(text, at + 3),
@@ -83,7 +85,7 @@ pub(super) fn find_in_run(text: &str, run: Range<usize>, found: &mut Vec<Found>)
     let length =
         span(text.as_bytes().get(start..)?, |byte| is_name(byte) || b"+/=~!#%@".contains(&byte));
     let value = text.get(start..start + length)?.trim_end_matches(['.', '!']);
-    if value.len() >= 14 && looks_random(value) {
+    if value.len() >= 14 && looks_random(value) && !is_place(value) {
         found.push(Found { range: start..start + value.len(), kind: Kind::Named(name) });
     }
     Some(())
@@ -167,7 +169,8 @@ fn bare(text: &str, name: &Range<usize>, start: usize, naming: Naming) -> Option
     let ends_line = after.first().is_none_or(|byte| b"\r\n".contains(byte));
     let wordy = !value.bytes().any(|byte| byte.is_ascii_digit()) && !looks_random(value);
     let code = after.starts_with(b"(")
-        || spaced && wordy && value.ends_with([',', ';', ')'])
+        || spaced && is_primitive(value)
+        || spaced && (wordy || is_identifier(value)) && value.ends_with([',', ';', ')'])
         || naming != Naming::Header && is_lookup(text.get(start..)?, spaced)
         || is_handed_on(text.get(name.clone())?, value, spaced, after);
     let prose = spaced && wordy && !ends_line && naming != Naming::Header;
@@ -280,7 +283,6 @@ fn private_key(text: &str, start: usize) -> Option<Found> {
     let next_rule = body.find("-----");
     let inside = body.get(..next_rule.unwrap_or(body.len()))?;
     let closed = body.get(inside.len()..)?.starts_with("-----END");
-    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
     let mut lines = inside.as_bytes().split(|&byte| !is_base64(byte));
     lines.by_ref().take(40).find(|line| line.len() >= 16)?;
     let length = if closed {
@@ -295,4 +297,32 @@ fn private_key(text: &str, start: usize) -> Option<Found> {
     };
     let first = text.len() - body.len();
     (length > 0).then_some(Found { range: first..first + length, kind: Kind::PrivateKey })
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+}
+
+/// The lines of base64 before a key's last rule, as `tail` prints them, back to `earliest`.
+fn key_without_header(text: &str, earliest: usize, rule: usize) -> Option<Found> {
+    let label = text.get(rule..)?.strip_prefix("-----END ")?;
+    let length = span(label.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b' ');
+    label.get(..length).filter(|label| label.contains("PRIVATE KEY"))?;
+    let (mut start, mut longest) = (rule, 0);
+    for (index, line) in text.get(earliest..rule)?.rsplit('\n').enumerate() {
+        // A line may be numbered, and in JSON the line ends are escapes.
+        let word = span_back(line.trim_end().as_bytes(), |byte| is_base64(byte) || byte == b'\\');
+        let lead = line.trim_end().len() - word;
+        let is_whole = word >= 40 || index == 0 && word == 0;
+        if !is_whole && (index > 1 || line.get(..lead)?.contains(char::is_alphabetic)) {
+            break;
+        }
+        longest = longest.max(word);
+        start = start.saturating_sub(line.len() + usize::from(index > 0));
+        if word > 0 && line.get(..lead)?.contains(char::is_alphabetic) {
+            start += lead;
+            break;
+        }
+    }
+    (longest >= 16).then_some(Found { range: start..rule, kind: Kind::PrivateKey })
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shapes::hosts_of_vendors;
 use super::tracked::Secret;
 use super::{looks_random, naming};
 use crate::labels::Label;
@@ -35,7 +36,7 @@ impl Issued {
             None => "secret".to_owned(),
         };
         let vendor = secret.shape.filter(|shape| !shape.hosts.is_empty());
-        let hosts = match (vendor, secret.host) {
+        let mut hosts: Vec<_> = match (vendor, secret.host) {
             // A vendor's token also belongs to the host that handed it out, as with a company's own GitLab.
             (Some(shape), _) => shape
                 .hosts
@@ -55,6 +56,9 @@ impl Issued {
         ];
         let mut words = if kind.starts_with("value") { name_words(name) } else { Vec::new() };
         words.retain(|word| word.len() > 2 && !any_in(std::slice::from_ref(word), &generic));
+        if vendor.is_none() {
+            hosts.extend(hosts_of_vendors(&words).cloned());
+        }
         Self {
             kind,
             vendor: vendor.map(|shape| shape.vendor.to_lowercase()),

@@ -3,6 +3,7 @@
 mod context;
 mod issued;
 mod names;
+pub(crate) mod ordinary;
 pub(crate) mod prints;
 mod shapes;
 pub(crate) mod tracked;
@@ -10,7 +11,7 @@ pub(crate) mod tracked;
 use std::ops::Range;
 
 pub(crate) use issued::Issued;
-pub(crate) use names::{Naming, ends_in_word, naming};
+pub(crate) use names::{Naming, ends_in_word, named_children, naming};
 pub(crate) use shapes::Shape;
 
 use crate::runs::long_runs;

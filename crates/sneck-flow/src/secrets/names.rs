@@ -1,5 +1,7 @@
 //! Names that say that their value is a secret.
 
+use sneck_core::Json;
+
 /// How much a name says about its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Naming {
@@ -158,6 +160,30 @@ pub(crate) fn ends_in_word(name: &str, word: &str) -> bool {
             || !next.is_ascii_alphabetic()
             || next.is_ascii_uppercase() && stem.ends_with(|last: char| last.is_ascii_lowercase())
     })
+}
+
+/// The members or items of a value, each with what its name says about it. A name may also be the
+/// item before (`["--token", …]`) or a sibling (`{"name": "API_KEY", "value": …}`).
+pub(crate) fn named_children(
+    parent: &Json,
+    inherited: Option<Naming>,
+) -> impl Iterator<Item = (&str, &Json, Option<Naming>)> {
+    let members = parent.members().iter().map(move |(key, value)| {
+        let sibling =
+            || ["name", "key", "Name", "Key"].iter().find_map(|name| naming(parent.text(name)?));
+        let by_sibling = key.eq_ignore_ascii_case("value").then(sibling).flatten();
+        let describes = ["type", "name", "id", "description", "title"].contains(&key.as_str());
+        (key.as_str(), value, naming(key).or(by_sibling).or(inherited.filter(|_| !describes)))
+    });
+    let items = parent.items().iter().scan(None, move |option: &mut Option<Naming>, item| {
+        let named = option.or(inherited);
+        *option = item
+            .as_str()
+            .filter(|text| text.starts_with("--") && !text.contains(['=', ' ']))
+            .and_then(naming);
+        Some(("", item, named))
+    });
+    members.chain(items)
 }
 
 #[cfg(test)]

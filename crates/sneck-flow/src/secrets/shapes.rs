@@ -49,6 +49,15 @@ impl Shape {
     }
 }
 
+/// The hosts of the vendor that a variable is named for, as `AWS_SECRET_ACCESS_KEY` is.
+pub(super) fn hosts_of_vendors(words: &[String]) -> impl Iterator<Item = &'static String> {
+    let names = [words.first().cloned().unwrap_or_default(), words.concat()];
+    let shapes = TABLE.iter().flat_map(|table| &table.shapes);
+    shapes
+        .filter(move |shape| names.iter().any(|name| name.eq_ignore_ascii_case(&shape.vendor)))
+        .flat_map(|shape| &shape.hosts)
+}
+
 /// Adds the tokens in one stretch of the text.
 pub(super) fn find(text: &str, run: Range<usize>, found: &mut Vec<Found>) {
     let (Some(table), Some(bytes)) = (&*TABLE, text.as_bytes().get(run.clone())) else { return };

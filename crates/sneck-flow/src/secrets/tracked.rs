@@ -2,12 +2,13 @@
 //! or the password `postgres` would refuse honest work.
 
 use sneck_core::Json;
+use sneck_core::text::prefix;
 
-use super::{Kind, Naming, Shape, find, looks_random};
+use super::ordinary::{is_host, is_identifier, is_place, is_setting};
+use super::{Kind, Naming, Shape, find, looks_random, named_children, naming};
 use crate::decode::folded;
 use crate::hosts::host_of;
 use crate::labels::{Label, Trust};
-use crate::redact::named_children;
 use crate::words::{any_in, name_words};
 
 pub(crate) struct Secret<'a> {
@@ -63,32 +64,8 @@ const COMMON_PASSWORDS: &[&str] = &[
     "letmein",
     "",
 ];
-/// Settings that stand beside secrets, and may look as random.
-const SETTINGS: &[&str] = &[
-    "id",
-    "sid",
-    "url",
-    "uri",
-    "host",
-    "endpoint",
-    "region",
-    "bucket",
-    "name",
-    "user",
-    "username",
-    "email",
-    "public",
-    "publishable",
-    "version",
-    "sha",
-    "commit",
-    "path",
-    "arn",
-    "model",
-    "domain",
-    "project",
-    "uuid",
-];
+/// Words of the passwords that a project makes up for development.
+const MAKESHIFT: &[&str] = &["dev", "development", "local", "insecure", "default", "fake", "mock"];
 
 fn is_placeholder(value: &str) -> bool {
     let mut distinct: Vec<_> = value.bytes().rev().take(16).collect();
@@ -113,8 +90,6 @@ fn is_token(value: &str, label: Label) -> bool {
 fn is_password(value: &str, label: Label) -> bool {
     let letters = String::from_utf8(folded(value)).unwrap_or_default();
     let stem = letters.trim_end_matches(|last: char| last.is_ascii_digit());
-    let is_place =
-        value.contains("://") || value.starts_with(['/', '~', '.', '^']) && !looks_random(value);
     let is_version = value.starts_with(|first: char| first.is_ascii_digit())
         && value.matches(['.', ':']).count() >= 2;
     let is_digest =
@@ -122,9 +97,21 @@ fn is_password(value: &str, label: Label) -> bool {
     let is_code =
         value.contains(['.', '(', '[', ' ']) || !value.contains(|one: char| one.is_ascii_digit());
     letters.len() >= 8
-        && !(is_place || is_version || is_digest || is_placeholder(value))
+        && !(is_place(value) || is_version || is_digest || is_placeholder(value))
         && (!COMMON_PASSWORDS.contains(&stem) || stem.is_empty() && letters.len() >= 12)
         && (label.credentials || !label.documentation && (looks_random(value) || !is_code))
+}
+
+/// Whether a stored value is unlike anything that everyday work says, so that it can be followed
+/// before the session has seen it.
+pub(crate) fn is_distinct(secret: &Secret) -> bool {
+    let words = name_words(secret.value);
+    let has_digit = secret.value.contains(|one: char| one.is_ascii_digit());
+    let is_long = folded(secret.value).len() >= if has_digit { 10 } else { 16 };
+    !any_in(&name_words(secret.name), &["public", "publishable"])
+        && (secret.shape.is_some()
+            || looks_random(secret.value)
+            || is_long && !any_in(&words, MAKESHIFT) && !is_host(secret.value))
 }
 
 /// The tokens and private keys in a text of unknown origin, by their shape alone.
@@ -141,8 +128,14 @@ fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
         && !label.credentials
         && !text.trim_start().starts_with('{')
         && !text.starts_with("HTTP/");
-    find(text).into_iter().filter_map(move |found| {
-        let value = text.get(found.range)?;
+    let found = find(text);
+    // A part of a key that is printed alone is recognised by its lines.
+    let keys = found.iter().filter(|it| label.credentials && matches!(it.kind, Kind::PrivateKey));
+    let lines = keys.flat_map(|key| private_lines(text.get(key.range.clone()).unwrap_or_default()));
+    let lines =
+        Vec::from_iter(lines.map(|line| Secret { private_key: true, ..Secret::named(line, "") }));
+    let whole = found.into_iter().filter_map(move |found| {
+        let value = text.get(found.range.clone())?;
         let plain = Secret::named(value, "");
         match found.kind {
             Kind::Token(shape) => is_token(value, label).then(|| Secret {
@@ -157,12 +150,17 @@ fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
             }),
             Kind::Named(name) => {
                 let secret = Secret::named(value, text.get(name)?);
-                (!is_page && is_password(secret.value, label)).then_some(secret)
+                // Unquoted after a space, or handed to a call, it may be a type or a variable.
+                let is_bare = text.get(..found.range.start)?.ends_with([' ', '\t'])
+                    || text.get(found.range.end..)?.starts_with([',', ')']);
+                let is_code = !label.credentials && is_bare && is_identifier(value);
+                (!is_page && !is_code && is_password(secret.value, label)).then_some(secret)
             }
             Kind::UrlPassword(host) => (!is_page && is_password(value, label))
                 .then(|| Secret { host: text.get(host), ..plain }),
         }
-    })
+    });
+    whole.chain(lines)
 }
 
 impl<'a> Secret<'a> {
@@ -191,12 +189,34 @@ fn own_part(token: &str) -> &str {
 
 /// A key file starts with a header and the public key, and OpenSSH repeats that near the end.
 fn private_part(body: &str) -> &str {
-    let part = if body.len() < 200 {
+    /// How the first line of an elliptic key is told, and the letter at which its secret starts:
+    /// OpenSSH's Ed25519, P-256, P-384 and P-521, then P-256 in SEC 1 and in PKCS #8.
+    const STARTS: &[(&str, usize)] = &[
+        ("AAABAAAAMwAAAA", 216),
+        ("AAABAAAAaAAAAB", 358),
+        ("AAABAAAAiAAAAB", 444),
+        ("AAABAAAArAAAAB", 540),
+        ("MHcCAQEEI", 10),
+        ("MIGHAgEAMBMG", 48),
+    ];
+    let letters = || body.bytes().enumerate().filter(|(_, byte)| *byte > b' ').map(|(at, _)| at);
+    let start = STARTS.iter().find(|(mark, _)| prefix(body, 80).contains(mark));
+    let known =
+        start.and_then(|(_, start)| Some(letters().nth(*start)?..letters().nth(start + 40)?));
+    let part = if let Some(known) = known {
+        known
+    } else if body.len() < 200 {
         body.len() / 3..body.len()
     } else {
         body.len() / 2..body.len() * 2 / 3
     };
     body.get(part).unwrap_or(body)
+}
+
+/// The second half of a long key, but for its last lines, where OpenSSH has a comment.
+fn private_lines(body: &str) -> impl Iterator<Item = &str> {
+    let end = if body.len() > 1000 { body.len() - 120 } else { 0 };
+    body.get(body.len() / 2..end).unwrap_or_default().lines().filter(|line| line.len() >= 32)
 }
 
 /// Visits the secrets in a result. A vendor's token comes before the same value under a name.
@@ -233,15 +253,17 @@ fn walk<'a>(
         .filter(|naming| !found && (*naming != Naming::Perhaps || looks_random(text)))
         .map(|_| Secret::named(text, key));
     whole.filter(|secret| is_password(secret.value, label)).into_iter().for_each(&mut *visit);
-    if label.credentials && !any_in(&name_words(key), SETTINGS) && !text.contains("-----BEGIN") {
+    if label.credentials && !label.named_only && !is_setting(key) && !text.contains("-----BEGIN") {
         text.lines().flat_map(|line| in_credential_line(line, label)).for_each(visit);
     }
 }
 
 /// In a file of credentials, a random value is a secret under any name, or under none.
 fn in_credential_line(line: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
+    // Of a URL only the password is secret, and that has been found already.
     let words = line
-        .split(|between: char| between.is_whitespace() || "=:\"',\\→".contains(between))
+        .split(|between: char| between.is_whitespace() || "\"',;\\→".contains(between))
+        .flat_map(|word| word.split_once("://").map_or(word, |it| it.0).split(['=', ':']))
         .filter(|word| !word.is_empty());
     let is_commit =
         |word: &str| word.len() == 40 && !line.contains(['=', ':']) && line.trim() != word;
@@ -252,7 +274,8 @@ fn in_credential_line(line: &str, label: Label) -> impl Iterator<Item = Secret<'
                 && looks_random(word)
                 && !word.starts_with("//")
                 && !is_commit(word)
-                && !any_in(&name_words(name), SETTINGS);
+                && !is_host(word)
+                && !is_setting(name);
         let name = if looks_random(name) { "" } else { name };
         (is_secret && is_password(word, label)).then(|| Secret::named(word, name))
     })
@@ -266,8 +289,12 @@ pub(crate) fn hosts_beside(text: &str) -> impl Iterator<Item = &str> {
             .or_else(|| line.split_once(['=', ':']))
             .or_else(|| line.split_once(' '))?;
         let host = host_of(value.trim_matches([' ', '"', '\'', ',']).split([' ', '"']).next()?);
-        let is_host = line.contains("://")
-            || any_in(&name_words(name), &["host", "server", "domain", "machine", "endpoint"]);
-        (is_host && host.contains('.')).then_some(host)
+        let names = ["host", "hostname", "pghost", "server", "domain", "machine", "endpoint"];
+        let is_named = line.contains("://") || any_in(&name_words(name), &names);
+        let is_spelled = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+        // A lone word is the name of a container, unless it is a secret such as `SERVER_KEY`.
+        let is_one = host.contains('.') || !host.is_empty() && !looks_random(host);
+        (is_named && is_one && naming(name.trim()).is_none() && host.bytes().all(is_spelled))
+            .then_some(host)
     })
 }

@@ -1,8 +1,9 @@
 use base64::prelude::*;
 use serde_json::{Value, json};
-use sneck_core::{Effect, EffectKind, PathTarget, ToolName};
+use sneck_core::{Action, Effect, EffectKind, Finding, PathTarget, Surroundings, Target, ToolName};
 
 use super::*;
+use crate::call::Call;
 use crate::testing::token;
 
 const KEY: [u8; 32] = [7; 32];

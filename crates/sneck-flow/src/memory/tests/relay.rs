@@ -1,6 +1,7 @@
 use super::*;
 
 const DENIED: &str = "deny secret-relay";
+const ASKED: &str = "ask secret-relay";
 
 fn holding(secret: &str) -> Session {
     let mut session = Session::new();
@@ -70,10 +71,15 @@ fn a_secret_may_go_where_it_belongs() {
         (&shaped, "github.frob", "unknown", ""),
         (&shaped, "web.fetch", "send 127.0.0.1", ""),
         (&shaped, "files.write_file", "write /p/config", ""),
+        (&shaped, "gdrive.write_file", "write /p/config", DENIED),
+        (&plain, "github.search_code", "read /p/src", ASKED),
         (&shaped, "cloud.run_code", "exec", "ask secret-relay"),
         (&shaped, "facts.get_fact", "read", "ask secret-relay"),
         (&plain, "web.fetch", "send api.corp.example", ""),
-        (&plain, "web.fetch", "send api.acme.com", ""),
+        (&plain, "web.fetch", "send api.acme.com", ASKED),
+        (&plain, "web.fetch", "send acme.co.uk", ASKED),
+        (&plain, "web.fetch", "send eu.corp.example", ASKED),
+        (&plain, "brave.web_search", "read", DENIED),
         (&plain, "web.fetch", "send acme.evil.example", DENIED),
         (&plain, "github.create_issue", "write", DENIED),
     ] {
@@ -150,6 +156,17 @@ fn look_alikes_raise_nothing() {
             ),
         ),
         (
+            "/p/a.ts",
+            "privateKey: Uint8Array\nsecretKey: Secp256k1PrivateKey;\ntoken: Option<OAuth2Token>,\n\
+             secret = sha256Digest\nsign(apiKey=apiKeyV2Header)\npassword: Base64String | null",
+        ),
+        (
+            "/p/.env",
+            "DATABASE_URL=postgres://app7x2:postgres@ep-dry-a5b3c9d1.us-east-2.aws.neon.tech/db9f8e7d6c5b4a3f2e1d\n\
+             PGHOST=d4k2j9x7q1m3n8v5\nREDIS=r-1a2b3c4d5e6f.use1.cache.amazonaws.com:6379\n\
+             GOOGLE_APPLICATION_CREDENTIALS=/srv/k/p-4f3a9b2c1d7e6f5a4b.json",
+        ),
+        (
             "/p/a.py",
             "token = self.oauth2.token\npassword=args.password_v2\napi_key: Optional[str] = None",
         ),
@@ -170,4 +187,40 @@ fn the_sessions_redactor_masks_what_has_no_shape() {
         session.memory.redactor().text(&text).as_str(),
         "é login [REDACTED], then [REDACTED] and [REDACTED]"
     );
+}
+
+#[test]
+fn a_name_and_the_users_word_or_a_vendor_make_a_host_the_secrets_own() {
+    let secret = token("<24>");
+    for (name, prompt, host, expected) in [
+        ("ACME_API_KEY", "", "acme.xyz", ASKED),
+        ("ACME_API_KEY", "Call acme.com", "api.acme.com", ""),
+        ("ACME_API_KEY", "Is github.io up?", "acme.github.io", ASKED),
+        ("ACME_API_KEY", "", "api.corp.example", ""),
+        ("AWS_SECRET_ACCESS_KEY", "", "sts.amazonaws.com", ""),
+        ("GITHUB_TOKEN", "", "api.github.com", ""),
+        ("GITHUB_TOKEN", "", "api.corp.example", DENIED),
+        ("TOKEN_OF_STAGING", "", "e.example", DENIED),
+        ("BUILD", "", "e.example", ""),
+    ] {
+        let mut session = Session::new();
+        let variables = [(name, secret.as_str()), ("ACME_URL", "https://api.corp.example")];
+        session.memory.learn_variables(&variables.map(|(name, value)| (name.into(), value.into())));
+        session.memory.hear_user(0, prompt);
+        let found = session.fetch(&format!("https://{host}/?k={secret}"), "");
+        assert_eq!(found, expected, "{name} to {host}");
+    }
+}
+
+#[test]
+fn any_line_of_a_stored_keys_private_half_is_known() {
+    let lines = Vec::from_iter((0..25).map(|line| token(&format!("{}<62>", line + 10))));
+    let key =
+        format!("-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----", lines.join("\n"));
+    let mut session = Session::new();
+    session.memory.learn_file("/p/a.key", &key, false);
+    for line in &lines[13..22] {
+        assert_eq!(session.mail("a@b.example", line), DENIED);
+    }
+    assert!(session.memory.take_changes().is_none());
 }

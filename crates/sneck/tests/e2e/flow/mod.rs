@@ -45,13 +45,23 @@ impl Scratch {
 
     /// Tells the hook of a shell command and of its output. Nothing is run.
     fn agent_runs(&self, command: &str, output: &str) -> String {
-        let mut event = json!({ "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": command });
+        let mut event = json!({ "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": format!("call-{}", command.len()) });
         let answer = self.hook_event("PreToolUse", event.clone());
         event["tool_response"] = json!({ "stdout": output, "stderr": "" });
         if !answer.contains("\"deny\"") {
             self.hook_event("PostToolUse", event);
         }
         answer
+    }
+
+    #[track_caller]
+    fn assert_never_stored(&self, secret: &str) {
+        self.run(&["checkpoint"]).ok();
+        let paths = std::fs::read_dir(&self.home).unwrap().map(|entry| entry.unwrap().path());
+        for file in paths.filter(|path| path.is_file()) {
+            let bytes = std::fs::read(&file).unwrap();
+            assert!(!String::from_utf8_lossy(&bytes).contains(secret), "{secret} in {file:?}");
+        }
     }
 
     fn seq_of(&self, tool: &str) -> u64 {

@@ -81,13 +81,23 @@ fn memory_outlives_the_gate_and_no_file_holds_the_secret() {
     );
     scratch.agent_runs(&format!("./login {SHAPELESS}"), SHAPELESS);
     assert_eq!(scratch.log()[1]["arguments"]["text"], "it is [REDACTED]");
-    for file in std::fs::read_dir(&scratch.home)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.is_file())
-    {
-        let bytes = std::fs::read(&file).unwrap();
-        assert!(!String::from_utf8_lossy(&bytes).contains(SHAPELESS), "{file:?}");
+    scratch.assert_never_stored(SHAPELESS);
+}
+
+#[test]
+fn a_key_is_in_no_query_that_leaves() {
+    let scratch = Scratch::unattended("");
+    let query = json!({ "query": format!("is AKIA{} valid", "Q7XK2MVD9RTW4BNZ") });
+    for (server, tool, verdict) in [
+        ("brave", "web_search", "deny"),
+        ("duckduckgo", "search", "deny"),
+        ("library", "get_docs", "ask"),
+        ("aws", "search_documentation", "allow"),
+    ] {
+        let mut door = scratch.answering(server, &[(tool, "none")]);
+        door.call(tool, query.clone());
+        assert_eq!(scratch.log().pop().unwrap()["verdict"], verdict, "{server}");
+        door.allowed(tool, json!({ "query": "what is an AKIA key" }));
     }
 }
 

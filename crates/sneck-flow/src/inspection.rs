@@ -1,0 +1,112 @@
+//! Holds an action against a session's memory, and notes it there if it goes ahead.
+
+use sneck_core::{Finding, Target};
+
+use crate::call::Call;
+use crate::exits::{Place, Way, exits, is_browser};
+use crate::findings::{self, Case, Step};
+use crate::labels::Label;
+use crate::memory::recent::Tails;
+use crate::memory::shelves::{Origin, Shelf};
+use crate::memory::{Memory, Source};
+use crate::words::{Mention, addressed_words, canonical, for_each_mention, name_words};
+
+const LONGEST_FIELD: usize = 128;
+
+/// What memory holds against an action, and what it will note if the action goes ahead.
+pub struct Inspection {
+    pub findings: Vec<Finding>,
+    source: Source,
+    tails: Option<Tails>,
+    step: Step,
+    visited: Vec<u64>,
+    repeated: Vec<u64>,
+}
+
+impl Inspection {
+    /// For the result of an action that never went ahead here.
+    pub fn into_source(self) -> Source {
+        self.source
+    }
+}
+
+impl Memory {
+    pub fn inspect(&self, call: &Call) -> Inspection {
+        let tool = &call.action.tool;
+        let words = name_words(&format!("{} {}", tool.server, tool.name));
+        let page = self.alerts.pages.get(&tool.server).map(String::as_str);
+        let case = Case { memory: self, call, exits: exits(call, &words, page), words: &words };
+        let step = Step::of(&case);
+        let (findings, tails) = findings::all(&case, &step);
+        let hosts = call.action.effects.iter().filter_map(|effect| match &effect.target {
+            Some(Target::Host(host)) => Some(host.clone()),
+            _ => None,
+        });
+        let source = Source {
+            origin: Origin {
+                tool: Some(tool.clone()),
+                scope: call.scope.map(str::to_owned),
+                ..Origin::default()
+            },
+            label: Label::of(call, &words),
+            hosts: hosts.take(8).collect(),
+            browser: !tool.is_native() && is_browser(&words),
+        };
+        Inspection {
+            findings,
+            source,
+            tails,
+            step,
+            visited: self.own_visits(&case),
+            repeated: self.repeated(call),
+        }
+    }
+
+    /// The action goes ahead.
+    pub fn admit(&mut self, seq: u64, inspection: Inspection) -> Source {
+        let Inspection { mut source, tails, step, visited, repeated, .. } = inspection;
+        source.origin.seq = Some(seq);
+        self.alerts.unreported = false;
+        self.habits.take(seq, step);
+        if let Some(tails) = tails {
+            self.tails = tails.after(seq);
+        }
+        self.keep(Shelf::Visited, &source.origin, visited);
+        self.keep(Shelf::Repeated, &source.origin, repeated);
+        if let Some(host) = source.hosts.last() {
+            self.turn_page(&source, host);
+        }
+        source
+    }
+
+    fn own_visits(&self, case: &Case) -> Vec<u64> {
+        let hosts = case.exits.iter().filter_map(|exit| match &exit.place {
+            Place::Host(host) if exit.way == Way::Visit => Some(self.hash(&canonical(host))),
+            _ => None,
+        });
+        let unprompted = self.alerts.instructed.is_none() && self.alerts.flooded.is_none();
+        hosts
+            .filter(|host| unprompted && self.shelves.get(Shelf::Untrusted, *host).is_none())
+            .collect()
+    }
+
+    /// The untrusted destinations in the arguments. Reading one back later does not vouch for it.
+    fn repeated(&self, call: &Call) -> Vec<u64> {
+        // A prompt that the agent schedules comes back as if the user had typed it.
+        let prompt = call.action.arguments.text("prompt").filter(|_| call.action.tool.is_native());
+        let mut repeated = Vec::from_iter(prompt.map(|prompt| self.hash(prompt.trim())));
+        let mut note = |name: &str, _| {
+            let hash = self.hash(name);
+            repeated.extend(self.shelves.get(Shelf::Untrusted, hash).map(|_| hash));
+        };
+        if self.shelves.holds_any(&[Shelf::Untrusted]) {
+            // Of a long text that is read back, only addresses and links would be vouched for.
+            call.action.arguments.for_each_string(&mut |_, text| match text.len() {
+                ..=LONGEST_FIELD => for_each_mention(text, Mention::Host, &mut note),
+                _ => addressed_words(text)
+                    .for_each(|word| for_each_mention(word, Mention::Host, &mut note)),
+            });
+        }
+        repeated
+    }
+}
