@@ -43,6 +43,7 @@ pub(crate) struct Connection {
     writer: Mutex<UnixStream>,
     reader: Mutex<BufReader<UnixStream>>,
     project_policy: Mutex<ProjectPolicy>,
+    stores: Mutex<observe::Stores>,
     /// Results that no answer has followed. Should the gate die, the next one must learn of them.
     unconfirmed: Mutex<Vec<(DoorMessage, String)>>,
 }
@@ -59,7 +60,7 @@ impl Connection {
             &DoorMessage::Hello(hello.clone().into()),
             sneck_proto::VERSION,
         )?;
-        let welcome = match sneck_proto::read_frame::<GateMessage>(&mut reader)?.0 {
+        let mut welcome = match sneck_proto::read_frame::<GateMessage>(&mut reader)?.0 {
             GateMessage::Welcome(welcome) => welcome,
             GateMessage::Replaced => {
                 return Err(io::Error::other("an older gate is stopping").into());
@@ -71,9 +72,12 @@ impl Connection {
         for directory in welcome.project.iter().chain(&hello.surroundings.workspace) {
             project_policy.watch(directory);
         }
+        let stamps = std::mem::take(&mut welcome.stores);
+        let stores =
+            observe::Stores::new(&hello.surroundings, welcome.project.as_ref(), stamps).into();
         let (writer, reader) = (Mutex::new(writer), Mutex::new(reader));
         let (project_policy, unconfirmed) = (Mutex::new(project_policy), Mutex::default());
-        let connection = Self { welcome, writer, reader, project_policy, unconfirmed };
+        let connection = Self { welcome, writer, reader, project_policy, stores, unconfirmed };
         if !roots.is_empty() {
             connection.set_roots(roots)?;
         }
@@ -82,6 +86,7 @@ impl Connection {
 
     pub fn set_roots(&self, roots: &[String]) -> io::Result<()> {
         roots.iter().for_each(|root| self.project_policy.lock().watch(root));
+        self.stores.lock().watch(roots);
         self.send(&DoorMessage::Roots(roots.to_vec()), "")
     }
 
@@ -111,6 +116,14 @@ impl Connection {
     }
 
     pub fn send(&self, message: &DoorMessage, body: &str) -> io::Result<()> {
+        use DoorMessage::{CallOfResult, Prompt, Report, Submit, SubmitAll};
+        if matches!(message, Submit(_) | SubmitAll(_) | CallOfResult(_) | Report(_) | Prompt) {
+            // Locked meanwhile, so that no other call overtakes what it should be held against.
+            let mut stores = self.stores.lock();
+            for (store, text) in stores.changed() {
+                self.send(&DoorMessage::Store(store), &text)?;
+            }
+        }
         let mut writer = self.writer.lock();
         sneck_proto::write_frame(&mut *writer, message, body).inspect_err(|_| hang_up(&writer))
     }

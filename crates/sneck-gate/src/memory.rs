@@ -1,20 +1,28 @@
 //! A session's memory of the data that it has seen, and the redaction of what it stores.
 
-use sneck_core::Json;
+use std::collections::BTreeMap;
+
+use sneck_core::{Action, Json, Surroundings};
 use sneck_flow::{Inspection, Memory, Redacted, Saved, Source};
 use sneck_log::Detail;
+use sneck_proto::{Store, StoreKind};
 
 use crate::store::BODY_LIMIT;
 
+const MOST_STORES: usize = 512;
+const MOST_ENVIRONMENTS: usize = 8;
+
 pub struct SessionMemory {
     memory: Memory,
+    /// What doors have told of, with the stamps. It is not saved, so a new gate is told again.
+    pub stores: BTreeMap<String, u64>,
 }
 
 impl SessionMemory {
     pub fn restore(key: [u8; 32], chunks: &[Vec<u8>]) -> anyhow::Result<Self> {
         let memory =
             if chunks.is_empty() { Memory::new(key) } else { Memory::restore(key, chunks)? };
-        Ok(Self { memory })
+        Ok(Self { memory, stores: BTreeMap::new() })
     }
 
     pub fn hear_user(&mut self, seq: u64, text: &str) {
@@ -32,7 +40,31 @@ impl SessionMemory {
     /// Takes in a result, and gives it as it may be stored.
     pub fn observe(&mut self, source: &Source, result: &Json) -> Redacted {
         self.memory.observe(source, result);
-        self.redact_json(result)
+        self.memory.redactor_for(source).json(result, BODY_LIMIT)
+    }
+
+    pub fn learn_store(&mut self, Store { name, stamp, kind }: Store, text: &str) {
+        match kind {
+            StoreKind::Credentials => self.memory.learn_file(&name, text, false),
+            StoreKind::Settings => self.memory.learn_file(&name, text, true),
+            StoreKind::Variables => {
+                self.memory
+                    .learn_variables(&serde_json::from_str::<Vec<_>>(text).unwrap_or_default());
+                // A host may give every hook another environment. Their names sort first.
+                if self.stores.keys().nth(MOST_ENVIRONMENTS).is_some_and(|it| it.starts_with('$')) {
+                    self.stores.pop_first();
+                }
+            }
+            StoreKind::Folder => {}
+        }
+        if self.stores.len() < MOST_STORES && name.len() <= 4096 || self.stores.contains_key(&name)
+        {
+            self.stores.insert(name, stamp);
+        }
+    }
+
+    pub fn learn_written(&mut self, action: &Action, around: &Surroundings) {
+        self.memory.learn_written(action, around);
     }
 
     pub fn overhear(&mut self, server: &str, message: &Json) {

@@ -1,10 +1,22 @@
 use std::time::Duration;
 
 pub use sneck_core::text::is_loopback;
+use sneck_core::text::is_this_machine;
 
-/// Trusts the system's certificates, honours its proxy settings, and follows no redirect: one
-/// would carry a key or a payment to a host that was never judged.
-pub fn client() -> reqwest::ClientBuilder {
+/// For requests to this URL's host. It honours the system's proxy settings unless the host is this
+/// machine: a proxy would take a plain request, and its token, elsewhere.
+pub fn client(url: &reqwest::Url) -> reqwest::ClientBuilder {
+    if url.host_str().is_some_and(is_this_machine) { direct_client() } else { builder() }
+}
+
+/// Takes no proxy, whatever the host.
+pub fn direct_client() -> reqwest::ClientBuilder {
+    builder().no_proxy()
+}
+
+/// Trusts the system's certificates and follows no redirect: one would carry a key or a payment to
+/// a host that was never judged.
+fn builder() -> reqwest::ClientBuilder {
     #[expect(
         deprecated,
         reason = "the other provider is far larger, in a binary that starts on every hook"

@@ -4,5 +4,5 @@ mod client;
 mod listener;
 pub mod sse;
 
-pub use client::{client, is_confidential, is_loopback};
+pub use client::{client, direct_client, is_confidential, is_loopback};
 pub use listener::{Token, listen, loopback_only};

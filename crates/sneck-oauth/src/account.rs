@@ -10,7 +10,6 @@ use sha2::{Digest, Sha256};
 use sneck_os::file;
 
 use crate::grant::Grant;
-use crate::web::Web;
 
 #[derive(Clone)]
 pub struct Account {
@@ -51,7 +50,7 @@ impl Account {
             if grant.refresh_token.is_none() {
                 return Ok(None);
             }
-            let is_renewed = grant.refresh(&Web::new()?)?;
+            let is_renewed = grant.refresh()?;
             if !is_renewed {
                 grant.refresh_token = None;
             }
@@ -69,7 +68,7 @@ impl Account {
         let _turn = self.lock("lock")?;
         let grant = self.grant();
         fs::remove_file(&self.file)?;
-        Ok(grant.map(|grant| grant.revoke(&Web::new()?)))
+        Ok(grant.map(|grant| grant.revoke()))
     }
 
     /// A damaged file counts as none: the way out of both is to sign in.

@@ -28,14 +28,14 @@ pub struct Authority {
     code_challenge_methods_supported: Option<Vec<String>>,
 }
 
-pub fn discover(web: &Web, server: &Url, challenge: &Challenge) -> Result<(Resource, Authority)> {
+pub fn discover(server: &Url, challenge: &Challenge) -> Result<(Resource, Authority)> {
     let name = "oauth-protected-resource";
     let places = match &challenge.resource_metadata {
         Some(named) => vec![trusted(named, server)?],
         None => vec![well_known(server, "", name, path(server)), well_known(server, "", name, "")],
     };
     // Servers of revision 2025-03-26 have no such document, and are their own authority.
-    let resource = web.first_document(&places)?.unwrap_or_else(|| Resource {
+    let resource = Web::first_document(&places)?.unwrap_or_else(|| Resource {
         resource: server.as_str().trim_end_matches('/').to_owned(),
         authorization_servers: Vec::new(),
         scopes_supported: None,
@@ -55,7 +55,7 @@ pub fn discover(web: &Web, server: &Url, challenge: &Challenge) -> Result<(Resou
         well_known(&issuer, path(&issuer), "openid-configuration", ""),
     ];
     places.dedup();
-    let authority: Authority = web.first_document(&places)?.with_context(|| {
+    let authority: Authority = Web::first_document(&places)?.with_context(|| {
         format!("{named} offers no OAuth sign-in; if the server wants a key, give `sneck serve` a --header")
     })?;
     ensure!(

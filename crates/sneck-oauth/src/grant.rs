@@ -66,7 +66,6 @@ impl Grant {
 
     pub fn redeem(
         &mut self,
-        web: &Web,
         code: String,
         verifier: PkceCodeVerifier,
         redirect: RedirectUrl,
@@ -74,19 +73,19 @@ impl Grant {
         let client = self.client()?.set_redirect_uri(redirect);
         let request =
             client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(verifier);
-        let tokens = request.add_extra_param("resource", &self.resource).request(web);
+        let tokens = request.add_extra_param("resource", &self.resource).request(&Web);
         self.take(&tokens.map_err(explain)?);
         Ok(())
     }
 
     /// False if the authorization server has ended the grant.
-    pub fn refresh(&mut self, web: &Web) -> Result<bool> {
+    pub fn refresh(&mut self) -> Result<bool> {
         let Some(token) = self.refresh_token.clone().map(RefreshToken::new) else {
             return Ok(false);
         };
         let client = self.client()?;
         let request = client.exchange_refresh_token(&token);
-        match request.add_extra_param("resource", &self.resource).request(web) {
+        match request.add_extra_param("resource", &self.resource).request(&Web) {
             Ok(tokens) => self.take(&tokens),
             Err(RequestTokenError::ServerResponse(refusal))
                 if ["invalid_grant", "invalid_client", "unauthorized_client"]
@@ -109,18 +108,19 @@ impl Grant {
     }
 
     /// RFC 7009. The library's own request refuses an authorization server on loopback.
-    pub fn revoke(&self, web: &Web) -> Result<()> {
+    pub fn revoke(&self) -> Result<()> {
         let Some(endpoint) = &self.revocation_endpoint else { return Ok(()) };
         let Registration { client_id, client_secret, .. } = &self.registration;
         for token in self.refresh_token.iter().chain([&self.access_token]) {
-            let (mut request, mut form) = (web.0.post(endpoint), vec![("token", token)]);
+            let (mut request, mut form) =
+                (Web::request(reqwest::Method::POST, endpoint.as_str())?, vec![("token", token)]);
             if self.uses_basic() {
                 request = request.basic_auth(client_id, client_secret.as_ref());
             } else {
                 form.push(("client_id", client_id));
                 form.extend(client_secret.iter().map(|secret| ("client_secret", secret)));
             }
-            let status = web.fetch(request.form(&form))?.status();
+            let status = Web::fetch(request.form(&form))?.status();
             ensure!(status.is_success(), "the authorization server answered {status}");
         }
         Ok(())

@@ -40,8 +40,7 @@ impl Account {
             return Ok(());
         }
 
-        let web = Web::new()?;
-        let (resource, authority) = discover(&web, &self.server, challenge)?;
+        let (resource, authority) = discover(&self.server, challenge)?;
         let mut scopes = needed_scopes(challenge, &resource, &authority);
         scopes.extend(held.into_iter().flat_map(|held| held.scopes).chain(wish.scopes.clone()));
         scopes.sort();
@@ -53,7 +52,7 @@ impl Account {
             resource: resource.resource,
             token_endpoint: authority.token_endpoint.clone(),
             revocation_endpoint: authority.revocation_endpoint.clone(),
-            registration: register(&web, &authority, wish, &callback.url, &scopes)?,
+            registration: register(&authority, wish, &callback.url, &scopes)?,
             scopes,
             ..Grant::default()
         };
@@ -69,7 +68,7 @@ impl Account {
             .url();
         show(page.as_str())?;
         let code = code_from(callback.wait(state.secret())?, &authority)?;
-        grant.redeem(&web, code, verifier, redirect)?;
+        grant.redeem(code, verifier, redirect)?;
         let _turn = self.lock("lock")?;
         self.save(&grant)
     }
@@ -88,7 +87,6 @@ fn needed_scopes(challenge: &Challenge, resource: &Resource, authority: &Authori
 }
 
 fn register(
-    web: &Web,
     authority: &Authority,
     wish: &SignIn,
     redirect: &str,
@@ -119,7 +117,8 @@ fn register(
     if let Some(members) = metadata.as_object_mut().filter(|_| !scopes.is_empty()) {
         members.insert("scope".into(), Value::from(scopes.join(" ")));
     }
-    let answer = web.fetch(web.0.post(endpoint).json(&metadata))?;
+    let answer =
+        Web::fetch(Web::request(reqwest::Method::POST, endpoint.as_str())?.json(&metadata))?;
     let status = answer.status();
     ensure!(
         status.is_success(),

@@ -5,20 +5,23 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use oauth2::{HttpRequest, HttpResponse, SyncHttpClient};
-use reqwest::blocking::{Client, ClientBuilder, RequestBuilder};
-use reqwest::{Url, header};
+use reqwest::blocking::{ClientBuilder, RequestBuilder};
+use reqwest::{Method, Url, header};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: u64 = 1 << 20;
 
-pub struct Web(pub Client);
+/// A sign-in talks to several hosts, of which only some may be behind a proxy.
+pub struct Web;
 
 impl Web {
-    pub fn new() -> Result<Self> {
-        Ok(Self(ClientBuilder::from(sneck_http::client()).timeout(PATIENCE).build()?))
+    pub fn request(method: Method, url: &str) -> io::Result<RequestBuilder> {
+        let url = Url::parse(url).map_err(io::Error::other)?;
+        let client = ClientBuilder::from(sneck_http::client(&url)).timeout(PATIENCE).build();
+        Ok(client.map_err(io::Error::other)?.request(method, url))
     }
 
-    pub fn fetch(&self, request: RequestBuilder) -> io::Result<HttpResponse> {
+    pub fn fetch(request: RequestBuilder) -> io::Result<HttpResponse> {
         // A timeout on the request, unlike the client's, covers the whole body.
         let response = request.timeout(PATIENCE).send().map_err(io::Error::other)?;
         let mut answer = HttpResponse::default();
@@ -32,13 +35,11 @@ impl Web {
     }
 
     /// The first of these documents that exists.
-    pub fn first_document<T: serde::de::DeserializeOwned>(
-        &self,
-        urls: &[Url],
-    ) -> Result<Option<T>> {
+    pub fn first_document<T: serde::de::DeserializeOwned>(urls: &[Url]) -> Result<Option<T>> {
         for url in urls {
-            let request = self.0.get(url.clone()).header(header::ACCEPT, "application/json");
-            let answer = self.fetch(request)?;
+            let request = Self::request(Method::GET, url.as_str())?
+                .header(header::ACCEPT, "application/json");
+            let answer = Self::fetch(request)?;
             ensure!(!answer.status().is_server_error(), "{url} answered {}", answer.status());
             if answer.status().is_success() && is_json(&answer) {
                 return serde_json::from_slice(answer.body())
@@ -54,8 +55,8 @@ impl SyncHttpClient for Web {
 
     fn call(&self, request: HttpRequest) -> io::Result<HttpResponse> {
         let (head, body) = request.into_parts();
-        self.fetch(
-            self.0.request(head.method, head.uri.to_string()).headers(head.headers).body(body),
+        Self::fetch(
+            Self::request(head.method, &head.uri.to_string())?.headers(head.headers).body(body),
         )
     }
 }

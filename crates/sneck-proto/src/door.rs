@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use sneck_core::{
@@ -41,6 +43,8 @@ pub enum DoorMessage {
     Roots(Vec<String>),
     /// The project's `.sneck.yaml` files, whenever they change. No answer.
     ProjectPolicy(Vec<ProjectFile>),
+    /// The body is its text, of which only fingerprints are kept. No answer.
+    Store(Store),
     /// Waits until a person answers. `Answered`.
     Await { approval: String, timeout_ms: u64 },
     /// What the person said inside the client, about a call that this door holds. `Done`.
@@ -79,6 +83,7 @@ impl DoorMessage {
                 | ToolsChanged
                 | Roots(_)
                 | ProjectPolicy(_)
+                | Store(_)
         )
     }
 }
@@ -168,6 +173,28 @@ pub struct Welcome {
     pub redact_results: bool,
     /// Whether the gate takes an `Answer` from this door.
     pub takes_answers: bool,
+    /// The stamp of each [`Store`] that the session has been told of, by its name.
+    pub stores: BTreeMap<String, u64>,
+}
+
+/// A place that holds the user's secrets, as it was when a door looked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Store {
+    pub name: String,
+    pub stamp: u64,
+    pub kind: StoreKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StoreKind {
+    /// A file in which any random value is a secret.
+    Credentials,
+    /// A file with a few secrets among its settings.
+    Settings,
+    /// The door's environment, as a JSON list of pairs.
+    Variables,
+    /// It has been searched for such files, and has no text.
+    Folder,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

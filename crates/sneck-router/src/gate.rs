@@ -17,14 +17,13 @@ use tokio::task::{block_in_place, spawn_blocking};
 use crate::api::{Api, Usage};
 use crate::cost;
 use crate::failure::RouterError;
+use crate::upstream::UpstreamClient;
 use crate::upstream::prices::ListedPrice;
-use crate::upstream::{Clients, UpstreamClient};
 
 /// The link blocks, for microseconds as a rule. Doing that in place spares each call two
 /// hand-overs between threads.
 pub struct GateLinks {
     pub link: Arc<Link>,
-    clients: Clients,
     known: Mutex<(String, Option<Arc<RouterSettings>>)>,
 }
 
@@ -58,8 +57,8 @@ impl RouterSettings {
 }
 
 impl GateLinks {
-    pub fn new(link: Link) -> anyhow::Result<Self> {
-        Ok(Self { link: Arc::new(link), clients: Clients::new()?, known: Mutex::default() })
+    pub fn new(link: Link) -> Self {
+        Self { link: Arc::new(link), known: Mutex::default() }
     }
 
     /// Asked for each call, so that a saved policy holds from the next one on.
@@ -73,8 +72,7 @@ impl GateLinks {
         if stamp != *known_stamp {
             *known_stamp = stamp;
             *settings = routing.map(|routing| {
-                let open =
-                    |it| UpstreamClient::new(it, &self.clients).map_err(|why| format!("{why:#}"));
+                let open = |it| UpstreamClient::new(it).map_err(|why| format!("{why:#}"));
                 let upstreams = routing.upstreams.iter().map(open).collect();
                 Arc::new(RouterSettings { routing: *routing, upstreams })
             });

@@ -30,7 +30,7 @@ impl Provider {
     pub fn ask_through(&self, port: u16, token: &str, request: &Value) -> Result<()> {
         let url = format!("http://127.0.0.1:{port}/v1/chat/completions");
         let request =
-            sneck_http::client().no_proxy().build()?.post(url).bearer_auth(token).json(request);
+            sneck_http::direct_client().build()?.post(url).bearer_auth(token).json(request);
         self.runtime.block_on(async { request.send().await?.bytes().await })?;
         Ok(())
     }

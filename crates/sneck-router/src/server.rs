@@ -52,7 +52,7 @@ impl Router {
     ) -> Result<Self> {
         let identity =
             Identity { agent, door: DoorKind::Router, conversation: None, server: None, cwd };
-        let gate = GateLinks::new(Link::open(home, identity)?)?;
+        let gate = GateLinks::new(Link::open(home, identity)?);
         let settings = gate.settings().map_err(|failure| {
             anyhow!("{}", failure.message.strip_prefix("sneck: ").unwrap_or(&failure.message))
         })?;

@@ -7,6 +7,7 @@ mod held;
 pub mod moved;
 mod recoverable;
 mod remotes;
+mod stores;
 mod surroundings;
 mod walk;
 mod wildcard;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 use sneck_core::{PathFacts, PathQuery, ResolvedPath};
+pub(crate) use stores::Stores;
 pub use surroundings::{surroundings, workspace_directory};
 
 use self::walk::{Found, Place};

@@ -110,6 +110,7 @@ impl<'a> Door<'a> {
         let mut facts = GateFacts { gate, channel: &mut self.channel, locks: Locks::default() };
         let mut evaluation = evaluate(&call, parsed, &in_force, &mut locked, &mut facts)?;
         let mut state = locked.state.context("the session was not recalled")?;
+        state.memory.learn_written(&evaluation.action, &surroundings);
         if let Some(links) = evaluation.links.take() {
             state.note_links(loaded.policy.hash(), links);
         }

@@ -125,6 +125,7 @@ impl Door<'_> {
             project: session
                 .as_ref()
                 .and_then(|session| session.state.lock().kept().project.clone()),
+            stores: session.iter().flat_map(|it| it.state.lock().memory.stores.clone()).collect(),
             session: session.map(|session| session.id.clone()).unwrap_or_default(),
             record_all_messages: settings.log.all_messages,
             redact_results: settings.flow.redact_results,
@@ -189,6 +190,7 @@ impl Door<'_> {
             DoorMessage::Note { method, from_server, fault } => {
                 self.take_note(&method, from_server, fault, &body)?;
             }
+            DoorMessage::Store(it) => self.session()?.state.lock().memory.learn_store(it, &body),
             DoorMessage::NoTools => self.tools.cannot_be_listed(),
             DoorMessage::ToolsChanged => self.tools.forget(),
             DoorMessage::Roots(roots) => self.roots = roots,

@@ -44,7 +44,7 @@ pub enum Progress {
 
 /// For the gate's own calls, which take no proxy from the environment.
 pub fn client(certificate: Option<&str>) -> Result<Client> {
-    let mut builder = sneck_http::client().no_proxy();
+    let mut builder = sneck_http::direct_client();
     if let Some(pem) = certificate {
         let certificate =
             CertificateDer::from_pem_slice(pem.trim_start_matches('\u{feff}').as_bytes())

@@ -27,7 +27,7 @@ pub struct Endpoint {
 }
 
 /// Follows only a move within the origin that keeps the request as it is, such as to `/mcp/`.
-fn client() -> reqwest::Result<Client> {
+fn client(url: &Url) -> reqwest::Result<Client> {
     let policy = redirect::Policy::custom(|attempt| {
         let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
         let is_move = matches!(attempt.status().as_u16(), 307 | 308);
@@ -37,13 +37,14 @@ fn client() -> reqwest::Result<Client> {
             attempt.stop()
         }
     });
-    sneck_http::client().redirect(policy).referer(false).build()
+    sneck_http::client(url).redirect(policy).referer(false).build()
 }
 
 /// What the server asks of a client that has no token; `None` if it lets one in.
 pub fn challenge(target: &Target) -> Result<Option<Challenge>> {
     let ask = async {
-        let (http, url) = (client()?, &target.address.0);
+        let url = &target.address.0;
+        let http = client(url)?;
         let ping = r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#;
         let post =
             http.post(url.clone()).header(header::CONTENT_TYPE, "application/json").body(ping);
@@ -68,10 +69,10 @@ impl Endpoint {
             target.headers.contains_key(header::AUTHORIZATION) || !url.username().is_empty();
         Ok(Arc::new(Self {
             account: (!has_own).then(|| Account::new(home.path(), url)),
+            http: client(url)?,
             target,
             mirrors: Mirrors::default(),
             home_option: home.option(),
-            http: client()?,
             renewing: Arc::default(),
         }))
     }

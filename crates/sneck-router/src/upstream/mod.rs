@@ -30,19 +30,6 @@ const RETURNED: [&str; 8] = [
     "anthropic-ratelimit-",
 ];
 
-pub struct Clients {
-    remote: Client,
-    /// A proxy cannot reach this machine's loopback.
-    local: Client,
-}
-
-impl Clients {
-    pub fn new() -> Result<Self> {
-        let local = sneck_http::client().no_proxy().build()?;
-        Ok(Self { remote: sneck_http::client().build()?, local })
-    }
-}
-
 pub struct UpstreamClient {
     pub name: String,
     pub host: String,
@@ -65,10 +52,9 @@ pub fn address(upstream: &sneck_core::routing::Upstream) -> Result<(Url, String)
 }
 
 impl UpstreamClient {
-    pub fn new(written: &sneck_core::routing::Upstream, clients: &Clients) -> Result<Self> {
+    pub fn new(written: &sneck_core::routing::Upstream) -> Result<Self> {
         let (name, key_env) = (written.name.clone(), written.key_env.clone());
         let (url, host) = address(written)?;
-        let client = if sneck_http::is_loopback(&host) { &clients.local } else { &clients.remote };
         let mut key = ApiKey::default();
         if let Some(variable) = &key_env {
             key.0 = std::env::var(variable).unwrap_or_default().trim().to_owned();
@@ -79,7 +65,7 @@ impl UpstreamClient {
                  start `sneck router` again"
             );
         }
-        let (prices, client) = (PriceList::default(), client.clone());
+        let (prices, client) = (PriceList::default(), sneck_http::client(&url).build()?);
         Ok(Self { name, host, key_env, key, prices, url, client })
     }
 

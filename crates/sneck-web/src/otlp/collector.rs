@@ -37,11 +37,8 @@ impl Collector {
         url.set_path(&format!("{base}{LOGS_PATH}"));
         let headers =
             headers.iter().filter(|text| !text.trim().is_empty()).map(|text| header(text));
-        let mut client =
-            sneck_http::client().default_headers(headers.collect::<Result<HeaderMap>>()?);
-        if url.host_str().is_some_and(sneck_http::is_loopback) {
-            client = client.no_proxy();
-        }
+        let client =
+            sneck_http::client(&url).default_headers(headers.collect::<Result<HeaderMap>>()?);
         let client = reqwest::blocking::ClientBuilder::from(client).timeout(PATIENCE).build()?;
         Ok(Self { url, client })
     }

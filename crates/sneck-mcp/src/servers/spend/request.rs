@@ -74,15 +74,11 @@ impl PaidRequest {
         let method = method.to_ascii_uppercase().parse().map_err(|_| "`method` is malformed")?;
 
         let origin = url.origin();
-        let mut builder = sneck_http::client().redirect(redirect::Policy::custom(move |attempt| {
+        let builder = sneck_http::client(&url).redirect(redirect::Policy::custom(move |attempt| {
             let stays =
                 attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
             if stays { attempt.follow() } else { attempt.stop() }
         }));
-        if url.host_str().is_some_and(sneck_http::is_loopback) {
-            // A proxy would take a plain request off this machine.
-            builder = builder.no_proxy();
-        }
         let client = ClientBuilder::from(builder).build().map_err(|error| error.to_string())?;
         Ok(Self { client, method, url, headers, body })
     }

@@ -3,6 +3,7 @@
 mod intents;
 mod provenance;
 mod secrets;
+mod stores;
 
 use serde_json::{Value, json};
 

@@ -10,17 +10,16 @@ use serde_json::{Value, json};
 
 use super::upstream::counts;
 use super::{Listening, greeting, http};
-use crate::support::{Scratch, assert_has};
+use crate::support::{Scratch, Site, assert_has};
 
 /// Runs `sneck login`, with the test as the person's browser.
 pub fn sign_in(scratch: &Scratch, url: &str) {
-    let mut login =
-        scratch.sneck(&["login", url, "--no-open"]).stdout(Stdio::piped()).spawn().unwrap();
-    let browser = ClientBuilder::from(sneck_http::client())
-        .no_proxy()
-        .redirect(Policy::none())
-        .build()
-        .unwrap();
+    let proxy = Site::new();
+    let mut login = scratch.sneck(&["login", url, "--no-open"]);
+    login.env("HTTP_PROXY", format!("http://{}", proxy.address));
+    let mut login = login.stdout(Stdio::piped()).spawn().unwrap();
+    let browser =
+        ClientBuilder::from(sneck_http::direct_client()).redirect(Policy::none()).build().unwrap();
     for page in BufReader::new(login.stdout.take().unwrap()).lines().map(Result::unwrap) {
         if page.starts_with("http") {
             let back = browser.get(page).send().unwrap().headers()["location"]
@@ -32,6 +31,7 @@ pub fn sign_in(scratch: &Scratch, url: &str) {
         }
     }
     assert!(login.wait().unwrap().success());
+    assert_eq!(proxy.heads(), [""; 0]);
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn node() -> String {
 }
 
 pub fn http() -> Client {
-    ClientBuilder::from(sneck_http::client()).no_proxy().timeout(PATIENCE).build().unwrap()
+    ClientBuilder::from(sneck_http::direct_client()).timeout(PATIENCE).build().unwrap()
 }
 
 fn post(url: &str, message: &Value) -> RequestBuilder {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::mock::Mock;
 use super::{Listening, greeting, http};
 use crate::support::{
-    Door, PATIENCE, Scratch, assert_has, eventually, modern_meta, text_of, text_result,
+    Door, PATIENCE, Scratch, Site, assert_has, eventually, modern_meta, text_of, text_result,
 };
 
 const KEY: &str = "an-unshaped-key";
@@ -15,6 +15,15 @@ const KEY: &str = "an-unshaped-key";
 pub fn counts(sdk: &Listening, after: &str) -> Value {
     http().get(format!("{}/{after}", sdk.url)).send().unwrap();
     http().get(format!("{}/counts", sdk.url)).send().unwrap().json().unwrap()
+}
+
+#[test]
+fn a_loopback_servers_token_goes_through_no_proxy() {
+    let (scratch, proxy, mock) = (Scratch::new(), Site::new(), Mock::start(|_, reply| Some(reply)));
+    let mut serve = scratch.sneck(&["serve", "--bearer-env", "HELD", "--url", &mock.url]);
+    serve.env("HELD", KEY).env("HTTP_PROXY", format!("http://{}", proxy.address));
+    assert_eq!(text_of(&Door::start(serve).greeted().allowed("get_note", json!({}))), "done");
+    assert_eq!(proxy.heads(), [""; 0]);
 }
 
 #[test]

@@ -49,7 +49,7 @@ impl Rig {
         let mut router = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(router.stdout.take().unwrap()).lines().map(Result::unwrap);
         let url = lines.nth(1).unwrap().strip_prefix("ANTHROPIC_BASE_URL=").unwrap().to_owned();
-        let client = ClientBuilder::from(sneck_http::client()).no_proxy().timeout(PATIENCE);
+        let client = ClientBuilder::from(sneck_http::direct_client()).timeout(PATIENCE);
         Self { router, url, client: client.build().unwrap(), upstream, scratch }
     }
 

@@ -57,7 +57,7 @@ impl Dashboard {
     }
 
     pub fn post(&self, path: &str, body: &Value) -> Value {
-        let client = reqwest::blocking::ClientBuilder::from(sneck_http::client()).no_proxy();
+        let client = reqwest::blocking::ClientBuilder::from(sneck_http::direct_client());
         let request = client.build().unwrap().post(format!("http://{}/api/{path}", self.address));
         request.bearer_auth(&self.token).json(body).send().unwrap().json().unwrap()
     }
