@@ -110,12 +110,11 @@ fn nothing_is_sent_to_another_origin() {
 
 #[test]
 fn the_systems_proxy_is_used() {
-    let (scratch, server, proxy) = (Scratch::new(), Mock::ordinary(), Mock::ordinary());
-    let mut serve = scratch.sneck(&["serve", "--url", &server.url]);
+    let (scratch, proxy, url) = (Scratch::new(), Mock::ordinary(), "http://far.example/mcp");
+    let mut serve = scratch.sneck(&["serve", "--url", url]);
     serve.env("http_proxy", proxy.url.trim_end_matches("/mcp"));
     Door::start(serve).greeted();
-    assert_eq!(proxy.heard()[0].line, format!("POST {}", server.url));
-    assert!(server.heard().is_empty());
+    assert_eq!(proxy.heard()[0].line, format!("POST {url}"));
 }
 
 #[test]
