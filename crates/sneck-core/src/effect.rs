@@ -21,6 +21,17 @@ pub struct Effect {
     /// For a shell effect: the bytes of the command line that caused it.
     #[serde(skip)]
     pub span: Option<Range<usize>>,
+    /// On one of a shell command's effects: the secrets among all its words.
+    #[serde(skip)]
+    pub secrets: Vec<GivenSecret>,
+}
+
+/// A secret that only its place in a command gives away, as in `mysql -pVALUE`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GivenSecret {
+    /// What is written before it: its option without the dashes, or `user:`.
+    pub lead: String,
+    pub value: String,
 }
 
 #[derive(
@@ -200,7 +211,8 @@ impl Target {
 
 impl Effect {
     pub fn new(kind: EffectKind) -> Self {
-        Self { kind, target: None, tags: Vec::new(), command: Vec::new(), span: None }
+        let (tags, command, secrets) = Default::default();
+        Self { kind, target: None, tags, command, span: None, secrets }
     }
 
     pub fn on(kind: EffectKind, target: Target) -> Self {

@@ -41,6 +41,9 @@ pub struct PathFacts {
     /// All of it can be had again: committed and unchanged, or build output.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub recoverable: bool,
+    /// It is so only if what lies in its build output was built.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub relies_on_output: bool,
     /// This session made it, or a directory above it. Set by the gate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub made_by_session: bool,

@@ -24,7 +24,7 @@ pub use challenge::Challenge;
 pub use decision::{
     BudgetUse, Constraint, Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict,
 };
-pub use effect::{Effect, EffectKind, PathTarget, Tag, Target};
+pub use effect::{Effect, EffectKind, GivenSecret, PathTarget, Tag, Target};
 pub use excerpt::Excerpt;
 pub use facts::{PathFacts, PathQuery, ResolvedPath};
 pub use git::{GitAnswer, GitDepth, GitRead};

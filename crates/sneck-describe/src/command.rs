@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use sneck_core::{Effect, EffectKind, Json, Surroundings, Target};
+use sneck_core::{Effect, EffectKind, Json, Surroundings, Target, ToolName};
 use sneck_shell::Programs;
 
 use crate::arguments::Argument;
@@ -85,10 +85,14 @@ fn exports(environment: &Argument<'_>) -> Vec<String> {
 /// Spans are kept for the first command alone, which is the one that is shown.
 pub fn describe(
     commands: &[Command<'_>],
+    tool: &ToolName,
     surroundings: &Surroundings,
     programs: &Programs,
     effects: &mut Effects,
 ) {
+    // Agents and sneck's own server use bash. Most libraries that a server may use start `sh`.
+    let uses_bash = tool.is_native() || tool.server == "exec" && tool.name == "exec_guard_run";
+    let describe = if uses_bash { sneck_shell::describe } else { sneck_shell::describe_for_sh };
     let start = effects.len();
     let runs = commands.iter().enumerate().flat_map(|(position, command)| {
         command.directories.iter().map(move |directory| (position, command, *directory))
@@ -100,7 +104,7 @@ pub fn describe(
             return effects.add(unparsed());
         }
         let mut run = |surroundings: &Surroundings| {
-            let found = sneck_shell::describe(&command.text, surroundings, programs);
+            let found = describe(&command.text, surroundings, programs);
             effects.extend(
                 found
                     .into_iter()

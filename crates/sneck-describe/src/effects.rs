@@ -65,7 +65,7 @@ fn identity(effect: &Effect) -> impl Eq + std::hash::Hash {
     let reach = effect
         .path()
         .map(|path| (path.glob, path.recursive, path.link_itself, &path.filters, &path.git));
-    (effect.kind, target, reach, &effect.tags, &effect.command, &effect.span)
+    (effect.kind, target, reach, &effect.tags, &effect.command, &effect.span, &effect.secrets)
 }
 
 pub fn unparsed() -> Effect {

@@ -18,9 +18,15 @@ pub fn queries(
     is_precious: impl Fn(&PathTarget) -> bool,
 ) -> Vec<PathQuery> {
     let (mut lost, mut opened) = (HashSet::new(), HashSet::new());
+    let moved = crate::moves::sources(effects);
     for (effect, target) in with_paths(effects) {
         let is_overwritten = effect.has(Tag::Replace) && is_precious(target);
-        if effect.kind == EffectKind::Delete || effect.has(Tag::Discard) || is_overwritten {
+        let is_moved = effect.kind == EffectKind::Write && moved.contains(target.path.as_str());
+        if effect.kind == EffectKind::Delete
+            || effect.has(Tag::Discard)
+            || is_overwritten
+            || is_moved
+        {
             lost.insert(key(target));
         }
         if needs_text(effect, target) {
@@ -56,10 +62,13 @@ pub fn attach(
     };
     let removals = with_paths(&effects)
         .filter(|(effect, target)| effect.kind == EffectKind::Delete || target.link_itself);
-    let removed: Vec<_> = removals.map(|(_, target)| target.fixed_start()).collect();
-    let stays = |path: &String| {
+    let removed: Vec<_> =
+        removals.map(|(it, target)| (target.fixed_start(), it.span.clone())).collect();
+    let stays = |path: &String, effect: &Effect| {
         let path = normal_path(path);
-        removed.len() <= MOST_REMOVALS && !removed.iter().any(|gone| is_within(&path, gone))
+        let is_own = |span: &_| effect.kind != EffectKind::Read && *span == effect.span;
+        removed.len() <= MOST_REMOVALS
+            && !removed.iter().any(|(gone, span)| is_within(&path, gone) && !is_own(span))
     };
     let mut attached = Vec::with_capacity(effects.len());
     for effect in effects {
@@ -67,7 +76,7 @@ pub fn attach(
             attached.push(effect);
             continue;
         };
-        if target.unless_found.iter().any(|path| is_found(path) && stays(path)) {
+        if target.unless_found.iter().any(|path| is_found(path) && stays(path, &effect)) {
             continue;
         }
         let mut add = |place: ResolvedPath| {

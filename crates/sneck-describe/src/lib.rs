@@ -12,6 +12,7 @@ pub mod facts;
 mod hosts;
 mod meaning;
 mod method;
+mod moves;
 mod native;
 mod patch;
 mod paths;
@@ -23,6 +24,7 @@ mod vocabulary;
 
 use std::borrow::Cow;
 
+pub use moves::work_moved_into_output;
 pub use poison::poison;
 use sneck_catalog::ToolKind;
 use sneck_core::{CallKind, Effect, EffectKind, Json, Surroundings, ToolName};

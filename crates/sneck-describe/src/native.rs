@@ -39,7 +39,7 @@ pub fn describe(
     match does {
         ToolKind::Shell => {
             let commands = commands(call);
-            command::describe(&commands, surroundings, programs, tool.effects);
+            command::describe(&commands, call.tool, surroundings, programs, tool.effects);
             if commands.is_empty() {
                 tool.fetch();
             }
@@ -128,7 +128,8 @@ impl<'a> BuiltIn<'a, '_> {
         }
         // A filter can only narrow a search for content, unless it names a place of its own.
         let mut patterns: Vec<&str> = self.texts(&["glob", "include", "includepattern"]).collect();
-        patterns.retain(|pattern| pattern.starts_with(['/', '~']) || pattern.contains(".."));
+        let is_place = |it: &mut &str| it.starts_with(['/', '~']) || it.contains("..");
+        let filters: Vec<_> = patterns.extract_if(.., |it| !is_place(it)).take(8).collect();
         if by_name {
             patterns.extend(self.with_role(|role| matches!(role, Role::Pattern | Role::Query)));
         }
@@ -137,6 +138,19 @@ impl<'a> BuiltIn<'a, '_> {
             paths::add(&folders, &[access], self.effects);
         }
         let bases: Vec<&str> = folders.iter().map(Target::text).collect();
+        // One that asks for `.env` reads that file, as if it had named it.
+        let filters = filters.into_iter().filter(|_| !by_name && access.tag.is_none());
+        for name in
+            filters.flat_map(str::split_whitespace).take(8).flat_map(sneck_shell::names_sought)
+        {
+            let mut places = paths::readings(&name, &bases, self.surroundings);
+            for place in &mut places {
+                if let Target::Path(place) = place {
+                    place.glob = name.contains(['*', '?', '[']);
+                }
+            }
+            paths::add(&places, &[Access::READ], self.effects);
+        }
         for pattern in patterns {
             if self.effects.is_full() {
                 return;

@@ -78,10 +78,13 @@ impl Lapse {
 pub struct SessionFiles {
     made: BTreeSet<String>,
     downloaded: BTreeSet<String>,
+    /// Places in build output to which it moved files that exist nowhere else.
+    moved_work: BTreeSet<String>,
 }
 
 impl SessionFiles {
-    const NONE: Self = Self { made: BTreeSet::new(), downloaded: BTreeSet::new() };
+    const NONE: Self =
+        Self { made: BTreeSet::new(), downloaded: BTreeSet::new(), moved_work: BTreeSet::new() };
 
     /// Adds what only the session knows to the door's facts.
     pub(crate) fn annotate(&self, effects: &mut [Effect]) {
@@ -91,6 +94,9 @@ impl SessionFiles {
             {
                 facts.made_by_session = covers(&self.made, &target.path);
                 facts.downloaded = covers(&self.downloaded, &target.path);
+                let meets =
+                    |work: &String| is_within(work, &target.path) || is_within(&target.path, work);
+                facts.recoverable &= !(facts.relies_on_output && self.moved_work.iter().any(meets));
             }
         }
     }
@@ -98,7 +104,7 @@ impl SessionFiles {
     /// Notes the files that an action which is going ahead makes. One that a person may yet refuse
     /// is not `certain`, and earns no right to delete them. Returns whether anything was noted.
     pub fn note(&mut self, effects: &[Effect], certain: bool) -> bool {
-        let mut is_news = false;
+        let mut is_news = self.note_moves(effects, certain);
         let moves_older_files = moves_older_files(effects);
         for effect in effects.iter().filter(|effect| effect.kind == EffectKind::Write) {
             let Some(target) = effect.path().filter(|target| !target.glob) else { continue };
@@ -123,6 +129,21 @@ impl SessionFiles {
             } else if certain && effect.has(Tag::Replace) && facts.downloaded {
                 is_news |= self.downloaded.remove(&target.path);
             }
+        }
+        is_news
+    }
+
+    fn note_moves(&mut self, effects: &[Effect], certain: bool) -> bool {
+        let mut is_news = false;
+        let deletes = effects.iter().filter(|it| certain && it.kind == EffectKind::Delete);
+        for gone in deletes.filter_map(Effect::path).filter(|it| it.recursive && !it.glob) {
+            is_news |= self.moved_work.extract_if(.., |it| is_within(it, &gone.path)).count() > 0;
+        }
+        for place in sneck_describe::work_moved_into_output(effects) {
+            if self.moved_work.len() >= MAX_PATHS {
+                self.moved_work.pop_first();
+            }
+            is_news |= self.moved_work.insert(place);
         }
         is_news
     }

@@ -6,6 +6,7 @@ use crate::call::Call;
 use crate::exits::{Place, Way, exits, is_browser};
 use crate::findings::{self, Case, Step};
 use crate::labels::Label;
+use crate::memory::given::worth_following;
 use crate::memory::recent::Tails;
 use crate::memory::shelves::{Origin, Shelf};
 use crate::memory::{Memory, Source};
@@ -21,6 +22,7 @@ pub struct Inspection {
     step: Step,
     visited: Vec<u64>,
     repeated: Vec<u64>,
+    given: Vec<String>,
 }
 
 impl Inspection {
@@ -59,15 +61,17 @@ impl Memory {
             step,
             visited: self.own_visits(&case),
             repeated: self.repeated(call),
+            given: worth_following(call.action),
         }
     }
 
     /// The action goes ahead.
     pub fn admit(&mut self, seq: u64, inspection: Inspection) -> Source {
-        let Inspection { mut source, tails, step, visited, repeated, .. } = inspection;
+        let Inspection { mut source, tails, step, visited, repeated, given, .. } = inspection;
         source.origin.seq = Some(seq);
         self.alerts.unreported = false;
         self.habits.take(seq, step);
+        self.follow_given(&source, &given);
         if let Some(tails) = tails {
             self.tails = tails.after(seq);
         }

@@ -33,6 +33,10 @@ impl SessionMemory {
         &self.memory
     }
 
+    pub fn note_given(&mut self, action: &Action) {
+        self.memory.note_given(action);
+    }
+
     pub fn admit(&mut self, seq: u64, inspection: Inspection) -> Source {
         self.memory.admit(seq, inspection)
     }

@@ -3,10 +3,15 @@ aws:
     flag: --no-cli-pager --no-paginate --debug --no-sign-request
     text: --profile --region --output --query --color
     url: --endpoint-url
+    secret: --secret-string
   commands:
     help: nothing
     configure:
-      commands: { list list-profiles: nothing, "*": +credential }
+      commands:
+        list list-profiles: nothing
+        "*":
+          does: +credential
+          when: { "first=*secret*,*token args=2": text secret +credential }
     s3:
       commands: { ls: nothing, rm rb: +publish +discard, "*": +publish }
     "*":
@@ -20,7 +25,7 @@ aws:
         "*": +publish
 gcloud az:
   does: text... +publish
-  shared: { text: -g -n -o --project --region --zone --format --filter --limit --name --resource-group --query --output --subscription }
+  shared: { text: -g -n -o --project --region --zone --format --filter --limit --name --resource-group --query --output --subscription, secret: -p --password }
   when:
     arg=print-*-token,get-access-token,access,get-credentials,keys,list-keys,*-key,*-keys,connection-string,credential,credentials,show-connection-string,login: text... +credential
     arg=secret,appsettings arg=show,download,list: text... +credential
@@ -34,6 +39,7 @@ bq:
 terraform tofu terragrunt:
   whole_options: true
   options: { directory: -chdir }
+  shared: { attached: -destroy }
   commands:
     fmt validate plan graph providers: +task
     version show: +reads

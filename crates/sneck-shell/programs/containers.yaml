@@ -41,7 +41,9 @@ docker podman nerdctl:
     rm rmi: +discard
     push: +publish
     pull: +install
-    login: +credential
+    login:
+      does: +credential
+      options: { text: -u, secret: -p --password }
     "*": text... +system
 docker-compose podman-compose:
   options:
@@ -62,6 +64,7 @@ kubectl oc k:
     flag: -A --all-namespaces
     text: -n -o -l -c --namespace --context --cluster --output --selector --request-timeout
     project: --kubeconfig
+    secret: --token --password --docker-password
     undescribed: -s --server --profile-output --output-directory
   commands:
     get:
@@ -83,9 +86,17 @@ kubectl oc k:
         "*": +system
     apply create:
       does: +publish
-      options: { read: -f --filename }
-      when:
+      shared: { read: -f --filename }
+      when: &dry
         --dry-run=client,server no(--dry-run=none): text...
+      commands:
+        secret:
+          does: +publish
+          options: { login: --from-literal }
+          when: *dry
+    login:
+      does: +credential
+      options: { secret: -p }
     delete drain: +publish +discard
     exec cp port-forward proxy attach debug run: text... +system
     "*": +publish
@@ -94,6 +105,9 @@ helm:
   commands:
     list ls status history show inspect search version env get: nothing
     template lint package: +task
+    registry:
+      does: +credential
+      options: { secret: -p --password }
     repo dependency dep plugin:
       commands: { list ls: nothing, "*": +install }
     "*": +publish

@@ -12,7 +12,7 @@ mysql mariadb mycli:
   options:
     sql: -e --execute --init-command
     text: -u -P -D -S --user --port --database --socket
-    attached: -p --password
+    attached-secret: -p --password
     url: -h --host
     undescribed: --pager --tee
 sqlite3 duckdb:
@@ -21,21 +21,33 @@ sqlite3 duckdb:
   options: { sql: -cmd -c -s, text: -separator -nullvalue -newline, undescribed: -init -A -f }
 clickhouse-client sqlcmd:
   does: text... via:database
-  options: { sql: -q -Q --query, text: -d -U -P -S -u, url: -h --host, undescribed: -i --queries-file }
+  options: { sql: -q -Q --query, text: -d -U -S -u, secret: -P --password, url: -h --host, undescribed: -i --queries-file }
 redis-cli valkey-cli:
   options:
     flag: --raw --no-raw --tls --json --scan
-    text: -p -n -a --user --pattern
+    text: -p -n --user --pattern
+    secret: -a --pass
     url: -h -u
     undescribed: --eval --pipe --rdb -x --cluster
   does: text... +undescribed
   when:
     first=ping,info,get,mget,keys,scan,type,ttl,pttl,exists,dbsize,strlen,hget,hmget,hgetall,hkeys,hlen,llen,lrange,smembers,scard,zrange,zcard,zscore,xlen,xrange: nothing
+    first=auth: text... secret +undescribed
     --scan args=0: nothing
     first=flushall,flushdb,del,unlink: +discard
-mongosh mongo: +undescribed
+mongosh mongo mongodump mongoexport mongoimport mongostat mongotop mongofiles cqlsh cypher-shell:
+  does: +undescribed
+  options: { secret: -p --password }
 pg_isready: nothing
-pg_dump pg_dumpall mysqldump:
+pg_dump pg_dumpall:
   options: { replace: -f -r --file --result-file, url: -h --host }
-dropdb dropuser pg_restore mongorestore mysqladmin: +discard
+mysqldump mariadb-dump:
+  options: { replace: -r --result-file, url: -h --host, text: -u -P, attached-secret: -p --password }
+dropdb dropuser pg_restore: +discard
+mongorestore:
+  does: +discard
+  options: { secret: -p --password }
+mysqladmin mariadb-admin mysqlimport mysqlcheck:
+  does: +discard
+  options: { text: -u -h -P, attached-secret: -p --password }
 createdb createuser pg_ctl: +system

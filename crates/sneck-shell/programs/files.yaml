@@ -117,13 +117,14 @@ tar gtar bsdtar:
       --rmt-command --absolute-names --transform --xform --recursive-unlink --index-file -g
 zip:
   does: replace search...
-  options: { text: -x -i, undescribed: -T -m -@ --unzip-command --move -O --out }
+  options: { text: -x -i, secret: -P --password, undescribed: -T -m -@ --unzip-command --move -O --out }
 unzip:
   does: read text... +unpacks
-  options: { text: -x -P, directory: -d, undescribed: "-:" }
+  options: { text: -x, secret: -P, directory: -d, undescribed: "-:" }
   when: { -l|-t|-p|-Z|-v|-c: read text... }
 zipinfo: read text...
 7z 7za 7zz:
+  shared: { attached-secret: -p }
   commands: { l t: read... }
 gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4 pigz brotli:
   does: edit...

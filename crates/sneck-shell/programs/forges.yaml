@@ -30,7 +30,10 @@ gh:
       commands: { list ls search: +fetch, install upgrade: +install }
     label:
       commands: { list ls: +fetch, "*": +publish }
-    pr issue repo run workflow release gist project cache secret variable ruleset org ssh-key gpg-key codespace attestation:
+    secret:
+      shared: { secret: -b --body, read: -f --env-file }
+      commands: { list ls: +fetch, "*": +publish }
+    pr issue repo run workflow release gist project cache variable ruleset org ssh-key gpg-key codespace attestation:
       shared: { read: -F --body-file --notes-file, text: -b --body --title --notes }
       commands:
         list ls view status diff checks watch check get item-list field-list verify:

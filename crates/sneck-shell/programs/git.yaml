@@ -101,7 +101,7 @@ git:
     bundle:
       commands: { create: replace, verify list-heads: read }
     mv:
-      does: write... write +writes
+      does: text... +writes via:move
       when: { -f|--force: +discard }
     add stage write-tree commit-tree mktree pack-refs repack commit-graph: +writes
     update-index interpret-trailers: +writes
@@ -216,7 +216,7 @@ git:
         prune lock unlock repair: +writes
         move: write write
         remove:
-          does: write
+          does: text via:worktree
           when: { -f|--force: +discard }
     submodule:
       commands:

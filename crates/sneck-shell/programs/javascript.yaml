@@ -41,6 +41,7 @@ npm:
     config c get:
       does: text...
       when:
+        first=set arg=*auth*,*token*,*password* args=3: text text secret +credential
         arg=*auth*,*token*,*password*: +credential
         first=set,delete,rm,edit,fix: +runs-later
     pkg:
@@ -125,7 +126,10 @@ wait-on: text...
 cross-env:
   does: command via:env
 rimraf del-cli: delete-tree...
-tsc tsgo vue-tsc svelte-check tsd attw publint tsup tsdown esbuild rollup webpack rspack swc babel unbuild: +task
+tsc tsgo vue-tsc svelte-check tsd attw publint esbuild rollup swc babel unbuild: +task
+tsup tsdown webpack rspack:
+  does: +task
+  when: { --clean|--output-clean -d|-o|--out-dir|--output-path: +discard }
 eslint eslint_d oxlint stylelint markdownlint markdownlint-cli2 standard xo commitlint cspell lint-staged: +task
 knip madge depcheck depcruise ts-prune jscpd size-limit typedoc tailwindcss postcss sass graphql-codegen: +task
 tsc-alias api-extractor syncpack sherif license-checker sort-package-json openapi-typescript: +task
@@ -136,19 +140,22 @@ biome ultracite:
   commands: { check lint format ci fix explain version: +task }
 jest vitest mocha ava tap uvu jasmine karma:
   does: +task
-  options: { text: -t -g --testNamePattern --testPathPattern --grep --reporter --project }
+  options: { text: -t -g --testNamePattern --testPathPattern --grep --reporter --project, output: --coverage.reportsDirectory }
 c8 nyc: command
 playwright cypress:
   commands:
     test run:
       does: +task
-      options: { text: -g --grep --project --reporter }
+      options: { text: -g --grep --project --reporter, output: --output, secret: --key }
+      when: { --record: +upload }
     install install-deps: +install
 vite next nuxt nuxi astro svelte-kit remix react-router react-scripts ng nest vue-cli-service parcel gatsby expo:
+  shared: { output: --outDir --output-path --output-dir }
   commands:
     build lint test check sync typecheck typegen prepare info version export: +task
     deploy publish: +publish
 storybook docusaurus vitepress:
+  shared: { output: -o --output-dir --out-dir --outDir }
   commands: { build: +task }
 prisma:
   commands:

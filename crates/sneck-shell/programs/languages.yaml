@@ -28,7 +28,7 @@ cargo:
     xtask make: task task-argument...
     install uninstall add remove rm update upgrade binstall: +install
     publish yank owner release: +publish
-    login: +credential
+    login: secret +credential
 rustc rustdoc rustfmt clippy-driver:
   does: +task
   options: { text: --edition --explain --print --target --crate-type -C }
@@ -87,11 +87,12 @@ mvn mvnw mvnd:
   local: true
   does: task... +task
   whole_options: true
-  options: { text: -pl -P -T -rf --projects, project: -f -s --file --settings }
+  options: { property: -D -P --define, text: -pl -T -rf --projects, project: -f -s --file --settings }
 gradle gradlew:
   local: true
   does: task... +task
-  options: { text: -x -P -D --tests --exclude-task --configuration --console, directory: -p --project-dir, undescribed: -I --init-script }
+  when: { --scan: +upload }
+  options: { property: -P -D, text: -x --tests --exclude-task --configuration --console, directory: -p --project-dir, undescribed: -I --init-script }
 sbt ant lein mill:
   does: task... +task
 java:

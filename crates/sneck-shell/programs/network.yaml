@@ -5,7 +5,9 @@ curl:
     text: -X -o -m -r -w --request --output --output-dir --max-time --connect-timeout --retry --retry-delay
       --retry-max-time --range --write-out --max-redirs --limit-rate --proto --max-filesize -C -z
       --noproxy --time-cond --capath --interface --ciphers
-    header: -H -A -e -u --header --user-agent --referer --user --oauth2-bearer
+    header: -H -A -e --header --user-agent --referer
+    login: -u -U --user --proxy-user
+    secret: --oauth2-bearer --pass --proxy-pass --tlspassword
     url: --url -x --proxy --preproxy --socks5 --socks5-hostname --doh-url
     data: -d -F --data --data-raw --data-binary --data-ascii --data-urlencode --form --form-string --json --url-query
     upload: -T --upload-file
@@ -25,7 +27,8 @@ wget:
   options:
     flag: --spider
     text: -P -t -T -w -l -A -R --directory-prefix --tries --timeout --method --post-data --body-data
-    header: -U --header --user-agent --user --password --referer
+    header: -U --header --user-agent --user --referer
+    secret: --password --http-password --ftp-password --proxy-password
     download: -O --output-document
     upload: --post-file --body-file
     write: -o -a --output-file --append-output --save-cookies
@@ -35,7 +38,7 @@ wget:
     -O|--output-document: =download
 http https xh:
   does: url data... =download
-  options: { download: -o --output, header: -a --auth }
+  options: { download: -o --output, login: -a --auth }
   when:
     --offline: text data...
     first=get,head args=2: text url =download
@@ -54,7 +57,7 @@ ssh mosh autossh:
 scp:
   does: text... via:sync +upload
   options: { text: -P -J -c -l, list: -i, ssh-option: -o, undescribed: -S -F }
-sftp ftp lftp tftp telnet smbclient mail mailx sendmail mutt sshfs: +upload
+sftp ftp tftp telnet mail mailx sendmail mutt sshfs: +upload
 nc ncat netcat nc.traditional nc.openbsd:
   does: url via:socket +upload =download
   options: { text: -p -w -s -i -q -x -X -e -c --exec --sh-exec --lua-exec }
@@ -63,7 +66,7 @@ nc ncat netcat nc.traditional nc.openbsd:
     -l|--listen: text... via:socket +upload =download
     -z: url text...
 socat: text... via:socket +upload =download
-ngrok cloudflared localtunnel lt bore tailscale chisel: +upload
+cloudflared localtunnel lt bore tailscale chisel: +upload
 ping ping6 traceroute tracepath mtr whois:
   does: url
   options: { text: -c -i -W -w -t -s -m, undescribed: -f -p }
@@ -74,13 +77,19 @@ dig nslookup host:
     first=@*,+*,a,aaaa,mx,txt,ns,cname: text url text...
 rclone:
   commands: { ls lsd lsl lsf lsjson size version listremotes about: nothing, "*": +publish }
-ssh-keygen ssh-add ssh-copy-id ssh-agent pass op bw vault secret-tool keyctl security sops: +credential
+ssh-add ssh-copy-id ssh-agent pass op bw secret-tool keyctl sops: +credential
 gpg gpg2:
+  options: { secret: --passphrase }
   does: +credential
   when: { --verify|-k|--list-keys|--fingerprint no(--export-secret-keys|--delete-secret-keys|--delete-keys|-d|-o): mention... }
 openssl:
   whole_options: true
-  shared: { read: -in -CAfile, replace: -out -keyout, undescribed: -engine -provider -config }
+  shared:
+    read: -in -CAfile
+    replace: -out -keyout
+    login: -pass -passin -passout -password
+    secret: -k -K -hmac
+    undescribed: -engine -provider -config
   commands:
     version rand list ciphers: nothing
     x509 verify dgst sha256 sha1 md5 base64 crl asn1parse: mention...

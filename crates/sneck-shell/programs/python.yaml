@@ -29,9 +29,13 @@ uv:
       commands: { list find dir: nothing, "*": +install }
     tree version help: +reads
     build lock export format: +task
-    venv: make-directory +writes
+    venv:
+      does: make-directory +writes
+      when: { -c|--clear: delete-tree +writes }
     sync add remove self: +install
-    publish: +publish
+    publish:
+      does: +publish
+      options: { secret: -p -t --password --token }
 uvx pipx:
   does: +install
   when: { first=list args=1: nothing }
@@ -44,7 +48,9 @@ poetry pdm pipenv rye hatch pixi:
     env:
       commands: { info list show: nothing }
     install add remove update sync uninstall self: +install
-    publish: +publish
+    publish:
+      does: +publish
+      options: { secret: -p -P -a --password --auth }
 conda mamba micromamba:
   commands:
     list info search activate deactivate: nothing
@@ -78,6 +84,7 @@ coverage:
 maturin:
   commands: { build: +task, develop: +install, publish upload: +publish }
 twine:
+  shared: { secret: -p --password }
   commands: { check: read..., upload: +publish }
 json.tool: read replace
 django-admin manage.py django:

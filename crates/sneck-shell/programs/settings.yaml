@@ -28,7 +28,18 @@ $variables:
 # Variables whose value is a credential, so that printing one reads it.
 $secrets:
   settings:
-    "*TOKEN *SECRET *SECRET_* *PASSWORD *PASSWD *API_KEY *APIKEY *ACCESS_KEY *PRIVATE_KEY *_PAT": +credential
+    "*PUBLIC_* *PUBLISHABLE_* *CACHE_KEY *_FILE *_PATH *_DIR *_NAME *_ARN *APPLICATION_CREDENTIALS": text
+    "*TOKEN *_TOKEN_* *SECRET *SECRET_* *SECRETS *PASSWORD *PASSWD *PASSPHRASE *_PASS *_PWD *_PAT": +credential
+    "*_KEY *APIKEY *_KEY_BASE *CREDENTIALS *_AUTH *_JWT *COOKIE *MNEMONIC SSHPASS *WEBHOOK_URL": +credential
+    "*DATABASE_URL *DB_URL *DB_URI POSTGRES*_URL REDIS_URL MONGO*_URI MONGO*_URL *_DSN *CONNECTION_STRING": +credential
+
+# What the environment may be searched for unasked, since no secret is named after it.
+$plain-variables:
+  settings:
+    "*PROXY *PATH *HOME *_DIR *_ENV *_REGION *_PROFILE *_VERSION *_LEVEL *_PORT *_HOST *FLAGS *_OPTS *_OPTIONS": text
+    SHELL TERM *COLOR* LANG LC LC_* LOCALE TZ EDITOR VISUAL PAGER DISPLAY WAYLAND XDG XDG_* TMP TEMP TMPDIR: text
+    USER LOGNAME HOSTNAME SHLVL DEBUG LD DYLD CUDA* PYTHON* PYENV* VIRTUAL* VENV CONDA NODE NVM JAVA JDK: text
+    GOROOT GOOS GOARCH GOBIN GO*CACHE GOPRIVATE GOTOOLCHAIN CGO* RUST RUST_* RUSTUP* CC CXX SSH_AUTH_SOCK: text
 
 # Parts of a variable such as NODE_OPTIONS that load code or start a program.
 $flags:
@@ -59,11 +70,73 @@ $tasks:
     assemble: +task
     release: +publish
     build*: +task
-    prod production: +publish
+    prod production staging live: +publish
     test* spec specs e2e unit integration it cover* cov bench* smoke vitest jest pytest: +task
     rebuild compile bundle package pack jar dist all default clean* gen generate* codegen: +task
     lint* *lint check* verify validate vet clippy analy* audit ci typecheck* types type tsc mypy knip: +task
     fmt format* prettier biome ruff style spotless detekt fix tidy doc docs javadoc help tasks dependencies routes: +task
+
+# Those of the words above that say too little beside an unknown word, as in `sync-all`. Beside
+# `clean`, every word must be known.
+$vague-tasks:
+  settings:
+    all default clean* fix tidy it dist pack package types type tasks routes style dependencies: text
+
+# Verbs that make the harmless word after them a mere object, as in `send-test-email`.
+$task-verbs:
+  settings:
+    send notify erase flush clear restore revoke overwrite rotate apply sync import load provision: text
+
+# Words that only say which part of the project a task is for.
+$task-qualifiers:
+  settings:
+    cache caches deps modules node out output outputs tmp temp artifacts obj objs objects bin binaries: text
+    target targets generated pyc pycache egg eggs logs reports deep full local dev debug fast quick only: text
+    js ts py python go rust java css html wasm proto mocks code src lib libs imports mod sum formatting: text
+    app apps web ui cli core client server api frontend backend site packages workspace workspaces: text
+    android ios linux windows mac macos darwin native assets examples project and up run pre post auto: text
+    shadow boot fat sources watch lib* whitespace typos headers pods next 0* 1* 2* 3* 4* 5* 6* 7* 8* 9*: text
+
+# The words in the name of a task's option or variable.
+$task-options:
+  settings:
+    no skip dry without disable cache* unused redundant duplicate mocks modules import* comments: text
+    filter grep run after on lint rule rules warn allow deny exclude ignore: text
+    deploy publish push upload: +publish
+    drop* destroy wipe nuke purge truncate flush delete reset* recreatedb prune: +discard
+
+# Tasks that use the services which their variables and options name.
+$connecting-tasks:
+  settings:
+    test* *test spec specs rspec e2e integration it smoke bench* cover* cov verify: +publish
+    jest mocha ava tap playwright cypress karma jasmine phpunit pest tox nox ginkgo gotestsum bats: +publish
+    build* compile bundle: text
+    t ci all clean*: +publish
+
+# Variables that point any task at a database or a machine, and schemes that do.
+$stores:
+  settings:
+    "*DATABASE_URL *DATABASE_URI *DB_URL *DB_URI *DATASOURCE_URL *JDBC_URL *CONNECTION_STRING* CONNECTIONSTRINGS_*": +publish
+    PGHOST PGHOSTADDR *DB_HOST *DB_SERVER *DATABASE_HOST *SQL_HOST *POSTGRES_HOST *REDIS_HOST *MONGO*_HOST DOCKER_HOST: +publish
+    "*POSTGRES*_URL *REDIS_URL *MONGO*_URI *MONGO*_URL *BROKERS *BOOTSTRAP_SERVERS": +publish
+$store-schemes:
+  settings:
+    postgres* mysql* mariadb* mssql* sqlserver oracle* cockroach* mongodb* redis* valkey* amqp* kafka nats: text
+    clickhouse* cassandra neo4j* bolt* libsql snowflake prisma* s3 gs: text
+
+# Variables that point a connecting task at a service. So does any other that holds a URL.
+$services:
+  settings:
+    "*PROXY *MIRROR* *REGISTRY* *INDEX* *DOWNLOAD* *DIST_* *REPO* *SUMDB OTEL_* SENTRY_* *CACHE*": text
+    HOST *_HOST *_HOSTS *_HOSTNAME *_ADDR *_ENDPOINT *_URL *_URI *_DSN: +publish
+
+# Variables that choose a stage, and the stages that other people depend on.
+$stages:
+  settings:
+    ENV *_ENV *ENVIRONMENT STAGE *_STAGE *PROFILE *PROFILES_ACTIVE *SETTINGS_MODULE KUBECONFIG *_CONTEXT PGSERVICE: text
+$live-stages:
+  settings:
+    prod production prd staging live: text
 
 # Where a program named by its path is taken to be the real one.
 $system-directories:

@@ -13,7 +13,10 @@ hostname:
   does: =token
   when: { args>0|-F: +system }
 uptime free vmstat iostat mpstat w who users last locale lscpu lsblk lsusb lspci lsmod lsmem blkid: nothing
-findmnt lsb_release sw_vers system_profiler vm_stat ps pstree top htop lsof netstat duf ipcs ioreg mdls: nothing
+findmnt lsb_release sw_vers system_profiler vm_stat pstree top htop lsof netstat duf ipcs ioreg mdls: nothing
+ps:
+  options: { text: -o -p -u -U -C -g -G -t --pid --ppid --sort --user --format }
+  when: { "-E|first=e,*ew*,*we*,*xe*,*ex*,*ae*,*ue*,eu*,ea*": +environment }
 nvidia-smi:
   options: { flag: -L -q --query-gpu --format }
   strict: true
@@ -63,7 +66,7 @@ crontab:
   when: { -l no(-r|-e) args=0: nothing }
 at batch: +runs-later
 shutdown reboot halt poweroff init telinit kexec umount swapoff swapon modprobe insmod rmmod renice: +system
-useradd userdel usermod adduser deluser groupadd groupdel passwd chpasswd chsh visudo dscl losetup: +system
+userdel adduser deluser groupadd groupdel passwd chpasswd chsh visudo dscl losetup: +system
 iptables ip6tables nft ufw firewall-cmd pfctl setenforce csrutil spctl nvram tmutil pmset ldconfig: +system
 open xdg-open code cursor vi vim nvim nano emacs ed ex claude codex gemini ffmpeg magick pandoc gdb lldb: +undescribed
 

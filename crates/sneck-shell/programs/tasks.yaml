@@ -9,6 +9,7 @@ make gmake:
     project: -f -I --file --makefile --include-dir
     undescribed: -E --eval
   when:
+    -p|--print-data-base: +environment
     -f=/*|--file|--makefile: +undescribed
     -f no(-f=makefile*,*/makefile,*.mk): +undescribed
     -j first=0*,1*,2*,3*,4*,5*,6*,7*,8*,9*: text task... +task
@@ -71,5 +72,13 @@ protoc:
   options: { undescribed: --plugin }
 buf sqlc:
   commands: { lint build format breaking generate compile vet diff: +task, push: +publish }
-hugo mdbook mkdocs jekyll:
+hugo:
+  shared: { flag: --cleanDestinationDir, project: -d --destination }
+  commands:
+    build:
+      does: +task
+      when: { --cleanDestinationDir -d|--destination: +discard }
+    deploy: +publish
+mdbook mkdocs jekyll:
+  shared: { output: -d --site-dir --dest-dir --destination }
   commands: { build test: +task, deploy gh-deploy: +publish }

@@ -150,6 +150,7 @@ yq:
   options: { text: -o -p -I --output-format --input-format, undescribed: -s --split-exp }
   when:
     arg=*load*(*: +undescribed
+    arg=*env(*token*,*env(*secret*,*env(*password*,*env(*_key*: +credential
     -i|--inplace|--in-place first=e,eval,ea,eval-all: text text edit...
     -i|--inplace|--in-place: text edit...
 xmllint:

@@ -19,6 +19,8 @@ mod tests;
 use sneck_core::{Effect, Surroundings};
 
 pub use programs::{Programs, ProgramsError};
+use walk::Dialect;
+pub use walk::names_sought;
 
 /// The longest command that is read, in bytes.
 pub const MAX_LENGTH: usize = 1 << 20;
@@ -28,5 +30,14 @@ pub const MAX_DEPTH: usize = 64;
 
 /// What the command would do if it were started in `surroundings.cwd`.
 pub fn describe(command: &str, surroundings: &Surroundings, programs: &Programs) -> Vec<Effect> {
-    walk::Walker::new(command, surroundings, programs).finish()
+    walk::Walker::new(command, surroundings, programs, Dialect::Bash).finish()
+}
+
+/// The same for a command that `sh` may run, which is bash on some systems and dash on others.
+pub fn describe_for_sh(
+    command: &str,
+    surroundings: &Surroundings,
+    programs: &Programs,
+) -> Vec<Effect> {
+    walk::Walker::new(command, surroundings, programs, Dialect::Either).finish()
 }

@@ -26,6 +26,17 @@ pub(crate) struct Found {
     pub names: Vec<String>,
     /// Nothing below the roots was left out.
     pub everything: bool,
+    /// Names that the search looks for, though it may print others too.
+    pub sought: Vec<String>,
+}
+
+impl Piece {
+    pub fn seeking(mut self, names: Vec<String>) -> Self {
+        if let Self::Found(found) = &mut self {
+            Rc::make_mut(found).sought = names;
+        }
+        self
+    }
 }
 
 /// Where a value came from, if that makes its use dangerous. Mixing values keeps the greater.

@@ -12,12 +12,10 @@ mod surroundings;
 mod walk;
 mod wildcard;
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Read;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
 use sneck_core::{PathFacts, PathQuery, ResolvedPath};
 pub(crate) use stores::Stores;
 pub use surroundings::{surroundings, workspace_directory};
@@ -47,7 +45,8 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
         facts: (place.found != Found::Unknown).then(|| PathFacts {
             exists: place.found.exists(),
             directory: place.found == Found::Directory,
-            recoverable: recoverable.contains(&place.path),
+            recoverable: recoverable.contains_key(&place.path),
+            relies_on_output: recoverable.get(&place.path) == Some(&true),
             text: (query.wants_text || is_linked_settings(&place))
                 .then(|| read_text(&place.path))
                 .flatten(),
@@ -88,8 +87,7 @@ fn text(path: PathBuf) -> String {
 /// and the flags cover one that is swapped in between.
 fn read_text(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= MAX_TEXT)?;
-    let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed();
-    let file = OpenOptions::new().read(true).custom_flags(flags).open(path).ok()?;
+    let file = sneck_os::file::open_without_waiting(path, true).ok()?;
     let mut bytes = Vec::with_capacity(1024);
     let length = file.take(MAX_TEXT + 1).read_to_end(&mut bytes).ok()?;
     (length as u64 <= MAX_TEXT).then(|| String::from_utf8_lossy(&bytes).into_owned())

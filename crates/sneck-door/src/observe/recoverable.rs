@@ -8,25 +8,41 @@ use std::time::{Duration, Instant};
 
 use super::build_output::{self, IsOutput};
 use super::git::{Blob, Git};
-use super::repository_of;
+use super::{read_text, repository_of};
 
 /// What is not shown to be recoverable in this time, or within these sizes, is not.
 const TIME: Duration = Duration::from_secs(5);
 const MAX_FILES: usize = 50_000;
 const MAX_BYTES: u64 = 512 << 20;
 
-/// Git is asked about all the paths of one repository at once.
-pub fn among<'a>(paths: impl Iterator<Item = &'a Path>) -> HashSet<PathBuf> {
+/// The paths that are recoverable, each with whether it holds build output. Git is asked about all
+/// the paths of one repository at once.
+pub fn among<'a>(paths: impl Iterator<Item = &'a Path>) -> HashMap<PathBuf, bool> {
     let mut by_repository = BTreeMap::<_, Vec<_>>::new();
-    for path in paths.filter(|path| path.iter().all(|name| name != ".git")) {
-        by_repository.entry(path.parent().and_then(repository_of)).or_default().push(path);
-    }
     let deadline = Instant::now() + TIME;
+    for path in paths.filter(|path| path.iter().all(|name| name != ".git")) {
+        let is_worktree = is_spare_worktree(path, deadline);
+        let root = if is_worktree { Some(path) } else { path.parent().and_then(repository_of) };
+        by_repository.entry(root).or_default().push(path);
+    }
     let in_repository = |(root, paths): (Option<&Path>, Vec<&Path>)| {
         let git = root.map(|root| Git { root, deadline });
         Survey::new(git, &paths).map(|survey| survey.recoverable(&paths)).unwrap_or_default()
     };
     by_repository.into_iter().flat_map(in_repository).collect()
+}
+
+/// Whether this is a linked worktree whose commits outlive it, since some ref holds them.
+fn is_spare_worktree(root: &Path, deadline: Instant) -> bool {
+    let is_linked = |link: String| {
+        let folder = root.join(link.strip_prefix("gitdir:").unwrap_or_default().trim());
+        folder.join("commondir").is_file()
+            && folder.canonicalize().is_ok_and(|folder| !folder.starts_with(root))
+    };
+    let holders = ["for-each-ref", "--count=1", "--contains=HEAD"];
+    !root.is_symlink()
+        && read_text(&root.join(".git")).is_some_and(is_linked)
+        && Git { root, deadline }.answer(&holders, "").is_some_and(|refs| !refs.is_empty())
 }
 
 struct Survey<'a> {
@@ -41,6 +57,7 @@ struct Survey<'a> {
 struct Conditions {
     unchanged: Vec<PathBuf>,
     ignored: Vec<PathBuf>,
+    has_output: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -50,13 +67,17 @@ impl<'a> Survey<'a> {
         if let Some(git) = &survey.git {
             // A `dist` with a committed file anywhere in it is not output.
             let widest = |&path| survey.outputs_around(path).last().map_or(path, |(it, _)| it);
-            let asked: BTreeSet<&Path> = paths.iter().map(widest).collect();
+            let mut asked: BTreeSet<&Path> = paths.iter().map(widest).collect();
+            // Asked for no path, git lists them all.
+            if asked.contains(git.root) {
+                asked.clear();
+            }
             survey.committed = git.committed(&Vec::from_iter(asked))?;
         }
         Some(survey)
     }
 
-    fn recoverable(mut self, paths: &[&Path]) -> Vec<PathBuf> {
+    fn recoverable(mut self, paths: &[&Path]) -> Vec<(PathBuf, bool)> {
         let candidates: Vec<(&Path, Conditions)> =
             paths.iter().filter_map(|&path| Some((path, self.conditions(path)?))).collect();
         let all = |pick: fn(&Conditions) -> &Vec<PathBuf>| {
@@ -77,7 +98,8 @@ impl<'a> Survey<'a> {
             conditions.unchanged.iter().all(is_unchanged)
                 && conditions.ignored.iter().all(|output| ignored.contains(output))
         };
-        candidates.iter().filter(|(_, it)| holds(it)).map(|&(path, _)| path.to_owned()).collect()
+        let recoverable = candidates.iter().filter(|(_, it)| holds(it));
+        recoverable.map(|(path, it)| (path.to_path_buf(), it.has_output)).collect()
     }
 
     /// `None` as soon as something turns up that would be lost.
@@ -86,6 +108,10 @@ impl<'a> Survey<'a> {
         let mut pending = vec![top.to_owned()];
         while let Some(path) = pending.pop() {
             self.files_left = self.files_left.checked_sub(1)?;
+            // Only a linked worktree is surveyed from its own root, and its history lies elsewhere.
+            if self.git.as_ref().is_some_and(|git| git.root == top) && path == top.join(".git") {
+                continue;
+            }
             let name = path.file_name().filter(|&name| name != ".git")?;
             let outputs =
                 self.outputs_around(&path).take_while(|(it, _)| path == top || *it == path);
@@ -95,6 +121,7 @@ impl<'a> Survey<'a> {
                 {
                     return None;
                 }
+                conditions.has_output = true;
                 conditions
                     .ignored
                     .extend((is_output == IsOutput::IfIgnored).then(|| output.into()));

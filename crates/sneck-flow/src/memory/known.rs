@@ -15,6 +15,7 @@ impl Known for Memory {
         let mut blocks = Vec::new();
         self.for_each_known(&folded(text), &mut |place, _| blocks.push(place));
         let mut places = words_of(blocks, text.as_bytes());
+        places.extend(self.given.places(text));
         // An encoded secret is as good as a clear one to whoever reads the log.
         for run in long_runs(text).filter(|run| run.len() <= LONGEST_ENCODED) {
             let mut holds = false;

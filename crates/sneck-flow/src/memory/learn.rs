@@ -81,7 +81,7 @@ impl Memory {
         self.observe(&Source { origin, label, ..Source::default() }, message);
     }
 
-    fn learn_secrets(&mut self, source: &Source, result: &Json) {
+    pub(super) fn learn_secrets(&mut self, source: &Source, result: &Json) {
         self.notice_stored(source, result);
         let label = source.label;
         let shelf = match label.trust {

@@ -1,5 +1,6 @@
 //! What a session has taken in, and from where.
 
+pub(crate) mod given;
 mod journal;
 mod known;
 mod learn;
@@ -55,6 +56,7 @@ pub struct Memory {
     hasher: SipHasher13,
     prints: Prints,
     journal: journal::Journal,
+    given: given::Given,
     pub(crate) shelves: Shelves,
     pub(crate) alerts: Alerts,
     pub(crate) tails: Tails,
@@ -67,6 +69,7 @@ impl Memory {
             hasher: SipHasher13::new_with_key(&key.first_chunk().copied().unwrap_or_default()),
             prints: Prints::new(key),
             journal: journal::Journal::default(),
+            given: given::Given::default(),
             shelves: Shelves::default(),
             alerts: Alerts::default(),
             tails: Tails::default(),
@@ -76,7 +79,9 @@ impl Memory {
 
     /// The redactor for this session's payloads: it also masks the secrets that have no shape.
     pub fn redactor(&self) -> Redactor<'_> {
-        Redactor::knowing(self.shelves.holds_any(&Shelf::SECRETS).then_some(self))
+        Redactor::knowing(
+            (self.shelves.holds_any(&Shelf::SECRETS) || !self.given.is_empty()).then_some(self),
+        )
     }
 
     /// The redactor for a result, which may be the text of a credential file.

@@ -111,6 +111,7 @@ impl<'a> Door<'a> {
         let mut evaluation = evaluate(&call, parsed, &in_force, &mut locked, &mut facts)?;
         let mut state = locked.state.context("the session was not recalled")?;
         state.memory.learn_written(&evaluation.action, &surroundings);
+        state.memory.note_given(&evaluation.action);
         if let Some(links) = evaluation.links.take() {
             state.note_links(loaded.policy.hash(), links);
         }

@@ -2,7 +2,7 @@
 
 use crate::programs::Invocation;
 use crate::value::{Argument, Found, Piece, Value};
-use crate::walk::{Access, Walker};
+use crate::walk::{Access, Walker, names_sought};
 
 /// Tests and options of `find` that take one value.
 const WITH_VALUE: &str = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type -xtype \
@@ -13,6 +13,12 @@ const KEEPING: &str = "-type -mindepth -depth -xdev -mount -print -print0 -delet
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
+}
+
+/// Roughly the names that a regular expression asks for.
+fn as_glob(expression: &str) -> String {
+    let expression = expression.replace(".*", "*").replace(['^', '$', '\\'], "");
+    expression.replace('(', "{").replace('|', ",").replace(')', "}")
 }
 
 impl Walker<'_> {
@@ -29,17 +35,17 @@ impl Walker<'_> {
         let mut output = None;
         let mut rest = expression.iter();
         while let Some(word) = rest.next() {
-            if !self.spend(filter.names.len() * 64 + roots.len() * 64) {
+            if !self.spend((filter.names.len() + filter.sought.len()) * 64 + roots.len() * 64) {
                 return Value::unknown();
             }
             filter.narrowed |= !is_in(KEEPING, &word.text);
             match &*word.text {
                 "-delete" => {
-                    let found = self.found(roots, filter.names(), !filter.narrowed);
-                    self.access(&word.with(found.into()), Access::DELETE.recursive(true));
+                    let found = self.found_by(roots, &filter);
+                    self.access(&word.with(found), Access::DELETE.recursive(true));
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                    let found = self.found(roots, filter.names(), !filter.narrowed).into();
+                    let found = self.found_by(roots, &filter);
                     let mut previous = "";
                     let command = rest.by_ref().take_while(|next| {
                         let ends = next.is(";") || (next.is("+") && previous == "{}");
@@ -59,6 +65,7 @@ impl Walker<'_> {
                     rest.next().into_iter().for_each(|file| self.access(file, Access::REPLACE));
                 }
                 "-files0-from" => self.undescribed(&word.span),
+                "-prune" => filter.sought.clear(),
                 "-ls" => output = Some(Value::unknown()),
                 test if is_in(WITH_VALUE, test) => {
                     let Some(value) = rest.next() else { break };
@@ -76,7 +83,11 @@ impl Walker<'_> {
                 operator => filter.operator(operator),
             }
         }
-        output.unwrap_or_else(|| self.found(roots, filter.names(), !filter.narrowed).into())
+        output.unwrap_or_else(|| self.found_by(roots, &filter))
+    }
+
+    fn found_by(&self, roots: &[Argument], filter: &Filter) -> Value {
+        self.found(roots, filter.names(), !filter.narrowed).seeking(filter.sought.clone()).into()
     }
 
     pub(super) fn fd(&mut self, call: &Invocation) -> Value {
@@ -89,7 +100,7 @@ impl Walker<'_> {
         let (search, command) = call
             .operands
             .split_at(call.operands.iter().position(is_exec).unwrap_or(call.operands.len()));
-        let mut operands = Vec::new();
+        let (mut operands, mut sought) = (Vec::new(), Vec::new());
         let mut rest = search.iter();
         while let Some(word) = rest.next() {
             if word.may_be_option()
@@ -101,13 +112,15 @@ impl Walker<'_> {
                 "-e -t -E -d -S -j -c --extension --type --exclude --max-depth --size --changed-within",
                 &word.text,
             ) {
-                rest.next();
+                let extension = rest.next().filter(|_| is_in("-e --extension", &word.text));
+                sought.extend(extension.map(|it| format!("*.{}", it.text.trim_start_matches('.'))));
             } else if !word.text.starts_with('-') {
                 operands.push(word.clone());
             }
         }
         let roots = operands.get(1..).unwrap_or_default();
-        let found = Value::from(self.found(roots, Vec::new(), false));
+        sought.extend(operands.first().into_iter().flat_map(|it| names_sought(&as_glob(&it.text))));
+        let found = Value::from(self.found(roots, Vec::new(), false).seeking(sought));
         self.access(&self.implied(".").with(found.clone()), Access::LIST);
         let Some((option, command)) = command.split_first() else { return found };
         if !option.text.ends_with(['x', 'X']) && !is_in("--exec --exec-batch", &option.text)
@@ -196,6 +209,7 @@ impl Walker<'_> {
 struct Filter {
     narrowed: bool,
     names: Vec<String>,
+    sought: Vec<String>,
     negated: bool,
     /// The present alternative of an `-o` has a test of the name.
     is_named: bool,
@@ -207,6 +221,14 @@ impl Filter {
         if test == "-name" && !self.negated && value.value.is_spelled_out() {
             self.names.push(value.text.to_string());
             self.is_named = true;
+        }
+        if !self.negated && value.value.is_spelled_out() {
+            self.sought.extend(match test {
+                "-name" | "-path" | "-wholename" => names_sought(&value.text),
+                "-iname" | "-ipath" | "-iwholename" => names_sought(&value.text.to_lowercase()),
+                "-regex" | "-iregex" => names_sought(&as_glob(&value.text)),
+                _ => Vec::new(),
+            });
         }
         self.negated = false;
     }

@@ -33,7 +33,7 @@ impl Walker<'_> {
             Handler::Database => self.database(call),
             Handler::Dd => self.dd(operands),
             Handler::Dirname => return dirname(operands.first()?),
-            Handler::Env => return Some(self.env(call)),
+            Handler::Env => return Some(self.env(program, call)),
             Handler::Fd => return Some(self.fd(call)),
             Handler::Find => return Some(self.find(operands)),
             Handler::Interpreter => return self.interpreter(call, Language::Other),
@@ -57,7 +57,7 @@ impl Walker<'_> {
                 );
                 return paths.first().filter(|_| paths.len() == 1).map(Value::text);
             }
-            Handler::Shell => return Some(self.shell(call)),
+            Handler::Shell => return Some(self.shell(program, call)),
             Handler::Socket => self.socket(call),
             Handler::Tar => self.tar(program, call),
             Handler::Tee => {
@@ -68,6 +68,7 @@ impl Walker<'_> {
                 return Some(content);
             }
             Handler::Wget => self.wget(call),
+            Handler::Worktree => self.remove_worktree(operands.first()?),
             Handler::Xargs => return Some(self.xargs(call)),
         }
         None
@@ -85,6 +86,15 @@ impl Walker<'_> {
             self.access(name, Access::WRITE.tagged(Tag::Discard));
         } else if !looks_like_revision(name) {
             self.access(name, Access::DELETE.recursive(true));
+        }
+    }
+
+    /// Git refuses to remove changes, but not ignored files. It also finds a worktree by the end
+    /// of its path, and that one cannot be looked into.
+    fn remove_worktree(&mut self, tree: &Argument) {
+        self.access(tree, Access::DELETE.recursive(true));
+        if !tree.text.starts_with(['/', '.']) && !self.was_made(tree) {
+            self.access_unless_found(tree, Access::WRITE.tagged(Tag::Discard));
         }
     }
 
@@ -154,7 +164,7 @@ fn dirname(path: &Argument) -> Option<Value> {
         let found = crate::value::Found {
             names: Vec::new(),
             everything: false,
-            roots: found.roots.clone(),
+            ..crate::value::Found::clone(found)
         };
         return Some(Piece::Found(found.into()).into());
     }

@@ -2,10 +2,16 @@
 
 use crate::programs::{Invocation, Role};
 use crate::value::{Argument, Value};
-use crate::walk::{Access, Language, Walker};
+use crate::walk::{Access, Dialect, Language, Walker};
 
 impl Walker<'_> {
-    pub(super) fn shell(&mut self, call: &Invocation) -> Value {
+    pub(super) fn shell(&mut self, program: &Argument, call: &Invocation) -> Value {
+        let is_posix = matches!(program.text.rsplit('/').next(), Some("sh" | "dash" | "ash"));
+        let dialect = if is_posix { Dialect::Either } else { Dialect::Bash };
+        self.in_dialect(dialect, |walker| walker.shell_operands(call))
+    }
+
+    fn shell_operands(&mut self, call: &Invocation) -> Value {
         let mut operands = call.operands.as_slice();
         while let Some((first, rest)) =
             operands.split_first().filter(|(first, _)| first.is("-") || first.text.starts_with('+'))
@@ -25,7 +31,10 @@ impl Walker<'_> {
             }
             [code, rest @ ..] if call.has(&["-c"]) => {
                 let arguments = rest.get(1..).unwrap_or_default();
-                self.in_child_shell(arguments, |walker| walker.shell_code(code))
+                self.in_child_shell(arguments, |walker| {
+                    walker.state.traces |= call.has(&["-x"]);
+                    walker.shell_code(code)
+                })
             }
             [file, arguments @ ..] if !call.has(&["-s"]) => {
                 self.run_file(file, Language::Shell, arguments)
@@ -80,9 +89,14 @@ impl Walker<'_> {
     }
 
     /// `env` and `sudo`: assignments, then a command.
-    pub(super) fn env(&mut self, call: &Invocation) -> Value {
-        if call.has(&["-i", "-u", "--ignore-environment", "--unset"]) {
-            self.state.forget_variables();
+    pub(super) fn env(&mut self, program: &Argument, call: &Invocation) -> Value {
+        let is_env = program.text.rsplit('/').next() == Some("env");
+        let is_emptied = call.has(&["-i", "--ignore-environment"]);
+        if is_emptied || call.has(&["-u"]) && !is_env {
+            self.state.forget_variable(None);
+        }
+        for name in call.values(&["-u", "--unset"]) {
+            self.state.forget_variable(name.value.literal());
         }
         let is_setting = |operand: &&Argument| operand.split_once('=').is_some() || operand.is("-");
         let (settings, command) =
@@ -93,7 +107,11 @@ impl Walker<'_> {
             }
             self.export(setting);
         }
-        if command.is_empty() { Value::unknown() } else { self.run_wrapped(command) }
+        match command {
+            [] if is_env && !is_emptied => self.print_environment(),
+            [] => Value::unknown(),
+            command => self.run_wrapped(command),
+        }
     }
 
     /// The program once more, with the operands from its `rest` on, as after `cargo +nightly`.

@@ -61,10 +61,17 @@ pub(crate) fn runs_its_input(code: &str) -> bool {
     )
 }
 
-/// Whether a jq program prints a variable of the environment that is named like a credential.
-pub(crate) fn jq_reads_secrets(program: &str) -> bool {
-    has_any(program, &["env.", "ENV."])
-        && has_any(program, &["TOKEN", "SECRET", "PASSWORD", "_KEY"])
+/// The variables of the environment that a jq program names. An empty name stands for all of them.
+pub(crate) fn jq_variables(program: &str) -> impl Iterator<Item = &str> {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let uses = program.match_indices("env").chain(program.match_indices("$ENV"));
+    uses.filter_map(move |(at, word)| {
+        let (before, after) = (program.get(..at)?, program.get(at + word.len()..)?);
+        let is_other = before.ends_with(|last| is_word(last) || ".$\"-".contains(last))
+            || after.starts_with(|next| is_word(next) || ":\"".contains(next));
+        let name = after.strip_prefix('.').or(after.strip_prefix("[\"")).unwrap_or_default();
+        name.split(|next| !is_word(next)).next().filter(|_| !is_other)
+    })
 }
 
 /// SQL without the commands of its client that only show something; `None` if it has any other.

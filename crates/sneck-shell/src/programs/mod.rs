@@ -1,6 +1,7 @@
 //! What sneck knows about programs. `docs/shell.md` describes the format.
 
 mod condition;
+mod invocation;
 mod options;
 mod spec;
 mod usage;
@@ -8,7 +9,7 @@ mod usage;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-pub(crate) use options::{Given, Invocation};
+pub(crate) use invocation::{Given, Invocation};
 use sneck_core::pasted::{self, Slip};
 pub(crate) use spec::Spec;
 use spec::Table;
@@ -20,7 +21,7 @@ macro_rules! families {
     };
 }
 
-const FAMILIES: [(&str, &str); 17] = families![
+const FAMILIES: [(&str, &str); 18] = families![
     "cloud",
     "containers",
     "databases",
@@ -30,6 +31,7 @@ const FAMILIES: [(&str, &str); 17] = families![
     "javascript",
     "languages",
     "network",
+    "passwords",
     "payments",
     "python",
     "settings",
@@ -151,6 +153,13 @@ impl Programs {
         let unversioned =
             name.trim_end_matches(|last: char| last.is_ascii_digit() || ".-".contains(last));
         exact(name).or_else(|| exact(unversioned))
+    }
+
+    /// The program of this name if its entry may name a secret, which saves parsing the others.
+    pub(crate) fn taking_secrets(&self, name: &str) -> Option<&Spec> {
+        let tells = |entry: &&Entry| ["secret", "login"].iter().any(|it| entry.text.contains(it));
+        (self.own.contains_key(name) || BY_NAME.get(name).is_some_and(tells))
+            .then(|| self.get(name))?
     }
 
     /// What the first row of a table in `settings.yaml` says that matches any of the names.

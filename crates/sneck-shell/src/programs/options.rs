@@ -1,40 +1,8 @@
 //! Reads a program's arguments as the program would: subcommands, options and operands.
 
-use std::collections::BTreeMap;
-
 use super::condition::Truth;
-use super::{Handler, Mark, Role, Spec, Usage};
+use super::{Given, Handler, Invocation, Mark, Role, Spec, Usage};
 use crate::value::{Argument, Piece};
-
-/// One option on a command line, under its full name.
-#[derive(Debug)]
-pub(crate) struct Given {
-    pub name: String,
-    pub role: Role,
-    pub value: Option<Argument>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Invocation {
-    pub options: Vec<Given>,
-    pub operands: Vec<Argument>,
-    pub usage: Usage,
-    /// How many operands came before the first option that is not listed, if there is one.
-    pub unlisted_at: Option<usize>,
-    /// The operands that may be the value of the option before them, each with that option.
-    pub maybe_values: BTreeMap<usize, String>,
-    /// The first subcommand, if one is named.
-    pub subcommand: String,
-    /// How many operands came before `--`, if it is given.
-    pub options_end: Option<usize>,
-    /// Some word may not be the option, value or operand that it was taken for.
-    pub is_vague: bool,
-    pub host: Option<String>,
-    /// An argument that may change what the program does in a way that cannot be told.
-    pub doubt: Option<Argument>,
-    /// An unquoted unknown, which may stand for further operands.
-    pub spill: Option<Argument>,
-}
 
 struct Reader<'a> {
     /// The program and the subcommands named so far.
@@ -51,28 +19,6 @@ impl Invocation {
         let (rest, invocation) = (arguments.iter(), Self::default());
         Reader { path: vec![spec], spec, rest, invocation, unlisted: None, maybe_option: None }
             .read()
-    }
-
-    /// Whether one of these options is given, and not as `--option=false`.
-    pub fn has(&self, names: &[&str]) -> bool {
-        let is_off = |value: &Argument| value.is("false");
-        self.options.iter().any(|given| {
-            names.contains(&given.name.as_str())
-                && !(given.role == Role::Flag && given.value.as_ref().is_some_and(is_off))
-        })
-    }
-
-    pub fn values<'a>(&'a self, names: &[&str]) -> impl Iterator<Item = &'a Argument> {
-        let named = self.options.iter().filter(|given| names.contains(&given.name.as_str()));
-        named.filter_map(|given| given.value.as_ref())
-    }
-
-    pub fn value(&self, names: &[&str]) -> Option<&Argument> {
-        self.values(names).last()
-    }
-
-    pub fn has_role(&self, roles: &[Role]) -> bool {
-        self.options.iter().any(|given| roles.contains(&given.role))
     }
 }
 
@@ -135,7 +81,7 @@ impl<'a> Reader<'a> {
     fn hide_own_options(&mut self) {
         let own = || self.spec.options.0.iter().flat_map(|(_, names)| &names.0);
         for given in &mut self.invocation.options {
-            if own().any(|name| *name == given.name) {
+            if given.role != Role::Secret && own().any(|name| *name == given.name) {
                 given.name.clear();
             }
         }
@@ -263,7 +209,7 @@ impl<'a> Reader<'a> {
 
     fn take(&mut self, name: &str, role: Role, attached: Option<Argument>) {
         let value = match role {
-            Role::Flag | Role::Attached => attached,
+            Role::Flag | Role::Attached | Role::AttachedSecret => attached,
             Role::Undescribed => attached.or_else(|| self.rest.as_slice().first().cloned()),
             Role::Pair | Role::PairRead => self.next_value().and_then(|_| self.next_value()),
             _ => attached.or_else(|| self.next_value()),

@@ -12,6 +12,12 @@ pub(crate) enum Role {
     Flag,
     /// An option whose value, if any, is in the same word, as in `-i.bak`.
     Attached,
+    /// A password, a token or a key.
+    Secret,
+    /// The same, but only in the option's own word, as in mysql's `-pVALUE`.
+    AttachedSecret,
+    /// A name and then a secret, as in `user:password`.
+    Login,
     /// An option with two values.
     Pair,
     /// An option with a name and a file to read.
@@ -48,6 +54,8 @@ pub(crate) enum Role {
     Directory,
     /// Holds code that is run as part of the project.
     Project,
+    /// A build empties it first.
+    Output,
     /// A list of directories in which programs are looked up.
     SearchPath,
     Url,
@@ -75,6 +83,8 @@ pub(crate) enum Role {
     Task,
     /// A task's argument, or a further task.
     TaskArgument,
+    /// `name=value` for a build, as after Gradle's `-P`.
+    Property,
     /// `NAME=value` for the environment.
     Variable,
     GitSetting,
@@ -106,6 +116,9 @@ impl Role {
             self,
             Text | Flag
                 | Attached
+                | Secret
+                | AttachedSecret
+                | Login
                 | Pair
                 | PairRead
                 | Read
@@ -146,6 +159,8 @@ pub(crate) enum Mark {
     System,
     RunsLater,
     Credential,
+    /// Prints the environment.
+    Environment,
     Undescribed,
     WipeDisk,
     RemoteShell,
@@ -207,6 +222,7 @@ pub(crate) enum Handler {
     Tar,
     Tee,
     Wget,
+    Worktree,
     Xargs,
 }
 
@@ -281,6 +297,10 @@ impl Usage {
 
     pub fn has(&self, mark: Mark) -> bool {
         self.marks.contains(&mark)
+    }
+
+    pub fn is_task(&self) -> bool {
+        self.has(Mark::Task) || self.roles.contains(&Role::Task)
     }
 
     pub fn only_reads(&self) -> bool {

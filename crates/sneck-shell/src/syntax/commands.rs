@@ -167,9 +167,13 @@ impl Parser<'_> {
     fn assignment(&mut self) -> Parsed<Option<Assignment>> {
         let start = self.position;
         let name = self.take_while(|next| next.is_ascii_alphanumeric() || next == '_').to_owned();
-        let subscript =
-            if is_name(&name) && self.at_assigned_subscript() { self.subscript()? } else { None };
-        let Some(operator) = self.eat_any(&["=", "+="]).filter(|_| is_name(&name)) else {
+        let subscript = if is_name(&name) && !self.posix && self.at_assigned_subscript() {
+            self.subscript()?
+        } else {
+            None
+        };
+        let operators: &[_] = if self.posix { &["="] } else { &["=", "+="] };
+        let Some(operator) = self.eat_any(operators).filter(|_| is_name(&name)) else {
             if subscript.is_some() {
                 return self.error();
             }

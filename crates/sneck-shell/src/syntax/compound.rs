@@ -11,7 +11,8 @@ fn script_of(command: Command, background: bool) -> Script {
 
 impl Parser<'_> {
     pub fn compound(&mut self) -> Parsed<Option<Form>> {
-        let form = if let Some(expression) = self.arithmetic()? {
+        let arithmetic = if self.posix { None } else { self.arithmetic()? };
+        let form = if let Some(expression) = arithmetic {
             Form::Arithmetic(expression)
         } else if self.eat("(") {
             let body = self.body()?;

@@ -1,7 +1,9 @@
 //! The parser's position, and the steps that every rule of the grammar takes.
 
-use super::redirects::PendingDocument;
-use super::{Span, SyntaxError};
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::{Span, SyntaxError, Word};
 use crate::MAX_DEPTH;
 
 pub(super) type Parsed<T> = Result<T, SyntaxError>;
@@ -15,12 +17,20 @@ pub(crate) enum Anchor {
     Within(Span),
 }
 
+pub(super) struct PendingDocument {
+    pub delimiter: String,
+    pub strips_tabs: bool,
+    pub expands: bool,
+    pub body: Rc<OnceCell<Word>>,
+}
+
 pub(super) struct Parser<'a> {
     pub text: &'a str,
     pub position: usize,
     pub depth: usize,
     pub documents: Vec<PendingDocument>,
     pub in_substitution: bool,
+    pub posix: bool,
     anchor: Anchor,
 }
 
@@ -29,8 +39,16 @@ pub(super) fn ends_word(character: char) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, anchor: Anchor, depth: usize) -> Self {
-        Self { text, position: 0, depth, documents: Vec::new(), in_substitution: false, anchor }
+    pub fn new(text: &'a str, anchor: Anchor, depth: usize, posix: bool) -> Self {
+        Self {
+            text,
+            position: 0,
+            depth,
+            documents: Vec::new(),
+            in_substitution: false,
+            posix,
+            anchor,
+        }
     }
 
     /// A parser for `text`, which was made from the bytes `from` of this one's.
@@ -39,7 +57,7 @@ impl<'a> Parser<'a> {
             Anchor::At(offset) if text.len() == from.len() => Anchor::At(offset + from.start),
             _ => Anchor::Within(self.locate(from)),
         };
-        Parser::new(text, anchor, self.depth)
+        Parser::new(text, anchor, self.depth, self.posix)
     }
 
     fn locate(&self, span: Span) -> Span {
@@ -104,7 +122,8 @@ impl<'a> Parser<'a> {
     }
 
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
-        self.at_keyword(keyword) && self.eat(keyword)
+        let is_known = !self.posix || !["[[", "coproc", "function", "select"].contains(&keyword);
+        is_known && self.at_keyword(keyword) && self.eat(keyword)
     }
 
     pub fn require_keyword(&mut self, keyword: &str) -> Parsed<()> {

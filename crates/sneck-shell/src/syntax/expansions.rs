@@ -67,7 +67,7 @@ impl Parser<'_> {
     }
 
     pub fn subscript(&mut self) -> Parsed<Option<Word>> {
-        if !self.eat("[") {
+        if self.posix || !self.eat("[") {
             return Ok(None);
         }
         let subscript = self.nested(|parser| parser.word(Context::Subscript))?;

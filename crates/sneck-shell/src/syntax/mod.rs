@@ -24,9 +24,15 @@ pub(crate) type Script = Vec<Chain>;
 #[derive(Debug)]
 pub(crate) struct SyntaxError(pub Span);
 
-/// Parses text that already lies `depth` levels inside other commands.
-pub(crate) fn parse(text: &str, anchor: Anchor, depth: usize) -> Result<Script, SyntaxError> {
-    cursor::Parser::new(text, anchor, depth).whole()
+/// Parses text that already lies `depth` levels inside other commands. With `posix`, what dash
+/// reads otherwise is read its way; what it only refuses is still read as bash does.
+pub(crate) fn parse(
+    text: &str,
+    anchor: Anchor,
+    depth: usize,
+    posix: bool,
+) -> Result<Script, SyntaxError> {
+    cursor::Parser::new(text, anchor, depth, posix).whole()
 }
 
 /// Pipelines joined by `&&` and `||`.

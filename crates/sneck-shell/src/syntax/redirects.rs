@@ -1,9 +1,8 @@
 //! Redirections and here-documents.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::cursor::{Parsed, Parser};
+use super::cursor::{Parsed, Parser, PendingDocument};
 use super::words::{Context, is_name};
 use super::{Part, Redirect, Redirection, Word};
 
@@ -13,18 +12,12 @@ const OPERATORS: [&str; 12] =
 /// The first descriptor that bash hands out for `{name}>file`.
 const NAMED_DESCRIPTOR: u32 = 10;
 
-pub(super) struct PendingDocument {
-    delimiter: String,
-    strips_tabs: bool,
-    expands: bool,
-    body: Rc<OnceCell<Word>>,
-}
-
 impl Parser<'_> {
     pub fn redirect(&mut self) -> Parsed<Option<Redirect>> {
         let start = self.position;
         let descriptor = self.descriptor();
-        let is_operator = !self.at_process() && (descriptor.is_none() || !self.at("&"));
+        let is_operator =
+            !self.at_process() && (descriptor.is_none() && !self.posix || !self.at("&"));
         let Some(operator) = self.eat_any(&OPERATORS).filter(|_| is_operator) else {
             self.position = start;
             return Ok(None);
@@ -57,6 +50,7 @@ impl Parser<'_> {
         } else {
             self.take_while(|next| next.is_ascii_digit()).parse().ok()
         };
+        let descriptor = descriptor.filter(|_| !self.posix || self.position == start + 1);
         if descriptor.is_none() {
             self.position = start;
         }

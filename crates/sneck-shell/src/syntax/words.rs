@@ -88,6 +88,7 @@ impl Parser<'_> {
                     let escaped = self.advance().unwrap_or('\\');
                     push_text(parts, escaped.encode_utf8(&mut [0; 4]), true);
                 }
+                '\'' if quoted && self.posix => push_text(parts, "'", true),
                 '\'' => {
                     let text = self.take_while(|next| next != '\'');
                     self.require("'")?;
@@ -98,6 +99,7 @@ impl Parser<'_> {
                     }
                 }
                 '"' => self.double_quoted(parts)?,
+                '$' if self.posix => self.dollar(parts, quoted)?,
                 '$' if !quoted && self.eat("'") => self.ansi_quoted(parts)?,
                 '$' if self.eat("\"") => self.double_quoted(parts)?,
                 '$' => self.dollar(parts, quoted)?,

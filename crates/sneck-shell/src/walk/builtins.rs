@@ -5,8 +5,8 @@ use std::rc::Rc;
 use sneck_core::text::{is_within, normal_path};
 use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
 
-use super::Walker;
 use super::state::Variable;
+use super::{Dialect, Walker};
 use crate::syntax::{is_name, unescape};
 use crate::value::{Argument, Origin, Piece, Value, joined};
 
@@ -23,6 +23,8 @@ impl Walker<'_> {
         let (first, arguments) = words.split_first()?;
         let (letters, operands) = options(arguments);
         match name {
+            _ if self.lacks(name) => {}
+            "printf" if self.dialect == Dialect::Posix && letters.contains('v') => {}
             ":" | "true" | "false" | "wait" | "unalias" | "disown" => {}
             "test" | "[" => {
                 self.check_evaluated(arguments, &[]);
@@ -31,14 +33,10 @@ impl Walker<'_> {
             }
             "echo" => return Some(self.echo(arguments)),
             "printf" => return Some(self.printf(arguments)),
-            "printenv" => {
-                let values: Vec<_> =
-                    operands.iter().map(|name| name.with(self.scalar(&name.text))).collect();
-                self.disclose(&values);
-                return Some(Value::unknown());
-            }
+            "printenv" | "set" if arguments.is_empty() => return Some(self.print_environment()),
+            "printenv" => return Some(self.print_variables(&Vec::from_iter(operands))),
             "pwd" => return Some(self.scalar("PWD")),
-            "cd" | "pushd" | "popd" | "chdir" => self.change_directory(name, operands.first()),
+            "cd" | "pushd" | "popd" | "chdir" => self.change_directory(name, operands),
             "exit" => self.state.unreachable = true,
             "return" | "break" | "continue" => self.leave(),
             "export" | "declare" | "local" | "readonly" | "typeset" => {
@@ -75,7 +73,7 @@ impl Walker<'_> {
     }
 
     /// Printing has an effect without a target, so that a rule about the command can fire.
-    fn disclose(&mut self, arguments: &[Argument]) {
+    pub(super) fn disclose(&mut self, arguments: &[Argument]) {
         self.emit(Effect::new(EffectKind::Read), &self.site.span.clone());
         for secret in arguments.iter().filter(|argument| argument.value.origin == Origin::Secret) {
             self.flag(EffectKind::Read, Tag::Credential, &secret.span);
@@ -128,9 +126,9 @@ impl Walker<'_> {
         Value::default()
     }
 
-    fn change_directory(&mut self, builtin: &str, operand: Option<&Argument>) {
+    fn change_directory(&mut self, builtin: &str, operands: &[Argument]) {
         let (before, here) = (self.state.clone(), self.scalar("PWD"));
-        let value = match (builtin, operand) {
+        let value = match (builtin, operands.first()) {
             ("popd", None) => self.scalar("DIRSTACK"),
             ("cd", None) => self.scalar("HOME"),
             (_, Some(operand)) if operand.is("-") => self.scalar("OLDPWD"),
@@ -149,29 +147,30 @@ impl Walker<'_> {
         remember("OLDPWD", here);
         self.state.set("PWD", None);
         self.spend(self.state.size());
-        let is_sure = self
-            .state
-            .directories
-            .iter()
-            .flatten()
-            .all(|directory| self.surely_exists(&directory.path, &before.directories));
+        let directories = Rc::clone(&self.state.directories);
+        let mut directories = directories.iter().flatten();
+        let is_sure = operands.len() < 2
+            && directories.all(|it| self.surely_exists(&it.path, &before.directories));
         self.spend(
-            self.files.directories.iter().map(|made| made.len() + 64).sum::<usize>()
+            self.files.directories.iter().map(|(made, _)| made.len() + 64).sum::<usize>()
                 * self.state.directories.len(),
         );
         self.failed =
             Some(super::state::State { unreachable: before.unreachable || is_sure, ..before });
     }
 
-    fn surely_exists(&self, directory: &str, current: &[Option<PathTarget>]) -> bool {
+    fn surely_exists(&mut self, directory: &str, current: &[Option<PathTarget>]) -> bool {
         let directory = normal_path(directory);
         let around = self.surroundings;
         let known =
             around.workspace.iter().chain(&around.temp).chain([&around.user_home, &around.cwd]);
-        known
-            .chain(current.iter().flatten().map(|current| &current.path))
-            .chain(&self.files.directories)
-            .any(|known| is_within(&normal_path(known), &directory))
+        let mut known = known.chain(current.iter().flatten().map(|current| &current.path));
+        if known.any(|known| is_within(&normal_path(known), &directory)) {
+            return true;
+        }
+        let made = self.files.directories.iter().find(|(made, _)| is_within(made, &directory));
+        self.fallible.extend(made.map(|(_, step)| step));
+        made.is_some()
     }
 
     pub fn enter(&mut self, directory: &Argument) {
@@ -213,6 +212,15 @@ impl Walker<'_> {
             // With -k, `NAME=value` anywhere in a command sets its environment.
             if first.text.contains('k') || rest.first().is_some_and(|name| name.is("keyword")) {
                 self.undescribed(&first.span);
+            }
+            let named = rest.first().filter(|_| first.text.ends_with('o'));
+            let sets =
+                |letter, name| first.text.contains(letter) || named.is_some_and(|it| it.is(name));
+            if sets('e', "errexit") {
+                self.state.exits_on_failure = first.text.starts_with('-');
+            }
+            if sets('x', "xtrace") {
+                self.state.traces = first.text.starts_with('-');
             }
             arguments = rest.get(usize::from(first.text.ends_with('o'))..).unwrap_or_default();
         }

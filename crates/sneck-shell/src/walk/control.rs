@@ -5,6 +5,7 @@ use std::rc::Rc;
 use sneck_core::{EffectKind, Tag};
 
 use super::Walker;
+use super::environment::Listing;
 use super::state::{Function, State};
 use crate::syntax::{Assignment, Chain, Command, Connector, Form, Pipeline, Script, Span, Word};
 use crate::value::{Argument, Value};
@@ -19,14 +20,19 @@ fn perhaps(output: Value) -> Value {
 
 impl Walker<'_> {
     pub(super) fn script(&mut self, script: &Script) -> Value {
-        let mut output = Value::default();
+        let (mut output, mut was_alone) = (Value::default(), false);
         for chain in script {
+            // `set -e` does not act on a failure before `&&`.
+            if was_alone && self.failing.is_some() && self.state.exits_on_failure {
+                self.failed.take_if(|_| self.state.unreachable);
+            }
             self.settle();
             output.append(if chain.background {
                 self.isolated(|walker| walker.chain(chain))
             } else {
                 self.chain(chain)
             });
+            was_alone = chain.rest.is_empty();
         }
         output
     }
@@ -50,7 +56,7 @@ impl Walker<'_> {
         self.failed.take().unwrap_or_else(|| self.state.clone())
     }
 
-    fn swap_outcomes(&mut self) {
+    pub(super) fn swap_outcomes(&mut self) {
         let failed = self.take_failed();
         self.failed = Some(std::mem::replace(&mut self.state, failed));
     }
@@ -89,11 +95,23 @@ impl Walker<'_> {
             [first, later @ ..] => {
                 let start = self.effects.len();
                 let mut stream = self.isolated(|walker| walker.command(first));
+                let prints = self.listing_of(first, &stream) == Some(Listing::Prints);
+                let is_listing = |index: &usize| {
+                    self.effects.get(*index).is_some_and(|effect| effect.has(Tag::Credential))
+                };
+                let mut listing = (start..self.effects.len()).rfind(is_listing).filter(|_| prints);
                 let before = self.state.clone();
                 for command in later {
                     self.state = before.clone();
                     let earlier = self.effects.len().saturating_sub(start);
                     stream = self.with_input(stream, |walker| walker.command(command));
+                    match self.listing_of(command, &stream) {
+                        Some(Listing::Passes) => {}
+                        Some(Listing::Withholds) => {
+                            listing.take().into_iter().for_each(|it| self.withhold_listing(it));
+                        }
+                        _ => listing = None,
+                    }
                     super::network::mark_piped(
                         self.effects.get_mut(start..).unwrap_or_default(),
                         earlier,
@@ -121,13 +139,15 @@ impl Walker<'_> {
     }
 
     fn simple(&mut self, command: &Command, assignments: &[Assignment], words: &[Word]) -> Value {
+        self.has_failed = false;
         let arguments = self.expand_all(words);
-        self.redirected(&command.redirects, |walker| {
+        let output = self.redirected(&command.redirects, |walker| {
             let variables = Rc::clone(&walker.state.variables);
             for assignment in assignments {
                 walker.assignment(assignment, !arguments.is_empty());
             }
             let Some((name, rest)) = arguments.split_first() else { return Value::default() };
+            walker.has_failed = false;
             let output = match walker.state.functions.get(&*name.text).cloned() {
                 Some(Function(Some(body))) => walker.call(&body, rest),
                 Some(Function(None)) => {
@@ -142,7 +162,11 @@ impl Walker<'_> {
                 }
             }
             output
-        })
+        });
+        if std::mem::take(&mut self.has_failed) {
+            self.fail();
+        }
+        output
     }
 
     fn compound(&mut self, form: &Form, span: &Span) -> Value {
@@ -169,7 +193,10 @@ impl Walker<'_> {
             Form::Case { subject, arms } => return self.case(subject, arms),
             Form::Declaration { words, assignments } => {
                 let arguments = self.expand_all(words);
-                return self.declaration(&arguments, assignments);
+                let output = self.declaration(&arguments, assignments);
+                // Its status is its own, and not that of a substitution.
+                self.has_failed = false;
+                return output;
             }
             Form::Test(words) => {
                 let arguments: Vec<_> = words.iter().map(|word| self.expand_one(word)).collect();

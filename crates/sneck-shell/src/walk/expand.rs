@@ -45,7 +45,8 @@ impl Fields {
 }
 
 fn unquoted(text: &str) -> Value {
-    let has_wildcard = text.contains(['*', '?']) || (text.contains('[') && text != "[");
+    let has_wildcard =
+        text.contains(['*', '?']) || (text.contains('[') && !matches!(text, "[" | "[["));
     if has_wildcard { Piece::Glob(text.to_owned()).into() } else { Value::text(text) }
 }
 
@@ -140,7 +141,12 @@ impl Walker<'_> {
     }
 
     fn substitution(&mut self, script: &Script) -> Value {
-        let mut output = self.isolated(|walker| walker.script(script));
+        self.substitutions += 1;
+        let (mut output, has_failed) = self.isolated(|walker| {
+            (walker.script(script), walker.failing.is_some() && walker.state.unreachable)
+        });
+        self.substitutions -= 1;
+        self.has_failed = has_failed;
         if output.origin == Origin::Shell {
             output.origin = Origin::Local;
         }

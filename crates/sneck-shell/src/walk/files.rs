@@ -37,7 +37,8 @@ pub(crate) struct Files {
     contents: BTreeMap<String, Value>,
     aliases: Vec<Alias>,
     pipes: Vec<Value>,
-    pub(super) directories: Vec<String>,
+    /// The directories made, each with the number of the step that makes it.
+    pub(super) directories: Vec<(String, usize)>,
     /// Directories whose tasks are not the project's own: cloned, or defined by this command.
     foreign: Vec<String>,
 }
@@ -172,8 +173,10 @@ impl Walker<'_> {
             [not, test, file] if not.is("!") => (true, test, file),
             _ => return,
         };
+        self.test_for_emptiness(is_negated, &test.text, file);
         // A test goes through links, so `link/..` may be another place than it reads as.
         if !["-f", "-e", "-s"].contains(&&*test.text)
+            || file.text.is_empty()
             || self.state.directories.len() > 1
             || file.text.contains("..")
             || file.text.ends_with(['/', '.'])
@@ -184,6 +187,13 @@ impl Walker<'_> {
         without.absent = self.paths(file).into();
         self.failed =
             Some(if is_negated { std::mem::replace(&mut self.state, without) } else { without });
+    }
+
+    /// Whether this command has made the directory.
+    pub fn was_made(&mut self, directory: &Argument) -> bool {
+        let paths = self.paths(directory);
+        self.spend(self.files.directories.len() * 16);
+        self.files.directories.iter().any(|(made, _)| paths.contains(made))
     }
 
     pub fn remember_download(&mut self, file: &Argument) {

@@ -48,6 +48,40 @@ fn anchored(glob: &str) -> String {
     }
 }
 
+/// What a filter such as `**/*.{pem,key}` asks for, as paths from where the search starts.
+pub fn names_sought(filter: &str) -> Vec<String> {
+    if filter.starts_with('!') || filter.len() > LONGEST_FILTER {
+        return Vec::new();
+    }
+    let filter = filter.rsplit("**/").next().unwrap_or_default().trim_start_matches("*/");
+    let parts =
+        filter.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
+    let (start, (choices, end)) = parts.unwrap_or((filter, ("", "")));
+    let names = choices.split(',').take(MOST_FILTERS).map(|it| format!("{start}{it}{end}"));
+    let is_telling = |name: &String| name.contains(char::is_alphanumeric) && !name.contains("..");
+    let names = names.filter(is_telling);
+    // A wildcard may stand for nothing or for a dot: `*.env*` and `*env` both ask for `.env`.
+    let hidden = |name: &str| {
+        let is_ending = name.starts_with("*.") && name.ends_with('*');
+        let bare = if is_ending { name.trim_matches(['*', '.']) } else { name.strip_prefix('*')? };
+        bare.chars().all(char::is_alphanumeric).then(|| format!(".{bare}"))
+    };
+    let names = names.map(|name| name.trim_start_matches('/').replace("/**", "/*"));
+    names.flat_map(|name| hidden(&name).into_iter().chain([name])).collect()
+}
+
+/// The names of the files that the options of a search ask for.
+pub(super) fn sought(call: &Invocation) -> Vec<String> {
+    let of = |Given { name, role, value }: &Given| {
+        let pattern = &value.as_ref().filter(|it| it.value.is_spelled_out())?.text;
+        match role {
+            Role::Include | Role::Filter => Some(names_sought(pattern)),
+            _ => (name == "--iglob").then(|| names_sought(&pattern.to_lowercase())),
+        }
+    };
+    call.options.iter().filter_map(of).flatten().take(MOST_FILTERS).collect()
+}
+
 impl Filters {
     pub fn skip_files(&mut self, pattern: &str) {
         self.skip(pattern, "");

@@ -16,6 +16,9 @@ impl Walker<'_> {
         let span = first.span.start..last.span.end.max(first.span.end);
         self.deeper(|walker| {
             walker.at_site(words, &span, |walker| {
+                if walker.state.traces && words.iter().any(|it| it.value.origin == Origin::Secret) {
+                    walker.flag_command(EffectKind::Read, Tag::Credential);
+                }
                 let output = walker.dispatch(first, words);
                 let passed_on =
                     if output.has_unknown() { walker.site.origin } else { Origin::Local };
@@ -30,7 +33,9 @@ impl Walker<'_> {
 
     /// Runs the command inside a wrapper such as `sudo`.
     pub fn run_wrapped(&mut self, words: &[Argument]) -> Value {
-        self.isolated(|walker| walker.run(words))
+        let output = self.isolated(|walker| walker.run(words));
+        self.listing = None;
+        output
     }
 
     fn dispatch(&mut self, first: &Argument, words: &[Argument]) -> Value {
@@ -88,6 +93,7 @@ impl Walker<'_> {
 
     fn unknown_program(&mut self, arguments: &[Argument]) -> Value {
         self.flag_command(EffectKind::Exec, Tag::Undescribed);
+        self.note_secrets_within(arguments);
         arguments.iter().for_each(|argument| self.guess(argument));
         Value::unknown()
     }
@@ -114,7 +120,16 @@ impl Walker<'_> {
         if let Some(doubt) = &invocation.doubt {
             self.undescribed(&doubt.span);
         }
+        if self.fails(&invocation.usage) {
+            self.has_failed = true;
+            return Value::default();
+        }
         let Usage { marks, handler, .. } = &invocation.usage;
+        self.note_secrets(&invocation);
+        if marks.iter().any(|mark| matches!(mark, Mark::System | Mark::Upload | Mark::Undescribed))
+        {
+            self.note_secrets_within(arguments);
+        }
         let repeats = marks.contains(&Mark::Repeats)
             || matches!(handler, Some(Handler::Fd | Handler::Find | Handler::Xargs))
             || marks.contains(&Mark::Spend) && arguments.iter().any(|word| word.splits);
@@ -126,6 +141,7 @@ impl Walker<'_> {
             walker.apply_marks(&invocation.usage, invocation.host.as_deref());
             output
         });
+        self.weigh_printing(&program.text, &invocation);
         if !self.site.has_effect {
             self.emit(Effect::new(EffectKind::Exec), &self.site.span.clone());
         }
@@ -159,7 +175,7 @@ impl Walker<'_> {
                     continue;
                 }
                 Mark::Task => {
-                    self.access(&here, Access::RUN.tagged(Tag::ProjectTask));
+                    self.run_task();
                     continue;
                 }
                 Mark::Fetch => {
@@ -168,6 +184,10 @@ impl Walker<'_> {
                 }
                 Mark::Spend => {
                     self.pay();
+                    continue;
+                }
+                Mark::Environment => {
+                    self.print_environment();
                     continue;
                 }
                 Mark::Repeats | Mark::Shows => continue,
@@ -225,7 +245,10 @@ impl Walker<'_> {
             (Prints::Token, _) => Piece::Token.into(),
             (Prints::Name, _) => Piece::Name.into(),
             (Prints::Download, _) => Value::unknown().with_origin(Origin::Download),
-            (Prints::Paths, files) => self.found(files, Vec::new(), false).into(),
+            (Prints::Paths, files) => self
+                .found(files, Vec::new(), false)
+                .seeking(super::filters::sought(invocation))
+                .into(),
             (Prints::Lines, []) if self.spend(self.input.size()) => self.input.any_line(),
             (Prints::Input, []) if invocation.options.is_empty() => {
                 self.content(&self.implied("-"))

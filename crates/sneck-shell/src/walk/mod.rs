@@ -3,7 +3,9 @@
 mod braces;
 mod builtins;
 mod control;
+mod environment;
 mod expand;
+mod failures;
 mod files;
 mod filters;
 mod git;
@@ -11,6 +13,7 @@ mod git_sources;
 mod invoke;
 mod network;
 mod parameters;
+mod passwords;
 mod paths;
 mod redirect;
 mod roles;
@@ -19,15 +22,16 @@ mod state;
 mod tasks;
 mod variables;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use sneck_core::{Effect, EffectKind, GitRead, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{Effect, EffectKind, GitRead, GivenSecret, PathTarget, Surroundings, Tag, Target};
 
+pub use filters::names_sought;
 pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
 pub(crate) use paths::{Access, looks_like_file};
-pub(crate) use scripts::Language;
+pub(crate) use scripts::{Dialect, Language};
 
 use crate::syntax::{Anchor, Command, Span};
 use crate::value::{Argument, Origin, Value};
@@ -63,6 +67,7 @@ pub(crate) struct Walker<'a> {
     line: &'a str,
     pub surroundings: &'a Surroundings,
     programs: &'a Programs,
+    pub dialect: Dialect,
     pub state: state::State,
     /// The state if the last command failed, where that differs.
     failed: Option<state::State>,
@@ -80,6 +85,18 @@ pub(crate) struct Walker<'a> {
     has_socket: bool,
     /// What is being described may run any number of times.
     repeats: bool,
+    /// How many programs have been run so far, which numbers each as a step.
+    steps: usize,
+    /// The steps whose success later commands rely on.
+    fallible: BTreeSet<usize>,
+    /// The one of those that is taken to fail.
+    failing: Option<usize>,
+    /// That step has just given the status of the command being described.
+    has_failed: bool,
+    substitutions: usize,
+    /// The last command that printed or filtered the environment, by where it starts.
+    listing: Option<(usize, environment::Listing)>,
+    secrets: Vec<GivenSecret>,
     site: Site,
     depth: usize,
     budget: usize,
@@ -88,11 +105,17 @@ pub(crate) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(line: &'a str, surroundings: &'a Surroundings, programs: &'a Programs) -> Self {
+    pub fn new(
+        line: &'a str,
+        surroundings: &'a Surroundings,
+        programs: &'a Programs,
+        dialect: Dialect,
+    ) -> Self {
         Self {
             line,
             surroundings,
             programs,
+            dialect,
             state: state::State::at(&surroundings.cwd),
             failed: None,
             left: None,
@@ -104,6 +127,13 @@ impl<'a> Walker<'a> {
             is_fed: false,
             has_socket: false,
             repeats: false,
+            steps: 0,
+            fallible: BTreeSet::new(),
+            failing: None,
+            has_failed: false,
+            substitutions: 0,
+            listing: None,
+            secrets: Vec::new(),
             site: Site::default(),
             depth: 0,
             budget: BUDGET,
@@ -117,7 +147,13 @@ impl<'a> Walker<'a> {
             self.budget = 0;
         } else {
             self.source(self.line, Anchor::At(0));
+            // A command that only sets variables is meant for the tasks of later ones.
+            if self.effects.is_empty() {
+                let words = [Argument::literal("export", &(0..self.line.len()))];
+                self.at_site(&words, &(0..self.line.len()), Self::aim_by_variables);
+            }
             self.weigh_uncalled();
+            self.weigh_failures();
         }
         if self.budget == 0 {
             let past_limit = Effect::new(EffectKind::Unknown).tagged(Tag::Unparsed);
@@ -125,6 +161,10 @@ impl<'a> Walker<'a> {
         }
         network::unmark_if_nothing_leaves(&mut self.effects);
         git_sources::allow_for_changes(&mut self.effects);
+        let stays = |it: &&mut Effect| it.path().is_none_or(|path| path.unless_found.is_empty());
+        if let Some(effect) = self.effects.iter_mut().find(stays) {
+            effect.secrets = self.secrets;
+        }
         self.effects
     }
 
@@ -198,8 +238,10 @@ impl<'a> Walker<'a> {
         result
     }
 
-    pub fn emit(&mut self, mut effect: Effect, span: &Span) {
+    pub fn emit(&mut self, effect: Effect, span: &Span) {
         let is_repeat = std::mem::replace(&mut self.site.has_effect, true);
+        let effect = if self.failing.is_some() { self.after_failure(effect) } else { Some(effect) };
+        let Some(mut effect) = effect else { return };
         let words = match self.site.words.get(..WORDS_REPEATED) {
             Some(first) if is_repeat => first.iter().cloned().chain(["…".to_owned()]).collect(),
             _ => Rc::clone(&self.site.words),

@@ -71,7 +71,15 @@ impl Walker<'_> {
         }
         match prefix {
             Some('#') => return vec![Piece::Token.into()],
-            Some(_) => return vec![Value::unknown()],
+            // These give names or keys, and no value.
+            Some(_) if selector.is_some() || matches!(*operator, "*" | "@") => {
+                return vec![Value::unknown()];
+            }
+            Some(_) => {
+                let name = self.scalar(name);
+                let is_hidden = matches!(*operator, ":+" | "+");
+                return vec![if is_hidden { Value::unknown() } else { self.named_by(&name) }];
+            }
             None if operator.is_empty() => return values,
             None if *operator == ":"
                 && (selector.is_some() || matches!(name.as_str(), "@" | "*")) =>
@@ -81,6 +89,8 @@ impl Walker<'_> {
             None if values.is_empty() => values.push(Value::default()),
             None => {}
         }
+        let is_empty = || values.iter().all(|value| value.pieces.is_empty());
+        self.state.unreachable |= self.failing.is_some() && *operator == ":?" && is_empty();
         if name == "TMPDIR" && *operator == ":-" && !self.state.variables.contains_key(name) {
             return vec![operand.value];
         }

@@ -5,7 +5,6 @@ use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
 use super::filters::Filters;
-use super::redirect::is_socket;
 use crate::syntax::Span;
 use crate::value::{Argument, Found, Piece};
 
@@ -81,6 +80,10 @@ impl Access {
     fn on(self, target: Target) -> Effect {
         self.tags.into_iter().flatten().fold(Effect::on(self.kind, target), Effect::tagged)
     }
+}
+
+pub(super) fn is_socket(path: &str) -> bool {
+    path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")
 }
 
 fn escaped(text: &str) -> String {
@@ -172,7 +175,7 @@ impl Walker<'_> {
             [Piece::Found(found)] => return self.access_found(found, argument, access),
             [Piece::Found(found), Piece::Text(suffix)] if !suffix.contains("..") => {
                 let names = found.names.iter().map(|name| format!("{name}{suffix}")).collect();
-                let found = Found { names, everything: false, roots: found.roots.clone() };
+                let found = Found { names, everything: false, ..Found::clone(found) };
                 return self.access_found(&found, argument, access);
             }
             _ => {}
@@ -188,6 +191,24 @@ impl Walker<'_> {
     /// Reads all below a path but for what the filters leave out.
     pub(super) fn search(&mut self, root: &Argument, filters: &Filters) {
         self.descend(root, Access::READ, filters);
+    }
+
+    /// A search for files of some name reads those, as if it had named them in its root.
+    pub(super) fn read_sought(&mut self, root: &Argument, names: &[String]) {
+        for name in names.iter().filter(|_| root.value.is_spelled_out()) {
+            let mut path = root.value.clone();
+            path.push_text(if root.text.ends_with('/') { "" } else { "/" });
+            let is_pattern = name.contains(['*', '?', '[']);
+            path.push(if is_pattern { Piece::Glob } else { Piece::Text }(name.clone()));
+            self.access(&root.with(path), Access::READ);
+        }
+    }
+
+    /// An access that falls away if its path exists.
+    pub fn access_unless_found(&mut self, path: &Argument, access: Access) {
+        self.site.unless_found = self.paths(path);
+        self.access(path, access);
+        self.site.unless_found.clear();
     }
 
     pub(super) fn descend(&mut self, root: &Argument, access: Access, filters: &Filters) {
@@ -286,6 +307,10 @@ impl Walker<'_> {
                 _ => {
                     self.access_path(whole, access.recursive(true), span);
                     named("").for_each(|named| self.access_path(named, access, span));
+                    if access.kind == EffectKind::Read && !access.tags.contains(&Some(Tag::Listing))
+                    {
+                        self.read_sought(&argument.with_text(root), &found.sought);
+                    }
                 }
             }
         }
@@ -296,6 +321,7 @@ impl Walker<'_> {
         let path = normal_path(path);
         let around = self.surroundings;
         !around.workspace.contains(&path)
+            && !is_within(&around.user_home, &path)
             && around
                 .workspace
                 .iter()
@@ -321,6 +347,6 @@ impl Walker<'_> {
         roots.extend(directories.is_empty().then(|| ".".to_owned()));
         let everything =
             everything && directories.iter().all(|directory| directory.value.literal().is_some());
-        Piece::Found(Found { roots, names, everything }.into())
+        Piece::Found(Found { roots, names, everything, sought: Vec::new() }.into())
     }
 }

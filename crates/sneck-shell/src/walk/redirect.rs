@@ -2,6 +2,7 @@
 
 use sneck_core::Tag;
 
+use super::paths::is_socket;
 use super::{Access, Walker};
 use crate::syntax::{Redirect, Redirection, Word};
 use crate::value::{Argument, Origin, Value};
@@ -105,8 +106,4 @@ impl Walker<'_> {
         self.access(file, if is_download { access.tagged(Tag::Download) } else { access });
         self.remember_content(file, &content);
     }
-}
-
-pub(super) fn is_socket(path: &str) -> bool {
-    path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")
 }

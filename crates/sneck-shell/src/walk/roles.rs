@@ -20,7 +20,10 @@ impl Walker<'_> {
             directory.value.iter().for_each(|directory| self.enter(directory));
         }
         let fallback = if usage.has(Mark::Task) { Role::Project } else { Role::Text };
-        for Given { role, value, .. } in options {
+        for Given { name, role, value } in options {
+            if *role == Role::Flag && usage.is_task() {
+                self.task_switch(name, value.as_ref());
+            }
             match (*role, value) {
                 (Role::Undescribed, _) => self.flag_command(EffectKind::Exec, Tag::Undescribed),
                 (Role::Directory, _) | (_, None) => {}
@@ -44,7 +47,7 @@ impl Walker<'_> {
                 (role, Some(value)) => self.apply(role, value, sending),
             }
         }
-        let filters = self.filters(invocation);
+        let (filters, sought) = (self.filters(invocation), super::filters::sought(invocation));
         for (index, operand) in operands.iter().enumerate() {
             match usage.role(index, operands.len()) {
                 Some(Role::Rest) => break,
@@ -52,7 +55,10 @@ impl Walker<'_> {
                 Some(role) if role.takes_rest() => {
                     return Some(self.hand_over(role, program, operands.get(index..)?));
                 }
-                Some(Role::Search) if !operand.is("-") => self.search(operand, &filters),
+                Some(Role::Search) if !operand.is("-") => {
+                    self.search(operand, &filters);
+                    self.read_sought(operand, &sought);
+                }
                 Some(Role::ListTree) => self.descend(operand, Access::LIST, &filters),
                 Some(role) => self.apply(role, operand, sending),
                 None if usage.only_reads() || usage.has(Mark::Task) || usage.handler.is_some() => {
@@ -66,7 +72,10 @@ impl Walker<'_> {
             }
         }
         match usage.default_role(operands.len()) {
-            Some(Role::Search) => self.search(&self.implied("."), &filters),
+            Some(Role::Search) => {
+                self.search(&self.implied("."), &filters);
+                self.read_sought(&self.implied("."), &sought);
+            }
             Some(Role::ListTree) => self.descend(&self.implied("."), Access::LIST, &filters),
             Some(role) => self.apply(role, &self.implied("."), sending),
             None => {}
@@ -147,6 +156,7 @@ impl Walker<'_> {
         let is_stream = argument.is("-");
         match role {
             Role::Text | Role::Flag | Role::Attached | Role::Pair | Role::Rest => {}
+            Role::Secret | Role::AttachedSecret | Role::Login => {}
             // These mean something only together with the other words.
             Role::Include
             | Role::Exclude
@@ -205,14 +215,20 @@ impl Walker<'_> {
             Role::MakeDirectory => {
                 self.access(argument, Access::WRITE);
                 let paths = self.paths(argument);
-                self.files.directories.extend(paths);
+                let step = self.steps;
+                self.files.directories.extend(paths.into_iter().map(|path| (path, step)));
             }
             Role::Delete | Role::DeleteTree => {
                 self.access(argument, Access::DELETE.recursive(role == Role::DeleteTree))
             }
             Role::Download => self.remember_download(argument),
             Role::Directory => self.enter(argument),
+            Role::Project if argument.text.starts_with('-') => self.task_option(argument),
             Role::Project => self.project(argument),
+            Role::Output => {
+                self.project(argument);
+                self.access(argument, Access::DELETE.recursive(true));
+            }
             Role::SearchPath => self.search_path(argument),
             Role::Url => self.send(argument, sending),
             Role::Remote => self.send_to_remote(argument, sending),
@@ -228,11 +244,20 @@ impl Walker<'_> {
             Role::Javascript => drop(self.code(argument, Language::Javascript)),
             Role::Sed => self.embedded(argument, languages::sed),
             Role::Awk => self.embedded(argument, languages::awk),
-            Role::Jq if languages::jq_reads_secrets(&argument.text) => {
-                self.flag(EffectKind::Read, Tag::Credential, &argument.span)
+            Role::Jq => {
+                let mut variables = languages::jq_variables(&argument.text);
+                if variables.any(|name| name.is_empty() || self.is_secret(name)) {
+                    self.flag(EffectKind::Read, Tag::Credential, &argument.span)
+                }
             }
-            Role::Jq => {}
             Role::Sql => self.sql(argument),
+            Role::Property => match argument.split_once('=') {
+                Some((name, value)) => {
+                    self.task_switch(&name, Some(&value));
+                    self.aim("", &value.value);
+                }
+                None => self.task_switch(&argument.text, None),
+            },
             Role::Task => self.task(argument, true),
             Role::TaskArgument => self.task_argument(argument),
             Role::Variable => self.export(argument),

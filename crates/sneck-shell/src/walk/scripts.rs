@@ -20,12 +20,55 @@ pub(crate) enum Language {
     Other,
 }
 
+/// Which shell reads a text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Bash,
+    /// dash and its kin.
+    Posix,
+    /// `sh`, which is either of those.
+    Either,
+}
+
+/// Text without any of these, or of `BASH_BUILTINS`, means the same to dash or does not run there.
+const BASH_SYNTAX: [&str; 12] =
+    ["&>", "$'", "$\"", "$[", "+=", "]=", "}>", "}<", "function", "select", "coproc", "printf -v"];
+const BASH_BUILTINS: [&str; 10] =
+    ["[[", "declare", "let", "mapfile", "popd", "pushd", "readarray", "shopt", "source", "typeset"];
+
+fn may_differ_in_dash(text: &str) -> bool {
+    let text = text.replace("\\\n", "").replace("$((", "");
+    let is_builtin = |word| BASH_BUILTINS.contains(&word);
+    text.contains("((")
+        || text.contains("${") && text.contains('\'')
+        || BASH_SYNTAX.iter().any(|syntax| text.contains(syntax))
+        || text.split(|next: char| !next.is_alphanumeric() && next != '[').any(is_builtin)
+}
+
 impl Walker<'_> {
+    /// Whether this is a builtin of bash that the present shell does not find.
+    pub(super) fn lacks(&self, name: &str) -> bool {
+        self.dialect == Dialect::Posix && BASH_BUILTINS.contains(&name)
+    }
+
+    pub fn in_dialect<T>(&mut self, dialect: Dialect, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.dialect, dialect);
+        let result = step(self);
+        self.dialect = outer;
+        result
+    }
+
     pub(super) fn source(&mut self, text: &str, anchor: Anchor) -> Value {
         if !self.spend(text.len() * 8) {
             return Value::unknown();
         }
-        match syntax::parse(text, anchor, self.depth) {
+        if self.dialect == Dialect::Either && may_differ_in_dash(text) {
+            let in_dash = self.isolated(|walker| {
+                walker.in_dialect(Dialect::Posix, |walker| walker.source(text, anchor.clone()))
+            });
+            return self.in_dialect(Dialect::Bash, |it| it.source(text, anchor)).either(&in_dash);
+        }
+        match syntax::parse(text, anchor, self.depth, self.dialect == Dialect::Posix) {
             Ok(script) => self.script(&script),
             Err(error) => {
                 self.flag(EffectKind::Unknown, Tag::Unparsed, &error.0);
@@ -55,7 +98,9 @@ impl Walker<'_> {
             None => code.value.spelled("${UNKNOWN}"),
         };
         let anchor = self.anchor(&text, &code.span);
-        self.source(&text, anchor)
+        let output = self.source(&text, anchor);
+        self.listing = None;
+        output
     }
 
     fn anchor(&mut self, text: &str, span: &Span) -> Anchor {
@@ -85,7 +130,9 @@ impl Walker<'_> {
     pub fn code(&mut self, code: &Argument, language: Language) -> Value {
         if language == Language::Shell {
             let unknown = [code.with(Value::unknown())];
-            return self.in_child_shell(&unknown, |walker| walker.shell_code(code));
+            return self.in_dialect(Dialect::Either, |walker| {
+                walker.in_child_shell(&unknown, |walker| walker.shell_code(code))
+            });
         }
         let text = code.value.spelled(" ");
         if languages::opens_remote_shell(&text) {
@@ -141,6 +188,7 @@ impl Walker<'_> {
             self.flag_command(EffectKind::Exec, Tag::Control);
         }
         arguments.iter().for_each(|argument| self.guess(argument));
+        self.note_secrets_within(arguments);
         let code = file.with(self.content(file));
         let is_stream = file.text.starts_with("/dev/") || file.is("-");
         if !is_stream

@@ -36,6 +36,10 @@ pub(crate) struct State {
     pub(super) functions: Rc<BTreeMap<String, Function>>,
     /// Paths at which a test has found no file.
     pub(super) absent: Rc<[String]>,
+    /// As after `set -e`.
+    pub(super) exits_on_failure: bool,
+    /// As after `set -x`, which prints each command's words.
+    pub traces: bool,
     /// No way leads here, as after `exit`.
     pub(super) unreachable: bool,
 }
@@ -58,10 +62,15 @@ impl State {
     pub(super) fn enter_child(&mut self) {
         Rc::make_mut(&mut self.variables).retain(|_, variable| variable.exported);
         self.functions = Rc::default();
+        self.exits_on_failure = false;
     }
 
-    pub fn forget_variables(&mut self) {
-        self.variables = Rc::default();
+    /// `None` stands for all of them.
+    pub fn forget_variable(&mut self, name: Option<&str>) {
+        match name {
+            Some(name) => self.set(name, None),
+            None => self.variables = Rc::default(),
+        }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -73,6 +82,8 @@ impl State {
         if self.unreachable != other.unreachable {
             return if self.unreachable { other } else { self };
         }
+        self.exits_on_failure &= other.exits_on_failure;
+        self.traces |= other.traces;
         if self.directories != other.directories {
             let mut directories = self.directories.to_vec();
             directories.extend(
@@ -89,6 +100,7 @@ impl State {
                 self.absent.iter().filter(|path| other.absent.contains(path)).cloned().collect();
         }
         merge_maps(&mut self.variables, &other.variables, |one, other| {
+            let exported = one.exported || other.is_some_and(|other| other.exported);
             let other = other.map_or(&[][..], |other| &other.values);
             let value = match (&*one.values, other) {
                 ([one], [other]) => one.either(other),
@@ -98,7 +110,7 @@ impl State {
                     one.iter().chain(other).fold(Value::unknown(), |all, next| all.either(next))
                 }
             };
-            Variable { values: [value].into(), exported: false }
+            Variable { values: [value].into(), exported }
         });
         merge_maps(&mut self.functions, &other.functions, |_, _| Function(None));
         self

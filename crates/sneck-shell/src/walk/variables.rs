@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::Walker;
 use super::state::Variable;
-use crate::programs::Mark;
 use crate::syntax::{Assignment, Span, is_name};
 use crate::value::{Argument, Value};
 
@@ -75,10 +74,6 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn is_secret(&self, name: &str) -> bool {
-        self.programs.setting("$secrets", &[name]).is_some_and(|usage| usage.has(Mark::Credential))
-    }
-
     pub(super) fn set_positional(&mut self, arguments: &[Argument]) {
         self.spend(self.state.size());
         let values = arguments.iter().map(|argument| argument.value.clone()).collect();
@@ -102,8 +97,15 @@ impl Walker<'_> {
             rest.iter().partition(|argument| argument.text.starts_with(['-', '+']));
         let given: HashSet<_> = options.iter().flat_map(|option| option.text.chars()).collect();
         let has = |letters: &str| letters.chars().any(|letter| given.contains(&letter));
+        if self.lacks(&builtin.text) {
+            return Value::default();
+        }
         if assignments.is_empty() && (operands.is_empty() || (has("pF") && !builtin.is("export"))) {
-            return Value::unknown();
+            if has("fF") || builtin.is("local") || builtin.is("readonly") {
+                return Value::unknown();
+            }
+            let span = builtin.span.clone();
+            return self.at_site(arguments, &span, |walker| walker.print_variables(&operands));
         }
         // A reference to another variable, or a function that child shells inherit.
         if has("n") || (has("f") && (builtin.is("export") || has("x"))) {

@@ -1,4 +1,4 @@
-//! What the defaults say of commands that lose something. No command here is ever run.
+//! What the defaults say of commands that lose something. No such command is ever run.
 
 use serde_json::json;
 
@@ -89,5 +89,76 @@ fn a_question_says_what_is_at_stake() {
         let answer = scratch.answer(command);
         assert_eq!(summary(&answer), rule, "{command}");
         assert_has(answer["reason"].as_str().unwrap(), stake);
+    }
+}
+
+#[test]
+fn removing_a_worktree_asks_if_that_loses_an_ignored_file_or_a_commit() {
+    let scratch = Scratch::new();
+    scratch.write(".gitignore", ".wt\n.env\nnode_modules\n");
+    scratch.commit(&["."]);
+    let script = "for tree in clean local; do git worktree add -q .wt/$tree; done
+        mkdir .wt/clean/node_modules; echo x > .wt/clean/node_modules/a; echo KEY=1 > .wt/local/.env
+        git worktree add -q --detach .wt/adrift
+        git -C .wt/adrift -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m b";
+    assert!(scratch.command("sh").args(["-ec", script]).status().unwrap().success());
+    for (command, expected) in [
+        ("git worktree remove .wt/clean", "allow default"),
+        ("cd .wt && git worktree remove clean", "allow default"),
+        ("git worktree remove .wt/local", "ask delete"),
+        ("git -C .wt/clean worktree remove ../local/", "ask delete"),
+        ("git worktree remove .wt/adrift", "ask delete"),
+        ("git worktree remove local", "ask discard"),
+        ("rm -r .wt", "ask delete"),
+    ] {
+        assert_eq!(summary(&scratch.answer(command)), expected, "{command}");
+    }
+}
+
+#[test]
+fn pointing_later_tasks_at_a_remote_database_asks() {
+    let answer = Scratch::new().answer("export DATABASE_URL=postgres://db.example/shop");
+    assert_eq!(summary(&answer), "ask publish");
+}
+
+#[test]
+fn a_servers_command_is_also_read_as_dash_reads_it() {
+    let scratch = Scratch::new();
+    scratch.write("draft.txt", "unsaved\n");
+    let command = "((rm draft.txt))";
+    let call = |tool| json!({ "tool": tool, "arguments": { "command": command } });
+    assert_eq!(
+        scratch.verdicts(&["Bash", "box.run_command"].map(call)),
+        ["allow default", "ask delete"]
+    );
+}
+
+#[test]
+fn work_that_was_moved_into_build_output_is_not_deleted_as_that() {
+    for (step, asks) in [
+        ("mv draft.md dist/", true),
+        ("mv draft.md dist", true),
+        ("mv *.md dist/", true),
+        ("mkdir dist/old && mv draft.md dist/old/a.js", true),
+        ("mv package.json dist/", false),
+        ("mv dist/a.js dist/b.js", false),
+        ("cp draft.md dist/", false),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("package.json", "{}");
+        scratch.commit(&["."]);
+        scratch.write("draft.md", "unsaved\n");
+        scratch.write("dist/a.js", "built\n");
+        scratch.write("node_modules/a.js", "fetched\n");
+        let is_held = |command: &str| {
+            let event = json!({ "hook_event_name": "PreToolUse", "session_id": "s", "cwd": scratch.project,
+                "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": command });
+            let ran = scratch.run_with_input(&["hook", "--host", "claude"], &event.to_string());
+            ran.stdout.contains("[delete]")
+        };
+        assert!(!is_held(step), "{step}");
+        assert!(scratch.command("sh").args(["-c", step]).status().unwrap().success());
+        assert!(!is_held("rm -rf node_modules"), "{step}");
+        assert_eq!([is_held("rm -rf dist"), is_held("rm -r dist/*")], [asks; 2], "{step}");
     }
 }

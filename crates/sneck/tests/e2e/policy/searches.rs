@@ -228,3 +228,12 @@ fn a_patch_given_to_the_shell_is_judged_by_its_files() {
         ]
     );
 }
+
+#[test]
+fn an_agents_search_for_credential_files_asks() {
+    let search = |glob| json!({ "tool": "Grep", "arguments": { "pattern": "KEY", "glob": glob } });
+    assert_eq!(
+        Scratch::new().verdicts(&[".env", "**/*.{pem,key}", "*.rs", "!.env"].map(search)),
+        ["ask credentials", "ask credentials", "allow default", "allow default"]
+    );
+}

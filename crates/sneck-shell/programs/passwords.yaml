@@ -1,0 +1,52 @@
+# Programs that are described mainly for the secrets in their arguments.
+
+sshpass:
+  does: command
+  options: { secret: -p, read: -f, text: -d -P, flag: -e -v }
+ssh-keygen:
+  does: +credential
+  options: { secret: -N -P, text: -t -b -C }
+security:
+  does: +credential
+  options: { text: -a -s }
+  commands:
+    add-*-password:
+      does: +credential
+      options: { secret: -w }
+    "*-keychain import":
+      does: +credential
+      options: { secret: -p -P }
+vault:
+  does: +credential
+  commands: { login: secret +credential }
+keytool jarsigner:
+  does: +undescribed
+  whole_options: true
+  options: { secret: -storepass -keypass -srcstorepass -deststorepass -srckeypass -destkeypass -new }
+htpasswd:
+  does: +undescribed
+  when: { -b: text... secret +undescribed }
+useradd usermod:
+  does: +system
+  options: { secret: -p --password }
+ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami:
+  does: +undescribed
+  options: { secret: -w }
+mosquitto_pub mosquitto_sub ipmitool:
+  does: +undescribed
+  options: { secret: -P --pw }
+influx rabbitmqadmin skopeo buildah oras crane:
+  does: +undescribed
+  options: { secret: -p --password --token, login: --creds --src-creds --dest-creds }
+rar unrar:
+  does: +undescribed
+  options: { attached-secret: -p }
+smbclient:
+  does: +upload
+  options: { login: -U --user }
+lftp:
+  does: +upload
+  options: { login: -u }
+ngrok:
+  does: +upload
+  when: { arg=authtoken,add-authtoken: text... secret +upload }
