@@ -49,4 +49,5 @@ lftp:
   options: { login: -u }
 ngrok:
   does: +upload
-  when: { arg=authtoken,add-authtoken: text... secret +upload }
+  when:
+    arg=authtoken,add-authtoken: text... secret +upload
