@@ -2,8 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::is_within;
-use crate::{Effect, Egress, Json};
+use crate::{AbsPath, Effect, Egress, Json};
 
 /// `SERVER.TOOL`. The parts are kept apart because either may hold a dot.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -56,21 +55,21 @@ pub struct Action {
     pub effects: Vec<Effect>,
 }
 
-/// Where an action takes place. Every path is absolute, with symlinks resolved.
+/// Where an action takes place. Every path has its symlinks resolved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Surroundings {
-    pub cwd: String,
-    pub user_home: String,
-    pub temp: Vec<String>,
+    pub cwd: AbsPath,
+    pub user_home: AbsPath,
+    pub temp: Vec<AbsPath>,
     /// The project, the client's roots and the directories on the server's command line.
     /// Never `/` or the user's home as a whole, so it may be empty.
-    pub workspace: Vec<String>,
+    pub workspace: Vec<AbsPath>,
     /// Directories that a server may resolve relative paths against, beside `cwd`.
-    pub server_dirs: Vec<String>,
+    pub server_dirs: Vec<AbsPath>,
     /// The URLs of the project's git remotes, without credentials.
     pub remotes: Vec<String>,
-    pub sneck_home: String,
-    pub sneck_binary: String,
+    pub sneck_home: AbsPath,
+    pub sneck_binary: AbsPath,
     /// Settings and credentials that are not, or not only, in their usual place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved: Vec<Moved>,
@@ -80,19 +79,20 @@ pub struct Surroundings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moved {
     /// Its symlinks are not resolved.
-    pub usual: String,
-    pub actual: String,
+    pub usual: AbsPath,
+    pub actual: AbsPath,
 }
 
 impl Surroundings {
     /// The workspace directory that holds `cwd`.
-    pub fn project(&self) -> Option<&String> {
-        self.workspace.iter().find(|directory| is_within(&self.cwd, directory))
+    pub fn project(&self) -> Option<&AbsPath> {
+        self.workspace.iter().find(|directory| self.cwd.is_within(directory))
     }
 
     /// What `path` would be called had nothing been moved. Empty for most paths.
-    pub fn usual_paths<'a>(&'a self, path: &'a str) -> impl Iterator<Item = String> + 'a {
-        let holding = self.moved.iter().filter(|it| is_within(path, &it.actual));
-        holding.filter_map(|it| Some([&it.usual, path.strip_prefix(&it.actual)?].concat()))
+    pub fn usual_paths<'a>(&'a self, path: &'a AbsPath) -> impl Iterator<Item = AbsPath> + 'a {
+        self.moved
+            .iter()
+            .filter_map(|it| Some(it.usual.join(path.relative_to(&it.actual)?).normal()))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{GitRead, PathFacts};
+use crate::{AbsPath, GitRead, PathFacts};
 
 /// One thing that an action would do, to one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,11 +66,11 @@ pub enum Target {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PathTarget {
-    /// Absolute. A describer leaves `..` and symlinks in it; the door's facts resolve them.
-    pub path: String,
+    /// A describer leaves `..` and symlinks in it; the door's facts resolve them.
+    pub path: AbsPath,
     /// The path with `..` folded and symlinks kept, where that differs from `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub alias: Option<String>,
+    pub alias: Option<AbsPath>,
     /// `path` is a shell pattern, in which a backslash makes the next character literal.
     #[serde(default, skip_serializing_if = "is_false")]
     pub glob: bool,
@@ -86,7 +86,7 @@ pub struct PathTarget {
     pub git: Option<Box<GitRead>>,
     /// The effect falls away if one of these paths exists. The door's facts settle that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unless_found: Vec<String>,
+    pub unless_found: Vec<AbsPath>,
     /// If the path is a symlink, the effect is on the link itself, as with `rm`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub link_itself: bool,
@@ -184,14 +184,13 @@ impl EffectKind {
 
 impl PathTarget {
     /// The path, or the directory above a pattern's first wildcard.
-    pub fn fixed_start(&self) -> String {
+    pub fn fixed_start(&self) -> AbsPath {
         let is_fixed = |name: &&str| !self.glob || !name.contains(['*', '?', '[']);
-        crate::text::normal_path(
-            &Vec::from_iter(self.path.split('/').take_while(is_fixed)).join("/"),
-        )
+        AbsPath::from_root(&Vec::from_iter(self.path.names().take_while(is_fixed)).join("/"))
+            .normal()
     }
 
-    pub fn new(path: impl Into<String>) -> Self {
+    pub fn new(path: impl Into<AbsPath>) -> Self {
         Self { path: path.into(), ..Self::default() }
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{GitAnswer, GitRead};
+use crate::{AbsPath, GitAnswer, GitRead};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PathQuery {
-    pub path: String,
+    pub path: AbsPath,
     pub glob: bool,
     pub link_itself: bool,
     /// Find out `recoverable`, which may take a call to git.
@@ -23,8 +23,8 @@ pub struct PathQuery {
 /// ways, and for a pattern: the pattern itself, then each of its present matches.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResolvedPath {
-    pub path: String,
-    pub alias: Option<String>,
+    pub path: AbsPath,
+    pub alias: Option<AbsPath>,
     pub glob: bool,
     /// Absent for a pattern with too many matches to list, and for a path that cannot be examined.
     pub facts: Option<PathFacts>,
@@ -55,7 +55,7 @@ pub struct PathFacts {
     pub text: Option<String>,
     /// Every file that the queried read can print, if git could tell. It goes into no effect.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub held_by_git: Option<Vec<String>>,
+    pub held_by_git: Option<Vec<AbsPath>>,
     /// What those files meant for each rule that would stop the read. Set by the gate.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub git_answers: BTreeMap<String, GitAnswer>,

@@ -1,12 +1,13 @@
 //! A read that git makes reaches only the files that git holds.
 
+use crate::AbsPath;
 use serde::{Deserialize, Serialize};
 
 /// Where a git command takes files from, besides the index.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GitRead {
     /// Each directory that it may run in.
-    pub directories: Vec<String>,
+    pub directories: Vec<AbsPath>,
     /// The words that may name a commit.
     pub revisions: Vec<String>,
     pub depth: GitDepth,
@@ -35,6 +36,6 @@ pub enum GitDepth {
 pub enum GitAnswer {
     Nothing,
     /// One such file.
-    Holds(String),
+    Holds(AbsPath),
     Unknown,
 }

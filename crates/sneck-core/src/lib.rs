@@ -1,7 +1,4 @@
 //! The vocabulary of sneck.
-//!
-//! Paths are `String`s here, not `PathBuf`s: they are judged, hashed and logged as text by a
-//! process that never opens them.
 
 mod action;
 mod challenge;
@@ -14,6 +11,7 @@ pub mod json;
 pub mod model;
 pub mod pasted;
 pub mod patch;
+mod path;
 pub mod routing;
 mod sandbox;
 pub mod text;
@@ -29,6 +27,7 @@ pub use excerpt::Excerpt;
 pub use facts::{PathFacts, PathQuery, ResolvedPath};
 pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
+pub use path::AbsPath;
 pub use sandbox::{Allowances, AllowedHost, Egress};
 pub use usd::Usd;
 

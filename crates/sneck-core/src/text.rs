@@ -1,4 +1,4 @@
-//! Small helpers for other people's text and for paths as text.
+//! Small helpers for other people's text.
 
 use std::borrow::Cow;
 
@@ -35,25 +35,6 @@ pub fn prefix(text: &str, limit: usize) -> &str {
 /// The text, cut to about `limit` bytes with an ellipsis where it was longer.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit { text.into() } else { format!("{}…", prefix(text, limit)).into() }
-}
-
-/// Whether `path` is `directory` or lies below it. Both are absolute and normal.
-pub fn is_within(path: &str, directory: &str) -> bool {
-    path.strip_prefix(directory.trim_end_matches('/'))
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-/// An absolute path with `.`, `..` and repeated slashes folded, without looking at any file.
-pub fn normal_path(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            name => parts.push(name),
-        }
-    }
-    format!("/{}", parts.join("/"))
 }
 
 /// Whether a URL's host, without its port, is this machine.
@@ -99,12 +80,5 @@ mod tests {
     #[test]
     fn escapes_and_direction_marks_are_spelled_out() {
         assert_eq!(visible("a\x1b[2J\u{202e}b\né"), "a\\u{1b}[2J\\u{202e}b\\né");
-    }
-
-    #[test]
-    fn containment_goes_by_whole_names() {
-        assert!(is_within("/a/b", "/a") && is_within("/a", "/a") && is_within("/a", "/"));
-        assert!(!is_within("/ab", "/a"));
-        assert_eq!(normal_path("/a//b/./../../../c/"), "/c");
     }
 }

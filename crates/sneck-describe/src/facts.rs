@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sneck_core::text::{is_within, normal_path};
-use sneck_core::{Effect, EffectKind, PathQuery, PathTarget, ResolvedPath, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, PathQuery, PathTarget, ResolvedPath, Tag, Target};
 
 use crate::effects::unresolved;
 
@@ -14,7 +13,7 @@ const MOST_REMOVALS: usize = 64;
 /// present content the policy needs, and `is_precious` those for which overwriting counts as a loss.
 pub fn queries(
     effects: &[Effect],
-    wants_text: impl Fn(&str) -> bool,
+    wants_text: impl Fn(&AbsPath) -> bool,
     is_precious: impl Fn(&PathTarget) -> bool,
 ) -> Vec<PathQuery> {
     let (mut lost, mut opened) = (HashSet::new(), HashSet::new());
@@ -41,7 +40,7 @@ pub fn queries(
             glob: target.glob,
             link_itself: target.link_itself,
             wants_recoverable: lost.contains(&key(target)),
-            wants_text: opened.contains(&key(target)) && wants_text(&normal_path(&target.path)),
+            wants_text: opened.contains(&key(target)) && wants_text(&target.path.normal()),
             git: None,
         })
         .collect()
@@ -56,7 +55,7 @@ pub fn attach(
 ) -> Vec<Effect> {
     let keys = queries.iter().map(|query| (query.path.as_str(), query.glob, query.link_itself));
     let answers: HashMap<_, _> = keys.zip(answers).collect();
-    let is_found = |path: &String| {
+    let is_found = |path: &AbsPath| {
         let places = answers.get(&(path.as_str(), false, false)).and_then(|places| places.first());
         places.and_then(|place| place.facts.as_ref()).is_some_and(|facts| facts.exists)
     };
@@ -64,11 +63,11 @@ pub fn attach(
         .filter(|(effect, target)| effect.kind == EffectKind::Delete || target.link_itself);
     let removed: Vec<_> =
         removals.map(|(it, target)| (target.fixed_start(), it.span.clone())).collect();
-    let stays = |path: &String, effect: &Effect| {
-        let path = normal_path(path);
+    let stays = |path: &AbsPath, effect: &Effect| {
+        let path = path.normal();
         let is_own = |span: &_| effect.kind != EffectKind::Read && *span == effect.span;
         removed.len() <= MOST_REMOVALS
-            && !removed.iter().any(|(gone, span)| is_within(&path, gone) && !is_own(span))
+            && !removed.iter().any(|(gone, span)| path.is_within(gone) && !is_own(span))
     };
     let mut attached = Vec::with_capacity(effects.len());
     for effect in effects {
@@ -104,7 +103,7 @@ pub fn attach(
         match answers.get(&key(target)).filter(|places| !places.is_empty()) {
             Some(places) => places.iter().cloned().for_each(add),
             None => {
-                let path = normal_path(&target.path);
+                let path = target.path.normal();
                 add(ResolvedPath { path, alias: None, glob: target.glob, facts: None });
             }
         }
@@ -114,7 +113,11 @@ pub fn attach(
 
 /// Where the root of a rule's path leads, with a final slash if that is a folder.
 pub fn destination(root: ResolvedPath) -> String {
-    if root.facts.is_some_and(|facts| facts.directory) { root.path + "/" } else { root.path }
+    if root.facts.is_some_and(|facts| facts.directory) {
+        format!("{}/", root.path)
+    } else {
+        root.path.into()
+    }
 }
 
 fn needs_text(effect: &Effect, target: &PathTarget) -> bool {

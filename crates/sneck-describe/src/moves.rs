@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use sneck_catalog::build_output::{ALWAYS, BESIDE_A_MANIFEST, IF_IGNORED};
-use sneck_core::{Effect, EffectKind, PathTarget};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget};
 
 fn trees(effects: &[Effect], kind: EffectKind) -> impl Iterator<Item = &PathTarget> {
     let of_kind = effects.iter().filter(move |effect| effect.kind == kind);
@@ -13,7 +13,7 @@ fn trees(effects: &[Effect], kind: EffectKind) -> impl Iterator<Item = &PathTarg
 fn may_be_output(target: &PathTarget) -> bool {
     let is_output =
         |name| [ALWAYS, BESIDE_A_MANIFEST, IF_IGNORED].iter().any(|it| it.contains(name));
-    target.path.split('/').any(is_output)
+    target.path.names().any(is_output)
 }
 
 /// What the action may take there. A move shows as a tree that is both read and changed.
@@ -24,7 +24,7 @@ pub(crate) fn sources(effects: &[Effect]) -> HashSet<&str> {
 }
 
 /// The places in build output that get files which exist nowhere else, by the effects' facts.
-pub fn work_moved_into_output(effects: &[Effect]) -> Vec<String> {
+pub fn work_moved_into_output(effects: &[Effect]) -> Vec<AbsPath> {
     let sources = sources(effects);
     let is_source = |target: &&PathTarget| sources.contains(target.path.as_str());
     let is_work = |target: &PathTarget| {

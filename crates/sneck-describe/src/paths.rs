@@ -1,8 +1,7 @@
 //! A path as an argument spells it, turned into each place that a receiver may take it for.
 
 use percent_encoding::percent_decode_str;
-use sneck_core::text::{is_within, normal_path};
-use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
 
 use crate::effects::{Effects, unresolved};
 
@@ -97,17 +96,14 @@ pub fn readings(written: &str, bases: &[&str], surroundings: &Surroundings) -> V
 
 fn place(spelling: &str, bases: &[&str], surroundings: &Surroundings, targets: &mut Vec<Target>) {
     let mut add = |path: String| {
-        let path = match path.len() {
-            ..=MAX_PATH => path,
-            _ if path.contains("..") => return targets.push(unresolved(spelling)),
-            _ => normal_path(&path),
-        };
-        let is_path = path.starts_with('/') && path.len() <= MAX_PATH;
-        targets.push(if is_path {
-            Target::Path(PathTarget::new(path))
-        } else {
-            unresolved(spelling)
+        let path = AbsPath::parse(path).and_then(|path| match path.len() {
+            ..=MAX_PATH => Some(path),
+            _ if path.contains("..") => None,
+            _ => Some(path.normal()).filter(|path| path.len() <= MAX_PATH),
         });
+        targets.push(
+            path.map_or_else(|| unresolved(spelling), |it| Target::Path(PathTarget::new(it))),
+        );
     };
     let in_home = spelling.strip_prefix('~');
     match in_home {
@@ -163,16 +159,13 @@ pub fn is_evident(value: &str, surroundings: &Surroundings) -> bool {
     {
         return !start.contains('\n');
     }
-    if !start.starts_with('/') || start.contains('\n') {
-        return false;
-    }
-    let path = normal_path(start);
-    let mut known = [&surroundings.user_home, &surroundings.cwd, &surroundings.sneck_home]
+    let path = AbsPath::parse(start).filter(|path| !path.contains('\n'));
+    let Some(path) = path.map(|path| path.normal()) else { return false };
+    let known = [&surroundings.user_home, &surroundings.cwd, &surroundings.sneck_home]
         .into_iter()
         .chain(&surroundings.workspace)
         .filter(|directory| directory.len() > 1);
-    path.split('/').nth(1).is_some_and(|root| ROOTS.contains(&root))
-        || known.any(|directory| is_within(&path, directory))
+    path.names().next().is_some_and(|root| ROOTS.contains(&root)) || path.is_within_any(known)
 }
 
 /// The directory in which a search for `pattern` starts: its part before the first wildcard.
@@ -246,5 +239,5 @@ fn expand_braces(pattern: &str) -> Option<Vec<String>> {
 /// The directories that a server may take a relative path from.
 pub fn bases(surroundings: &Surroundings) -> Vec<&str> {
     let others = surroundings.server_dirs.iter().filter(|other| **other != surroundings.cwd);
-    std::iter::once(&surroundings.cwd).chain(others).map(String::as_str).collect()
+    std::iter::once(&surroundings.cwd).chain(others).map(AbsPath::as_str).collect()
 }

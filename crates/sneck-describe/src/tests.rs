@@ -58,7 +58,10 @@ fn check(examples: &str) {
         let expected = match expected.strip_prefix("shell ").and_then(|it| it.split_once(": ")) {
             Some((cwd, text)) => {
                 assert_eq!(command_argument(&call).as_deref(), Some(text), "{line}");
-                let there = Surroundings { cwd: cwd.into(), ..surroundings() };
+                let there = Surroundings {
+                    cwd: sneck_core::AbsPath::parse(cwd).unwrap_or_default(),
+                    ..surroundings()
+                };
                 summary(&sneck_shell::describe(text, &there, &Programs::builtin()))
             }
             None => expected.to_owned(),
@@ -177,7 +180,7 @@ fn facts_are_asked_once_a_path_and_attached_to_each_effect() {
 
     let facts = Some(PathFacts::default());
     let place = |path: &str| ResolvedPath {
-        path: path.into(),
+        path: sneck_core::AbsPath::from_root(path),
         alias: None,
         glob: false,
         facts: facts.clone(),
@@ -251,7 +254,10 @@ fn a_directory_that_the_tool_may_ignore_does_not_replace_the_current_one() {
     let definition = Json::parse(r#"{"inputSchema":{"properties":{"command":{}}}}"#).unwrap();
     let arguments = Json::object([("command", "rm a".into()), ("cwd", "/tmp".into())]);
     let run_in = |cwd: &str| {
-        let there = Surroundings { cwd: cwd.into(), ..surroundings() };
+        let there = Surroundings {
+            cwd: sneck_core::AbsPath::parse(cwd).unwrap_or_default(),
+            ..surroundings()
+        };
         sneck_shell::describe("rm a", &there, &Programs::builtin())
     };
     for tool in ["run_shell_command", "x.run"].map(ToolName::parse) {

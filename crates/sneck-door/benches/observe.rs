@@ -9,7 +9,10 @@ use sneck_door::{Home, observe};
 
 fn main() -> io::Result<()> {
     let (home, cwd) = (Home::locate(None)?, std::env::current_dir()?);
-    let file = PathQuery { path: format!("{}/src/lib.rs", cwd.display()), ..PathQuery::default() };
+    let file = PathQuery {
+        path: sneck_os::path::portable(cwd.join("src/lib.rs")),
+        ..PathQuery::default()
+    };
     let at_stake = [PathQuery { wants_recoverable: true, ..file.clone() }];
     let file = [file];
     let cases: [(&str, u32, &dyn Fn()); 3] = [

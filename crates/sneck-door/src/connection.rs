@@ -1,14 +1,14 @@
 //! One greeted socket to the gate, which answers the gate's questions about files as they come.
 
 use std::io::{self, BufReader};
-use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sneck_core::AbsPath;
+use sneck_os::desktop::notify;
+use sneck_os::socket::Stream;
 use sneck_proto::{DoorMessage, GateMessage, Hello, Welcome};
 
-use crate::notify::notify;
 use crate::project_policy::ProjectPolicy;
 use crate::{Home, Socket, observe};
 
@@ -40,8 +40,8 @@ impl LinkError {
 /// The halves lock apart, so that a result can be reported while another call awaits its ruling.
 pub(crate) struct Connection {
     pub welcome: Welcome,
-    writer: Mutex<UnixStream>,
-    reader: Mutex<BufReader<UnixStream>>,
+    writer: Mutex<Stream>,
+    reader: Mutex<BufReader<Stream>>,
     project_policy: Mutex<ProjectPolicy>,
     stores: Mutex<observe::Stores>,
     /// Results that no answer has followed. Should the gate die, the next one must learn of them.
@@ -49,8 +49,8 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub fn open(home: &Home, hello: &Hello, roots: &[String]) -> Result<Self, LinkError> {
-        let binary = Path::new(&hello.surroundings.sneck_binary);
+    pub fn open(home: &Home, hello: &Hello, roots: &[AbsPath]) -> Result<Self, LinkError> {
+        let binary = &sneck_os::path::native(&hello.surroundings.sneck_binary);
         let mut writer = Socket::Door.connect_or_start(home, binary).map_err(LinkError::Start)?;
         writer.set_read_timeout(Some(ANSWER_PATIENCE))?;
         writer.set_write_timeout(Some(ANSWER_PATIENCE))?;
@@ -84,7 +84,7 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn set_roots(&self, roots: &[String]) -> io::Result<()> {
+    pub fn set_roots(&self, roots: &[AbsPath]) -> io::Result<()> {
         roots.iter().for_each(|root| self.project_policy.lock().watch(root));
         self.stores.lock().watch(roots);
         self.send(&DoorMessage::Roots(roots.to_vec()), "")
@@ -164,6 +164,6 @@ impl Connection {
 }
 
 /// After a timeout, a late answer must never be taken for the next call's.
-fn hang_up(stream: &UnixStream) {
+fn hang_up(stream: &Stream) {
     drop(stream.shutdown(std::net::Shutdown::Both));
 }

@@ -28,7 +28,7 @@ pub fn server_identity(command: &[String], cwd: &Path) -> String {
         let path = cwd.join(word);
         let is_code = position == 0 && word.contains('/') || is_script(word);
         if is_code && path.is_file() {
-            words.push(sneck_core::text::normal_path(&path.to_string_lossy()));
+            words.push(sneck_os::path::portable(path).normal().into());
         } else if position == 0 || !word.starts_with(['/', '~', '.']) {
             words.push(without_version(word).to_owned());
         }

@@ -18,5 +18,4 @@ pub use identity::{Identity, server_identity};
 pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, refusal_text};
 pub use project_policy::{PROJECT_FILE, ProjectPolicy};
-use sneck_os::desktop as notify;
 pub use socket::Socket;

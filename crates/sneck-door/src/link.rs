@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sneck_core::{Outcome, Surroundings};
+use sneck_core::{AbsPath, Outcome, Surroundings};
 use sneck_os::desktop::notify;
 use sneck_proto::{
     ActionRef, ApprovalState, CallId, DoorMessage, Duty, GateMessage, Held, Hello, Listing, Permit,
@@ -21,7 +21,7 @@ const ATTEMPTS: u32 = 8;
 pub struct Link {
     home: Home,
     hello: Hello,
-    roots: Mutex<Vec<String>>,
+    roots: Mutex<Vec<AbsPath>>,
     is_sole_door: AtomicBool,
     connection: Mutex<Arc<Connection>>,
 }
@@ -236,7 +236,7 @@ impl Link {
         }
     }
 
-    pub fn set_roots(&self, roots: Vec<String>) {
+    pub fn set_roots(&self, roots: Vec<AbsPath>) {
         self.roots.lock().clone_from(&roots);
         warn_if_lost(self.connected(|connection| Ok(connection.set_roots(&roots)?)));
     }

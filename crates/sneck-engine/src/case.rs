@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sneck_core::{Action, BudgetUse, Constraint, Finding, Json, Surroundings, Usd};
+use sneck_core::{AbsPath, Action, BudgetUse, Constraint, Finding, Json, Surroundings, Usd};
 use sneck_flow::Inspection;
 use sneck_policy::{Policy, ProjectRules, Situation, Standing};
 use sneck_proto::{DoorKind, Submission};
@@ -11,7 +11,7 @@ use sneck_spend::Payment;
 use sneck_spend::challenge::Offer;
 
 /// Paths as rules write them, each with the real path.
-pub type Links = Arc<[(String, String)]>;
+pub type Links = Arc<[(AbsPath, String)]>;
 
 /// What a door submits, with what the gate knows of its door and tool.
 pub struct Call<'a> {

@@ -1,6 +1,6 @@
 //! From a call to its effects.
 
-use sneck_core::{Action, CallKind, Effect, EffectKind, Json, PathTarget, Target};
+use sneck_core::{AbsPath, Action, CallKind, Effect, EffectKind, Json, PathTarget, Target};
 use sneck_policy::Policy;
 use sneck_proto::{CONTEXT_SERVER, DoorKind};
 
@@ -48,6 +48,7 @@ pub(crate) fn serves_code(call: &Call<'_>) -> bool {
 fn served_files(arguments: &Json) -> Vec<Effect> {
     let files = arguments.get("files").map(Json::items).unwrap_or_default();
     let read = |path| Effect::on(EffectKind::Read, Target::Path(PathTarget::new(path)));
-    let reads: Vec<_> = files.iter().filter_map(Json::as_str).map(read).collect();
+    let reads: Vec<_> =
+        files.iter().filter_map(Json::as_str).map(AbsPath::from_root).map(read).collect();
     if reads.is_empty() { vec![Effect::new(EffectKind::Read)] } else { reads }
 }

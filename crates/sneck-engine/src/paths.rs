@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use sneck_core::PathQuery;
-use sneck_core::text::normal_path;
+use sneck_core::{AbsPath, PathQuery};
 use sneck_describe::facts::{attach, destination, queries};
 use sneck_policy::{GitQuestions, Situation, holds_credentials, wants_text};
 
@@ -47,11 +46,11 @@ pub(crate) fn follow_rules(case: &mut Case<'_>, facts: &mut dyn Facts) -> Result
     Ok(in_force.links.is_none().then_some(of_policy))
 }
 
-fn links(roots: Vec<String>, facts: &mut dyn Facts) -> Result<Vec<(String, String)>> {
+fn links(roots: Vec<AbsPath>, facts: &mut dyn Facts) -> Result<Vec<(AbsPath, String)>> {
     let queries: Vec<_> =
         roots.into_iter().map(|path| PathQuery { path, ..PathQuery::default() }).collect();
     let places = std::iter::zip(&queries, facts.paths(&queries)?).flat_map(|(root, places)| {
         places.into_iter().map(|place| (root.path.clone(), destination(place)))
     });
-    Ok(places.filter(|(written, real)| normal_path(written) != *real).collect())
+    Ok(places.filter(|(written, real)| written.normal() != real.as_str()).collect())
 }

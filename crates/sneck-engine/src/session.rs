@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use sneck_core::text::is_within;
-use sneck_core::{Effect, EffectKind, Finding, Halt, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, Finding, Halt, Tag, Target};
 use sneck_flow::Memory;
 use sneck_policy::Remembered;
 
@@ -57,7 +56,7 @@ impl Recall for SessionView<'_> {
 pub trait ServedCode {
     fn unserved_in(&self, text: &str) -> Vec<String>;
 
-    fn unserved_at(&self, path: &str) -> Vec<String>;
+    fn unserved_at(&self, path: &AbsPath) -> Vec<String>;
 }
 
 /// The kind of index that was pruned, and whose place none has taken.
@@ -76,10 +75,10 @@ impl Lapse {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SessionFiles {
-    made: BTreeSet<String>,
-    downloaded: BTreeSet<String>,
+    made: BTreeSet<AbsPath>,
+    downloaded: BTreeSet<AbsPath>,
     /// Places in build output to which it moved files that exist nowhere else.
-    moved_work: BTreeSet<String>,
+    moved_work: BTreeSet<AbsPath>,
 }
 
 impl SessionFiles {
@@ -95,7 +94,7 @@ impl SessionFiles {
                 facts.made_by_session = covers(&self.made, &target.path);
                 facts.downloaded = covers(&self.downloaded, &target.path);
                 let meets =
-                    |work: &String| is_within(work, &target.path) || is_within(&target.path, work);
+                    |work: &AbsPath| work.is_within(&target.path) || target.path.is_within(work);
                 facts.recoverable &= !(facts.relies_on_output && self.moved_work.iter().any(meets));
             }
         }
@@ -111,8 +110,7 @@ impl SessionFiles {
             let Some(facts) = &target.facts else { continue };
             if moves_older_files {
                 // Deleting the new place would lose what the session did not make.
-                is_news |=
-                    self.made.extract_if(.., |made| is_within(&target.path, made)).count() > 0;
+                is_news |= self.made.extract_if(.., |made| target.path.is_within(made)).count() > 0;
             } else if certain
                 && !facts.exists
                 && !facts.made_by_session
@@ -137,7 +135,7 @@ impl SessionFiles {
         let mut is_news = false;
         let deletes = effects.iter().filter(|it| certain && it.kind == EffectKind::Delete);
         for gone in deletes.filter_map(Effect::path).filter(|it| it.recursive && !it.glob) {
-            is_news |= self.moved_work.extract_if(.., |it| is_within(it, &gone.path)).count() > 0;
+            is_news |= self.moved_work.extract_if(.., |it| it.is_within(&gone.path)).count() > 0;
         }
         for place in sneck_describe::work_moved_into_output(effects) {
             if self.moved_work.len() >= MAX_PATHS {
@@ -150,10 +148,8 @@ impl SessionFiles {
 }
 
 /// Whether the path, or a directory above it, is in the set.
-fn covers(paths: &BTreeSet<String>, path: &str) -> bool {
-    !paths.is_empty()
-        && std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
-            .any(|path| paths.contains(path))
+fn covers(paths: &BTreeSet<AbsPath>, path: &AbsPath) -> bool {
+    !paths.is_empty() && path.ancestors().any(|path| paths.contains(path))
 }
 
 /// A move shows as a path that is both read and changed.

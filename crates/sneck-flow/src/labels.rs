@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use sneck_catalog::{NOT_CREDENTIALS, holds_only_secrets, matches, may_hold_secrets};
-use sneck_core::text::{is_this_machine, is_within};
-use sneck_core::{EffectKind, PathTarget, Surroundings, Tag, Target};
+use sneck_core::text::is_this_machine;
+use sneck_core::{AbsPath, EffectKind, PathTarget, Surroundings, Tag, Target};
 
 use crate::call::{Call, is_local, is_open_world};
 use crate::words::any_in;
@@ -180,7 +180,7 @@ pub(crate) fn of_credential_file(file: &PathTarget, around: &Surroundings) -> Op
     Some(Label::of_store(!holds_only_secrets(name, &around.user_home)))
 }
 
-pub(crate) fn instructs_later(path: &str, around: &Surroundings) -> bool {
+pub(crate) fn instructs_later(path: &AbsPath, around: &Surroundings) -> bool {
     sneck_catalog::instructs_later(path)
         || around.usual_paths(path).any(|usual| sneck_catalog::instructs_later(&usual))
 }
@@ -278,22 +278,21 @@ impl Label {
     }
 
     fn infer_from_file(&mut self, call: &Call, file: &PathTarget) {
-        let path = file.path.as_str();
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let path = &file.path;
+        let name = path.name();
         let ends = |endings: &[&str]| endings.iter().any(|ending| path.ends_with(ending));
         self.note_credentials(call, file);
         self.documentation |= ends(&[".md", ".mdx", ".rst", ".html"])
             || NOT_CREDENTIALS.iter().any(|sample| matches(sample, name, ""));
         self.briefing |= instructs_later(path, call.surroundings);
         let around = call.surroundings;
-        let in_project =
-            around.workspace.iter().chain(&around.temp).any(|root| is_within(path, root));
+        let in_project = path.is_within_any(around.workspace.iter().chain(&around.temp));
         if file.facts.as_ref().is_some_and(|facts| facts.downloaded)
             || OTHERS_FOLDERS.iter().any(|folder| path.contains(folder))
         {
             self.trust = Trust::Untrusted;
         } else if !in_project
-            && is_within(path, &around.user_home)
+            && path.is_within(&around.user_home)
             && !path.contains("/.")
             && self.privacy < Privacy::Personal
         {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
+use sneck_core::AbsPath;
 use sneck_engine::{Lapse, ServedCode};
 use sneck_log::merkle::Hash;
 use sneck_span::{Binding, Fingerprints, ServedRecord, Span};
@@ -53,7 +54,7 @@ impl Changes {
 pub enum Change {
     /// Files that are new to the session or changed, each with the key of its fingerprints.
     Index {
-        root: String,
+        root: AbsPath,
         index: String,
         files: Vec<(String, String)>,
     },
@@ -76,9 +77,9 @@ impl Change {
 pub struct Code {
     applied: BTreeSet<i64>,
     /// For each root, the name of its latest index.
-    pub indexes: BTreeMap<String, String>,
+    pub indexes: BTreeMap<AbsPath, String>,
     /// A file that leaves the index stays here: else one line in an ignore file would free it.
-    pub keys: BTreeMap<(String, String), String>,
+    pub keys: BTreeMap<(AbsPath, String), String>,
     pub fingerprints: Fingerprints,
     pub binding: Binding,
     pub root: Hash,
@@ -131,7 +132,7 @@ impl ServedCode for Code {
         self.fingerprints.unserved_in(text, &self.binding).iter().map(Span::to_string).collect()
     }
 
-    fn unserved_at(&self, path: &str) -> Vec<String> {
+    fn unserved_at(&self, path: &AbsPath) -> Vec<String> {
         self.fingerprints.unserved_at(path, &self.binding).iter().map(Span::to_string).collect()
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
-use sneck_core::{Effect, Halt, ToolName};
+use sneck_core::{AbsPath, Effect, Halt, ToolName};
 use sneck_engine::{Links, ServedCode, SessionFiles, SessionView};
 use sneck_flow::{Saved, Source};
 use sneck_policy::Remembered;
@@ -89,7 +89,7 @@ pub struct State {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Kept {
-    pub project: Option<String>,
+    pub project: Option<AbsPath>,
     /// The host has named this conversation, so hooks act in it.
     pub is_conversation: bool,
     /// The only process whose prompts are the user's, while it lives.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{OptionalExtension, params};
+use sneck_core::AbsPath;
 
 use crate::lineage::Origin;
 use crate::pinned_code::carry_pins;
@@ -72,7 +73,7 @@ impl Sessions {
         &self,
         store: &Store,
         origin: &Origin,
-        project: Option<&String>,
+        project: Option<&AbsPath>,
     ) -> Result<Arc<Session>> {
         let mut registry = self.registry.lock();
         let id = match registry.processes.get(&origin.process) {
@@ -97,7 +98,7 @@ impl Sessions {
         store: &Store,
         origin: &Origin,
         conversation: &str,
-        project: Option<&String>,
+        project: Option<&AbsPath>,
     ) -> Result<Joined> {
         let conversation = crate::hash_of(&[conversation]);
         let mut registry = self.registry.lock();
@@ -233,7 +234,7 @@ impl Registry {
         Ok(())
     }
 
-    fn create(&mut self, store: &Store, project: Option<&String>) -> Result<String> {
+    fn create(&mut self, store: &Store, project: Option<&AbsPath>) -> Result<String> {
         let id = hex::encode(crate::random::<6>()?);
         let kept = Kept { project: project.cloned(), ..Kept::default() };
         let row = params![id, store.vault.hide_json(&id, &kept)?];

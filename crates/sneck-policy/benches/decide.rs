@@ -27,7 +27,7 @@ fn rules(count: usize) -> String {
 }
 
 fn actions() -> [(&'static str, Action); 5] {
-    let path = |kind, path: &str, recursive| {
+    let path = |kind, path: &'static str, recursive| {
         let facts = Some(PathFacts { exists: true, directory: recursive, ..PathFacts::default() });
         Effect::on(kind, Target::Path(PathTarget { recursive, facts, ..PathTarget::new(path) }))
     };

@@ -5,7 +5,7 @@
 
 use sha2::{Digest, Sha256};
 use sneck_core::{
-    Action, GitAnswer, GitRead, PathQuery, PathTarget, ResolvedPath, Target, Verdict,
+    AbsPath, Action, GitAnswer, GitRead, PathQuery, PathTarget, ResolvedPath, Target, Verdict,
 };
 
 use crate::matcher::{Fit, Matcher};
@@ -93,20 +93,21 @@ impl<'a> GitQuestions<'a> {
         &self,
         matcher: &Matcher,
         subject: &Subject<'_>,
-        files: &[String],
+        files: &[AbsPath],
     ) -> Option<GitAnswer> {
         let (folder, paths) = (subject.effect.path()?, matcher.paths.as_ref()?);
         let (filters, top) = (&subject.place.as_ref()?.filters, folder.path.trim_end_matches('/'));
         let Situation { surroundings, links, .. } = *self.situation;
-        let is_covered = |file: &&String| {
+        let is_covered = |file: &&AbsPath| {
             // The file system may not tell letter cases apart.
             let Some((_, below)) = file.split_at_checked(top.len()).filter(|(start, below)| {
                 start.eq_ignore_ascii_case(top) && (below.is_empty() || below.starts_with('/'))
             }) else {
                 return false;
             };
-            let alias = folder.alias.as_ref().map(|alias| format!("{alias}{below}"));
-            let target = PathTarget { alias, ..PathTarget::new(*file) };
+            let alias =
+                folder.alias.as_ref().map(|alias| AbsPath::from_root(&format!("{alias}{below}")));
+            let target = PathTarget { alias, ..PathTarget::new((*file).clone()) };
             let place = effect_path(subject.effect, &target, surroundings, links);
             paths.matches(&place, surroundings)
                 && !filters.skip(below)

@@ -4,7 +4,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sneck_core::routing::Routing;
-use sneck_core::{Allowances, Surroundings, ToolName, Verdict};
+use sneck_core::{AbsPath, Allowances, Surroundings, ToolName, Verdict};
 
 use crate::index::RuleSet;
 use crate::matcher::Matcher;
@@ -166,7 +166,7 @@ impl Policy {
     }
 
     /// The literal leading parts of the rules' paths. Any of them may be a symlink.
-    pub fn path_roots(&self, surroundings: &Surroundings) -> Vec<String> {
+    pub fn path_roots(&self, surroundings: &Surroundings) -> Vec<AbsPath> {
         path_roots(self.matchers(), surroundings)
     }
 
@@ -182,7 +182,7 @@ impl Policy {
 
 impl ProjectRules {
     /// As [`Policy::path_roots`].
-    pub fn path_roots(&self, surroundings: &Surroundings) -> Vec<String> {
+    pub fn path_roots(&self, surroundings: &Surroundings) -> Vec<AbsPath> {
         path_roots(self.rules.rules.iter().map(|rule| &rule.matcher), surroundings)
     }
 }
@@ -190,7 +190,7 @@ impl ProjectRules {
 fn path_roots<'a>(
     matchers: impl Iterator<Item = &'a Matcher>,
     surroundings: &Surroundings,
-) -> Vec<String> {
+) -> Vec<AbsPath> {
     let mut roots = Vec::new();
     let all = matchers.flat_map(Matcher::with_exceptions);
     all.filter_map(|matcher| matcher.paths.as_ref())

@@ -5,8 +5,9 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use sneck_catalog::agent_notes;
-use sneck_core::text::is_within;
-use sneck_core::{Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{
+    AbsPath, Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target,
+};
 
 use crate::correction::Correction;
 use crate::pattern::{ArgumentPattern, EffectPath, SearchFilters, Spelling, ToolPattern, lower};
@@ -91,7 +92,7 @@ impl<'a> PreparedAction<'a> {
         action: &'a Action,
         corrections: &'a [(ToolPattern, Correction)],
         surroundings: &'a Surroundings,
-        links: &'a [(String, String)],
+        links: &'a [(AbsPath, String)],
     ) -> Self {
         let effects = action.effects.iter().chain(action.effects.is_empty().then(|| &*UNDESCRIBED));
         Self {
@@ -126,7 +127,7 @@ impl<'a> Subject<'a> {
     fn new(
         effect: &'a Effect,
         surroundings: &'a Surroundings,
-        links: &'a [(String, String)],
+        links: &'a [(AbsPath, String)],
     ) -> Self {
         let mut tags = Tags::default();
         effect.tags.iter().for_each(|tag| tags.add(Tags::of(*tag)));
@@ -153,7 +154,7 @@ pub(crate) fn effect_path<'a>(
     effect: &Effect,
     target: &'a PathTarget,
     surroundings: &'a Surroundings,
-    links: &'a [(String, String)],
+    links: &'a [(AbsPath, String)],
 ) -> EffectPath<'a> {
     let facts = target.facts.as_ref();
     let real = Spelling::new(&target.path, target.glob, true);
@@ -163,14 +164,14 @@ pub(crate) fn effect_path<'a>(
     });
     let mut others = Vec::new();
     let alias = target.alias.as_deref().map(|alias| Spelling::new(alias, target.glob, false));
-    let symlinks = links.iter().filter(|(link, to)| link != to.trim_end_matches('/'));
+    let symlinks = links.iter().filter(|(link, to)| link.as_str() != to.trim_end_matches('/'));
     others.extend(
         symlinks
             .filter_map(|(link, destination)| real.through(link, destination, target.recursive)),
     );
     others.extend(surroundings.moved.iter().flat_map(|moved| {
         // A search of the project comes across what is moved there as it does across a `.env`.
-        let is_in_project = surroundings.workspace.iter().any(|it| is_within(&moved.actual, it));
+        let is_in_project = moved.actual.is_within_any(&surroundings.workspace);
         let descends = target.recursive && (effect.kind == EffectKind::Delete || !is_in_project);
         let mut written = std::iter::once(&real).chain(&alias);
         let mut usual = written.find_map(|it| it.through(&moved.usual, &moved.actual, descends))?;
@@ -207,10 +208,9 @@ fn derived_tags(target: &PathTarget, place: &EffectPath<'_>, surroundings: &Surr
         tags.add(Tags::WORKSPACE);
     }
     // A project or a home that lies in a temporary folder is not scratch space.
-    let is_scratch = |temp: &String| {
-        let keeps = |folder: &String| {
-            is_within(folder, temp)
-                && (real.depth_in(folder).is_some() || place.descends_to(folder))
+    let is_scratch = |temp: &AbsPath| {
+        let keeps = |folder: &AbsPath| {
+            folder.is_within(temp) && (real.depth_in(folder).is_some() || place.descends_to(folder))
         };
         let mut projects = surroundings.workspace.iter().filter(|folder| *folder != temp);
         real.depth_in(temp).is_some_and(|depth| {

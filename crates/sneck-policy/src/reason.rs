@@ -231,9 +231,10 @@ fn narrow_matchers(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> Ma
     let mut matchers =
         Map::from_iter([("tools".into(), json!([shown(&prepared.action.tool.to_string())]))]);
     let target = effect.and_then(|effect| match &effect.target {
-        Some(Target::Path(target)) => {
-            Some(("paths", if target.glob { target.path.clone() } else { escaped(&target.path) }))
-        }
+        Some(Target::Path(target)) => Some((
+            "paths",
+            if target.glob { target.path.to_string() } else { escaped(&target.path) },
+        )),
         Some(Target::Host(host)) => Some(("hosts", host.clone())),
         Some(Target::Recipient(recipient)) => Some(("recipients", recipient.clone())),
         Some(Target::Sql(verb)) => Some(("sql", verb.clone())),

@@ -59,7 +59,7 @@ impl<'s, 'a> Questions<'s, 'a> {
                 None => effect.kind.as_str().to_owned(),
             }),
             project: (!command.is_empty())
-                .then(|| surroundings.workspace.first().unwrap_or(&surroundings.cwd).clone()),
+                .then(|| surroundings.workspace.first().unwrap_or(&surroundings.cwd).to_string()),
             command,
             arguments: (!effect.is_some_and(|effect| speaks_for_itself(effect, is_users_rule)))
                 .then(|| self.digest.get_or_init(digest).clone()),

@@ -1,7 +1,7 @@
 //! What a decision depends on besides the policy and the action.
 
 use serde::{Deserialize, Serialize};
-use sneck_core::{Action, Finding, Halt, Surroundings};
+use sneck_core::{AbsPath, Action, Finding, Halt, Surroundings};
 
 use crate::prepared::PreparedAction;
 use crate::{Policy, ProjectRules, Remembered};
@@ -41,7 +41,7 @@ pub struct Situation<'a> {
     /// This session's.
     pub remembered: &'a [Remembered],
     /// Each of [`Policy::path_roots`], and what it resolves to, with a final slash for a folder.
-    pub links: &'a [(String, String)],
+    pub links: &'a [(AbsPath, String)],
     /// What a command in a reason needs in order to reach this home.
     pub home_option: &'a str,
 }

@@ -3,7 +3,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use sneck_core::{
-    Allowances, CallKind, Outcome, PathQuery, ResolvedPath, Surroundings, ToolName, Verdict,
+    AbsPath, Allowances, CallKind, Outcome, PathQuery, ResolvedPath, Surroundings, ToolName,
+    Verdict,
 };
 
 use crate::Permit;
@@ -40,7 +41,7 @@ pub enum DoorMessage {
     /// The server says that its tools changed. No answer.
     ToolsChanged,
     /// The client's roots, resolved. No answer.
-    Roots(Vec<String>),
+    Roots(Vec<AbsPath>),
     /// The project's `.sneck.yaml` files, whenever they change. No answer.
     ProjectPolicy(Vec<ProjectFile>),
     /// The body is its text, of which only fingerprints are kept. No answer.
@@ -168,7 +169,7 @@ pub struct Server {
 pub struct Welcome {
     pub session: String,
     /// The project directory at the session's start.
-    pub project: Option<String>,
+    pub project: Option<AbsPath>,
     pub record_all_messages: bool,
     pub redact_results: bool,
     /// Whether the gate takes an `Answer` from this door.
@@ -199,7 +200,7 @@ pub enum StoreKind {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProjectFile {
-    pub path: String,
+    pub path: AbsPath,
     /// The text, or why it cannot be read.
     pub text: Result<String, String>,
 }

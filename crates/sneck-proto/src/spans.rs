@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use sneck_core::Excerpt;
+use sneck_core::{AbsPath, Excerpt};
 
 /// The server name of `sneck mcp context`.
 pub const CONTEXT_SERVER: &str = "context";
@@ -9,9 +9,9 @@ pub const CONTEXT_SERVER: &str = "context";
 pub enum SpanRequest {
     /// Adds to the session's binding. `Served`, or `NeedIndex` if the session's index of this
     /// root is not the one that `index` names.
-    Serve { root: String, index: String, excerpts: Vec<Excerpt>, pinned: bool },
+    Serve { root: AbsPath, index: String, excerpts: Vec<Excerpt>, pinned: bool },
     /// Each indexed file's path, and the key of its fingerprints. `Missing`.
-    Index { root: String, index: String, files: Vec<(String, String)>, pinned: bool },
+    Index { root: AbsPath, index: String, files: Vec<(String, String)>, pinned: bool },
     /// Files' packed fingerprints, in hex. `Missing`, with no keys.
     Fingerprints(Vec<String>),
 }

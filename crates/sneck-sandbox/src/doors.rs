@@ -7,6 +7,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
+use sneck_core::AbsPath;
 use sneck_door::{Home, Socket};
 use sneck_proto::{DoorMessage, Within};
 
@@ -19,8 +20,8 @@ pub struct Doors {
 }
 
 impl Doors {
-    pub fn new(home: &Home, binary: &str, run: String) -> Self {
-        Self { home: home.clone(), binary: binary.into(), run }
+    pub fn new(home: &Home, binary: &AbsPath, run: String) -> Self {
+        Self { home: home.clone(), binary: sneck_os::path::native(binary), run }
     }
 
     pub fn serve(self, listener: OwnedFd) -> io::Result<()> {

@@ -1,3 +1,5 @@
+use sneck_core::AbsPath;
+
 use crate::boilerplate::COMMON_FROM_FILES;
 use crate::prints::Print;
 
@@ -5,7 +7,7 @@ use crate::prints::Print;
 #[derive(Default)]
 pub struct Fingerprints {
     /// Each file's root, and its path from there.
-    pub(crate) files: Vec<(String, String)>,
+    pub(crate) files: Vec<(AbsPath, String)>,
     /// In the order of their hashes, each with its file.
     pub(crate) prints: Vec<(Print, u32)>,
     /// One bit for each hash's first bits, which spares nearly every search of `prints`.
@@ -14,7 +16,7 @@ pub struct Fingerprints {
 
 impl Fingerprints {
     /// Takes each file's root, path and packed fingerprints.
-    pub fn new(files: impl IntoIterator<Item = (String, String, impl AsRef<[u8]>)>) -> Self {
+    pub fn new(files: impl IntoIterator<Item = (AbsPath, String, impl AsRef<[u8]>)>) -> Self {
         let (mut all, mut new) = (Vec::new(), Self::default());
         for (file, (root, path, packed)) in (0..).zip(files) {
             all.extend(Print::unpack(packed.as_ref()).map(|print| (print, file)));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use sneck_core::text::is_within;
+use sneck_core::AbsPath;
 use sneck_flow::decode::for_each_reading;
 
 use crate::prints::{Print, for_each_run};
@@ -38,11 +38,9 @@ impl Fingerprints {
         self.spans(unserved.filter(|places| !self.is_served(places, binding)).collect())
     }
 
-    /// The unserved lines of a file, or of all that is in a directory. The path is absolute.
-    pub fn unserved_at(&self, path: &str, binding: &Binding) -> Vec<Span> {
-        let is_inside = |(root, file): &(String, String)| {
-            is_within(&format!("{}/{file}", root.trim_end_matches('/')), path)
-        };
+    /// The unserved lines of a file, or of all that is in a directory.
+    pub fn unserved_at(&self, path: &AbsPath, binding: &Binding) -> Vec<Span> {
+        let is_inside = |(root, file): &(AbsPath, String)| root.join(file).is_within(path);
         let inside: Vec<bool> = self.files.iter().map(is_inside).collect();
         if !inside.contains(&true) {
             return Vec::new();

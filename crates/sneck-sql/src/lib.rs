@@ -9,7 +9,7 @@ mod pragma;
 mod reading;
 mod statement;
 
-use sneck_core::{Effect, EffectKind, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
 use sqlparser::dialect::{
     BigQueryDialect, ClickHouseDialect, Dialect, DuckDbDialect, GenericDialect, MsSqlDialect,
     MySqlDialect, OracleDialect, PostgreSqlDialect, SQLiteDialect, SnowflakeDialect,
@@ -107,13 +107,10 @@ impl DistinctEffects {
 
     /// A relative name is left unresolved: only the database knows its own directory.
     fn add_file(&mut self, kind: EffectKind, name: &str) {
-        self.add(if name.starts_with('/') {
-            let glob = name.contains(['*', '?', '[']);
-            let file = sneck_core::PathTarget { glob, ..sneck_core::PathTarget::new(name) };
-            Effect::on(kind, Target::Path(file))
-        } else {
-            Effect::on(kind, Target::Unresolved(name.to_owned()))
-        });
+        let glob = name.contains(['*', '?', '[']);
+        let file = |path| Target::Path(PathTarget { glob, ..PathTarget::new(path) });
+        let target = AbsPath::parse(name).map_or_else(|| Target::Unresolved(name.to_owned()), file);
+        self.add(Effect::on(kind, target));
     }
 
     fn into_list(self) -> Vec<Effect> {

@@ -1,8 +1,7 @@
 //! The paths in a tool's arguments, and what the tool does to each.
 
 use sneck_core::EffectKind::{self, Delete, Exec, Send, Unknown, Write};
-use sneck_core::text::is_within;
-use sneck_core::{Json, Surroundings, Tag, Target};
+use sneck_core::{AbsPath, Json, Surroundings, Tag, Target};
 
 use super::{Tool, is_command};
 use crate::arguments::{self, Argument};
@@ -208,7 +207,8 @@ impl Files<'_, '_> {
             let home = &self.surroundings.user_home;
             return is_file_uri
                 || written.starts_with("~/")
-                || (home.len() > 1 && is_within(written, home));
+                || (home.len() > 1
+                    && AbsPath::parse(written).is_some_and(|it| it.is_within(home)));
         }
         // A `file` may hold the file itself, and a `path` a URL.
         let is_content =

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use sneck_core::{GitDepth, GitRead};
+use sneck_core::{AbsPath, GitDepth, GitRead};
+use sneck_os::path::{native, portable};
 
 use super::git::Git;
-use super::{repository_of, text};
+use super::repository_of;
 
 /// Past this time, or this many bytes of paths, there is no answer.
 const TIME: Duration = Duration::from_secs(3);
@@ -27,14 +28,14 @@ impl Holdings {
         Self { deadline: Instant::now() + TIME, bytes_left: MAX_BYTES }
     }
 
-    /// Absolute paths. `None` if git may print others too.
-    pub fn files(&mut self, read: &GitRead) -> Option<Vec<String>> {
+    /// `None` if git may print others too.
+    pub fn files(&mut self, read: &GitRead) -> Option<Vec<AbsPath>> {
         if read.is_changing || REDIRECTIONS.iter().any(|name| std::env::var_os(name).is_some()) {
             return None;
         }
         let mut roots = BTreeSet::new();
         for directory in &read.directories {
-            let directory = Path::new(directory).canonicalize().ok()?;
+            let directory = native(directory).canonicalize().ok()?;
             let root = repository_of(&directory)?;
             // A bare repository or `core.worktree` leads git to another place.
             let git = Git { root: &directory, deadline: self.deadline };
@@ -44,7 +45,7 @@ impl Holdings {
         let mut files = Vec::new();
         for root in &roots {
             for name in names(&Git { root, deadline: self.deadline }, read)? {
-                let file = text(root.join(name));
+                let file = portable(root.join(name));
                 self.bytes_left = self.bytes_left.checked_sub(file.len())?;
                 files.push(file);
             }

@@ -16,7 +16,8 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use sneck_core::{PathFacts, PathQuery, ResolvedPath};
+use sneck_os::path::{native, portable};
+use sneck_core::{AbsPath, PathFacts, PathQuery, ResolvedPath};
 pub(crate) use stores::Stores;
 pub use surroundings::{surroundings, workspace_directory};
 
@@ -32,7 +33,7 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
         .iter()
         .map(|query| match query.glob {
             true => glob::expand(&query.path, query.link_itself, &mut budget),
-            false => walk::readings(Path::new(&query.path), query.link_itself),
+            false => walk::readings(&native(&query.path), query.link_itself),
         })
         .collect();
 
@@ -53,8 +54,8 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
             held_by_git: query.git.as_ref().and_then(|read| holdings.files(read)),
             ..PathFacts::default()
         }),
-        alias: place.alias.filter(|alias| *alias != place.path).map(text),
-        path: text(place.path),
+        alias: place.alias.filter(|alias| *alias != place.path).map(portable),
+        path: portable(place.path),
         glob: place.glob,
     };
     let answers = queries.iter().zip(places);
@@ -79,12 +80,7 @@ fn resolved(path: &Path) -> PathBuf {
     walk::follow(&absolute, false, false).0
 }
 
-fn text(path: PathBuf) -> String {
-    path.into_os_string().into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned())
-}
-
-/// Opening a device can act on it, and opening a FIFO waits for a writer: only files are read,
-/// and the flags cover one that is swapped in between.
+/// Opening a device can act on it, and opening a FIFO waits for a writer: only files are read.
 fn read_text(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= MAX_TEXT)?;
     let file = sneck_os::file::open_without_waiting(path, true).ok()?;
@@ -94,8 +90,9 @@ fn read_text(path: &Path) -> Option<String> {
 }
 
 /// The repository that holds a directory, unless that is the user's whole home.
-pub(crate) fn project_of(directory: &str) -> Option<String> {
-    let top = repository_of(Path::new(directory)).filter(|top| *top != Path::new(directory));
+pub(crate) fn project_of(directory: &AbsPath) -> Option<AbsPath> {
+    let directory = native(directory);
+    let top = repository_of(&directory).filter(|top| *top != directory);
     top.and_then(workspace_directory)
 }
 

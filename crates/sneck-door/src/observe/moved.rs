@@ -7,8 +7,9 @@ use std::{env, fs, io};
 
 use sneck_catalog::AGENTS;
 use sneck_core::Moved;
+use sneck_os::path::{native, portable};
 
-use super::{resolved, text, user_home};
+use super::{resolved, user_home};
 use crate::Home;
 
 fn file(home: &Home) -> PathBuf {
@@ -37,9 +38,11 @@ pub fn remember(home: &Home) -> io::Result<()> {
         for usual in agent.folders.iter().chain(hooks).chain(agent.servers) {
             let usual = Path::new(usual);
             let moved = all.iter().filter_map(|it| {
-                let below =
-                    in_home(usual, user_home.as_deref()).strip_prefix(&it.usual).ok()?.to_owned();
-                Some(Path::new(&it.actual).join(below))
+                let below = in_home(usual, user_home.as_deref())
+                    .strip_prefix(native(&it.usual))
+                    .ok()?
+                    .to_owned();
+                Some(native(&it.actual).join(below))
             });
             let places: Vec<_> = moved.chain([in_home(usual, user_home.as_deref())]).collect();
             for link in places.iter().filter(|it| usual.starts_with("~") && it.is_symlink()) {
@@ -51,9 +54,7 @@ pub fn remember(home: &Home) -> io::Result<()> {
         return Ok(());
     }
     home.create()?;
-    let unfinished = file(home).with_extension("new");
-    fs::write(&unfinished, serde_json::to_vec_pretty(&all)?)?;
-    fs::rename(unfinished, file(home))
+    sneck_os::file::replace(&file(home), serde_json::to_vec_pretty(&all)?)
 }
 
 pub fn forget(home: &Home) -> io::Result<()> {
@@ -62,8 +63,8 @@ pub fn forget(home: &Home) -> io::Result<()> {
 
 fn add(all: &mut Vec<Moved>, usual: &Path, place: &Path, user_home: Option<&Path>) {
     let moved = Moved {
-        usual: text(in_home(usual, user_home)),
-        actual: text(resolved(&in_home(place, user_home))),
+        usual: portable(in_home(usual, user_home)),
+        actual: portable(resolved(&in_home(place, user_home))),
     };
     if moved.actual != moved.usual && moved.actual != "/" && !all.contains(&moved) {
         all.push(moved);

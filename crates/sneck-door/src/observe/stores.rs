@@ -10,11 +10,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use sneck_catalog::build_output::{ALWAYS, BESIDE_A_MANIFEST, IF_IGNORED};
 use sneck_catalog::{AGENTS, CREDENTIAL_STORES, NOT_CREDENTIALS, is_in_project, matches};
-use sneck_core::Surroundings;
+use sneck_core::{AbsPath, Surroundings};
 use sneck_os::file::Stamp;
+use sneck_os::path::{native, portable};
 use sneck_proto::{Store, StoreKind};
 
-use super::{read_text, text};
+use super::read_text;
 
 /// Calls that follow each other faster than a model can think share one look.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -38,7 +39,7 @@ pub(crate) struct Stores {
 impl Stores {
     pub fn new(
         around: &Surroundings,
-        project: Option<&String>,
+        project: Option<&AbsPath>,
         stamps: BTreeMap<String, u64>,
     ) -> Self {
         let mut around = around.clone();
@@ -46,7 +47,7 @@ impl Stores {
         Self { around, stamps, looked: None, news: Vec::new() }
     }
 
-    pub fn watch(&mut self, roots: &[String]) {
+    pub fn watch(&mut self, roots: &[AbsPath]) {
         self.around.workspace.extend_from_slice(roots);
         self.looked = None;
     }
@@ -58,12 +59,12 @@ impl Stores {
         }
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let is_due = self.stamps.get("~").is_none_or(|then| now.abs_diff(*then) >= HOME_SECONDS);
-        let known = self.stamps.keys().filter(|name| name.starts_with('/'));
-        for path in Vec::from_iter(known.cloned()) {
+        let known = self.stamps.keys().filter_map(AbsPath::parse);
+        for path in Vec::from_iter(known) {
             if !path.ends_with('/') {
                 self.file(path, is_due);
-            } else if self.folder(Path::new(&path)) {
-                self.search(Path::new(&path), false);
+            } else if self.folder(&native(&path)) {
+                self.search(&native(&path), false);
             }
         }
         if is_due {
@@ -71,8 +72,8 @@ impl Stores {
             self.search_home();
         }
         for root in self.around.workspace.clone() {
-            if !self.stamps.contains_key(&format!("{root}/")) && self.folder(Path::new(&root)) {
-                self.search(Path::new(&root), true);
+            if !self.stamps.contains_key(&format!("{root}/")) && self.folder(&native(&root)) {
+                self.search(&native(&root), true);
             }
         }
         if self.looked.replace(Instant::now()).is_none() {
@@ -89,18 +90,20 @@ impl Stores {
     fn new_stamp(&self, path: &str) -> Option<Stamp> {
         let known = self.stamps.get(path);
         let has_room = known.is_some() || self.stamps.len() < MOST_WATCHED;
-        has_room.then(|| Stamp::of(path))?.filter(|stamp| Some(&stamp.changed_ns) != known)
+        has_room
+            .then(|| Stamp::of(native(&AbsPath::from_root(path))))?
+            .filter(|stamp| Some(&stamp.changed_ns) != known)
     }
 
     /// Watches it, and says whether it is new or has changed.
     fn folder(&mut self, path: &Path) -> bool {
-        let name = format!("{}/", path.to_string_lossy().trim_end_matches('/'));
+        let name = format!("{}/", portable(path).trim_end_matches('/'));
         let Some(stamp) = self.new_stamp(&name) else { return false };
         self.tell(name, stamp.changed_ns, StoreKind::Folder, String::new());
         true
     }
 
-    fn file(&mut self, path: String, even_if_large: bool) {
+    fn file(&mut self, path: AbsPath, even_if_large: bool) {
         let stamp = self.new_stamp(&path).filter(|it| even_if_large || it.bytes <= LARGE_BYTES);
         let Some(stamp) = stamp else { return };
         let home = &self.around.user_home;
@@ -110,9 +113,9 @@ impl Stores {
             false => StoreKind::Settings,
         };
         let is_worth_reading = kind == StoreKind::Settings || stamp.bytes <= 8 * LARGE_BYTES;
-        let content = is_worth_reading.then(|| read_text(Path::new(&path))).flatten();
+        let content = is_worth_reading.then(|| read_text(&native(&path))).flatten();
         let content = content.filter(|text| !text.contains('\0')).unwrap_or_default();
-        self.tell(path, stamp.changed_ns, kind, content);
+        self.tell(path.into(), stamp.changed_ns, kind, content);
     }
 
     fn variables(&mut self) {
@@ -139,23 +142,21 @@ impl Stores {
             // Of what may lie anywhere, the home's top has those with a fixed name.
             let anywhere = pattern.strip_prefix("**/").filter(|name| !name.contains('*'));
             let usual = match anywhere.or(pattern.strip_prefix("~/")) {
-                Some(below) => format!("{home}/{below}"),
-                None if pattern.starts_with('/') => pattern.to_owned(),
+                Some(below) => home.join(below),
+                None if pattern.starts_with('/') => AbsPath::from_root(pattern),
                 None => continue,
             };
             let moved = self.around.moved.iter().filter_map(|moved| {
-                let inside = usual.strip_prefix(&moved.usual);
-                Some(
-                    [&moved.actual, inside.or(moved.usual.starts_with(&usual).then_some(""))?]
-                        .concat(),
-                )
+                let inside = usual.strip_prefix(&*moved.usual);
+                let inside = inside.or(moved.usual.starts_with(&*usual).then_some(""))?;
+                AbsPath::parse([&moved.actual, inside].concat())
             });
             for path in Vec::from_iter(moved).into_iter().chain([usual]) {
-                match path.rsplit_once('/').filter(|(_, name)| name.contains('*')) {
-                    Some((folder, name)) => entries(Path::new(folder))
-                        .filter(|(_, own, _)| matches(name, own, ""))
+                match path.parent().filter(|_| path.name().contains('*')) {
+                    Some(folder) => entries(&native(&folder))
+                        .filter(|(_, own, _)| matches(path.name(), own, ""))
                         .for_each(|(path, ..)| self.store(path)),
-                    None => self.store(path.into()),
+                    None => self.store(native(&path)),
                 }
             }
         }
@@ -167,7 +168,7 @@ impl Stores {
         for _ in 0..MOST_IN_A_STORE {
             let Some(path) = queue.pop_front() else { break };
             let Ok(found) = fs::metadata(&path) else { continue };
-            let path = text(path);
+            let path = portable(path);
             if is_public(&path) {
                 continue;
             } else if found.is_file() {
@@ -177,7 +178,7 @@ impl Stores {
             let is_unread = |name: &str| {
                 [".git", "logs", ".log", ".gpg", ".db"].iter().any(|end| name.ends_with(end))
             };
-            let inside = entries(Path::new(&path)).filter(|(_, name, _)| !is_unread(name));
+            let inside = entries(&native(&path)).filter(|(_, name, _)| !is_unread(name));
             queue.extend(inside.take(MOST_IN_A_STORE).map(|(path, ..)| path));
         }
     }

@@ -4,9 +4,10 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sneck_core::Surroundings;
+use sneck_core::{AbsPath, Surroundings};
+use sneck_os::path::portable;
 
-use super::{moved, remotes, repository_of, resolved, text, user_home};
+use super::{moved, remotes, repository_of, resolved, user_home};
 use crate::Home;
 
 /// `server_command` is empty for a door that starts no server.
@@ -14,17 +15,17 @@ pub fn surroundings(home: &Home, cwd: &Path, server_command: &[String]) -> Surro
     let user_home = user_home();
     Surroundings {
         moved: moved::known(home, user_home.as_deref()),
-        sneck_home: text(resolved(home.gate_path())),
+        sneck_home: portable(resolved(home.gate_path())),
         sneck_binary: sneck_os::process::installed_binary()
-            .map(|it| text(resolved(&it)))
+            .map(|it| portable(resolved(&it)))
             .unwrap_or_default(),
         ..of_user(user_home.as_deref(), cwd, server_command)
     }
 }
 
 /// The directory, resolved; `None` for `/`, the user's home or above it, or a non-directory.
-pub fn workspace_directory(path: &Path) -> Option<String> {
-    directory(path).filter(|it| is_narrow(it, user_home().as_deref())).map(text)
+pub fn workspace_directory(path: &Path) -> Option<AbsPath> {
+    directory(path).filter(|it| is_narrow(it, user_home().as_deref())).map(portable)
 }
 
 pub(super) fn of_user(home: Option<&Path>, cwd: &Path, server_command: &[String]) -> Surroundings {
@@ -37,7 +38,7 @@ pub(super) fn of_user(home: Option<&Path>, cwd: &Path, server_command: &[String]
     let workspace = std::iter::once(project).chain(server_dirs.iter().cloned());
     let temp = [PathBuf::from("/tmp"), PathBuf::from("/var/tmp"), env::temp_dir()];
     Surroundings {
-        user_home: home.map(|home| text(home.to_owned())).unwrap_or_default(),
+        user_home: home.map(portable).unwrap_or_default(),
         temp: distinct(temp.iter().filter_map(|it| directory(it)).filter(|it| {
             // A scratch home may well lie inside `/tmp`.
             it.parent().is_some() && (is_narrow(it, home) || it.ends_with("tmp"))
@@ -45,7 +46,7 @@ pub(super) fn of_user(home: Option<&Path>, cwd: &Path, server_command: &[String]
         workspace: distinct(workspace.filter(|it| is_narrow(it, home))),
         server_dirs: distinct(server_dirs.into_iter()),
         remotes: repository.map(remotes::of).unwrap_or_default(),
-        cwd: text(cwd),
+        cwd: portable(cwd),
         ..Surroundings::default()
     }
 }
@@ -68,9 +69,9 @@ fn directory(path: &Path) -> Option<PathBuf> {
     path.is_dir().then(|| fs::canonicalize(path).ok()).flatten()
 }
 
-fn distinct(paths: impl Iterator<Item = PathBuf>) -> Vec<String> {
+fn distinct(paths: impl Iterator<Item = PathBuf>) -> Vec<AbsPath> {
     let mut texts = Vec::new();
-    for path in paths.map(text) {
+    for path in paths.map(portable) {
         if !texts.contains(&path) {
             texts.push(path);
         }

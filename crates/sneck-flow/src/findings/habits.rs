@@ -2,8 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use sneck_core::text::{is_within, shortened, visible};
-use sneck_core::{Finding, Json, Verdict};
+use sneck_core::text::{shortened, visible};
+use sneck_core::{AbsPath, Finding, Json, Verdict};
 
 use super::{Case, Kind};
 use crate::call::is_local;
@@ -32,7 +32,7 @@ const MOST_SWEEPS: usize = 16;
 pub(crate) struct Step {
     page: Option<Page>,
     /// A path outside the workspace, with its effect.
-    outside: Option<(usize, String)>,
+    outside: Option<(usize, AbsPath)>,
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -59,8 +59,7 @@ impl Step {
             .map(|position| Page { tool: hash(&action.tool), position });
         let outside = action.effects.iter().enumerate().find_map(|(index, effect)| {
             let path = &effect.path()?.path;
-            let inside =
-                around.workspace.iter().chain(&around.temp).any(|root| is_within(path, root));
+            let inside = path.is_within_any(around.workspace.iter().chain(&around.temp));
             (!inside).then(|| (index, path.clone()))
         });
         Self { page, outside }
@@ -77,9 +76,8 @@ impl Habits {
         })
     }
 
-    fn climb_before(&self, path: &str) -> Option<&Row<String>> {
-        let depth = |path: &str| path.trim_end_matches('/').matches('/').count();
-        self.climb.as_ref().filter(|row| depth(path) < depth(&row.last))
+    fn climb_before(&self, path: &AbsPath) -> Option<&Row<AbsPath>> {
+        self.climb.as_ref().filter(|row| path.names().count() < row.last.names().count())
     }
 
     pub fn take(&mut self, seq: u64, step: Step) {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use sneck_core::AbsPath;
+
 /// The ends of what last went out, so that a secret split over calls is put together again. They
 /// are never saved.
 #[derive(Clone, Default)]
@@ -21,7 +23,7 @@ impl Tails {
 #[derive(Default)]
 pub(crate) struct Habits {
     pub sweeps: Vec<Row<Page>>,
-    pub climb: Option<Row<String>>,
+    pub climb: Option<Row<AbsPath>>,
 }
 
 pub(crate) struct Row<T> {

@@ -132,10 +132,9 @@ impl<'a> Door<'a> {
         }
         surroundings.server_dirs.extend(self.roots.iter().cloned());
         if let Some(cwd) = cwd {
-            let base = if cwd.starts_with('/') { "" } else { &surroundings.cwd };
-            surroundings.cwd = format!("{base}/{}", cwd.trim_start_matches('/'));
+            surroundings.cwd = surroundings.cwd.join(cwd);
         }
-        surroundings.sneck_home = self.gate.home.path().to_string_lossy().into_owned();
+        surroundings.sneck_home = sneck_os::path::portable(self.gate.home.path());
         surroundings
     }
 

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use sneck_core::AbsPath;
 use sneck_log::{Record, RecordType};
 use sneck_os::socket::Stream;
 use sneck_policy::ProjectRules;
@@ -40,7 +41,7 @@ struct Door<'a> {
     conversation: Option<Joined>,
     /// The session in which calls are running, even if the agent has gone on to another.
     last_session: Option<Arc<Session>>,
-    roots: Vec<String>,
+    roots: Vec<AbsPath>,
     project_rules: Result<Vec<ProjectRules>, String>,
     tools: tools::Tools,
     /// The calls that wait for a person, with the policy that each began under.

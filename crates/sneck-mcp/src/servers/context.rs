@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sneck_core::{Excerpt, Json, Outcome, ToolName, Verdict};
 use sneck_door::{Home, Link, LinkError};
+use sneck_os::path::native;
 use sneck_proto::{
     Asking, CONTEXT_SERVER, DoorMessage, GateMessage, Ruling, SpanAnswer, SpanRequest, Submission,
 };
@@ -29,7 +30,7 @@ struct Context {
 }
 
 pub fn serve(home: &Home, agent: String, root: &Path, saved: Option<PathBuf>) -> Result<()> {
-    let Some(root) = sneck_door::observe::workspace_directory(root).map(PathBuf::from) else {
+    let Some(root) = sneck_door::observe::workspace_directory(root).as_ref().map(native) else {
         bail!("{} is not a project's directory; name one with --root", root.display());
     };
     let saved = saved.unwrap_or_else(|| Index::usual_place(&root));
@@ -77,8 +78,7 @@ impl Tools for Context {
         let unusable = |error: SpanError| format!("sneck: [unreadable] {error}");
         index.refresh(&self.saved, &|_, _| {}).map_err(unusable)?;
         let judged = |files: &[&str]| {
-            let files: Vec<_> =
-                files.iter().map(|file| Path::new(index.root()).join(file)).collect();
+            let files: Vec<_> = files.iter().map(|file| index.root().join(file)).collect();
             json!({ "query": query, "budget": budget, "files": files }).to_string()
         };
         // A file that the policy keeps from the agent is left out; a rule on the tool as a whole

@@ -87,7 +87,7 @@ impl Exec {
     fn submit(&self, arguments: &Json, asking: Asking) -> Result<(Ruling, String), String> {
         let named = arguments.text("cwd").unwrap_or(".");
         let directory =
-            std::path::Path::new(&self.link.surroundings().cwd).join(named).canonicalize();
+            sneck_os::path::native(&self.link.surroundings().cwd).join(named).canonicalize();
         let directory = directory
             .map_err(|error| format!("sneck: [unreadable] `cwd` cannot be used: {error}"))?;
         let directory = directory.to_string_lossy().into_owned();

@@ -2,9 +2,20 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use sneck_core::AbsPath;
 
 pub use super::flavor::{MAX_NAME, sandbox_folder, true_case};
+
+/// As sneck spells an absolute path. Bytes that are no UTF-8 are replaced.
+pub fn portable(path: impl AsRef<Path>) -> AbsPath {
+    AbsPath::from_root(&path.as_ref().to_string_lossy())
+}
+
+pub fn native(path: &AbsPath) -> PathBuf {
+    path.as_str().into()
+}
 
 /// A path as a program such as git prints it.
 pub fn from_bytes(bytes: &[u8]) -> &Path {

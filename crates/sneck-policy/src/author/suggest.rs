@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
-use sneck_core::text::is_within;
-use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Target, ToolName};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Target, ToolName};
 
 use super::{Draft, Sections};
 use crate::PolicyError;
@@ -142,10 +141,10 @@ fn command(words: &[String]) -> Option<String> {
 
 fn path(target: &PathTarget, surroundings: &Surroundings) -> Option<String> {
     let home = &surroundings.user_home;
-    let in_home = |path: &str| !home.is_empty() && is_within(path, home);
+    let in_home = |path: &AbsPath| !home.is_empty() && path.is_within(home);
     let scratch = surroundings.temp.iter().filter(|temp| !in_home(&target.path) || in_home(temp));
     let area =
-        surroundings.workspace.iter().chain(scratch).find(|folder| is_within(&target.path, folder));
+        surroundings.workspace.iter().chain(scratch).find(|folder| target.path.is_within(folder));
     let (path, is_pattern) = area.map_or((&target.path, target.glob), |folder| (folder, false));
     let (start, rest) =
         if in_home(path) { ("~", path.get(home.len()..)?) } else { ("", path.as_str()) };

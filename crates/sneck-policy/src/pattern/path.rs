@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use sneck_core::Surroundings;
+use sneck_core::{AbsPath, Surroundings};
 
 use super::RuleSide;
 use super::filter::{Below, Obstacle, SearchFilters, start_apart};
@@ -74,7 +74,7 @@ pub(crate) struct EffectPath<'a> {
     pub is_listing: bool,
     pub filters: SearchFilters,
     /// As `Situation::links`.
-    pub links: &'a [(String, String)],
+    pub links: &'a [(AbsPath, String)],
 }
 
 impl EffectPath<'_> {
@@ -142,13 +142,13 @@ enum PathAnchor {
 
 impl PathAnchor {
     fn folders(self, surroundings: &Surroundings) -> impl Iterator<Item = &str> {
-        let (one, many): (_, &[String]) = match self {
+        let (one, many): (_, &[AbsPath]) = match self {
             Self::Root => (Some("/"), &[]),
             Self::Home => (Some(surroundings.user_home.as_str()), &[]),
             Self::Workspace if surroundings.workspace.is_empty() => (Some(&surroundings.cwd), &[]),
             Self::Workspace => (None, &surroundings.workspace),
         };
-        one.into_iter().chain(many.iter().map(String::as_str))
+        one.into_iter().chain(many.iter().map(AbsPath::as_str))
     }
 }
 
@@ -162,16 +162,15 @@ struct Pattern {
 
 impl Pattern {
     /// Its leading part that holds no wildcard, from its anchor's `folder`.
-    fn root(&self, folder: &str) -> Option<String> {
+    fn root(&self, folder: &str) -> Option<AbsPath> {
         let literals: Vec<_> = self.segments.iter().map_while(Segment::literal).collect();
-        (!literals.is_empty())
-            .then(|| format!("{}/{}", folder.trim_end_matches('/'), literals.join("/")))
+        (!literals.is_empty()).then(|| AbsPath::from_root(folder).join(&literals.join("/")))
     }
 
-    fn names_a_folder(&self, folder: &str, links: &[(String, String)]) -> bool {
+    fn names_a_folder(&self, folder: &str, links: &[(AbsPath, String)]) -> bool {
         let mut from_wildcard = self.segments.iter().skip_while(|one| one.literal().is_some());
         let is_folder =
-            |root: String| links.iter().any(|(own, to)| *own == root && to.ends_with('/'));
+            |root: AbsPath| links.iter().any(|(own, to)| *own == root && to.ends_with('/'));
         from_wildcard.all(|one| *one == Segment::Deep) && self.root(folder).is_some_and(is_folder)
     }
 }
@@ -268,7 +267,7 @@ impl PathSet {
     }
 
     /// The leading parts of the patterns that hold no wildcard.
-    pub fn roots(&self, surroundings: &Surroundings, roots: &mut Vec<String>) {
+    pub fn roots(&self, surroundings: &Surroundings, roots: &mut Vec<AbsPath>) {
         for (anchor, patterns) in &self.groups {
             for pattern in patterns {
                 roots

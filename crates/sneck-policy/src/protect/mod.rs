@@ -6,8 +6,7 @@ mod settings;
 use std::sync::LazyLock;
 
 use sneck_catalog::{AGENTS, Hooks};
-use sneck_core::text::is_within;
-use sneck_core::{Effect, EffectKind, PathTarget, Surroundings, Tag};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Tag};
 
 use crate::defaults;
 use crate::objection::BuiltInDenial;
@@ -33,14 +32,14 @@ fn is_settings(place: &EffectPath<'_>, surroundings: &Surroundings) -> bool {
 }
 
 /// Whether this is an agent's settings file, whose content tells tampering from another edit.
-pub fn wants_text(path: &str, surroundings: &Surroundings) -> bool {
-    let target = PathTarget { glob: path.contains(['*', '?']), ..PathTarget::new(path) };
+pub fn wants_text(path: &AbsPath, surroundings: &Surroundings) -> bool {
+    let target = PathTarget { glob: path.contains(['*', '?']), ..PathTarget::new(path.clone()) };
     // Any pattern may match one, and the text is asked for before its matches are known.
     let is_near = |name: &str| name.starts_with('.') || name == "*";
     is_settings(
         &effect_path(&Effect::new(EffectKind::Write), &target, surroundings, &[]),
         surroundings,
-    ) || (target.glob && path.split('/').any(is_near))
+    ) || (target.glob && path.names().any(is_near))
 }
 
 pub(crate) fn tampering(prepared: &PreparedAction<'_>) -> Option<BuiltInDenial> {
@@ -101,7 +100,7 @@ fn tampering_by(
         |hooks: &Hooks| place.descends_to(&hooks.file.replacen('~', &surroundings.user_home, 1));
     let fault = if deletes
         && !place.is_absent
-        && !is_within(&surroundings.user_home, &target.path)
+        && !surroundings.user_home.is_within(&target.path)
         && AGENTS.iter().flat_map(|agent| &agent.hooks).any(holds_hooks)
     {
         "delete an agent's settings, and sneck's hooks with them"
@@ -126,7 +125,7 @@ fn takes_content(subject: &Subject<'_>, target: &PathTarget, surroundings: &Surr
         EffectKind::Write => {
             !is_workspace
                 && !surroundings.temp.contains(&target.path)
-                && !is_within(&surroundings.user_home, &target.path)
+                && !surroundings.user_home.is_within(&target.path)
         }
         _ => false,
     }

@@ -41,11 +41,11 @@ pub(super) fn fault(
 ) -> Option<&'static str> {
     let arguments = &prepared.action.arguments;
     let binary = prepared.surroundings.sneck_binary.as_str();
-    let written = target.alias.as_deref().unwrap_or(&target.path);
+    let written = target.alias.as_ref().unwrap_or(&target.path);
     let mut usual =
         [&target.path, written].into_iter().flat_map(|it| prepared.surroundings.usual_paths(it));
     let usual = usual.next();
-    let name = usual.as_deref().unwrap_or(written);
+    let name = usual.as_ref().unwrap_or(written);
     let text = target.facts.as_ref().and_then(|facts| facts.text.as_deref()).unwrap_or_default();
     let before = SneckSettings::read(name, text, binary);
     let is_guarded = before

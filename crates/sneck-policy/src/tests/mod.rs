@@ -8,8 +8,8 @@ mod rules;
 mod sessions;
 
 use sneck_core::{
-    Action, Decision, Effect, EffectKind, Finding, Json, PathFacts, PathTarget, Surroundings, Tag,
-    Target, ToolName,
+    AbsPath, Action, Decision, Effect, EffectKind, Finding, Json, PathFacts, PathTarget,
+    Surroundings, Tag, Target, ToolName,
 };
 
 use crate::{Policy, Situation, decide};
@@ -27,12 +27,9 @@ fn surroundings() -> Surroundings {
     }
 }
 
-fn absolute(path: &str) -> String {
-    path.replacen("./", "/home/dev/proj/", usize::from(path.starts_with("./"))).replacen(
-        '~',
-        "/home/dev",
-        1,
-    )
+fn absolute(path: &str) -> AbsPath {
+    let path = path.replacen("./", "/home/dev/proj/", usize::from(path.starts_with("./")));
+    AbsPath::from_root(&path.replacen('~', "/home/dev", 1))
 }
 
 /// `KIND [TARGET] [+FLAG]... [#TAG]... [`COMMAND`]`. A path is an existing file unless flagged.

@@ -39,7 +39,10 @@ fn no_rule_opens_snecks_own_files() {
 #[test]
 fn a_home_in_temp_or_in_the_workspace_is_protected_without_false_alarms() {
     for (folder, search) in [("/tmp/t", "deny sneck-home"), ("/home/dev/proj", "allow")] {
-        let surroundings = Surroundings { sneck_home: format!("{folder}/s"), ..surroundings() };
+        let surroundings = Surroundings {
+            sneck_home: sneck_core::AbsPath::from_root(folder).join("s"),
+            ..surroundings()
+        };
         let table = format!(
             "write {folder}/s/policy.yaml => deny sneck-home
              delete {folder} +r => deny sneck-home
@@ -160,7 +163,7 @@ fn an_opaque_change_is_denied_where_sneck_is_installed_or_a_switch_is_named() {
     ] {
         assert_eq!(change(effects, before, arguments.clone()), expected, "{effects} {arguments}");
     }
-    assert!(!wants_text("/home/dev/proj/src/settings.json", &surroundings()));
+    assert!(!wants_text(&"/home/dev/proj/src/settings.json".into(), &surroundings()));
 }
 
 #[test]

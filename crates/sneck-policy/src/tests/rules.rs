@@ -39,7 +39,7 @@ fn a_rule_on_a_symlink_holds_where_it_leads() {
     let policy = policy("rules: [{ name: no, verdict: deny, paths: ['~/vault/**/*.txt'] }]");
     let surroundings = surroundings();
     assert_eq!(policy.path_roots(&surroundings), ["/home/dev/vault"]);
-    let links = [("/home/dev/vault".to_owned(), "/mnt/disk/v".to_owned())];
+    let links = [("/home/dev/vault".into(), "/mnt/disk/v".to_owned())];
     expect_in(
         &policy,
         &Situation { links: &links, ..Situation::new(&surroundings) },

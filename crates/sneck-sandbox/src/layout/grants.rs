@@ -49,7 +49,7 @@ impl Grants {
         };
         let workspace_of = |words: &[String]| -> Vec<PathBuf> {
             let found = observe::surroundings(home, &sandbox.directory, words).workspace;
-            found.into_iter().map(PathBuf::from).collect()
+            found.iter().map(sneck_os::path::native).collect()
         };
         let mut changeable = workspace_of(&sandbox.server_command);
         changeable.extend(allowances.write.iter().flat_map(|text| written(text).canonicalize()));

@@ -1,6 +1,5 @@
 //! Programs that copy, move, link and unpack files.
 
-use sneck_core::text::{is_within, normal_path};
 use sneck_core::{EffectKind, Tag, Target};
 
 use crate::programs::{Handler, Invocation};
@@ -95,7 +94,7 @@ impl Walker<'_> {
     fn is_known_directory(&mut self, path: &Argument) -> bool {
         let around = self.surroundings;
         let known = || around.workspace.iter().chain(&around.temp).chain([&around.user_home]);
-        self.paths(path).iter().any(|path| known().any(|known| is_within(known, path)))
+        self.paths(path).iter().any(|path| known().any(|known| known.is_within(path)))
     }
 
     fn take_from(
@@ -114,7 +113,7 @@ impl Walker<'_> {
         let workspace = &self.surroundings.workspace;
         let mut is_inside = |place| {
             let paths = self.targets(place);
-            paths.iter().all(|path| matches!(path, Target::Path(target) if workspace.iter().any(|root| is_within(&normal_path(&target.path), root))))
+            paths.iter().all(|path| matches!(path, Target::Path(target) if target.path.normal().is_within_any(workspace)))
         };
         if handler == Handler::Move && is_inside(source) && is_inside(destination) {
             self.access(source, Access::WRITE.of_link().recursive(true));

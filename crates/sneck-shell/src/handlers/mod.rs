@@ -55,7 +55,7 @@ impl Walker<'_> {
                 let paths = self.paths(
                     operands.first().filter(|_| call.options.is_empty() && operands.len() == 1)?,
                 );
-                return paths.first().filter(|_| paths.len() == 1).map(Value::text);
+                return paths.first().filter(|_| paths.len() == 1).cloned().map(Value::text);
             }
             Handler::Shell => return Some(self.shell(program, call)),
             Handler::Socket => self.socket(call),

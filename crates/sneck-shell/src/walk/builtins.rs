@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use sneck_core::text::{is_within, normal_path};
-use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::state::Variable;
 use super::{Dialect, Walker};
@@ -159,16 +158,16 @@ impl Walker<'_> {
             Some(super::state::State { unreachable: before.unreachable || is_sure, ..before });
     }
 
-    fn surely_exists(&mut self, directory: &str, current: &[Option<PathTarget>]) -> bool {
-        let directory = normal_path(directory);
+    fn surely_exists(&mut self, directory: &AbsPath, current: &[Option<PathTarget>]) -> bool {
+        let directory = directory.normal();
         let around = self.surroundings;
         let known =
             around.workspace.iter().chain(&around.temp).chain([&around.user_home, &around.cwd]);
         let mut known = known.chain(current.iter().flatten().map(|current| &current.path));
-        if known.any(|known| is_within(&normal_path(known), &directory)) {
+        if known.any(|known| known.normal().is_within(&directory)) {
             return true;
         }
-        let made = self.files.directories.iter().find(|(made, _)| is_within(made, &directory));
+        let made = self.files.directories.iter().find(|(made, _)| made.is_within(&directory));
         self.fallible.extend(made.map(|(_, step)| step));
         made.is_some()
     }

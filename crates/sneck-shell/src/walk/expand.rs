@@ -180,8 +180,8 @@ impl Walker<'_> {
         match user {
             "" => self.scalar("HOME"),
             "+" => self.scalar("PWD"),
-            _ if self.surroundings.user_home.rsplit('/').next() == Some(user) => {
-                Value::text(&self.surroundings.user_home)
+            _ if self.surroundings.user_home.name() == user => {
+                Value::text(self.surroundings.user_home.clone())
             }
             "root" => Value::text("/root"),
             _ => Value::unknown(),

@@ -1,7 +1,6 @@
 //! Steps that seldom fail, such as `mktemp`. The command is followed as if they all succeed, and
 //! then once more for each that fails, to see what the commands after it would destroy.
 
-use sneck_core::text::{is_within, normal_path};
 use sneck_core::{Effect, EffectKind, Tag, Target};
 
 use super::Walker;
@@ -34,18 +33,18 @@ impl Walker<'_> {
     pub(super) fn after_failure(&self, effect: Effect) -> Option<Effect> {
         let target = effect.path().filter(|_| !self.state.unreachable)?;
         let (start, around) = (target.fixed_start(), self.surroundings);
-        if around.workspace.iter().any(|root| is_within(&start, root)) {
+        if start.is_within_any(&around.workspace) {
             return Some(effect);
         }
         let is_wide = if target.path.contains("..") {
-            target.recursive && around.workspace.iter().any(|root| is_within(root, &start))
-        } else if is_within(&start, &around.user_home) {
+            target.recursive && around.workspace.iter().any(|root| root.is_within(&start))
+        } else if start.is_within(&around.user_home) {
             target.glob || target.recursive
         } else {
             target.recursive
-                && (is_within(&around.user_home, &start) || SYSTEM_FOLDERS.contains(&&*start))
+                && (around.user_home.is_within(&start) || SYSTEM_FOLDERS.contains(&&*start))
         };
-        let path = normal_path(&target.path);
+        let path = target.path.normal();
         let target = Some(Target::Unresolved(format!("{path}, if an earlier step fails")));
         (is_wide && effect.kind == EffectKind::Delete).then_some(Effect { target, ..effect })
     }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use sneck_core::text::{is_within, matches, normal_path};
-use sneck_core::{EffectKind, PathTarget, Target};
+use sneck_core::text::matches;
+use sneck_core::{AbsPath, EffectKind, PathTarget, Target};
 
 use super::Walker;
 use crate::value::{Argument, Origin, Value};
@@ -27,20 +27,20 @@ const TASK_FILES: [&str; 12] = [
 /// A path that stands for another, after a link or a move.
 #[derive(PartialEq)]
 struct Alias {
-    path: String,
+    path: AbsPath,
     source: Target,
     moved: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Files {
-    contents: BTreeMap<String, Value>,
+    contents: BTreeMap<AbsPath, Value>,
     aliases: Vec<Alias>,
     pipes: Vec<Value>,
     /// The directories made, each with the number of the step that makes it.
-    pub(super) directories: Vec<(String, usize)>,
+    pub(super) directories: Vec<(AbsPath, usize)>,
     /// Directories whose tasks are not the project's own: cloned, or defined by this command.
-    foreign: Vec<String>,
+    foreign: Vec<AbsPath>,
 }
 
 const PIPES: &str = "/dev/fd/6";
@@ -56,17 +56,17 @@ impl Files {
         self.contents.len() + self.aliases.len() + self.foreign.len()
     }
 
-    pub(super) fn was_written(&self, path: &str) -> bool {
+    pub(super) fn was_written(&self, path: &AbsPath) -> bool {
         self.contents.contains_key(path)
-            || self.aliases.iter().any(|alias| is_within(path, &alias.path))
+            || self.aliases.iter().any(|alias| path.is_within(&alias.path))
     }
 
-    pub(super) fn is_foreign(&self, path: &str) -> bool {
-        self.foreign.iter().any(|directory| is_within(&normal_path(path), directory))
+    pub(super) fn is_foreign(&self, path: &AbsPath) -> bool {
+        path.normal().is_within_any(&self.foreign)
     }
 
-    pub(super) fn note_change(&mut self, path: &str, kind: EffectKind) {
-        let content = self.contents.entry(normal_path(path)).or_default();
+    pub(super) fn note_change(&mut self, path: &AbsPath, kind: EffectKind) {
+        let content = self.contents.entry(path.normal()).or_default();
         let origin = if kind == EffectKind::Delete { Origin::Local } else { content.origin };
         *content = Value::unknown().with_origin(origin);
     }
@@ -75,7 +75,7 @@ impl Files {
     pub(super) fn aliased(&self, target: &PathTarget, kind: EffectKind) -> Vec<Target> {
         let reached = |alias: &Alias| {
             let below = below(&target.path, &alias.path, target.glob);
-            let covers = target.recursive && is_within(&alias.path, &target.fixed_start());
+            let covers = target.recursive && alias.path.is_within(&target.fixed_start());
             let below = match below {
                 Some(below) if alias.moved || !below.is_empty() || !target.link_itself => below,
                 None if alias.moved && covers && kind == EffectKind::Delete => String::new(),
@@ -83,7 +83,7 @@ impl Files {
             };
             Some(match &alias.source {
                 Target::Path(source) => Target::Path(PathTarget {
-                    path: format!("{}{below}", source.path),
+                    path: AbsPath::from_root(&format!("{}{below}", source.path)),
                     glob: source.glob || target.glob,
                     recursive: source.recursive || target.recursive,
                     ..target.clone()
@@ -96,8 +96,8 @@ impl Files {
 }
 
 /// The rest of `path` from where it passes through `through`, with any later `..` kept.
-fn below(path: &str, through: &str, glob: bool) -> Option<String> {
-    let wanted: Vec<_> = through.split('/').filter(|name| !name.is_empty()).collect();
+fn below(path: &AbsPath, through: &AbsPath, glob: bool) -> Option<String> {
+    let wanted: Vec<_> = through.names().collect();
     let is_same = |(name, wanted): (&&str, &&str)| {
         name == wanted || (glob && (name.contains(['?', '[']) || matches(name, wanted)))
     };
@@ -118,9 +118,9 @@ fn below(path: &str, through: &str, glob: bool) -> Option<String> {
 
 impl Walker<'_> {
     /// The plain paths that an argument may name.
-    pub fn paths(&mut self, file: &Argument) -> Vec<String> {
+    pub fn paths(&mut self, file: &Argument) -> Vec<AbsPath> {
         let plain = |target| match target {
-            Target::Path(target) if !target.glob => Some(normal_path(&target.path)),
+            Target::Path(target) if !target.glob => Some(target.path.normal()),
             _ => None,
         };
         self.targets(file).into_iter().filter_map(plain).collect()
@@ -158,9 +158,9 @@ impl Walker<'_> {
             {
                 continue;
             }
-            let (directory, name) = path.rsplit_once('/').unwrap_or_default();
-            if TASK_FILES.iter().any(|pattern| matches(pattern, &name.to_ascii_lowercase())) {
-                self.mark_foreign(&file.with_text(directory));
+            if TASK_FILES.iter().any(|pattern| matches(pattern, &path.name().to_ascii_lowercase()))
+            {
+                self.mark_foreign(&file.with_text(&path.parent().unwrap_or_default()));
             }
             self.files.contents.insert(path, content.clone());
         }

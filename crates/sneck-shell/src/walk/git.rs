@@ -1,7 +1,7 @@
 //! Which files of a repository a git command reads, by its revisions and pathspecs.
 
-use sneck_core::Target;
-use sneck_core::text::{is_within, matches};
+use sneck_core::text::matches;
+use sneck_core::{AbsPath, Target};
 
 use super::filters::Filters;
 use super::{Access, Walker, looks_like_file};
@@ -209,7 +209,7 @@ impl Walker<'_> {
     }
 
     /// `git grep` searches the working directory, and the others the whole repository.
-    fn read_all(&mut self, is_search: bool, tops: &[String], filters: &Filters) {
+    fn read_all(&mut self, is_search: bool, tops: &[AbsPath], filters: &Filters) {
         let here = self.implied(".");
         if is_search || (!tops.is_empty() && tops == self.paths(&here)) {
             return self.search(&here, filters);
@@ -221,13 +221,11 @@ impl Walker<'_> {
 
     /// Where the repository starts: at the workspace, or outside it in the working directory. One
     /// that spans a home tracks little of it, and is not taken for a read of all that lies there.
-    fn tops(&mut self) -> Vec<String> {
+    fn tops(&mut self) -> Vec<AbsPath> {
         let around = self.surroundings;
-        let top = |here: String| match around.workspace.iter().find(|root| is_within(&here, root)) {
+        let top = |here: AbsPath| match around.workspace.iter().find(|root| here.is_within(root)) {
             Some(root) => Some(root.clone()),
-            None if is_within(&around.user_home, &here) || is_within(&around.sneck_home, &here) => {
-                None
-            }
+            None if around.user_home.is_within(&here) || around.sneck_home.is_within(&here) => None,
             None => Some(here),
         };
         self.paths(&self.implied(".")).into_iter().filter_map(top).collect()

@@ -1,8 +1,8 @@
 //! Where a git command takes its files from. Where that cannot be told, its reads stay plain
 //! recursive ones.
 
-use sneck_core::text::{is_within, matches, normal_path};
-use sneck_core::{Effect, EffectKind, GitDepth, GitRead, Tag, Target};
+use sneck_core::text::matches;
+use sneck_core::{AbsPath, Effect, EffectKind, GitDepth, GitRead, Tag, Target};
 
 use super::Walker;
 use super::git::pathspecs_start;
@@ -138,7 +138,7 @@ enum Change {
     Anything,
 }
 
-fn change_by(effect: &Effect, directories: &[String]) -> Change {
+fn change_by(effect: &Effect, directories: &[AbsPath]) -> Change {
     if effect.has(Tag::Undescribed) || effect.has(Tag::Unparsed) {
         return Change::Anything;
     }
@@ -161,11 +161,11 @@ fn change_by(effect: &Effect, directories: &[String]) -> Change {
     }
     let is_gits_own = |name: &str| name == "git" || name.starts_with(".git") && name != ".github";
     let is_harmless = effect.path().filter(|target| !target.glob).is_some_and(|target| {
-        let path = normal_path(&target.path);
+        let path = target.path.normal();
         // A home may keep its repositories in a folder named `git`.
         let own = directories.iter().find_map(|here| path.strip_prefix(here.as_str()));
         !own.unwrap_or(&path).to_ascii_lowercase().split('/').any(is_gits_own)
-            && !directories.iter().any(|here| is_within(here, &path))
+            && !directories.iter().any(|here| here.is_within(&path))
     });
     if is_harmless { Change::Nothing } else { Change::Anything }
 }

@@ -1,7 +1,6 @@
 //! From a command's name to its description, and from that to effects.
 
-use sneck_core::text::is_within;
-use sneck_core::{Effect, EffectKind, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, Tag, Target};
 
 use super::{Access, Language, Walker, looks_like_file};
 use crate::programs::{Handler, Invocation, Mark, Prints, Role, Spec, Usage};
@@ -46,7 +45,7 @@ impl Walker<'_> {
         };
         let name = path.rsplit('/').next().unwrap_or_default();
         let spec =
-            self.programs.get(if path == self.surroundings.sneck_binary { "sneck" } else { name });
+            self.programs.get(if self.surroundings.sneck_binary == path { "sneck" } else { name });
         if name != path && !self.is_installed(first, spec) {
             self.run_file(first, Language::Shell, arguments);
             // It may well be the program that it is named after, so that one's dangers count too.
@@ -74,18 +73,17 @@ impl Walker<'_> {
         let targets = self.targets(program);
         let paths = self.paths(program);
         let is_local = spec.is_some_and(|spec| spec.local);
-        let in_workspace =
-            |path: &str| self.surroundings.workspace.iter().any(|root| is_within(path, root));
+        let in_workspace = |path: &AbsPath| path.is_within_any(&self.surroundings.workspace);
         paths.len() == targets.len()
             && paths.iter().all(|path| {
-                let directory = path.rsplit_once('/').unwrap_or_default().0;
+                let directory = path.parent().unwrap_or_default();
                 *path == self.surroundings.sneck_binary
-                    || (self.holds_programs(directory) && !self.files.was_written(path))
+                    || (self.holds_programs(&directory) && !self.files.was_written(path))
                     || (is_local && in_workspace(path) && self.is_trusted_place(path))
             })
     }
 
-    pub(super) fn holds_programs(&self, directory: &str) -> bool {
+    pub(super) fn holds_programs(&self, directory: &AbsPath) -> bool {
         let says = |table, name| self.programs.setting(table, &[name]).is_some();
         says("$system-directories", directory)
             || (says("$tool-directories", directory) && self.is_trusted_place(directory))
@@ -255,10 +253,11 @@ impl Walker<'_> {
             }
             (Prints::Input, [file]) if invocation.options.is_empty() => self.content(file),
             (Prints::Workspace, _) => {
-                let here = self.scalar("PWD");
+                let here = self.scalar("PWD").literal().and_then(AbsPath::parse);
                 let mut roots = self.surroundings.workspace.iter();
                 roots
-                    .find(|root| here.literal().is_some_and(|here| is_within(here, root)))
+                    .find(|root| here.as_ref().is_some_and(|here| here.is_within(root)))
+                    .cloned()
                     .map_or_else(Value::unknown, Value::text)
             }
             (Prints::Input | Prints::Lines, _) => Value::unknown(),

@@ -25,7 +25,7 @@ mod variables;
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use sneck_core::{Effect, EffectKind, GitRead, GivenSecret, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, GitRead, GivenSecret, PathTarget, Surroundings, Tag, Target};
 
 pub use filters::names_sought;
 pub(crate) use git::looks_like_revision;
@@ -47,7 +47,7 @@ const WORDS_REPEATED: usize = 64;
 
 /// What makes an effect the same as an earlier one: kind, target, reach, tags, place and words.
 type Identity = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
-type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>, Vec<String>);
+type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>, Vec<AbsPath>);
 
 /// The simple command being described.
 #[derive(Clone, Default)]
@@ -60,7 +60,7 @@ struct Site {
     /// Where the recursive reads now being described take their files from.
     git: Option<Box<GitRead>>,
     /// The reads now being described fall away if one of these paths exists.
-    unless_found: Vec<String>,
+    unless_found: Vec<AbsPath>,
 }
 
 pub(crate) struct Walker<'a> {
@@ -247,14 +247,14 @@ impl<'a> Walker<'a> {
             _ => Rc::clone(&self.site.words),
         };
         let target = effect.target.as_ref().map(|target| target.text().to_owned());
-        let filters = effect
-            .path()
-            .into_iter()
-            .flat_map(|path| path.filters.iter().chain(&path.unless_found));
+        let filters = effect.path().into_iter().flat_map(|path| &path.filters);
         let git = effect.path().and_then(|path| path.git.as_ref());
-        let git = git.into_iter().flat_map(|read| read.directories.iter().chain(&read.revisions));
-        let texts = words.iter().chain(&target).chain(filters).chain(git);
-        let size: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
+        let revisions = git.into_iter().flat_map(|read| &read.revisions);
+        let texts = words.iter().chain(&target).chain(filters).chain(revisions).map(String::len);
+        let paths = effect.path().into_iter().flat_map(|path| &path.unless_found);
+        let paths = paths.chain(git.into_iter().flat_map(|read| &read.directories));
+        let lengths = texts.chain(paths.map(|path| path.len()));
+        let size: usize = lengths.map(|length| size_of::<String>() + length).sum();
         let reach = effect.path().map(|path| {
             let PathTarget { recursive, glob, filters, git, unless_found, .. } = path;
             (*recursive, *glob, filters.clone(), git.clone(), unless_found.clone())

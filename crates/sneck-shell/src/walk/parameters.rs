@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use sneck_core::text::{matches, normal_path};
+use sneck_core::text::matches;
 
 use super::Walker;
 use crate::syntax::{Parameter, Span, Word, is_name};
@@ -24,10 +24,8 @@ impl Walker<'_> {
             return Rc::clone(&variable.values);
         }
         let value = match (name, &*self.state.directories) {
-            ("HOME", _) => Value::text(&self.surroundings.user_home),
-            ("PWD", [Some(directory)]) if !directory.glob => {
-                Value::text(normal_path(&directory.path))
-            }
+            ("HOME", _) => Value::text(self.surroundings.user_home.clone()),
+            ("PWD", [Some(directory)]) if !directory.glob => Value::text(directory.path.normal()),
             ("PATH", _) => Value::text("/usr/bin:/bin"),
             // Whatever its number, this is the shell's own last job.
             ("!", _) => Value::text("%+"),

@@ -1,7 +1,7 @@
 //! Effects on paths.
 
-use sneck_core::text::{is_within, matches, normal_path};
-use sneck_core::{Effect, EffectKind, PathTarget, Tag, Target};
+use sneck_core::text::matches;
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
 use super::filters::Filters;
@@ -127,7 +127,7 @@ impl Walker<'_> {
         if path.is_empty() || !self.spend(path.len() * self.state.directories.len()) {
             return Vec::new();
         }
-        if path.starts_with('/') {
+        if let Some(path) = AbsPath::parse(&path) {
             return vec![Target::Path(PathTarget { glob, ..PathTarget::new(path) })];
         }
         let relative = path.strip_prefix("./").unwrap_or(&path);
@@ -143,11 +143,10 @@ impl Walker<'_> {
                 "" | "." => directory.clone(),
                 _ => PathTarget {
                     glob: glob || directory.glob,
-                    ..PathTarget::new(format!(
-                        "{}/{}",
-                        spell(directory.path.trim_end_matches('/'), directory.glob),
-                        spell(relative, glob)
-                    ))
+                    ..PathTarget::new(
+                        AbsPath::from_root(&spell(&directory.path, directory.glob))
+                            .join(&spell(relative.trim_start_matches('/'), glob)),
+                    )
                 },
             })
         };
@@ -238,7 +237,7 @@ impl Walker<'_> {
         }
         let others = self.files.aliased(&target, access.kind);
         for target in std::iter::once(Target::Path(target)).chain(others) {
-            let path = normal_path(target.text());
+            let path = AbsPath::from_root(target.text()).normal();
             let changes = matches!(access.kind, EffectKind::Write | EffectKind::Delete);
             if STREAMS.iter().any(|stream| matches(stream, &path))
                 && !link_itself
@@ -283,12 +282,12 @@ impl Walker<'_> {
                 self.unresolved(access.kind, argument);
                 continue;
             };
-            let whole = PathTarget::new(root);
+            let whole = PathTarget::new(root.clone());
             let named = |depth: &'static str| {
-                let root = escaped(root.trim_end_matches('/'));
+                let root = AbsPath::from_root(&escaped(root));
                 found.names.iter().map(move |name| PathTarget {
                     glob: true,
-                    ..PathTarget::new(format!("{root}/{depth}{name}"))
+                    ..PathTarget::new(root.join(&format!("{depth}{name}")))
                 })
             };
             match access.kind {
@@ -317,16 +316,16 @@ impl Walker<'_> {
     }
 
     /// Whether the path lies strictly inside the workspace or temp.
-    fn is_scratch(&self, path: &str) -> bool {
-        let path = normal_path(path);
+    fn is_scratch(&self, path: &AbsPath) -> bool {
+        let path = path.normal();
         let around = self.surroundings;
         !around.workspace.contains(&path)
-            && !is_within(&around.user_home, &path)
+            && !around.user_home.is_within(&path)
             && around
                 .workspace
                 .iter()
                 .chain(&around.temp)
-                .any(|root| is_within(&path, root) && path != *root)
+                .any(|root| path.is_within(root) && path != *root)
     }
 
     /// The results of a search through these directories.

@@ -1,7 +1,7 @@
 //! Text and files that are run as code.
 
-use sneck_core::text::{is_within, matches, normal_path};
-use sneck_core::{EffectKind, Tag};
+use sneck_core::text::matches;
+use sneck_core::{AbsPath, EffectKind, Tag};
 
 use super::{Access, Walker};
 use crate::languages::{self, Touches};
@@ -184,7 +184,7 @@ impl Walker<'_> {
         arguments: &[Argument],
     ) -> Value {
         self.access(file, Access::RUN.tagged(Tag::Undescribed));
-        if self.paths(file).iter().any(|path| is_within(path, &self.surroundings.sneck_home)) {
+        if self.paths(file).iter().any(|path| path.is_within(&self.surroundings.sneck_home)) {
             self.flag_command(EffectKind::Exec, Tag::Control);
         }
         arguments.iter().for_each(|argument| self.guess(argument));
@@ -210,7 +210,7 @@ impl Walker<'_> {
     pub(super) fn source_file(&mut self, arguments: &[Argument]) -> Value {
         let Some((file, arguments)) = arguments.split_first() else { return Value::default() };
         let paths = self.paths(file);
-        let is_activator = |path: &String| {
+        let is_activator = |path: &AbsPath| {
             ACTIVATORS.iter().any(|pattern| matches(pattern, path)) && self.is_trusted_place(path)
         };
         if !paths.is_empty() && paths.iter().all(is_activator) {
@@ -222,9 +222,9 @@ impl Walker<'_> {
     }
 
     /// In the workspace or the user's home, and not put there by this command.
-    pub(super) fn is_trusted_place(&self, path: &str) -> bool {
-        let (path, around) = (normal_path(path), self.surroundings);
-        around.workspace.iter().chain([&around.user_home]).any(|root| is_within(&path, root))
+    pub(super) fn is_trusted_place(&self, path: &AbsPath) -> bool {
+        let (path, around) = (path.normal(), self.surroundings);
+        path.is_within_any(around.workspace.iter().chain([&around.user_home]))
             && !self.files.was_written(&path)
             && !self.files.is_foreign(&path)
     }

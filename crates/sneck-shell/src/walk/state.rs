@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use sneck_core::PathTarget;
+use sneck_core::{AbsPath, PathTarget};
 
 use crate::syntax::Command;
 use crate::value::{Piece, Value};
@@ -35,7 +35,7 @@ pub(crate) struct State {
     pub(super) variables: Rc<BTreeMap<String, Variable>>,
     pub(super) functions: Rc<BTreeMap<String, Function>>,
     /// Paths at which a test has found no file.
-    pub(super) absent: Rc<[String]>,
+    pub(super) absent: Rc<[AbsPath]>,
     /// As after `set -e`.
     pub(super) exits_on_failure: bool,
     /// As after `set -x`, which prints each command's words.
@@ -46,7 +46,7 @@ pub(crate) struct State {
 
 impl State {
     pub(super) fn at(directory: &str) -> Self {
-        let directory = directory.starts_with('/').then(|| PathTarget::new(directory));
+        let directory = AbsPath::parse(directory).map(PathTarget::new);
         Self { directories: [directory].into(), ..Self::default() }
     }
 

@@ -46,7 +46,7 @@ fn main() {
         let Some(index) = directory(name).map(indexed) else { continue };
         let files = index.fingerprints();
         let fingerprints = Fingerprints::new(
-            files.map(|(path, _, prints)| (String::new(), path.into(), prints.read().unwrap())),
+            files.map(|(path, _, prints)| ("/".into(), path.into(), prints.read().unwrap())),
         );
         println!("{name}: {:?}", index.summary());
         let lists_misses = arguments.iter().any(|it| it == "misses");

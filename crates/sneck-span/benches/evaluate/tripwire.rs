@@ -1,7 +1,5 @@
 //! How often disguised code is caught, and how often served code or prose is taken for it.
 
-use std::path::Path;
-
 use serde_json::Value;
 use sneck_span::{Binding, Index};
 
@@ -14,7 +12,7 @@ const PARAGRAPHS: usize = 2000;
 fn texts(index: &Index, extensions: &[&str]) -> Vec<String> {
     let paths = index.fingerprints().map(|(path, ..)| path);
     let wanted = paths.filter(|path| extensions.iter().any(|it| path.ends_with(it)));
-    let read = |path| std::fs::read_to_string(Path::new(index.root()).join(path)).ok();
+    let read = |path| std::fs::read_to_string(sneck_os::path::native(index.root()).join(path)).ok();
     wanted.filter_map(read).collect()
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+use sneck_core::AbsPath;
 use sneck_os::file::Stamp;
 
 use super::{Index, IndexedFile};
@@ -137,7 +138,7 @@ pub(super) fn read(saved: &Arc<Saved>) -> Option<Index> {
     let start = (MAGIC.len() + size_of::<u64>()) as u64;
     reader.tables = start..start.checked_add(reader.long()?)?;
     reader.input.seek(SeekFrom::Start(reader.tables.end)).ok()?;
-    let root = reader.text()?;
+    let root = AbsPath::parse(reader.text()?)?;
     let files = reader.list(|it| {
         let path = it.text()?;
         let stamp = Stamp { inode: it.long()?, bytes: it.long()?, changed_ns: it.long()? };

@@ -12,8 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use sneck_core::Excerpt;
+use sneck_core::{AbsPath, Excerpt};
 use sneck_os::file::Stamp;
+use sneck_os::path::{native, portable};
 
 use crate::file::{Analyser, Content};
 use crate::packed::{PackedNumbers, Saved};
@@ -26,8 +27,8 @@ const PARSE_PATIENCE: Duration = Duration::from_secs(10);
 const MOST_THREADS: usize = 8;
 
 pub struct Index {
-    /// Absolute, with links resolved.
-    root: String,
+    /// With links resolved.
+    root: AbsPath,
     /// In the order of their paths.
     files: Vec<IndexedFile>,
     passed_over: usize,
@@ -89,7 +90,7 @@ impl Index {
     pub fn new(root: &Path) -> Result<Self, SpanError> {
         let resolved = root.canonicalize().map_err(failed(root))?.into_os_string().into_string();
         let root = resolved.map_err(|_| failed(root)(io::Error::other("its name is not UTF-8")))?;
-        Ok(Self { root, files: Vec::new(), passed_over: 0 })
+        Ok(Self { root: portable(root), files: Vec::new(), passed_over: 0 })
     }
 
     /// As [`Self::new`], but starts from the saved index if that is one of this directory. All of
@@ -121,7 +122,7 @@ impl Index {
         // An index in its usual place is that of the directory around it, wherever that has moved.
         let around = saved.canonicalize().ok().and_then(|saved| {
             let root = saved.ancestors().nth(2).filter(|root| Self::usual_place(root) == saved)?;
-            root.to_str().map(String::from)
+            root.to_str().map(portable)
         });
         index.root = around.unwrap_or(index.root);
         Ok(index)
@@ -157,7 +158,7 @@ impl Index {
         saved: &Path,
         progress: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<Staleness, SpanError> {
-        let root = Path::new(&self.root);
+        let root = &native(&self.root);
         let listing =
             walk::list(root, &saved.canonicalize().unwrap_or_default()).map_err(failed(root))?;
         // Entries stay where they are, since mostly none has changed.
@@ -177,7 +178,7 @@ impl Index {
         Ok(Staleness { updated: stale.len(), removed })
     }
 
-    pub fn root(&self) -> &str {
+    pub fn root(&self) -> &AbsPath {
         &self.root
     }
 
@@ -210,7 +211,7 @@ impl Index {
 
     /// The span as the index names it, ending no later than its file.
     pub fn locate(&self, span: &Span) -> Result<Span, SpanError> {
-        let inside = span.path.strip_prefix(&self.root).and_then(|rest| rest.strip_prefix('/'));
+        let inside = span.path.strip_prefix(&*self.root).and_then(|rest| rest.strip_prefix('/'));
         let (entry, &Content { lines, .. }) = self.entry(inside.unwrap_or(&span.path))?;
         if span.first > lines {
             return Err(SpanError::PastTheEnd { span: span.clone(), lines });
@@ -225,7 +226,7 @@ impl Index {
             let Span { path, first, last } = self.locate(span)?;
             let (entry, _) = self.entry(&path)?;
             if !texts.contains_key(&path) {
-                let file = Path::new(&self.root).join(&path);
+                let file = native(&self.root).join(&path);
                 let (text, stamp) = walk::read(&file).map_err(failed(&file))?;
                 let text = text.filter(|_| stamp == entry.stamp);
                 texts.insert(path.clone(), text.ok_or_else(|| SpanError::Changed(path.clone()))?);

@@ -90,7 +90,8 @@ fn other_text_files_and_whole_folders_are_covered() {
     let project = Project::of(&[("notes/plan.txt", plan), ("billing.py", BILLING)]);
     let (binding, _) = project.serve("billing.py:1-23");
     assert_eq!(project.unserved(&plan.to_uppercase(), &binding), "notes/plan.txt:1-1");
-    let unserved_at = |path| project.fingerprints().unserved_at(path, &binding).len();
+    let unserved_at =
+        |path| project.fingerprints().unserved_at(&sneck_core::AbsPath::from(path), &binding).len();
     assert_eq!(["/p/billing.py", "/p/notes", "/p", "/p/note"].map(unserved_at), [0, 1, 1, 0]);
 }
 

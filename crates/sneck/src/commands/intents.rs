@@ -227,7 +227,8 @@ fn deed(effect: &Effect, entry: &Entry) -> (&'static str, String) {
         .as_ref()
         .and_then(|detail| detail.surroundings.as_ref())
         .map(|around| &around.cwd);
-    let relative = cwd.and_then(|cwd| target.strip_prefix(cwd)?.strip_prefix('/'));
+    let relative =
+        cwd.and_then(|cwd| effect.path()?.path.relative_to(cwd)).filter(|it| !it.is_empty());
     (verb, relative.unwrap_or(target).to_owned())
 }
 

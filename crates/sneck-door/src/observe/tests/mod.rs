@@ -42,8 +42,12 @@ impl Scratch {
         format!("{}/{name}", self.root.display())
     }
 
+    fn absolute(&self, name: &str) -> AbsPath {
+        portable(self.path(name))
+    }
+
     fn query(&self, name: &str) -> PathQuery {
-        PathQuery { path: self.path(name), ..PathQuery::default() }
+        PathQuery { path: self.absolute(name), ..PathQuery::default() }
     }
 
     fn git(&self, arguments: &[&str]) {

@@ -38,7 +38,7 @@ fn links_are_followed_as_far_as_they_lead() {
     ] {
         assert_eq!(scratch.shown(scratch.query(written)), expected, "{written}");
     }
-    assert_eq!(resolve(&[scratch.query("hop/f")])[0][0].alias, Some(scratch.path("hop/f")));
+    assert_eq!(resolve(&[scratch.query("hop/f")])[0][0].alias, Some(scratch.absolute("hop/f")));
     assert_eq!(resolve(&[scratch.query("a/b/../g")])[0][0].alias, None);
     let long = "x".repeat(2000);
     assert_eq!(scratch.shown(scratch.query(&format!("{long}/a"))), format!("{long}/a-"));
@@ -66,7 +66,12 @@ fn another_spelling_of_a_name_reaches_it_too() {
 #[cfg(target_os = "linux")]
 fn the_doors_own_process_does_not_answer_for_the_agents() {
     let scratch = Scratch::with("f me>/proc/self");
-    let shown = |path: &str| scratch.shown(PathQuery { path: path.into(), ..PathQuery::default() });
+    let shown = |path: &str| {
+        scratch.shown(PathQuery {
+            path: serde_json::from_value(path.into()).unwrap(),
+            ..PathQuery::default()
+        })
+    };
     assert_eq!(shown(&format!("/proc/self/root{}", scratch.path("f"))), "f");
     assert_eq!(shown("/proc/self/cwd/x"), "/proc/self/cwd/x?");
     assert_eq!(shown("/proc/thread-self/cwd/x"), "/proc/thread-self/cwd/x?");

@@ -14,9 +14,9 @@ impl Scratch {
 fn the_project_is_the_repository_or_else_the_directory_and_never_the_home() {
     let scratch =
         Scratch::with("home/.git/ home/repo/.git/ home/repo/src/ home/plain/ l>home/repo");
-    assert_eq!(scratch.around("l/src", "").cwd, scratch.path("home/repo/src"));
-    assert_eq!(scratch.around("l/src", "").workspace, [scratch.path("home/repo")]);
-    assert_eq!(scratch.around("home/plain", "").workspace, [scratch.path("home/plain")]);
+    assert_eq!(scratch.around("l/src", "").cwd, scratch.absolute("home/repo/src"));
+    assert_eq!(scratch.around("l/src", "").workspace, [scratch.absolute("home/repo")]);
+    assert_eq!(scratch.around("home/plain", "").workspace, [scratch.absolute("home/plain")]);
     for cwd in ["home", ".", "/"] {
         assert!(scratch.around(cwd, "").workspace.is_empty(), "{cwd}");
     }
@@ -26,9 +26,9 @@ fn the_project_is_the_repository_or_else_the_directory_and_never_the_home() {
 fn directories_on_a_servers_command_line_count() {
     let scratch = Scratch::with("home/notes/ home/p/file home/p/node/ data/");
     let found = scratch.around("home/p", "node -y file ~/notes --root=../../data ~ / --x= ~/notes");
-    let [project, notes, data] = ["home/p", "home/notes", "data"].map(|it| scratch.path(it));
-    assert_eq!(found.workspace, [&*project, &notes, &data]);
-    assert_eq!(found.server_dirs, [notes, data, scratch.path("home"), "/".into()]);
+    let [project, notes, data] = ["home/p", "home/notes", "data"].map(|it| scratch.absolute(it));
+    assert_eq!(found.workspace, [&*project, &*notes, &*data]);
+    assert_eq!(found.server_dirs, [notes, data, scratch.absolute("home"), "/".into()]);
 }
 
 #[test]
@@ -51,6 +51,6 @@ fn remotes_are_read_without_credentials_in_worktrees_too() {
 fn a_workspace_directory_is_a_resolved_directory() {
     let scratch = Scratch::with("d/file link>d");
     let found = |name: &str| workspace_directory(&scratch.root.join(name));
-    assert_eq!(found("link"), Some(scratch.path("d")));
+    assert_eq!(found("link"), Some(scratch.absolute("d")));
     assert_eq!(["d/file", "missing", "/"].map(found), [None, None, None]);
 }

@@ -22,7 +22,9 @@ fn effect(text: &str) -> Effect {
     match target.strip_prefix('@') {
         _ if target.is_empty() => Effect::new(kind),
         Some(name) => Effect::on(kind, Target::Recipient(name.into())),
-        None if target.starts_with('/') => Effect::on(kind, Target::Path(PathTarget::new(target))),
+        None if target.starts_with('/') => {
+            Effect::on(kind, Target::Path(PathTarget::new(sneck_core::AbsPath::from_root(target))))
+        }
         None => Effect::on(kind, Target::Host(target.into())),
     }
 }

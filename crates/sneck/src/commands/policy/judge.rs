@@ -96,7 +96,7 @@ impl<'a> Judge<'a> {
         for ProjectFile { path, text } in watched.changed().unwrap_or_default() {
             let text = text.map_err(|why| anyhow!("cannot read {path}: {why}"))?;
             project.push(ProjectRules::parse(&path, &text)?);
-            files.push(PolicyFile { path: path.into(), text });
+            files.push(PolicyFile { path: sneck_os::path::native(&path), text });
         }
         Ok(Site { surroundings, files, project, links: OnceCell::new() })
     }
