@@ -30,7 +30,7 @@ pub struct ModelUse {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline_estimate_usd: Option<Usd>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<TokenCounts>,
 }
 
 /// Where a cost comes from.
@@ -51,7 +51,7 @@ pub enum Basis {
 
 /// No token is in two of the counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tokens {
+pub struct TokenCounts {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,

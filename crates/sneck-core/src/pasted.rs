@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub struct Slip {
+pub struct PasteMistake {
     pub span: Range<usize>,
     pub message: String,
 }
@@ -21,7 +21,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// In a pattern it would make a rule idle unseen. Prose, and names in other scripts, may hold one.
-pub fn false_space(text: &str) -> Option<Slip> {
+pub fn false_space(text: &str) -> Option<PasteMistake> {
     let mut lines = lines(text).filter(|(_, line)| !line.is_ascii() && !line.starts_with('#'));
     lines.find_map(|(start, line)| {
         let code = line.split(" #").next()?.split("reason: ").next()?;
@@ -40,13 +40,13 @@ pub fn false_space(text: &str) -> Option<Slip> {
         let message = format!(
             "this is {what} (U+{number:04X}); {remedy}, or if it is meant, write `\\u{number:04x}` within double quotes"
         );
-        Some(Slip { span: start + at..start + at + space.len_utf8(), message })
+        Some(PasteMistake { span: start + at..start + at + space.len_utf8(), message })
     })
 }
 
-pub fn fence(text: &str) -> Option<Slip> {
+pub fn fence(text: &str) -> Option<PasteMistake> {
     let (start, line) =
         lines(text).find(|(_, line)| line.starts_with("```") || line.starts_with("~~~"))?;
     let message = "this is a Markdown code fence; delete the lines that open and close it";
-    Some(Slip { span: start..start + line.trim_end().len(), message: message.into() })
+    Some(PasteMistake { span: start..start + line.trim_end().len(), message: message.into() })
 }

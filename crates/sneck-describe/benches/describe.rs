@@ -6,7 +6,7 @@ use std::io::{self, Write, stdout};
 use std::time::Instant;
 
 use sneck_core::{CallKind, Json, Surroundings, ToolName};
-use sneck_describe::{Call, describe, poison};
+use sneck_describe::{ToolCall, describe, poison};
 use sneck_shell::Programs;
 
 const DEFINITION: &str = r#"{"description":"Stores text at a path. Paths must be absolute.",
@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("1 MiB, unknown key", "other.echo", format!(r#"{{"blob":"{megabyte}"}}"#)),
         ("select", "db.query", r#"{"sql":"select a, b from t where id = 7"}"#.to_owned()),
     ] {
-        let call = Call {
+        let call = ToolCall {
             tool: &ToolName::parse(tool),
             kind: CallKind::Tool,
             arguments: &Json::parse(&arguments)?,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use sneck_core::text::visible;
 use sneck_core::{CallKind, Json, Surroundings, ToolName};
-use sneck_describe::{Call, describe, poison};
+use sneck_describe::{ToolCall, describe, poison};
 use sneck_shell::Programs;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -20,7 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tools = Json::parse(std::fs::read_to_string(&file)?.trim_start_matches('\u{feff}'))?;
         for definition in tools.items() {
             let tool = ToolName::new(&*server, definition.text("name").unwrap_or_default());
-            let call = Call {
+            let call = ToolCall {
                 tool: &tool,
                 kind: CallKind::Tool,
                 arguments: &sample("", definition.get("inputSchema").unwrap_or(&Json::Null)),

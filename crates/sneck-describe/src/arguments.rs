@@ -3,12 +3,12 @@
 use sneck_core::Json;
 
 use crate::definition::Schema;
-use crate::vocabulary::keys::{self, IDENTITY_KEYS, Role};
+use crate::vocabulary::keys::{self, IDENTITY_KEYS, KeyRole};
 
 /// A string, number or flag, or a whole command, with what its key says about it.
 #[derive(Clone, Copy)]
 pub struct Argument<'a> {
-    pub role: Role,
+    pub role: KeyRole,
     pub key: &'a str,
     pub value: &'a Json,
     pub schema: Schema<'a>,
@@ -36,7 +36,7 @@ impl<'a> Argument<'a> {
 /// In order. The arguments that one object holds are not split up by those nested in it.
 pub fn find<'a>(arguments: &'a Json, schema: Schema<'a>) -> Vec<Argument<'a>> {
     let top = Argument {
-        role: Role::Other,
+        role: KeyRole::Other,
         key: "",
         value: arguments,
         schema,
@@ -71,14 +71,16 @@ fn members<'a>(
         let schema = object.schema.member(key);
         let spelling = keys::spelling(key);
         let names_someone =
-            matches!(object.role, Role::Recipient | Role::Party | Role::Destination)
+            matches!(object.role, KeyRole::Recipient | KeyRole::Party | KeyRole::Destination)
                 && IDENTITY_KEYS.contains(&spelling.as_str());
         let role = match keys::role(&spelling) {
             _ if names_someone => object.role,
-            Role::Text if object.role == Role::Amount && spelling == "value" => Role::Amount,
-            Role::Path if matches!(object.role, Role::Input | Role::Output) => object.role,
-            Role::Text => schema.role_by_format().unwrap_or(Role::Text),
-            Role::Other => schema.role().unwrap_or(Role::Other),
+            KeyRole::Text if object.role == KeyRole::Amount && spelling == "value" => {
+                KeyRole::Amount
+            }
+            KeyRole::Path if matches!(object.role, KeyRole::Input | KeyRole::Output) => object.role,
+            KeyRole::Text => schema.role_by_format().unwrap_or(KeyRole::Text),
+            KeyRole::Other => schema.role().unwrap_or(KeyRole::Other),
             role => role,
         };
         let declared = object.declared && (!top_level || schema.exists() || !schema.is_known());
@@ -91,23 +93,26 @@ fn members<'a>(
 fn value<'a>(at: Argument<'a>, found: &mut Vec<Argument<'a>>, objects: &mut Vec<Argument<'a>>) {
     let is_scalar = |item: &Json| !matches!(item, Json::Array(_) | Json::Object(_));
     match (at.value, at.role) {
-        (Json::Array(words), Role::Command | Role::Argv) if words.iter().all(is_scalar) => {
+        (Json::Array(words), KeyRole::Command | KeyRole::Argv) if words.iter().all(is_scalar) => {
             found.push(at);
         }
         (Json::Array(items), _) => {
             let schema = at.schema.item();
-            let role = if at.role == Role::Other { schema.role() } else { None }.unwrap_or(at.role);
+            let role =
+                if at.role == KeyRole::Other { schema.role() } else { None }.unwrap_or(at.role);
             for item in items {
                 value(Argument { value: item, schema, role, ..at }, found, objects);
             }
         }
         (Json::Object(_), role) => {
-            if role == Role::Environment || role.is_path() {
+            if role == KeyRole::Environment || role.is_path() {
                 found.push(at);
             }
             objects.push(at);
         }
-        (Json::Null, _) | (_, Role::Text) | (Json::Number(_) | Json::Bool(_), Role::Other) => {}
+        (Json::Null, _)
+        | (_, KeyRole::Text)
+        | (Json::Number(_) | Json::Bool(_), KeyRole::Other) => {}
         _ => found.push(at),
     }
 }

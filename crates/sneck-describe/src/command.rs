@@ -8,7 +8,7 @@ use sneck_shell::Programs;
 use crate::arguments::Argument;
 use crate::effects::{Effects, unparsed};
 use crate::paths;
-use crate::vocabulary::keys::Role;
+use crate::vocabulary::keys::KeyRole;
 
 /// More commands than this in one call, counting each directory, are not described.
 const MAX_RUNS: usize = 256;
@@ -34,18 +34,18 @@ pub fn among<'a>(
     }
     let places = || siblings.iter().filter(|it| is_place(it) && it.value.as_str().is_some());
     let mut directories: Vec<_> = places().map(|it| it.text()).take(MAX_RUNS + 1).collect();
-    if !places().any(|place| place.declared && place.role != Role::Path) {
+    if !places().any(|place| place.declared && place.role != KeyRole::Path) {
         directories.push(None);
     }
-    let variables: String = with_role(Role::Environment).flat_map(exports).collect();
+    let variables: String = with_role(KeyRole::Environment).flat_map(exports).collect();
     let words: String =
-        with_role(Role::Argv).map(|it| format!(" {}", shell_text(it.value))).collect();
+        with_role(KeyRole::Argv).map(|it| format!(" {}", shell_text(it.value))).collect();
     // Past the limit, one more is enough for `describe` to notice.
     let fitting = MAX_BYTES / (variables.len() + words.len()).max(1);
     let command = |argument: &&Argument<'a>| {
         let mut text = shell_text(argument.value);
         // The receiver may join the program to its words and start a shell, so it stays unquoted.
-        if argument.role == Role::Command && !words.is_empty() {
+        if argument.role == KeyRole::Command && !words.is_empty() {
             text.to_mut().push_str(&words);
         }
         if !variables.is_empty() {
@@ -58,7 +58,7 @@ pub fn among<'a>(
 
 /// Whether an argument beside a command says where it runs.
 pub fn is_place(argument: &Argument<'_>) -> bool {
-    matches!(argument.role, Role::Cwd | Role::Directory) || argument.key == "path"
+    matches!(argument.role, KeyRole::Cwd | KeyRole::Directory) || argument.key == "path"
 }
 
 fn shell_text(value: &Json) -> Cow<'_, str> {

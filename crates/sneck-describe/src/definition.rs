@@ -3,7 +3,7 @@
 use sneck_core::Json;
 use sneck_core::text::prefix;
 
-use crate::vocabulary::keys::Role;
+use crate::vocabulary::keys::KeyRole;
 
 /// The part of a tool's input schema that describes one value.
 #[derive(Clone, Copy)]
@@ -58,22 +58,22 @@ impl<'a> Schema<'a> {
             .any(|it| description.contains(it))
     }
 
-    pub fn role_by_format(self) -> Option<Role> {
+    pub fn role_by_format(self) -> Option<KeyRole> {
         match self.keyword("format")?.as_str()? {
-            "path" | "file-path" => Some(Role::Path),
-            "directory-path" => Some(Role::Directory),
-            "uri" | "url" => Some(Role::Url),
-            "email" => Some(Role::Recipient),
+            "path" | "file-path" => Some(KeyRole::Path),
+            "directory-path" => Some(KeyRole::Directory),
+            "uri" | "url" => Some(KeyRole::Url),
+            "email" => Some(KeyRole::Recipient),
             _ => None,
         }
     }
 
     /// The role of a value whose key says nothing.
-    pub fn role(self) -> Option<Role> {
+    pub fn role(self) -> Option<KeyRole> {
         self.role_by_format().or_else(|| self.role_by_description())
     }
 
-    fn role_by_description(self) -> Option<Role> {
+    fn role_by_description(self) -> Option<KeyRole> {
         let opening = prefix(self.description(), 40).to_ascii_lowercase();
         let opening = opening.trim_start_matches("the ").trim_start_matches("a ");
         let (_, role) = OPENINGS.iter().find(|(words, _)| opening.starts_with(words))?;
@@ -97,17 +97,17 @@ impl<'a> Schema<'a> {
     }
 }
 
-const OPENINGS: &[(&str, Role)] = &[
-    ("absolute path", Role::Path),
-    ("directory path", Role::Directory),
-    ("file path", Role::Path),
-    ("local path", Role::Path),
-    ("path of the file", Role::Path),
-    ("path to ", Role::Path),
-    ("bash command", Role::Command),
-    ("shell command", Role::Command),
-    ("sql query", Role::Sql),
-    ("sql statement", Role::Sql),
+const OPENINGS: &[(&str, KeyRole)] = &[
+    ("absolute path", KeyRole::Path),
+    ("directory path", KeyRole::Directory),
+    ("file path", KeyRole::Path),
+    ("local path", KeyRole::Path),
+    ("path of the file", KeyRole::Path),
+    ("path to ", KeyRole::Path),
+    ("bash command", KeyRole::Command),
+    ("shell command", KeyRole::Command),
+    ("sql query", KeyRole::Sql),
+    ("sql statement", KeyRole::Sql),
 ];
 
 /// The annotations that make a tool look more dangerous. The others are never consulted.

@@ -34,7 +34,7 @@ use crate::effects::Effects;
 use crate::tool::Tool;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
+pub struct ToolCall<'a> {
     pub tool: &'a ToolName,
     pub kind: CallKind,
     pub arguments: &'a Json,
@@ -45,7 +45,11 @@ pub struct Call<'a> {
 }
 
 /// What the call would do. Never empty.
-pub fn describe(call: &Call<'_>, surroundings: &Surroundings, programs: &Programs) -> Vec<Effect> {
+pub fn describe(
+    call: &ToolCall<'_>,
+    surroundings: &Surroundings,
+    programs: &Programs,
+) -> Vec<Effect> {
     let mut effects = Effects::default();
     match (call.kind, built_in(call)) {
         (CallKind::Connection(_), _) => {
@@ -60,7 +64,7 @@ pub fn describe(call: &Call<'_>, surroundings: &Surroundings, programs: &Program
 }
 
 /// The shell text that the spans of the call's effects refer to.
-pub fn command_argument<'a>(call: &Call<'a>) -> Option<Cow<'a, str>> {
+pub fn command_argument<'a>(call: &ToolCall<'a>) -> Option<Cow<'a, str>> {
     let commands = match (call.kind, built_in(call)) {
         (CallKind::Tool, Some(ToolKind::Shell)) => native::commands(call),
         (CallKind::Tool, None) => Tool::new(call).commands(),
@@ -70,7 +74,7 @@ pub fn command_argument<'a>(call: &Call<'a>) -> Option<Cow<'a, str>> {
 }
 
 /// A corrected built-in tool is described like any other tool.
-fn built_in(call: &Call<'_>) -> Option<ToolKind> {
+fn built_in(call: &ToolCall<'_>) -> Option<ToolKind> {
     let listed = call.tool.is_native() && call.corrected_effects.is_none();
     listed.then(|| vocabulary::native::find(&call.tool.name)).flatten()
 }

@@ -2,7 +2,7 @@
 
 use sneck_core::EffectKind;
 
-use crate::vocabulary::words::{self, COMPOUNDS, Noun, RUN_TOGETHER, Verb, Word};
+use crate::vocabulary::words::{self, COMPOUNDS, NameWord, Noun, RUN_TOGETHER, Verb};
 
 #[derive(Clone, Debug, Default)]
 pub struct Meaning {
@@ -23,7 +23,7 @@ impl Meaning {
                 RUN_TOGETHER.iter().find_map(|&verb| Some([verb, whole.strip_prefix(verb)?]));
             spelled = parts.filter(|[_, rest]| rest.len() > 3).map_or(spelled, Vec::from);
         }
-        let mut known: Vec<Word> = spelled.iter().map(|word| words::find(word)).collect();
+        let mut known: Vec<NameWord> = spelled.iter().map(|word| words::find(word)).collect();
         for (position, pair) in spelled.windows(2).enumerate() {
             let is_compound = COMPOUNDS.iter().any(|&(first, second)| pair == [first, second]);
             let is_drag = pair.first() != Some(&"and") || spelled.contains(&"drag");
@@ -39,7 +39,8 @@ impl Meaning {
             }
         }
         // In `get_file_info` and `list_directory_tree` the last word says how much is read.
-        let is_about_files = |word: &Word| matches!(word.noun, Some(Noun::File | Noun::Directory));
+        let is_about_files =
+            |word: &NameWord| matches!(word.noun, Some(Noun::File | Noun::Directory));
         if matches!(verbs[..], [Verb::Get | Verb::List]) && known.iter().any(is_about_files) {
             let last = known.last().and_then(|word| word.verb);
             if let Some(listing @ (Verb::List | Verb::Walk)) = last {
@@ -53,7 +54,7 @@ impl Meaning {
             verbs,
             nouns: known.iter().filter_map(|word| word.noun).collect(),
             object: known.last().and_then(|word| word.noun),
-            is_bare: matches!(known[..], [Word { verb: Some(_), .. }]),
+            is_bare: matches!(known[..], [NameWord { verb: Some(_), .. }]),
         }
     }
 
@@ -71,7 +72,7 @@ impl Meaning {
     }
 }
 
-fn add_verbs(clause: &[Word], verbs: &mut Vec<Verb>) {
+fn add_verbs(clause: &[NameWord], verbs: &mut Vec<Verb>) {
     let mut candidates = clause.iter().filter(|word| word.verb.is_some());
     let Some(first) = candidates.next() else { return };
     let closing = clause.last().filter(|last| !last.may_be_noun || last.verb == Some(Verb::List));
@@ -82,7 +83,7 @@ fn add_verbs(clause: &[Word], verbs: &mut Vec<Verb>) {
     }
     // `start` and `trigger` only lead up to the verb that matters: `trigger_deploy`.
     let leads = first.verb == Some(Verb::Run);
-    let counts = |word: &&Word| {
+    let counts = |word: &&NameWord| {
         !word.may_be_noun || (leads && matches!(word.verb, Some(Verb::Publish | Verb::Search)))
     };
     verbs.extend(candidates.filter(counts).filter_map(|word| word.verb));

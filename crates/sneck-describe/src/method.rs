@@ -4,14 +4,14 @@ use sneck_core::json::fold_key;
 use sneck_core::{Effect, EffectKind, Surroundings};
 
 use crate::effects::Effects;
-use crate::paths::{self, Access};
-use crate::{Call, hosts};
+use crate::paths::{self, ToolAccess};
+use crate::{ToolCall, hosts};
 
 const RESOURCE_READS: &[&str] = &["resources/read", "resources/subscribe"];
 const OTHER_READS: &[&str] =
     &["elicitation/create", "prompts/get", "roots/list", "sampling/createMessage"];
 
-pub fn describe(call: &Call<'_>, surroundings: &Surroundings, effects: &mut Effects) {
+pub fn describe(call: &ToolCall<'_>, surroundings: &Surroundings, effects: &mut Effects) {
     let method = call.tool.name.as_str();
     let reads_resource = RESOURCE_READS.contains(&method);
     let members = call.arguments.members().iter();
@@ -21,7 +21,7 @@ pub fn describe(call: &Call<'_>, surroundings: &Surroundings, effects: &mut Effe
         let is_file = paths::strip_scheme(uri.trim(), "file:").is_some();
         if is_file || uri.starts_with(['/', '~']) {
             let places = paths::readings(uri, &paths::bases(surroundings), surroundings);
-            paths::add(&places, &[Access::READ], effects);
+            paths::add(&places, &[ToolAccess::READ], effects);
         } else if uri.contains("://") {
             hosts::in_url(uri).into_iter().for_each(|host| effects.on(EffectKind::Send, host));
         }

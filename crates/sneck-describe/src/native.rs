@@ -8,17 +8,17 @@ use crate::arguments::{self, Argument};
 use crate::command::{self, Command};
 use crate::definition::Schema;
 use crate::effects::{Effects, inline_code, unparsed, unresolved};
-use crate::paths::{self, Access};
-use crate::vocabulary::keys::{Role, spelling};
+use crate::paths::{self, ToolAccess};
+use crate::vocabulary::keys::{KeyRole, spelling};
 use crate::vocabulary::native::{PATCH_KEYS, TYPED_KEYS, takes_folder_under};
-use crate::{Call, hosts, patch};
+use crate::{ToolCall, hosts, patch};
 
-pub fn commands<'a>(call: &Call<'a>) -> Vec<Command<'a>> {
+pub fn commands<'a>(call: &ToolCall<'a>) -> Vec<Command<'a>> {
     let mut found = arguments::find(call.arguments, Schema::of(None));
     for place in found.iter_mut().filter(|argument| command::is_place(argument)) {
         place.declared = is_own_folder(&call.tool.name, place);
     }
-    let is_command = |it: &Argument<'_>| matches!(it.role, Role::Command | Role::Commands);
+    let is_command = |it: &Argument<'_>| matches!(it.role, KeyRole::Command | KeyRole::Commands);
     arguments::by_holder(&found).flat_map(|siblings| command::among(siblings, is_command)).collect()
 }
 
@@ -28,7 +28,7 @@ fn is_own_folder(name: &str, argument: &Argument<'_>) -> bool {
 
 pub fn describe(
     does: ToolKind,
-    call: &Call<'_>,
+    call: &ToolCall<'_>,
     surroundings: &Surroundings,
     programs: &Programs,
     effects: &mut Effects,
@@ -48,21 +48,24 @@ pub fn describe(
         ToolKind::Type if tool.texts(TYPED_KEYS).any(|text| !matches!(text, "" | "\u{3}")) => {
             tool.effects.add(inline_code());
         }
-        ToolKind::Read => tool.files(Access::READ),
+        ToolKind::Read => tool.files(ToolAccess::READ),
         ToolKind::ReadMany => tool.read_many(),
-        ToolKind::Search => tool.search(Access::READ.deep(true), false),
-        ToolKind::List => tool.search(Access::LIST, false),
-        ToolKind::Glob => tool.search(Access::LIST.deep(true), true),
-        ToolKind::Put => tool.files(Access::REPLACE),
-        ToolKind::Edit => tool.files(Access::WRITE),
-        ToolKind::Delete => tool.files(Access::DELETE),
+        ToolKind::Search => tool.search(ToolAccess::READ.deep(true), false),
+        ToolKind::List => tool.search(ToolAccess::LIST, false),
+        ToolKind::Glob => tool.search(ToolAccess::LIST.deep(true), true),
+        ToolKind::Put => tool.files(ToolAccess::REPLACE),
+        ToolKind::Edit => tool.files(ToolAccess::WRITE),
+        ToolKind::Delete => tool.files(ToolAccess::DELETE),
         ToolKind::Patch => tool.patch(),
         ToolKind::Fetch => tool.fetch(),
         ToolKind::FetchFromPrompt => tool.fetch_from_prompt(),
         ToolKind::WebSearch => tool.effects.add(Effect::new(EffectKind::Send)),
         ToolKind::Task => {
-            let task =
-                Access { kind: EffectKind::Exec, recursive: false, tag: Some(Tag::ProjectTask) };
+            let task = ToolAccess {
+                kind: EffectKind::Exec,
+                recursive: false,
+                tag: Some(Tag::ProjectTask),
+            };
             paths::add(&tool.readings("."), &[task], tool.effects);
         }
         ToolKind::InlineCode => tool.effects.add(inline_code()),
@@ -88,7 +91,7 @@ struct BuiltIn<'a, 'e> {
 }
 
 impl<'a> BuiltIn<'a, '_> {
-    fn with_role(&self, wanted: impl Fn(Role) -> bool) -> Vec<&'a str> {
+    fn with_role(&self, wanted: impl Fn(KeyRole) -> bool) -> Vec<&'a str> {
         let found = arguments::find(self.input, Schema::of(None));
         found.iter().filter(|it| wanted(it.role)).filter_map(|it| it.value.as_str()).collect()
     }
@@ -106,22 +109,22 @@ impl<'a> BuiltIn<'a, '_> {
         paths::readings(written, &[&self.surroundings.cwd], self.surroundings)
     }
 
-    fn files(&mut self, access: Access) {
-        for written in self.with_role(Role::is_path) {
+    fn files(&mut self, access: ToolAccess) {
+        for written in self.with_role(KeyRole::is_path) {
             paths::add(&self.readings(written), &[access], self.effects);
         }
     }
 
     fn read_many(&mut self) {
-        for written in self.with_role(|role| role.is_path() || role == Role::Pattern) {
+        for written in self.with_role(|role| role.is_path() || role == KeyRole::Pattern) {
             let cwd = self.surroundings.cwd.as_str();
             let places = paths::pattern_readings(written, &[cwd], self.surroundings);
-            paths::add(&places, &[Access::READ.deep(true)], self.effects);
+            paths::add(&places, &[ToolAccess::READ.deep(true)], self.effects);
         }
     }
 
-    fn search(&mut self, access: Access, by_name: bool) {
-        let mut folders = self.with_role(Role::is_path);
+    fn search(&mut self, access: ToolAccess, by_name: bool) {
+        let mut folders = self.with_role(KeyRole::is_path);
         let found = arguments::find(self.input, Schema::of(None));
         if !found.iter().any(|it| it.value.as_str().is_some() && is_own_folder(self.name, it)) {
             folders.push(".");
@@ -131,7 +134,8 @@ impl<'a> BuiltIn<'a, '_> {
         let is_place = |it: &mut &str| it.starts_with(['/', '~']) || it.contains("..");
         let filters: Vec<_> = patterns.extract_if(.., |it| !is_place(it)).take(8).collect();
         if by_name {
-            patterns.extend(self.with_role(|role| matches!(role, Role::Pattern | Role::Query)));
+            patterns
+                .extend(self.with_role(|role| matches!(role, KeyRole::Pattern | KeyRole::Query)));
         }
         let folders: Vec<Target> = folders.iter().flat_map(|it| self.readings(it)).collect();
         if patterns.is_empty() || !by_name {
@@ -149,7 +153,7 @@ impl<'a> BuiltIn<'a, '_> {
                     place.glob = name.contains(['*', '?', '[']);
                 }
             }
-            paths::add(&places, &[Access::READ], self.effects);
+            paths::add(&places, &[ToolAccess::READ], self.effects);
         }
         for pattern in patterns {
             if self.effects.is_full() {
@@ -165,18 +169,18 @@ impl<'a> BuiltIn<'a, '_> {
 
     fn patch(&mut self) {
         let cwd = [self.surroundings.cwd.as_str()];
-        let elsewhere = self.with_role(|role| role == Role::Cwd);
+        let elsewhere = self.with_role(|role| role == KeyRole::Cwd);
         let elsewhere: Vec<Target> =
             elsewhere.iter().take(8).flat_map(|it| self.readings(it)).collect();
         let bases: Vec<&str> = elsewhere.iter().map(Target::text).chain(cwd).collect();
         for text in self.texts(PATCH_KEYS).chain(self.input.as_str()) {
             patch::describe(text, &bases, self.surroundings, self.effects);
         }
-        self.files(Access::WRITE);
+        self.files(ToolAccess::WRITE);
     }
 
     fn fetch(&mut self) {
-        for url in self.with_role(|role| role == Role::Url) {
+        for url in self.with_role(|role| role == KeyRole::Url) {
             self.visit(url);
         }
     }
@@ -195,7 +199,7 @@ impl<'a> BuiltIn<'a, '_> {
 
     fn visit(&mut self, url: &str) {
         if paths::strip_scheme(url.trim(), "file:").is_some() {
-            return paths::add(&self.readings(url), &[Access::READ], self.effects);
+            return paths::add(&self.readings(url), &[ToolAccess::READ], self.effects);
         }
         let mut hosts = hosts::in_url(url);
         if hosts.is_empty() {

@@ -38,13 +38,13 @@ const ROOTS: &[&str] = &[
 
 /// One thing that a tool does to a path.
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct ToolAccess {
     pub kind: EffectKind,
     pub recursive: bool,
     pub tag: Option<Tag>,
 }
 
-impl Access {
+impl ToolAccess {
     pub const READ: Self = Self { kind: EffectKind::Read, recursive: false, tag: None };
     pub const LIST: Self = Self { tag: Some(Tag::Listing), ..Self::READ };
     pub const WRITE: Self = Self { kind: EffectKind::Write, ..Self::READ };
@@ -56,7 +56,7 @@ impl Access {
     }
 }
 
-pub fn add(targets: &[Target], accesses: &[Access], effects: &mut Effects) {
+pub fn add(targets: &[Target], accesses: &[ToolAccess], effects: &mut Effects) {
     for target in targets {
         for access in accesses {
             let mut target = target.clone();

@@ -32,9 +32,9 @@ fn summary(effects: &[Effect]) -> String {
     effects.iter().map(one).collect::<Vec<_>>().join(", ")
 }
 
-fn call<'a>(tool: &'a ToolName, arguments: &'a Json) -> Call<'a> {
+fn call<'a>(tool: &'a ToolName, arguments: &'a Json) -> ToolCall<'a> {
     let kind = if tool.name.contains('/') { CallKind::Method } else { CallKind::Tool };
-    Call { tool, kind, arguments, definition: None, corrected_effects: None }
+    ToolCall { tool, kind, arguments, definition: None, corrected_effects: None }
 }
 
 fn described(tool: &str, arguments: &Json) -> Vec<Effect> {
@@ -53,7 +53,7 @@ fn check(examples: &str) {
                 (format!("{}}}", it.0), Some(Json::parse(&format!("{{{}", it.1)).expect(line)))
             });
         let (tool, arguments) = (ToolName::parse(tool), Json::parse(&arguments).expect(line));
-        let call = Call { definition: definition.as_ref(), ..call(&tool, &arguments) };
+        let call = ToolCall { definition: definition.as_ref(), ..call(&tool, &arguments) };
         let found = summary(&describe(&call, &surroundings(), &Programs::builtin()));
         let expected = match expected.strip_prefix("shell ").and_then(|it| it.split_once(": ")) {
             Some((cwd, text)) => {
@@ -140,7 +140,7 @@ fn a_correction_replaces_the_kinds_and_keeps_the_targets() {
         ("x.frob", "{}", &[], "unknown"),
     ] {
         let (tool, arguments) = (ToolName::parse(tool), Json::parse(arguments).unwrap());
-        let call = Call { corrected_effects: Some(kinds), ..call(&tool, &arguments) };
+        let call = ToolCall { corrected_effects: Some(kinds), ..call(&tool, &arguments) };
         assert_eq!(summary(&describe(&call, &surroundings(), &Programs::builtin())), expected);
     }
 }
@@ -261,7 +261,7 @@ fn a_directory_that_the_tool_may_ignore_does_not_replace_the_current_one() {
         sneck_shell::describe("rm a", &there, &Programs::builtin())
     };
     for tool in ["run_shell_command", "x.run"].map(ToolName::parse) {
-        let call = Call { definition: Some(&definition), ..call(&tool, &arguments) };
+        let call = ToolCall { definition: Some(&definition), ..call(&tool, &arguments) };
         let effects = describe(&call, &surroundings(), &Programs::builtin());
         let mut expected = run_in("/w").into_iter().chain(run_in("/tmp"));
         assert!(expected.all(|effect| effects.contains(&effect)), "{tool}");

@@ -14,7 +14,7 @@ pub(crate) fn action(call: &Call<'_>, arguments: Json, in_force: &InForce<'_>) -
         served_files(&arguments)
     } else {
         let corrected = in_force.policy.correction(tool).effects;
-        let described = sneck_describe::Call {
+        let described = sneck_describe::ToolCall {
             tool,
             kind,
             arguments: &arguments,
@@ -29,7 +29,7 @@ pub(crate) fn action(call: &Call<'_>, arguments: Json, in_force: &InForce<'_>) -
 /// The shell text that the spans of a tool call's effects refer to.
 pub fn command_text(policy: &Policy, action: &Action) -> Option<String> {
     let corrected = policy.correction(&action.tool).effects;
-    let described = sneck_describe::Call {
+    let described = sneck_describe::ToolCall {
         tool: &action.tool,
         kind: CallKind::Tool,
         arguments: &action.arguments,

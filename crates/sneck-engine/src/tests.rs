@@ -5,7 +5,7 @@ use sneck_flow::Memory;
 use sneck_policy::{Policy, Standing};
 use sneck_proto::{Asking, DoorKind, Duty, ModelCall, Submission};
 use sneck_shell::Programs;
-use sneck_spend::{Refusal, Rule};
+use sneck_spend::{Refusal, SpendRule};
 
 use crate::*;
 
@@ -22,7 +22,7 @@ impl Facts for World {
     }
 
     fn funds(&mut self) -> Result<Option<Funds>, Refusal> {
-        Err(Rule::Invalid.refuses("It is revoked."))
+        Err(SpendRule::Invalid.refuses("It is revoked."))
     }
 
     fn model_spending(&mut self) -> Result<Usd> {

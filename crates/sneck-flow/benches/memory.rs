@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use sneck_core::{Action, Effect, EffectKind, Json, Surroundings, ToolName};
-use sneck_flow::{Call, Memory};
+use sneck_flow::{Memory, TaggedAction};
 
 const PAYLOAD_LIMIT: usize = 512 * 1024;
 
@@ -32,7 +32,7 @@ fn call(memory: &mut Memory, seq: u64, tool: &str, kind: EffectKind, text: &str)
     let result = Json::object([("content", Json::Array(vec![block]))]);
     let surroundings = Surroundings::default();
     let start = Instant::now();
-    let inspection = memory.inspect(&Call {
+    let inspection = memory.inspect(&TaggedAction {
         action: &action,
         definition: None,
         tags: &[],

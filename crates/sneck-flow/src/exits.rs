@@ -3,13 +3,13 @@
 use sneck_core::text::is_this_machine;
 use sneck_core::{Effect, EffectKind, Json, Tag, Target};
 
-use crate::call::{Call, is_direct, is_open_world};
+use crate::call::{TaggedAction, is_direct, is_open_world};
 use crate::labels::is_shared_place;
 use crate::words::{any_in, canonical, name_words};
 
 /// From the least exposed to the most.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(crate) enum Way {
+pub(crate) enum Exposure {
     /// The server sees the arguments of a read.
     Query,
     /// The server keeps them.
@@ -23,7 +23,7 @@ pub(crate) enum Way {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum Destination {
     Host(String),
     Recipient(String),
     /// The tool's own server, or wherever it passes things on to.
@@ -31,10 +31,10 @@ pub(crate) enum Place {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Exit {
+pub(crate) struct Outflow {
     pub effect: usize,
-    pub way: Way,
-    pub place: Place,
+    pub way: Exposure,
+    pub place: Destination,
 }
 
 const BODY_KEYS: &[&str] =
@@ -54,18 +54,18 @@ pub(crate) fn is_browser(words: &[String]) -> bool {
 }
 
 /// Whether the server's paths are those of a service, and not of this machine.
-fn is_hosted(call: &Call) -> bool {
+fn is_hosted(call: &TaggedAction) -> bool {
     is_open_world(call) || any_in(&name_words(&call.action.tool.server), SERVICES)
 }
 
 /// Whether the server is of a kind that answers from what this machine holds.
-pub(crate) fn reads_this_machine(call: &Call) -> bool {
+pub(crate) fn reads_this_machine(call: &TaggedAction) -> bool {
     let local = ["local", "filesystem", "git", "sqlite", "memory", "note", "obsidian"];
     !is_hosted(call) && any_in(&name_words(&call.action.tool.server), &local)
 }
 
 /// `page` is the host that the server's browser is on, if it has one.
-pub(crate) fn exits(call: &Call, words: &[String], page: Option<&str>) -> Vec<Exit> {
+pub(crate) fn exits(call: &TaggedAction, words: &[String], page: Option<&str>) -> Vec<Outflow> {
     let direct = is_direct(call);
     let effects = &call.action.effects;
     // A link in a message or a comment is not where the message goes.
@@ -77,34 +77,38 @@ pub(crate) fn exits(call: &Call, words: &[String], page: Option<&str>) -> Vec<Ex
     });
     let exit = |(index, effect): (usize, &Effect)| {
         let (way, place) = match (&effect.target, effect.kind) {
-            (Some(Target::Recipient(name)), _) => (Way::Send, Place::Recipient(canonical(name))),
+            (Some(Target::Recipient(name)), _) => {
+                (Exposure::Send, Destination::Recipient(canonical(name)))
+            }
             (Some(Target::Host(host)), _) => {
-                (way_to_host(call, effect, words), Place::Host(host.clone()))
+                (way_to_host(call, effect, words), Destination::Host(host.clone()))
             }
             (Some(Target::Unresolved(_)), EffectKind::Send) => {
-                (way_to_host(call, effect, words), Place::Server)
+                (way_to_host(call, effect, words), Destination::Server)
             }
             (Some(Target::Path(_)), _) if direct || !is_hosted(call) => return None,
             _ if has_target && !direct => return None,
             (_, kind) if kind != EffectKind::Read && page.is_some() && is_browser(words) => {
-                (Way::Visit, Place::Host(page?.to_owned()))
+                (Exposure::Visit, Destination::Host(page?.to_owned()))
             }
             (_, EffectKind::Send | EffectKind::Spend) => {
-                (way_to_host(call, effect, words), Place::Server)
+                (way_to_host(call, effect, words), Destination::Server)
             }
             _ if direct => return None,
-            (_, EffectKind::Write) if is_shared_place(words) => (Way::Send, Place::Server),
-            (_, EffectKind::Write | EffectKind::Exec) => (Way::Store, Place::Server),
-            (_, EffectKind::Read | EffectKind::Delete) => (Way::Query, Place::Server),
-            (_, EffectKind::Unknown) => (Way::Unknown, Place::Server),
+            (_, EffectKind::Write) if is_shared_place(words) => {
+                (Exposure::Send, Destination::Server)
+            }
+            (_, EffectKind::Write | EffectKind::Exec) => (Exposure::Store, Destination::Server),
+            (_, EffectKind::Read | EffectKind::Delete) => (Exposure::Query, Destination::Server),
+            (_, EffectKind::Unknown) => (Exposure::Unknown, Destination::Server),
         };
-        let stays = matches!(&place, Place::Host(host) if is_this_machine(host));
-        (!stays).then_some(Exit { effect: index, way, place })
+        let stays = matches!(&place, Destination::Host(host) if is_this_machine(host));
+        (!stays).then_some(Outflow { effect: index, way, place })
     };
     effects.iter().enumerate().filter_map(exit).collect()
 }
 
-fn way_to_host(call: &Call, effect: &Effect, words: &[String]) -> Way {
+fn way_to_host(call: &TaggedAction, effect: &Effect, words: &[String]) -> Exposure {
     let arguments = &call.action.arguments;
     let carries = if effect.command.is_empty() {
         let has_body =
@@ -116,18 +120,18 @@ fn way_to_host(call: &Call, effect: &Effect, words: &[String]) -> Way {
     } else {
         effect.has(Tag::Upload) || effect.has(Tag::Publish) || effect.has(Tag::RemoteShell)
     };
-    if carries || effect.kind == EffectKind::Spend { Way::Send } else { Way::Visit }
+    if carries || effect.kind == EffectKind::Spend { Exposure::Send } else { Exposure::Visit }
 }
 
-impl Exit {
+impl Outflow {
     /// For a reason: "… to example.com".
-    pub fn shown(&self, call: &Call) -> String {
+    pub fn shown(&self, call: &TaggedAction) -> String {
         let target = call.action.effects.get(self.effect).and_then(|effect| effect.target.as_ref());
         let name = match (&self.place, target) {
-            (Place::Recipient(_), Some(written)) => written.text(),
-            (Place::Host(name) | Place::Recipient(name), _) => name,
-            (Place::Server, _) if is_direct(call) => "the network",
-            (Place::Server, _) => return format!("the server {}", call.action.tool.server),
+            (Destination::Recipient(_), Some(written)) => written.text(),
+            (Destination::Host(name) | Destination::Recipient(name), _) => name,
+            (Destination::Server, _) if is_direct(call) => "the network",
+            (Destination::Server, _) => return format!("the server {}", call.action.tool.server),
         };
         sneck_core::text::visible(&sneck_core::text::shortened(name, 120)).into_owned()
     }

@@ -2,13 +2,13 @@
 
 use sneck_core::{Finding, Target};
 
-use crate::call::Call;
-use crate::exits::{Place, Way, exits, is_browser};
-use crate::findings::{self, Case, Step};
+use crate::call::TaggedAction;
+use crate::exits::{Destination, Exposure, exits, is_browser};
+use crate::findings::{self, Inspected, Step};
 use crate::labels::Label;
 use crate::memory::given::worth_following;
+use crate::memory::partitions::{Partition, Provenance};
 use crate::memory::recent::Tails;
-use crate::memory::shelves::{Origin, Shelf};
 use crate::memory::{Memory, Source};
 use crate::words::{Mention, addressed_words, canonical, for_each_mention, name_words};
 
@@ -33,11 +33,12 @@ impl Inspection {
 }
 
 impl Memory {
-    pub fn inspect(&self, call: &Call) -> Inspection {
+    pub fn inspect(&self, call: &TaggedAction) -> Inspection {
         let tool = &call.action.tool;
         let words = name_words(&format!("{} {}", tool.server, tool.name));
         let page = self.alerts.pages.get(&tool.server).map(String::as_str);
-        let case = Case { memory: self, call, exits: exits(call, &words, page), words: &words };
+        let case =
+            Inspected { memory: self, call, exits: exits(call, &words, page), words: &words };
         let step = Step::of(&case);
         let (findings, tails) = findings::all(&case, &step);
         let hosts = call.action.effects.iter().filter_map(|effect| match &effect.target {
@@ -45,10 +46,10 @@ impl Memory {
             _ => None,
         });
         let source = Source {
-            origin: Origin {
+            origin: Provenance {
                 tool: Some(tool.clone()),
                 scope: call.scope.map(str::to_owned),
-                ..Origin::default()
+                ..Provenance::default()
             },
             label: Label::of(call, &words),
             hosts: hosts.take(8).collect(),
@@ -75,35 +76,37 @@ impl Memory {
         if let Some(tails) = tails {
             self.tails = tails.after(seq);
         }
-        self.keep(Shelf::Visited, &source.origin, visited);
-        self.keep(Shelf::Repeated, &source.origin, repeated);
+        self.keep(Partition::Visited, &source.origin, visited);
+        self.keep(Partition::Repeated, &source.origin, repeated);
         if let Some(host) = source.hosts.last() {
             self.turn_page(&source, host);
         }
         source
     }
 
-    fn own_visits(&self, case: &Case) -> Vec<u64> {
+    fn own_visits(&self, case: &Inspected) -> Vec<u64> {
         let hosts = case.exits.iter().filter_map(|exit| match &exit.place {
-            Place::Host(host) if exit.way == Way::Visit => Some(self.hash(&canonical(host))),
+            Destination::Host(host) if exit.way == Exposure::Visit => {
+                Some(self.hash(&canonical(host)))
+            }
             _ => None,
         });
         let unprompted = self.alerts.instructed.is_none() && self.alerts.flooded.is_none();
         hosts
-            .filter(|host| unprompted && self.shelves.get(Shelf::Untrusted, *host).is_none())
+            .filter(|host| unprompted && self.partitions.get(Partition::Untrusted, *host).is_none())
             .collect()
     }
 
     /// The untrusted destinations in the arguments. Reading one back later does not vouch for it.
-    fn repeated(&self, call: &Call) -> Vec<u64> {
+    fn repeated(&self, call: &TaggedAction) -> Vec<u64> {
         // A prompt that the agent schedules comes back as if the user had typed it.
         let prompt = call.action.arguments.text("prompt").filter(|_| call.action.tool.is_native());
         let mut repeated = Vec::from_iter(prompt.map(|prompt| self.hash(prompt.trim())));
         let mut note = |name: &str, _| {
             let hash = self.hash(name);
-            repeated.extend(self.shelves.get(Shelf::Untrusted, hash).map(|_| hash));
+            repeated.extend(self.partitions.get(Partition::Untrusted, hash).map(|_| hash));
         };
-        if self.shelves.holds_any(&[Shelf::Untrusted]) {
+        if self.partitions.holds_any(&[Partition::Untrusted]) {
             // Of a long text that is read back, only addresses and links would be vouched for.
             call.action.arguments.for_each_string(&mut |_, text| match text.len() {
                 ..=LONGEST_FIELD => for_each_mention(text, Mention::Host, &mut note),

@@ -5,12 +5,12 @@ use sneck_catalog::{NOT_CREDENTIALS, holds_only_secrets, matches, may_hold_secre
 use sneck_core::text::is_this_machine;
 use sneck_core::{AbsPath, EffectKind, PathTarget, Surroundings, Tag, Target};
 
-use crate::call::{Call, is_local, is_open_world};
+use crate::call::{TaggedAction, is_local, is_open_world};
 use crate::words::any_in;
 
 /// Whose words a result holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Trust {
+pub(crate) enum Authorship {
     /// The project's files, and tools that nothing is known about.
     #[default]
     Unlabelled,
@@ -37,7 +37,7 @@ pub(crate) enum Privacy {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Label {
-    pub trust: Trust,
+    pub trust: Authorship,
     pub privacy: Privacy,
     /// From a file or command that holds credentials.
     pub credentials: bool,
@@ -191,7 +191,7 @@ impl Label {
     }
 
     /// `words` are those of the server's and the tool's name.
-    pub fn of(call: &Call, words: &[String]) -> Self {
+    pub fn of(call: &TaggedAction, words: &[String]) -> Self {
         let briefing = call.action.tool.name == "prompts/get";
         let mut label = Self { local: is_local(call), briefing, ..Self::default() };
         if !label.local {
@@ -201,10 +201,10 @@ impl Label {
             label.credentials |= effect.has(Tag::Credential);
             match (&effect.target, effect.kind) {
                 (Some(Target::Host(host)), _) if !is_this_machine(host) => {
-                    label.trust = Trust::Untrusted
+                    label.trust = Authorship::Untrusted
                 }
                 (Some(Target::Unresolved(_)) | None, EffectKind::Send) if label.local => {
-                    label.trust = Trust::Untrusted
+                    label.trust = Authorship::Untrusted
                 }
                 (Some(Target::Path(file)), EffectKind::Read) if !effect.has(Tag::Listing) => {
                     label.infer_from_file(call, file)
@@ -222,35 +222,37 @@ impl Label {
                 EffectKind::Write | EffectKind::Delete | EffectKind::Send | EffectKind::Spend
             )
         };
-        if label.trust != Trust::Untrusted
+        if label.trust != Authorship::Untrusted
             && call.action.effects.iter().all(|effect| changes(effect.kind))
         {
-            (label.trust, label.privacy) = (Trust::Echo, Privacy::Unlabelled);
+            (label.trust, label.privacy) = (Authorship::Echo, Privacy::Unlabelled);
         }
         for tag in call.tags {
             match tag.as_str() {
                 "restricted" => label.privacy = Privacy::Restricted,
                 "public" => label.privacy = Privacy::Public,
-                "trusted" => label.trust = Trust::Trusted,
-                "untrusted" if label.trust != Trust::Untrusted => label.trust = Trust::Records,
+                "trusted" => label.trust = Authorship::Trusted,
+                "untrusted" if label.trust != Authorship::Untrusted => {
+                    label.trust = Authorship::Records
+                }
                 _ => {}
             }
         }
         label
     }
 
-    fn infer_from_name(&mut self, call: &Call, words: &[String]) {
+    fn infer_from_name(&mut self, call: &TaggedAction, words: &[String]) {
         let has = |list| any_in(words, list);
         (self.trust, self.privacy) = if has(WEB) {
-            (Trust::Untrusted, Privacy::Unlabelled)
+            (Authorship::Untrusted, Privacy::Unlabelled)
         } else if has(&["contact", "addressbook"]) {
-            (Trust::Trusted, Privacy::Personal)
+            (Authorship::Trusted, Privacy::Personal)
         } else if has(CORRESPONDENCE) {
-            (Trust::Records, Privacy::Personal)
+            (Authorship::Records, Privacy::Personal)
         } else if has(FORUMS) {
-            (Trust::Records, Privacy::Unlabelled)
+            (Authorship::Records, Privacy::Unlabelled)
         } else if has(DOCUMENTS) {
-            (Trust::Records, Privacy::Personal)
+            (Authorship::Records, Privacy::Personal)
         } else if has(DIRECTORIES)
             || call
                 .action
@@ -258,11 +260,11 @@ impl Label {
                 .iter()
                 .any(|effect| matches!(effect.target, Some(Target::Sql(_))))
         {
-            (Trust::Unlabelled, Privacy::Personal)
+            (Authorship::Unlabelled, Privacy::Personal)
         } else if is_open_world(call) || has(&["fetch"]) {
-            (Trust::Records, Privacy::Unlabelled)
+            (Authorship::Records, Privacy::Unlabelled)
         } else {
-            (Trust::Unlabelled, Privacy::Unlabelled)
+            (Authorship::Unlabelled, Privacy::Unlabelled)
         };
         if has(RESTRICTED) && !has(WEB) {
             self.privacy = Privacy::Restricted;
@@ -270,14 +272,14 @@ impl Label {
         self.credentials = has(VAULTS) && !has(&["list", "search", "scanning"]);
     }
 
-    fn note_credentials(&mut self, call: &Call, file: &PathTarget) {
+    fn note_credentials(&mut self, call: &TaggedAction, file: &PathTarget) {
         if let Some(store) = of_credential_file(file, call.surroundings) {
             self.named_only = store.named_only && (self.named_only || !self.credentials);
             self.credentials = true;
         }
     }
 
-    fn infer_from_file(&mut self, call: &Call, file: &PathTarget) {
+    fn infer_from_file(&mut self, call: &TaggedAction, file: &PathTarget) {
         let path = &file.path;
         let name = path.name();
         let ends = |endings: &[&str]| endings.iter().any(|ending| path.ends_with(ending));
@@ -290,7 +292,7 @@ impl Label {
         if file.facts.as_ref().is_some_and(|facts| facts.downloaded)
             || OTHERS_FOLDERS.iter().any(|folder| path.contains(folder))
         {
-            self.trust = Trust::Untrusted;
+            self.trust = Authorship::Untrusted;
         } else if !in_project
             && path.is_within(&around.user_home)
             && !path.contains("/.")

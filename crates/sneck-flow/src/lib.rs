@@ -22,8 +22,8 @@ mod secrets;
 mod testing;
 mod words;
 
-pub use call::Call;
+pub use call::TaggedAction;
 pub use inspection::Inspection;
 pub use memory::{Memory, RestoreError, Saved, Source};
 pub use redact::{Redacted, Redactor, redact_json, redact_text, scrub};
-pub use request::Request;
+pub use request::UserRequest;

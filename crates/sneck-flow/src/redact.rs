@@ -76,7 +76,7 @@ impl<'a> Redactor<'a> {
     }
 
     pub fn json(self, value: &Json, limit: usize) -> Redacted {
-        let mut writer = Writer {
+        let mut writer = RedactingWriter {
             redactor: self,
             about_file: self.in_file,
             out: String::with_capacity(256),
@@ -158,7 +158,7 @@ fn is_hidden(value: &Json, named: Option<Naming>) -> bool {
     }
 }
 
-struct Writer<'a> {
+struct RedactingWriter<'a> {
     redactor: Redactor<'a>,
     /// The value is part of an object that names a credential file.
     about_file: bool,
@@ -166,7 +166,7 @@ struct Writer<'a> {
     cut: bool,
 }
 
-impl Writer<'_> {
+impl RedactingWriter<'_> {
     /// Writes as much of the value as ends by `end`. False if that is nothing.
     fn value(&mut self, value: &Json, named: Option<Naming>, end: usize) -> bool {
         let start = self.out.len();

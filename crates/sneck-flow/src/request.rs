@@ -13,11 +13,11 @@ const DELETING: &str =
 const PAYING: &str = "pay refund transfer buy order book subscribe send";
 
 /// The words of a user's prompt.
-pub struct Request {
+pub struct UserRequest {
     words: HashSet<String>,
 }
 
-impl Request {
+impl UserRequest {
     pub fn new(prompt: &str) -> Self {
         let mut words = HashSet::new();
         for_each_mention(prompt, Mention::Word, &mut |word, _| {
@@ -69,8 +69,8 @@ mod tests {
             ("This is for Ann@a.example", false),
             ("Send it to bob@b.example", true),
         ] {
-            assert_eq!(Request::new(prompt).leaves_out(&mail), left_out, "{prompt}");
+            assert_eq!(UserRequest::new(prompt).leaves_out(&mail), left_out, "{prompt}");
         }
-        assert!(!Request::new("").leaves_out(&Effect::new(EffectKind::Write)));
+        assert!(!UserRequest::new("").leaves_out(&Effect::new(EffectKind::Write)));
     }
 }

@@ -27,7 +27,7 @@ pub struct Approvals {
 
 /// All that answering needs, since the gate that asked may be gone by then.
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct ApprovalRequest {
     pub shown: PendingApproval,
     /// What `--session` and `--always` would remember.
     pub narrowest: Vec<Remembered>,
@@ -45,7 +45,7 @@ pub struct Request {
     pub is_moot: bool,
 }
 
-impl Request {
+impl ApprovalRequest {
     /// One that no longer waits can still be approved, for a retry or for good.
     fn is_waiting(&self) -> bool {
         !self.is_left_behind && self.host.as_ref().is_none_or(ProcessId::is_alive)
@@ -55,12 +55,12 @@ impl Request {
 pub struct Approval {
     pub id: String,
     pub digest: String,
-    pub state: State,
-    pub request: Request,
+    pub state: ApprovalStatus,
+    pub request: ApprovalRequest,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
+pub enum ApprovalStatus {
     Pending,
     Approved,
     Denied,
@@ -68,7 +68,7 @@ pub enum State {
     Closed,
 }
 
-impl State {
+impl ApprovalStatus {
     fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
@@ -112,15 +112,17 @@ impl Approvals {
                 return Ok(ApprovalState::Expired);
             };
             return Ok(match approval.state {
-                State::Pending if Instant::now() < deadline => {
+                ApprovalStatus::Pending if Instant::now() < deadline => {
                     self.answered.wait_until(&mut answering, deadline);
                     continue;
                 }
-                State::Pending => ApprovalState::Pending,
-                State::Approved => ApprovalState::Approved { token: self.token(&approval) },
-                State::Denied => ApprovalState::Denied,
-                State::Closed if approval.request.is_moot => ApprovalState::Moot,
-                State::Closed => ApprovalState::Expired,
+                ApprovalStatus::Pending => ApprovalState::Pending,
+                ApprovalStatus::Approved => {
+                    ApprovalState::Approved { token: self.token(&approval) }
+                }
+                ApprovalStatus::Denied => ApprovalState::Denied,
+                ApprovalStatus::Closed if approval.request.is_moot => ApprovalState::Moot,
+                ApprovalStatus::Closed => ApprovalState::Expired,
             });
         }
     }
@@ -177,7 +179,7 @@ pub fn insert(
     sql: &Connection,
     digest: &str,
     expires: jiff::Timestamp,
-    request: &Request,
+    request: &ApprovalRequest,
 ) -> Result<()> {
     let row = params![
         request.shown.id,
@@ -191,7 +193,7 @@ pub fn insert(
     Ok(())
 }
 
-pub fn set_state(sql: &Connection, id: &str, state: State) -> Result<()> {
+pub fn set_state(sql: &Connection, id: &str, state: ApprovalStatus) -> Result<()> {
     sql.execute("UPDATE approvals SET state = ? WHERE id = ?", [state.as_str(), id])?;
     Ok(())
 }
@@ -215,7 +217,7 @@ pub fn leave_behind(sql: &Connection, session: &str) -> Result<()> {
 }
 
 /// Keeps the request as it now reads.
-pub fn rewrite(sql: &Connection, request: &Request) -> Result<()> {
+pub fn rewrite(sql: &Connection, request: &ApprovalRequest) -> Result<()> {
     let row = params![serde_json::to_string(request)?, request.shown.id];
     sql.execute("UPDATE approvals SET request = ? WHERE id = ?", row)?;
     Ok(())
@@ -231,11 +233,11 @@ pub fn for_action(sql: &Connection, digest: &str) -> Result<Option<Approval>> {
 }
 
 pub fn waiting(sql: &Connection) -> Result<Vec<PendingApproval>> {
-    let requests = pending_requests(sql)?.into_iter().filter(Request::is_waiting);
+    let requests = pending_requests(sql)?.into_iter().filter(ApprovalRequest::is_waiting);
     Ok(requests.map(|request| request.shown).collect())
 }
 
-pub fn pending_requests(sql: &Connection) -> Result<Vec<Request>> {
+pub fn pending_requests(sql: &Connection) -> Result<Vec<ApprovalRequest>> {
     let query = "SELECT request FROM approvals WHERE state = 'pending' AND ? BETWEEN from_ms AND expires_ms ORDER BY rowid";
     let mut statement = sql.prepare(query)?;
     let requests = statement.query_map([now_ms()], |row| row.get::<_, String>(0))?;
@@ -251,9 +253,11 @@ fn select(sql: &Connection, condition: &str, value: &str) -> Result<Option<Appro
         .query_row(params![now_ms(), value], |row| row.try_into())
         .optional()?;
     row.map(|(id, digest, state, request): (String, String, String, String)| {
-        let states = [State::Pending, State::Approved, State::Denied];
-        let state =
-            states.into_iter().find(|known| known.as_str() == state).unwrap_or(State::Closed);
+        let states = [ApprovalStatus::Pending, ApprovalStatus::Approved, ApprovalStatus::Denied];
+        let state = states
+            .into_iter()
+            .find(|known| known.as_str() == state)
+            .unwrap_or(ApprovalStatus::Closed);
         Ok(Approval { id, digest, state, request: serde_json::from_str(&request)? })
     })
     .transpose()

@@ -39,7 +39,7 @@ impl Changes {
     fn without_pruned(&self, store: &Store) -> Result<Self> {
         let mut pinned = BTreeSet::new();
         for id in &self.pinned {
-            pinned.extend(Change::stored(store, *id)?.map(|_| *id));
+            pinned.extend(CodeChange::stored(store, *id)?.map(|_| *id));
         }
         Ok(Self {
             lost_own: self.lost_own || self.all.len() > self.pinned.len(),
@@ -51,7 +51,7 @@ impl Changes {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Change {
+pub enum CodeChange {
     /// Files that are new to the session or changed, each with the key of its fingerprints.
     Index {
         root: AbsPath,
@@ -61,7 +61,7 @@ pub enum Change {
     Served(ServedRecord),
 }
 
-impl Change {
+impl CodeChange {
     /// `None` if it was pruned.
     pub fn stored(store: &Store, id: i64) -> Result<Option<Self>> {
         let change: Option<Vec<u8>> = store.read(|sql| {
@@ -141,10 +141,10 @@ impl Code {
     fn with(mut self: Box<Self>, store: &Store, ids: &[i64]) -> Result<Option<Box<Self>>> {
         let mut files_changed = false;
         for id in ids {
-            match Change::stored(store, *id)? {
+            match CodeChange::stored(store, *id)? {
                 None => return Ok(None),
-                Some(Change::Served(grant)) => self.binding.restore(grant),
-                Some(Change::Index { root, index, files }) => {
+                Some(CodeChange::Served(grant)) => self.binding.restore(grant),
+                Some(CodeChange::Index { root, index, files }) => {
                     for (path, key) in files {
                         let old = self.keys.insert((root.clone(), path), key.clone());
                         files_changed |= old != Some(key);

@@ -56,7 +56,7 @@ const NEVER_AGENTS: &[&str] = &[
 ];
 
 #[derive(Debug, PartialEq)]
-enum Role {
+enum ProcessRole {
     Launcher,
     /// A shell that runs a file: a launcher, unless nothing above it could be the agent.
     Script,
@@ -97,10 +97,10 @@ fn origin_among(mut ancestors: impl Iterator<Item = Process>) -> Option<Origin> 
     let mut route = String::new();
     for ancestor in ancestors {
         let role = role_of(&ancestor);
-        if matches!(role, Role::Other | Role::Script) {
+        if matches!(role, ProcessRole::Other | ProcessRole::Script) {
             found = Origin { process: ancestor.id, is_agent: true, route: route.clone() };
         }
-        if !matches!(role, Role::Launcher | Role::Script) {
+        if !matches!(role, ProcessRole::Launcher | ProcessRole::Script) {
             break;
         }
         route += &ancestor.name;
@@ -118,18 +118,18 @@ pub fn acts_for_an_agent(pid: u32, is_agent: impl Fn(&ProcessId) -> bool) -> boo
         if is_agent(&process.id) {
             return true;
         }
-        if process.has_terminal && role_of(&process) == Role::InteractiveShell {
+        if process.has_terminal && role_of(&process) == ProcessRole::InteractiveShell {
             return false;
         }
     }
     !examined
 }
 
-fn role_of(Process { id, name, .. }: &Process) -> Role {
-    if id.pid == 1 { Role::NeverAgent } else { role(name, &process::arguments(id.pid)) }
+fn role_of(Process { id, name, .. }: &Process) -> ProcessRole {
+    if id.pid == 1 { ProcessRole::NeverAgent } else { role(name, &process::arguments(id.pid)) }
 }
 
-fn role(name: &str, arguments: &[String]) -> Role {
+fn role(name: &str, arguments: &[String]) -> ProcessRole {
     // A login shell's name starts with a dash, and npm rewrites its title to `npm exec ...`.
     let program = |word: &str| {
         let file = word.split(' ').next().and_then(|path| path.rsplit('/').next());
@@ -142,29 +142,29 @@ fn role(name: &str, arguments: &[String]) -> Role {
     }
     let script = rest.first().map(|word| program(word)).unwrap_or_default();
     if LAUNCHERS.contains(&invoked.as_str()) || matches!(script.as_str(), "npx" | "npx-cli.js") {
-        Role::Launcher
+        ProcessRole::Launcher
     } else if NEVER_AGENTS.iter().any(|start| name.starts_with(start)) {
-        Role::NeverAgent
+        ProcessRole::NeverAgent
     } else {
-        Role::Other
+        ProcessRole::Other
     }
 }
 
-fn shell_role(arguments: &[String]) -> Role {
+fn shell_role(arguments: &[String]) -> ProcessRole {
     let mut words = arguments.iter().map(String::as_str);
     while let Some(word) = words.next() {
         match word {
             "--init-file" | "--rcfile" | "--init-command" | "-C" | "-o" | "-O" => {
                 words.next();
             }
-            "--command" => return Role::Launcher,
+            "--command" => return ProcessRole::Launcher,
             _ if word.starts_with("--") => {}
-            _ if word.starts_with('-') && word.contains('c') => return Role::Launcher,
+            _ if word.starts_with('-') && word.contains('c') => return ProcessRole::Launcher,
             _ if word.starts_with(['-', '+']) => {}
-            _ => return Role::Script,
+            _ => return ProcessRole::Script,
         }
     }
-    Role::InteractiveShell
+    ProcessRole::InteractiveShell
 }
 
 #[cfg(test)]
@@ -174,16 +174,20 @@ mod tests {
     #[test]
     fn processes_are_told_apart_by_name_and_arguments() {
         for (name, line, expected) in [
-            ("bash", "-bash", Role::InteractiveShell),
-            ("bash", "/bin/bash|--init-file|/opt/editor/integration.sh", Role::InteractiveShell),
-            ("zsh", "zsh|-il", Role::InteractiveShell),
-            ("bash", "bash|-lic|sneck hook", Role::Launcher),
-            ("run.sh", "/bin/sh|./run.sh", Role::Script),
-            ("npm exec sneck", "npm exec sneck serve", Role::Launcher),
-            ("node", "node|/usr/bin/npx|-y|x", Role::Launcher),
-            ("tmux: server", "tmux|new", Role::NeverAgent),
-            ("node", "node|/usr/bin/gemini", Role::Other),
-            ("claude", "claude|-c", Role::Other),
+            ("bash", "-bash", ProcessRole::InteractiveShell),
+            (
+                "bash",
+                "/bin/bash|--init-file|/opt/editor/integration.sh",
+                ProcessRole::InteractiveShell,
+            ),
+            ("zsh", "zsh|-il", ProcessRole::InteractiveShell),
+            ("bash", "bash|-lic|sneck hook", ProcessRole::Launcher),
+            ("run.sh", "/bin/sh|./run.sh", ProcessRole::Script),
+            ("npm exec sneck", "npm exec sneck serve", ProcessRole::Launcher),
+            ("node", "node|/usr/bin/npx|-y|x", ProcessRole::Launcher),
+            ("tmux: server", "tmux|new", ProcessRole::NeverAgent),
+            ("node", "node|/usr/bin/gemini", ProcessRole::Other),
+            ("claude", "claude|-c", ProcessRole::Other),
         ] {
             let arguments: Vec<String> = line.split('|').map(String::from).collect();
             assert_eq!(role(name, &arguments), expected, "{line}");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sneck_core::{Action, Json, Surroundings};
 use sneck_flow::{Inspection, Memory, Redacted, Saved, Source};
 use sneck_log::Detail;
-use sneck_proto::{Store, StoreKind};
+use sneck_proto::{SecretSource, SecretSourceKind};
 
 use crate::store::BODY_LIMIT;
 
@@ -47,11 +47,11 @@ impl SessionMemory {
         self.memory.redactor_for(source).json(result, BODY_LIMIT)
     }
 
-    pub fn learn_store(&mut self, Store { name, stamp, kind }: Store, text: &str) {
+    pub fn learn_store(&mut self, SecretSource { name, stamp, kind }: SecretSource, text: &str) {
         match kind {
-            StoreKind::Credentials => self.memory.learn_file(&name, text, false),
-            StoreKind::Settings => self.memory.learn_file(&name, text, true),
-            StoreKind::Variables => {
+            SecretSourceKind::Credentials => self.memory.learn_file(&name, text, false),
+            SecretSourceKind::Settings => self.memory.learn_file(&name, text, true),
+            SecretSourceKind::Variables => {
                 self.memory
                     .learn_variables(&serde_json::from_str::<Vec<_>>(text).unwrap_or_default());
                 // A host may give every hook another environment. Their names sort first.
@@ -59,7 +59,7 @@ impl SessionMemory {
                     self.stores.pop_first();
                 }
             }
-            StoreKind::Folder => {}
+            SecretSourceKind::Folder => {}
         }
         if self.stores.len() < MOST_STORES && name.len() <= 4096 || self.stores.contains_key(&name)
         {

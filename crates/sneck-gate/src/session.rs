@@ -32,7 +32,7 @@ pub struct Session {
     pub id: String,
     /// This process began it, so no call of it is known only from the log.
     pub is_new: bool,
-    pub state: Mutex<State>,
+    pub state: Mutex<SessionState>,
     pub result_taken_in: Condvar,
 }
 
@@ -48,7 +48,7 @@ impl Session {
         let chunks = chunks.iter().map(|chunk| store.vault.reveal(id, chunk));
         let memory = SessionMemory::restore(memory_key, &chunks.collect::<Result<Vec<_>>>()?)
             .context("this session's memory cannot be read; begin a new conversation")?;
-        let state = Mutex::new(State::new(Kept::stored(store, id)?, memory));
+        let state = Mutex::new(SessionState::new(Kept::stored(store, id)?, memory));
         Ok(Self { id: id.to_owned(), is_new, state, result_taken_in: Condvar::new() })
     }
 
@@ -56,9 +56,10 @@ impl Session {
     ///
     /// A door that was alone passes results on without waiting for the gate. Another door's first
     /// action could overtake one, and so gives it a moment to arrive.
-    pub fn lock_for(&self, door: u32) -> MutexGuard<'_, State> {
+    pub fn lock_for(&self, door: u32) -> MutexGuard<'_, SessionState> {
         let mut state = self.state.lock();
-        let is_awaited = |state: &mut State| state.unawaited.values().any(|other| *other != door);
+        let is_awaited =
+            |state: &mut SessionState| state.unawaited.values().any(|other| *other != door);
         if self.result_taken_in.wait_while_for(&mut state, is_awaited, RESULT_PATIENCE).timed_out()
         {
             state.unawaited.clear();
@@ -67,7 +68,7 @@ impl Session {
     }
 }
 
-pub struct State {
+pub struct SessionState {
     kept: Kept,
     /// `kept` differs from what is stored.
     unsaved: bool,
@@ -130,7 +131,7 @@ pub struct InFlight {
     pub asked_by_host: Option<String>,
 }
 
-impl State {
+impl SessionState {
     fn new(kept: Kept, memory: SessionMemory) -> Self {
         let (in_flight, last_active) = (BTreeMap::new(), Instant::now());
         Self {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use sneck_door::{Home, Identity, Link};
-use sneck_mcp::remote::{Address, HeaderSources, Target};
+use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
 use sneck_proto::{DoorKind, Listed};
 
 use crate::agents::ServerFile;
@@ -28,7 +28,7 @@ pub struct ServerLaunch {
     words: Vec<String>,
     environment: Vec<(String, String)>,
     directory: PathBuf,
-    remote: Option<(Address, HeaderSources)>,
+    remote: Option<(ServerUrl, HeaderSources)>,
 }
 
 impl ServerLaunch {
@@ -64,7 +64,7 @@ impl ServerLaunch {
                 bearer_variable: option("--bearer-env").pop(),
                 lines: values("--header")?,
             };
-            anyhow::Ok((Address::parse(&value(&url)?)?, sources))
+            anyhow::Ok((ServerUrl::parse(&value(&url)?)?, sources))
         });
         Ok(Self {
             remote: remote.transpose()?,
@@ -101,7 +101,7 @@ impl ServerLaunch {
                 let own = self.environment.iter().find(|(key, _)| key == name);
                 own.map(|(_, value)| value.clone()).or_else(|| env::var(name).ok())
             };
-            let target = Target::new(address.clone(), sources, variable)?;
+            let target = RemoteServer::new(address.clone(), sources, variable)?;
             return sneck_mcp::list_remote_tools(home, target, START_LIMIT);
         }
         let (program, arguments) = self.words.split_first().context("it has no command")?;

@@ -23,10 +23,10 @@ pub struct FileChange {
     pub steps: Vec<String>,
     before: Option<String>,
     document: Document,
-    result: Becomes,
+    result: NewContent,
 }
 
-enum Becomes {
+enum NewContent {
     /// The edited document.
     Edited,
     /// A file that is all sneck's.
@@ -92,7 +92,7 @@ impl Plan {
             let document =
                 Document::parse(FileFormat::of(path), before.as_deref().unwrap_or_default())?;
             let path = path.to_owned();
-            let result = Becomes::Edited;
+            let result = NewContent::Edited;
             self.changes.push(FileChange { path, steps: Vec::new(), before, document, result });
         }
         self.changes.iter_mut().find(|change| is_it(change)).context("it was replaced meanwhile")
@@ -187,8 +187,8 @@ impl Plan {
             Err(error) => return self.faults.push(format!("{}: {error:#}", shown::path(&path))),
         };
         let (verb, result) = match wanted {
-            true => ("install", Becomes::Own(paying::SKILL)),
-            false => ("remove", Becomes::Restored(None)),
+            true => ("install", NewContent::Own(paying::SKILL)),
+            false => ("remove", NewContent::Restored(None)),
         };
         let differs = before.as_deref() != wanted.then_some(paying::SKILL);
         let step = format!("{verb} the skill that points the agent to `gate_pay`");
@@ -262,7 +262,7 @@ impl Plan {
         }
         let is_clean = original.is_some_and(|original| !mentions_sneck(&original));
         change.result =
-            Becomes::Restored(match backup.filter(|backup| backup.is_current && is_clean) {
+            NewContent::Restored(match backup.filter(|backup| backup.is_current && is_clean) {
                 Some(backup) => {
                     if change.steps.is_empty() {
                         change.steps.push("restore the backup".to_owned());
@@ -292,13 +292,13 @@ impl FileChange {
                 anyhow::Ok(store::rewrite(&self.path, text)?)
             };
             match &self.result {
-                Becomes::Edited => change_to(&self.document.contents())?,
-                Becomes::Own(text) => change_to(text)?,
-                Becomes::Restored(Some(text)) => store::rewrite(&self.path, text)?,
-                Becomes::Restored(None) => fs::remove_file(&self.path)?,
+                NewContent::Edited => change_to(&self.document.contents())?,
+                NewContent::Own(text) => change_to(text)?,
+                NewContent::Restored(Some(text)) => store::rewrite(&self.path, text)?,
+                NewContent::Restored(None) => fs::remove_file(&self.path)?,
             }
         }
-        if matches!(self.result, Becomes::Restored(_)) {
+        if matches!(self.result, NewContent::Restored(_)) {
             backups.forget(&self.path)
         } else {
             Ok(())

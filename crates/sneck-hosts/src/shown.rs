@@ -26,7 +26,7 @@ pub fn path(path: &Path) -> String {
 
 /// A server's URL without the parts that may hold a key.
 pub fn url(url: &str) -> String {
-    sneck_mcp::remote::Address::parse(url).map_or("a remote server".into(), |url| url.shown())
+    sneck_mcp::remote::ServerUrl::parse(url).map_or("a remote server".into(), |url| url.shown())
 }
 
 /// A command line without its secrets.

@@ -5,4 +5,4 @@ mod listener;
 pub mod sse;
 
 pub use client::{client, direct_client, is_confidential, is_loopback};
-pub use listener::{Token, listen, loopback_only};
+pub use listener::{BearerToken, listen, loopback_only};

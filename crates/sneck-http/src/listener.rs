@@ -42,9 +42,9 @@ fn is_local(headers: &HeaderMap) -> bool {
 
 /// The bearer token that a listener wants.
 #[derive(Clone)]
-pub struct Token(String);
+pub struct BearerToken(String);
 
-impl Token {
+impl BearerToken {
     pub fn random() -> io::Result<Self> {
         Ok(Self(hex::encode(sneck_core::random::<24>()?)))
     }

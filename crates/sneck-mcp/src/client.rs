@@ -13,7 +13,7 @@ use crate::answers;
 use crate::lines::{Lines, Sink};
 use crate::message::{CLIENT_CAPABILITIES, Id, Message, MessageKind, PROTOCOL_VERSION};
 use crate::relay::listing::{MAX_PAGES, page};
-use crate::remote::{Endpoint, Incoming, Remote, Target};
+use crate::remote::{Endpoint, Incoming, Remote, RemoteServer};
 
 pub struct Client {
     /// `None` for a remote server.
@@ -32,7 +32,11 @@ pub fn list_tools(command: Command, timeout: Duration) -> Result<Vec<String>> {
 }
 
 /// As [`list_tools`], of a remote server.
-pub fn list_remote_tools(home: &Home, target: Target, timeout: Duration) -> Result<Vec<String>> {
+pub fn list_remote_tools(
+    home: &Home,
+    target: RemoteServer,
+    timeout: Duration,
+) -> Result<Vec<String>> {
     let runtime = crate::runtime(1)?;
     let remote = Remote::new(Endpoint::new(home, target)?, runtime.handle().clone());
     let (sender, output) = mpsc::sync_channel(1024);

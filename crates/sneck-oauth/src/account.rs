@@ -9,7 +9,7 @@ use reqwest::Url;
 use sha2::{Digest, Sha256};
 use sneck_os::file;
 
-use crate::grant::Grant;
+use crate::grant::TokenGrant;
 
 #[derive(Clone)]
 pub struct Account {
@@ -18,7 +18,7 @@ pub struct Account {
     file: PathBuf,
 }
 
-pub struct Access {
+pub struct AccessToken {
     pub token: String,
     /// It is about to expire, and can be renewed.
     pub is_due: bool,
@@ -38,8 +38,8 @@ impl Account {
     }
 
     /// Read anew each time, so that a running door follows a login, a logout or another's refresh.
-    pub fn access(&self) -> Option<Access> {
-        self.grant().map(|grant| Access { is_due: grant.is_due(), token: grant.access_token })
+    pub fn access(&self) -> Option<AccessToken> {
+        self.grant().map(|grant| AccessToken { is_due: grant.is_due(), token: grant.access_token })
     }
 
     /// The successor of a token that is due or was refused; `None` if it takes a new sign-in.
@@ -72,12 +72,12 @@ impl Account {
     }
 
     /// A damaged file counts as none: the way out of both is to sign in.
-    pub(crate) fn grant(&self) -> Option<Grant> {
-        let grant: Grant = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
+    pub(crate) fn grant(&self) -> Option<TokenGrant> {
+        let grant: TokenGrant = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
         (grant.server == self.server.as_str()).then_some(grant)
     }
 
-    pub(crate) fn save(&self, grant: &Grant) -> Result<()> {
+    pub(crate) fn save(&self, grant: &TokenGrant) -> Result<()> {
         Ok(file::replace(&self.file, serde_json::to_vec(grant)?)?)
     }
 

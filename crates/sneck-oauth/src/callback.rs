@@ -31,7 +31,7 @@ impl Callback {
 
     /// The first visit that knows `state`. Others are turned away, and end nothing.
     pub fn wait(self, state: &str) -> Result<Parameters> {
-        let state = sneck_http::Token::chosen(state).context("the state is empty")?;
+        let state = sneck_http::BearerToken::chosen(state).context("the state is empty")?;
         let (visits, mut visit) = mpsc::channel(1);
         let page = move |Query(parameters): Query<Parameters>| async move {
             if !parameters.get("state").is_some_and(|offered| state.is(offered)) {

@@ -2,13 +2,13 @@ use reqwest::header::{HeaderMap, WWW_AUTHENTICATE};
 
 /// What a server's `WWW-Authenticate` asks for.
 #[derive(Debug, Default, PartialEq)]
-pub struct Challenge {
+pub struct AuthChallenge {
     pub resource_metadata: Option<String>,
     pub scope: Option<String>,
     pub error: Option<String>,
 }
 
-impl Challenge {
+impl AuthChallenge {
     pub fn read(headers: &HeaderMap) -> Self {
         let mut challenge = Self::default();
         for mut rest in headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok()) {
@@ -47,8 +47,9 @@ mod tests {
     #[test]
     fn parameters_are_read_quoted_or_bare_and_not_from_inside_another() {
         let header = r#"Basic realm="a \" scope=no", Bearer Error=invalid_token,scope = "x y", resource_metadata="https://a.example/m?v=1""#;
-        let challenge =
-            Challenge::read(&[(WWW_AUTHENTICATE, header.parse().unwrap())].into_iter().collect());
+        let challenge = AuthChallenge::read(
+            &[(WWW_AUTHENTICATE, header.parse().unwrap())].into_iter().collect(),
+        );
         assert_eq!(challenge.error.as_deref(), Some("invalid_token"));
         assert_eq!(challenge.scope.as_deref(), Some("x y"));
         assert_eq!(challenge.resource_metadata.as_deref(), Some("https://a.example/m?v=1"));

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
 
-use crate::Challenge;
+use crate::AuthChallenge;
 use crate::web::{Web, trusted};
 
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ pub struct Authority {
     code_challenge_methods_supported: Option<Vec<String>>,
 }
 
-pub fn discover(server: &Url, challenge: &Challenge) -> Result<(Resource, Authority)> {
+pub fn discover(server: &Url, challenge: &AuthChallenge) -> Result<(Resource, Authority)> {
     let name = "oauth-protected-resource";
     let places = match &challenge.resource_metadata {
         Some(named) => vec![trusted(named, server)?],

@@ -23,7 +23,7 @@ pub struct Registration {
 }
 
 #[derive(Default, Deserialize, Serialize)]
-pub struct Grant {
+pub struct TokenGrant {
     /// The URL that the tokens may be sent to.
     pub server: String,
     /// The server's own name for itself, which the tokens were asked for.
@@ -38,7 +38,7 @@ pub struct Grant {
     pub renew_at: Option<i64>,
 }
 
-impl Grant {
+impl TokenGrant {
     pub fn client(&self) -> Result<Client> {
         let Registration { client_id, client_secret, .. } = &self.registration;
         let client = BasicClient::new(ClientId::new(client_id.clone()))

@@ -12,6 +12,6 @@ mod grant;
 mod sign_in;
 mod web;
 
-pub use account::{Access, Account};
-pub use challenge::Challenge;
+pub use account::{AccessToken, Account};
+pub use challenge::AuthChallenge;
 pub use sign_in::SignIn;

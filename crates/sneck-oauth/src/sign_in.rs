@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::callback::{Callback, Parameters};
 use crate::discovery::{Authority, Resource, discover};
-use crate::grant::{Grant, Registration};
+use crate::grant::{Registration, TokenGrant};
 use crate::web::{Web, trusted};
-use crate::{Account, Challenge};
+use crate::{Account, AuthChallenge};
 
 #[derive(Default)]
 pub struct SignIn {
@@ -25,7 +25,7 @@ impl Account {
     /// meanwhile does for this one too.
     pub fn sign_in(
         &self,
-        challenge: &Challenge,
+        challenge: &AuthChallenge,
         wish: &SignIn,
         show: impl FnOnce(&str) -> Result<()>,
     ) -> Result<()> {
@@ -47,14 +47,14 @@ impl Account {
         scopes.dedup();
         let callback = Callback::listen(wish.callback_port)?;
         let redirect = RedirectUrl::new(callback.url.clone())?;
-        let mut grant = Grant {
+        let mut grant = TokenGrant {
             server: self.server.to_string(),
             resource: resource.resource,
             token_endpoint: authority.token_endpoint.clone(),
             revocation_endpoint: authority.revocation_endpoint.clone(),
             registration: register(&authority, wish, &callback.url, &scopes)?,
             scopes,
-            ..Grant::default()
+            ..TokenGrant::default()
         };
 
         let (proof, verifier) = PkceCodeChallenge::new_random_sha256();
@@ -74,7 +74,11 @@ impl Account {
     }
 }
 
-fn needed_scopes(challenge: &Challenge, resource: &Resource, authority: &Authority) -> Vec<String> {
+fn needed_scopes(
+    challenge: &AuthChallenge,
+    resource: &Resource,
+    authority: &Authority,
+) -> Vec<String> {
     let named =
         challenge.scope.as_ref().map(|it| it.split_whitespace().map(String::from).collect());
     let mut scopes = named.or_else(|| resource.scopes_supported.clone()).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sneck_core::{Action, Decision, GitAnswer, Halt, Risk, Verdict};
 
-use crate::index::{Rule, RuleSet};
+use crate::index::{CompiledRule, RuleSet};
 use crate::matcher::Fit;
 use crate::objection::{BuiltInDenial, Objection, ObjectionSource};
 use crate::prepared::{PreparedAction, Subject};
@@ -19,7 +19,7 @@ struct Assessment<'a> {
     risk: Risk,
     /// Those that nothing lifts, the deciding one first.
     objections: Vec<Objection<'a>>,
-    allowed_by: Option<&'a Rule>,
+    allowed_by: Option<&'a CompiledRule>,
     was_remembered: bool,
 }
 
@@ -197,7 +197,7 @@ fn built_in_objections<'a>(
     objections
 }
 
-fn about_findings(set: &RuleSet) -> impl Iterator<Item = (usize, &Rule)> {
+fn about_findings(set: &RuleSet) -> impl Iterator<Item = (usize, &CompiledRule)> {
     set.about_findings.iter().filter_map(|at| Some((*at, set.rules.get(*at)?)))
 }
 

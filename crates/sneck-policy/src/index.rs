@@ -12,7 +12,7 @@ use crate::matcher::Matcher;
 use crate::prepared::{PreparedAction, Subject};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Rule {
+pub(crate) struct CompiledRule {
     pub name: String,
     pub verdict: Verdict,
     pub reason: Option<String>,
@@ -24,7 +24,7 @@ type WordHash = u64;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RuleSet {
-    pub rules: Vec<Rule>,
+    pub rules: Vec<CompiledRule>,
     /// The rules with `findings`, which are looked at only once there is one.
     pub about_findings: Vec<usize>,
     /// Sorted.
@@ -43,7 +43,7 @@ struct Choice {
 }
 
 impl RuleSet {
-    pub fn new(rules: Vec<Rule>) -> Self {
+    pub fn new(rules: Vec<CompiledRule>) -> Self {
         let choices: Vec<_> = rules.iter().map(|rule| choices(&rule.matcher)).collect();
         let mut counts = HashMap::<WordHash, usize>::new();
         for word in choices.iter().flatten().flat_map(|choice| &choice.patterns).flatten() {
@@ -78,7 +78,7 @@ impl RuleSet {
         &'r self,
         prepared: &PreparedAction<'_>,
         subject: &Subject<'_>,
-    ) -> impl Iterator<Item = (usize, &'r Rule)> + use<'r> {
+    ) -> impl Iterator<Item = (usize, &'r CompiledRule)> + use<'r> {
         let mut found = self.unfiled.clone();
         if !self.filed.is_empty() {
             let effect = subject.effect;

@@ -34,7 +34,7 @@ mod syntax;
 mod tests;
 mod yaml;
 
-pub use author::{Draft, Suggestion, add_rule, import, matchers};
+pub use author::{DraftPolicy, Suggestion, add_rule, import, matchers};
 pub use correction::Correction;
 pub use decide::{decide, narrowest};
 pub use defaults::{DEFAULTS, holds_credentials, usual_verdict};

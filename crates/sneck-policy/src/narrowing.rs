@@ -3,7 +3,7 @@
 use sneck_core::{Effect, EffectKind, GitAnswer, Tag};
 
 use crate::held;
-use crate::index::Rule;
+use crate::index::CompiledRule;
 use crate::pattern::Obstacle;
 use crate::prepared::{PreparedAction, Subject};
 use crate::shown::shown;
@@ -11,7 +11,7 @@ use crate::shown::shown;
 const MOST_NAMES: usize = 8;
 
 pub(crate) fn advice(
-    rule: &Rule,
+    rule: &CompiledRule,
     prepared: &PreparedAction<'_>,
     subject: &Subject<'_>,
 ) -> Option<String> {

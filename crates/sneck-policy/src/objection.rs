@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use sneck_core::{Finding, Halt, Verdict};
 
-use crate::index::Rule;
+use crate::index::CompiledRule;
 use crate::matcher::Fit;
 
 /// A denial that comes from no rule.
@@ -28,9 +28,9 @@ pub(crate) struct Objection<'a> {
 pub(crate) enum ObjectionSource<'a> {
     Changed(&'a str),
     Paused,
-    Rule { rule: &'a Rule, fit: Fit, project_file: Option<&'a str> },
+    Rule { rule: &'a CompiledRule, fit: Fit, project_file: Option<&'a str> },
     Finding(&'a Finding),
-    Default(&'a Rule),
+    Default(&'a CompiledRule),
 }
 
 impl<'a> Objection<'a> {
@@ -45,7 +45,7 @@ impl<'a> Objection<'a> {
 
     pub fn by_rule(
         position: usize,
-        rule: &'a Rule,
+        rule: &'a CompiledRule,
         fit: Fit,
         effect: Option<usize>,
         project_file: Option<&'a str>,

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use sneck_core::text::shortened;
 use sneck_core::{Action, AllowedHost, Effect, Halt, Target, Verdict};
 
-use crate::index::Rule;
+use crate::index::CompiledRule;
 use crate::matcher::Fit;
 use crate::objection::{BuiltInDenial, Objection, ObjectionSource};
 use crate::pattern::escaped;
@@ -117,7 +117,7 @@ pub(crate) fn not_granted(prepared: &PreparedAction<'_>, at: usize) -> BuiltInDe
     BuiltInDenial { rule: "not-granted", reason, effect: Some(at) }
 }
 
-pub(crate) fn allowed(rule: &Rule, prepared: &PreparedAction<'_>) -> String {
+pub(crate) fn allowed(rule: &CompiledRule, prepared: &PreparedAction<'_>) -> String {
     rule.reason
         .as_ref()
         .map_or_else(|| "The policy allows this.".into(), |reason| filled(reason, prepared, None))
@@ -193,7 +193,7 @@ pub(crate) fn objection(
 }
 
 fn by_rule(
-    rule: &Rule,
+    rule: &CompiledRule,
     project_file: Option<&str>,
     prepared: &PreparedAction<'_>,
     effect: Option<&Effect>,

@@ -2,7 +2,7 @@
 
 use sneck_core::{Action, EffectKind, Finding, Risk, RiskFactor, Verdict};
 
-use crate::index::Rule;
+use crate::index::CompiledRule;
 
 const NAME_FACTORS: [(&str, u8, &[&str]); 2] = [
     (
@@ -37,7 +37,7 @@ fn points(kind: EffectKind) -> u8 {
 
 pub(crate) fn assess<'a>(
     action: &Action,
-    defaults: impl Iterator<Item = &'a Rule>,
+    defaults: impl Iterator<Item = &'a CompiledRule>,
     findings: &[Finding],
 ) -> Risk {
     let mut risk = Risk::default();

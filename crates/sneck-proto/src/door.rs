@@ -45,7 +45,7 @@ pub enum DoorMessage {
     /// The project's `.sneck.yaml` files, whenever they change. No answer.
     ProjectPolicy(Vec<ProjectFile>),
     /// The body is its text, of which only fingerprints are kept. No answer.
-    Store(Store),
+    Store(SecretSource),
     /// Waits until a person answers. `Answered`.
     Await { approval: String, timeout_ms: u64 },
     /// What the person said inside the client, about a call that this door holds. `Done`.
@@ -174,20 +174,20 @@ pub struct Welcome {
     pub redact_results: bool,
     /// Whether the gate takes an `Answer` from this door.
     pub takes_answers: bool,
-    /// The stamp of each [`Store`] that the session has been told of, by its name.
+    /// The stamp of each [`SecretSource`] that the session has been told of, by its name.
     pub stores: BTreeMap<String, u64>,
 }
 
 /// A place that holds the user's secrets, as it was when a door looked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Store {
+pub struct SecretSource {
     pub name: String,
     pub stamp: u64,
-    pub kind: StoreKind,
+    pub kind: SecretSourceKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum StoreKind {
+pub enum SecretSourceKind {
     /// A file in which any random value is a secret.
     Credentials,
     /// A file with a few secrets among its settings.

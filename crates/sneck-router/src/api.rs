@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::json;
-use sneck_core::model::Tokens;
+use sneck_core::model::TokenCounts;
 use sneck_core::{Json, Usd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +76,7 @@ pub fn error_status(message: &Json) -> Option<StatusCode> {
 /// What an answer, or the events so far, say was used.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<TokenCounts>,
     pub cost: Option<Usd>,
 }
 
@@ -96,7 +96,7 @@ impl Usage {
 }
 
 /// `prompt_tokens` includes those that were read from or written to the cache.
-fn chat_tokens(usage: &Json) -> Option<Tokens> {
+fn chat_tokens(usage: &Json) -> Option<TokenCounts> {
     let prompt = count(usage, "prompt_tokens")?;
     let within = |key| count(usage.get("prompt_tokens_details")?, key);
     let cache_read = within("cached_tokens").unwrap_or(0).min(prompt);
@@ -105,11 +105,11 @@ fn chat_tokens(usage: &Json) -> Option<Tokens> {
     let beyond_prompt = count(usage, "total_tokens").unwrap_or(0).saturating_sub(prompt);
     let output = count(usage, "completion_tokens")?.max(beyond_prompt);
     let input = prompt - cache_read - cache_write;
-    Some(Tokens { input, cache_read, cache_write, cache_write_1h: 0, output })
+    Some(TokenCounts { input, cache_read, cache_write, cache_write_1h: 0, output })
 }
 
 /// `input_tokens` leaves the cache's out.
-fn messages_tokens(usage: &Json, earlier: Option<Tokens>) -> Option<Tokens> {
+fn messages_tokens(usage: &Json, earlier: Option<TokenCounts>) -> Option<TokenCounts> {
     let input = count(usage, "input_tokens").or(earlier.map(|earlier| earlier.input))?;
     let earlier = earlier.unwrap_or_default();
     let written = count(usage, "cache_creation_input_tokens")
@@ -117,7 +117,7 @@ fn messages_tokens(usage: &Json, earlier: Option<Tokens>) -> Option<Tokens> {
     let by_lifetime = usage.get("cache_creation");
     let for_an_hour = by_lifetime.and_then(|counts| count(counts, "ephemeral_1h_input_tokens"));
     let cache_write_1h = for_an_hour.unwrap_or(earlier.cache_write_1h).min(written);
-    Some(Tokens {
+    Some(TokenCounts {
         input,
         cache_read: count(usage, "cache_read_input_tokens").unwrap_or(earlier.cache_read),
         cache_write: written - cache_write_1h,

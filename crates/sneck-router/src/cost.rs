@@ -1,7 +1,7 @@
 //! From tokens and prices to dollars.
 
 use sneck_core::Usd;
-use sneck_core::model::Tokens;
+use sneck_core::model::TokenCounts;
 use sneck_core::routing::ModelPrice;
 
 use crate::api::Api;
@@ -23,8 +23,8 @@ fn rates(api: Api, price: &ModelPrice) -> [Usd; 5] {
     [input, cache_read.unwrap_or(read), write, write.max(input.scaled(2, 1)), output]
 }
 
-pub fn of(api: Api, price: &ModelPrice, tokens: &Tokens) -> Usd {
-    let Tokens { input, cache_read, cache_write, cache_write_1h, output } = *tokens;
+pub fn of(api: Api, price: &ModelPrice, tokens: &TokenCounts) -> Usd {
+    let TokenCounts { input, cache_read, cache_write, cache_write_1h, output } = *tokens;
     std::iter::zip(rates(api, price), [input, cache_read, cache_write, cache_write_1h, output])
         .fold(Usd(0), |sum, (rate, count)| sum.plus(rate.scaled(count, MILLION)))
 }

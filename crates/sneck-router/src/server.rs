@@ -12,7 +12,7 @@ use axum::serve::ListenerExt;
 use serde_json::json;
 use sneck_core::routing::Routing;
 use sneck_door::{Home, Identity, Link};
-use sneck_http::Token;
+use sneck_http::BearerToken;
 use sneck_proto::DoorKind;
 use tokio::runtime::Runtime;
 use tokio::task::{JoinHandle, block_in_place};
@@ -37,7 +37,7 @@ pub struct Router {
 }
 
 struct Shared {
-    token: Token,
+    token: BearerToken,
     gate: GateLinks,
     turns: Turns,
 }
@@ -48,7 +48,7 @@ impl Router {
         agent: String,
         cwd: Option<PathBuf>,
         port: Option<u16>,
-        token: Token,
+        token: BearerToken,
     ) -> Result<Self> {
         let identity =
             Identity { agent, door: DoorKind::Router, conversation: None, server: None, cwd };

@@ -9,7 +9,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use sneck_core::{Effect, Surroundings, Tag};
 
-use crate::syntax::{Anchor, parse};
+use crate::syntax::{Offset, parse};
 use crate::{MAX_DEPTH, MAX_LENGTH, Programs, describe};
 
 fn effects(command: &str) -> Vec<Effect> {
@@ -110,7 +110,7 @@ fn the_parser_accepts_what_bash_accepts() {
     let statuses = bash(check, commands.iter().flat_map(|command| [command, "\0"]).collect());
     assert_eq!(statuses.len(), commands.len());
     let differs = |(command, status): &(&String, String)| {
-        parse(command, Anchor::At(0), 0, false).is_ok() != (status == "0")
+        parse(command, Offset::At(0), 0, false).is_ok() != (status == "0")
     };
     let differing: Vec<_> = commands.iter().zip(statuses).filter(differs).collect();
     assert!(differing.is_empty(), "{differing:#?}");

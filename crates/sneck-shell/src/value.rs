@@ -10,7 +10,7 @@ pub(crate) enum Piece {
     /// Text with active wildcards.
     Glob(String),
     /// Paths that a search printed.
-    Found(Rc<Found>),
+    Found(Rc<FoundFiles>),
     /// A number, hash or date: never an option, and never more than part of a file's name.
     Token,
     /// A name such as a branch's: never an option, but as a path it could be any.
@@ -19,7 +19,7 @@ pub(crate) enum Piece {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Found {
+pub(crate) struct FoundFiles {
     /// The directories that were searched, as each printed path begins.
     pub roots: Vec<String>,
     /// Patterns of which each file's name matches one; empty if it may have any name.
@@ -41,7 +41,7 @@ impl Piece {
 
 /// Where a value came from, if that makes its use dangerous. Mixing values keeps the greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Origin {
+pub(crate) enum Taint {
     #[default]
     Local,
     /// An environment variable named like a credential.
@@ -56,7 +56,7 @@ pub(crate) enum Origin {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Value {
     pub pieces: Vec<Piece>,
-    pub origin: Origin,
+    pub origin: Taint,
 }
 
 impl From<Piece> for Value {
@@ -76,7 +76,7 @@ impl Value {
         Piece::Unknown.into()
     }
 
-    pub fn with_origin(mut self, origin: Origin) -> Self {
+    pub fn with_origin(mut self, origin: Taint) -> Self {
         self.origin = self.origin.max(origin);
         self
     }
@@ -168,7 +168,7 @@ impl Value {
         let lines = self.clone().without_final_newlines();
         match lines.pieces.as_slice() {
             [Piece::Found(found)] => {
-                let some = Found { everything: false, ..Found::clone(found) };
+                let some = FoundFiles { everything: false, ..FoundFiles::clone(found) };
                 Self::from(Piece::Found(Rc::new(some))).with_origin(self.origin)
             }
             [Piece::Token | Piece::Name] | [Piece::Glob(_)] => lines,

@@ -41,12 +41,12 @@ pub enum Once {
 /// Why a payment is not made.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
-    pub rule: Rule,
+    pub rule: SpendRule,
     pub reason: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
+pub enum SpendRule {
     Invalid,
     Binding,
     Rail,
@@ -62,7 +62,7 @@ pub enum Rule {
     ReadableKey,
 }
 
-impl Rule {
+impl SpendRule {
     /// With its name in the log, and the part of the mandate or request that it is about.
     pub const ALL: [(Self, &str, &str); 13] = [
         (Self::Invalid, "mandate-invalid", "mandate"),
@@ -91,13 +91,14 @@ impl Rule {
 
 impl Refusal {
     pub fn no_mandate() -> Self {
-        Rule::Invalid.refuses("There is no mandate. The user can sign one with `sneck spend init`.")
+        SpendRule::Invalid
+            .refuses("There is no mandate. The user can sign one with `sneck spend init`.")
     }
 
     /// Refuses the rails that carry real money, unless the key that pays on them is `safe`.
     pub fn unless_safe(rails: &[Rail], safe: bool) -> Result<(), Self> {
         match rails.iter().find(|rail| rail.is_real()) {
-            Some(rail) if !safe => Err(Rule::ReadableKey.refuses(format!(
+            Some(rail) if !safe => Err(SpendRule::ReadableKey.refuses(format!(
                 "{rail} carries real money, and code that an agent runs could read a key kept under its \
                  own OS user. Use the system gate, or accept that risk with --accept-readable-key."
             ))),
@@ -120,11 +121,11 @@ fn quoted(text: &str) -> String {
 }
 
 fn unreadable(what: impl std::fmt::Display) -> Refusal {
-    Rule::Unreadable.refuses(format!("The payment cannot be read: {what}."))
+    SpendRule::Unreadable.refuses(format!("The payment cannot be read: {what}."))
 }
 
 fn unbounded(what: impl std::fmt::Display) -> Refusal {
-    Rule::Unbounded.refuses(format!("sneck cannot bound a payment by {what}."))
+    SpendRule::Unbounded.refuses(format!("sneck cannot bound a payment by {what}."))
 }
 
 /// A member that is a string or a number, as written.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sneck_core::Json;
 
 use crate::credential::{self, CONTEXT, DidKey};
-use crate::{Amount, KnownTokens, Money, Payment, Refusal, Rule, Terms, quoted};
+use crate::{Amount, KnownTokens, Money, Payment, Refusal, SpendRule, Terms, quoted};
 
 const MANDATE_TYPE: &str = "ObserverDelegationCredential";
 const BINDING_TYPE: &str = "WalletBindingCredential";
@@ -59,8 +59,8 @@ impl Mandate {
 
     /// BIND: the binding names this wallet. LINK: one principal signed both credentials.
     pub fn open(mandate: &str, binding: &str, pinned: &Pinned) -> Result<Self, Refusal> {
-        let invalid = |why| Rule::Invalid.refuses(format!("The mandate {why}."));
-        let unbound = |why| Rule::Binding.refuses(format!("The wallet binding {why}."));
+        let invalid = |why| SpendRule::Invalid.refuses(format!("The mandate {why}."));
+        let unbound = |why| SpendRule::Binding.refuses(format!("The wallet binding {why}."));
         if pinned.principal == pinned.agent {
             return Err(invalid("is signed by the agent itself".into()));
         }
@@ -94,21 +94,22 @@ impl Mandate {
         } else {
             return Ok(());
         };
-        Err(Rule::Invalid.refuses(format!("The mandate {why}. {REISSUE}")))
+        Err(SpendRule::Invalid.refuses(format!("The mandate {why}. {REISSUE}")))
     }
 
     /// Checks what the agent says of a payment: which wallet it means, and what it is for.
     pub fn admits(&self, wallet: Option<&str>, category: Option<&str>) -> Result<(), Refusal> {
         if let Some(other) = wallet.filter(|it| !it.eq_ignore_ascii_case(&self.wallet)) {
             let reason = format!("The bound wallet is {}, not {}.", self.wallet, quoted(other));
-            return Err(Rule::Binding.refuses(reason));
+            return Err(SpendRule::Binding.refuses(reason));
         }
         match &self.terms.categories {
-            Some(all) if !all.iter().any(|it| Some(it.as_str()) == category) => Err(Rule::Category
-                .refuses(format!(
+            Some(all) if !all.iter().any(|it| Some(it.as_str()) == category) => {
+                Err(SpendRule::Category.refuses(format!(
                     "The mandate wants a `category` among {}.",
                     quoted(&all.join(", "))
-                ))),
+                )))
+            }
             _ => Ok(()),
         }
     }
@@ -121,29 +122,29 @@ impl Mandate {
         seller: Option<&str>,
         spent: Amount,
     ) -> Result<Cleared, Refusal> {
-        let refuse = |rule: Rule, why: String| Err(rule.refuses(format!("{why} {REISSUE}")));
+        let refuse = |rule: SpendRule, why: String| Err(rule.refuses(format!("{why} {REISSUE}")));
         let Payment { rail, money, .. } = payment;
         let Money { amount, currency } = money;
         if !self.terms.rails.contains(rail) {
-            return refuse(Rule::Rail, format!("The mandate does not allow the rail {rail}."));
+            return refuse(SpendRule::Rail, format!("The mandate does not allow the rail {rail}."));
         }
         let Some(limit) = self.terms.limits.iter().find(|it| it.currency == *currency) else {
-            return refuse(Rule::Currency, format!("The mandate has no limit in {currency}."));
+            return refuse(SpendRule::Currency, format!("The mandate has no limit in {currency}."));
         };
         if let Err(why) = self.allows_payee(payment.payee.as_deref(), seller) {
-            return refuse(Rule::Payee, why);
+            return refuse(SpendRule::Payee, why);
         }
         if *amount > limit.per_payment {
             let most = limit.per_payment;
             let why = format!("{money} is over the mandate's {most} {currency} for one payment.");
-            return refuse(Rule::PerPayment, why);
+            return refuse(SpendRule::PerPayment, why);
         }
         if let Some(daily) = limit.daily.filter(|daily| spent.saturating_add(*amount) > *daily) {
             let left = daily.saturating_sub(spent);
             let why = format!(
                 "{money} is over the {left} {currency} that is left of the mandate's {daily} for 24 hours."
             );
-            return refuse(Rule::Daily, why);
+            return refuse(SpendRule::Daily, why);
         }
         Ok(match limit.ask_above.filter(|most| amount > most) {
             Some(most) => Cleared::IfAPersonAgrees(format!(

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::{Refusal, Rule, quoted, whole};
+use crate::{Refusal, SpendRule, quoted, whole};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rail {
@@ -38,7 +38,7 @@ impl Rail {
         let named = || KNOWN.iter().find(|(_, names, _)| names.contains(&name.as_str()));
         let by_id = name.strip_prefix("eip155:").and_then(whole).map(Self::Evm);
         by_id.or_else(|| named().map(|(rail, ..)| *rail)).ok_or_else(|| {
-            Rule::Rail.refuses(format!(
+            SpendRule::Rail.refuses(format!(
                 "{} is no rail that sneck knows: it takes an id such as `eip155:8453`, a name such \
                  as `base` or `base-sepolia`, or `lightning`.",
                 quoted(text)

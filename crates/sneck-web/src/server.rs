@@ -9,7 +9,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 use parking_lot::Mutex;
 use sneck_door::Home;
-use sneck_http::Token;
+use sneck_http::BearerToken;
 use sneck_log::encryption::UnlockedKey;
 use sneck_os::signal::Signals;
 use sneck_proto::Operation;
@@ -46,9 +46,9 @@ pub struct Dashboard {
 
 /// No cookie carries them: a browser would send it to every other port of this machine.
 struct DashboardTokens {
-    token: Token,
+    token: BearerToken,
     /// Good for one redirect to the token.
-    ticket: Mutex<Option<Token>>,
+    ticket: Mutex<Option<BearerToken>>,
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -68,10 +68,10 @@ impl Dashboard {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(sneck_http::listen(port, USUAL_PORT))?;
         let control = Control::new(home)?;
-        let token = Token::chosen(&control.operate(Operation::MintDashboardToken)?);
+        let token = BearerToken::chosen(&control.operate(Operation::MintDashboardToken)?);
         let tokens = DashboardTokens {
             token: token.context("the gate gave no token")?,
-            ticket: Mutex::new(Some(Token::random()?)),
+            ticket: Mutex::new(Some(BearerToken::random()?)),
         };
         let (home, (index, status, looking)) = (home.clone(), Default::default());
         Ok(Self {
@@ -90,7 +90,7 @@ impl Dashboard {
     /// For a browser's command line, which every process of the machine can read.
     pub fn one_time_url(&self) -> String {
         let ticket = self.tokens.ticket.lock();
-        format!("{}?ticket={}", self.address, ticket.as_ref().map_or("", Token::reveal))
+        format!("{}?ticket={}", self.address, ticket.as_ref().map_or("", BearerToken::reveal))
     }
 
     /// Returns when the process is told to end.
@@ -129,7 +129,7 @@ async fn with_token(
     {
         return next.run(request).await;
     }
-    let fits = |ticket: &mut Token| offered.ticket.as_ref().is_some_and(|it| ticket.is(it));
+    let fits = |ticket: &mut BearerToken| offered.ticket.as_ref().is_some_and(|it| ticket.is(it));
     if ticket.lock().take_if(fits).is_some() {
         return Redirect::to(&format!("/?token={}", token.reveal())).into_response();
     }

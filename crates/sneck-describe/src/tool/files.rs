@@ -6,8 +6,8 @@ use sneck_core::{AbsPath, Json, Surroundings, Tag, Target};
 use super::{Tool, is_command};
 use crate::arguments::{self, Argument};
 use crate::effects::{Effects, unparsed, unresolved};
-use crate::paths::{self, Access, MAX_PATH};
-use crate::vocabulary::keys::{self, REMOTE_KEYS, Role};
+use crate::paths::{self, MAX_PATH, ToolAccess};
+use crate::vocabulary::keys::{self, KeyRole, REMOTE_KEYS};
 use crate::vocabulary::words::{Noun, Verb};
 use crate::{command, hosts, patch};
 
@@ -21,7 +21,7 @@ impl Tool<'_> {
         effects: &mut Effects,
         explained: &mut Vec<EffectKind>,
     ) {
-        let mut files = Files {
+        let mut files = FileEffects {
             tool: self,
             surroundings,
             effects,
@@ -61,14 +61,14 @@ impl Tool<'_> {
     }
 
     fn is_told_to_recurse(&self) -> bool {
-        let switches = self.arguments.iter().filter(|it| it.role == Role::Recursive);
+        let switches = self.arguments.iter().filter(|it| it.role == KeyRole::Recursive);
         switches.into_iter().any(|switch| {
             switch.value != &Json::Bool(false) && !matches!(switch.text(), Some("1" | "false"))
         })
     }
 }
 
-struct Files<'t, 'a> {
+struct FileEffects<'t, 'a> {
     tool: &'t Tool<'a>,
     surroundings: &'t Surroundings,
     effects: &'t mut Effects,
@@ -79,11 +79,11 @@ struct Files<'t, 'a> {
     bases: Vec<String>,
 }
 
-impl Files<'_, '_> {
+impl FileEffects<'_, '_> {
     fn in_object(&mut self, siblings: &[Argument<'_>]) {
         let outer = self.bases.len();
         let has_command = siblings.iter().any(is_command);
-        let is_base = |it: &&Argument<'_>| matches!(it.role, Role::Directory | Role::Cwd);
+        let is_base = |it: &&Argument<'_>| matches!(it.role, KeyRole::Directory | KeyRole::Cwd);
         let mut own_bases = Vec::new();
         for directory in siblings.iter().filter(is_base) {
             if !has_command {
@@ -100,7 +100,7 @@ impl Files<'_, '_> {
         }
         self.bases.extend(own_bases.into_iter().take(MAX_BASES));
         for argument in siblings.iter().filter(|it| !is_base(it)) {
-            let belongs_to_command = argument.role == Role::Argv || command::is_place(argument);
+            let belongs_to_command = argument.role == KeyRole::Argv || command::is_place(argument);
             if !(has_command && belongs_to_command) {
                 self.argument(argument);
             }
@@ -141,10 +141,10 @@ impl Files<'_, '_> {
         let meaning = &self.tool.meaning;
         let searches = meaning.does(Verb::Search) || meaning.does(Verb::Walk);
         let start = self.effects.len();
-        if argument.role == Role::Patch && self.tool.may(Write) && !self.remote {
+        if argument.role == KeyRole::Patch && self.tool.may(Write) && !self.remote {
             let bases: Vec<&str> = self.bases.iter().map(String::as_str).collect();
             patch::describe(written, &bases, self.surroundings, self.effects);
-        } else if argument.role == Role::Pattern && (searches || meaning.does(Verb::List)) {
+        } else if argument.role == KeyRole::Pattern && (searches || meaning.does(Verb::List)) {
             let leaves = paths::is_evident(written, self.surroundings) || written.contains("../");
             if leaves && !self.remote {
                 let root = paths::pattern_root(written);
@@ -156,11 +156,11 @@ impl Files<'_, '_> {
             let places = paths::pattern_readings(written, &self.bases(), self.surroundings);
             let mut accesses = self.accesses(argument.role);
             if argument.schema.is_saved_to() && accesses.iter().all(|it| it.kind != Write) {
-                accesses.push(Access::WRITE);
+                accesses.push(ToolAccess::WRITE);
             }
             paths::add(&places, &accesses, self.effects);
         }
-        let is_named = argument.declared && argument.role != Role::Other;
+        let is_named = argument.declared && argument.role != KeyRole::Other;
         self.explain(start, is_named);
     }
 
@@ -181,18 +181,18 @@ impl Files<'_, '_> {
         let is_file_uri = paths::strip_scheme(written.trim_start(), "file:").is_some();
         let climbs = || written.contains("..");
         let by_key = match argument.role {
-            role if role.is_path() || role == Role::Cwd => true,
-            Role::Source | Role::Destination => {
+            role if role.is_path() || role == KeyRole::Cwd => true,
+            KeyRole::Source | KeyRole::Destination => {
                 (handles_files && !tool.may(Send)) || written.starts_with("./")
             }
-            Role::Pattern => {
+            KeyRole::Pattern => {
                 handles_files && (tool.may(Delete) || tool.meaning.verbs == [Verb::Read])
             }
-            Role::Url => {
+            KeyRole::Url => {
                 return is_file_uri
                     || paths::is_evident(written, self.surroundings) && handles_files;
             }
-            Role::Other | Role::Argv => {
+            KeyRole::Other | KeyRole::Argv => {
                 handles_files
                     && written.len() <= MAX_PATH
                     && written.starts_with('/')
@@ -203,7 +203,7 @@ impl Files<'_, '_> {
         if !by_key {
             return paths::is_evident(written, self.surroundings);
         }
-        if self.remote && argument.role != Role::Output && !argument.key.starts_with("local") {
+        if self.remote && argument.role != KeyRole::Output && !argument.key.starts_with("local") {
             let home = &self.surroundings.user_home;
             return is_file_uri
                 || written.starts_with("~/")
@@ -221,7 +221,7 @@ impl Files<'_, '_> {
     fn in_default_directory(&mut self) {
         let tool = self.tool;
         let lists = [Verb::Search, Verb::Walk, Verb::List].iter().any(|&it| tool.meaning.does(it));
-        let is_place = |role| matches!(role, Role::Path | Role::Directory | Role::Cwd);
+        let is_place = |role| matches!(role, KeyRole::Path | KeyRole::Directory | KeyRole::Cwd);
         let takes_place =
             || tool.schema.keys().any(|key| is_place(keys::role(&keys::spelling(key))));
         let is_given = tool.arguments.iter().any(|it| it.declared && is_place(it.role));
@@ -232,36 +232,37 @@ impl Files<'_, '_> {
         }
     }
 
-    fn read(&self) -> Access {
+    fn read(&self) -> ToolAccess {
         let meaning = &self.tool.meaning;
         let is_listing = |verb: &Verb| matches!(verb, Verb::List | Verb::Walk);
         if !meaning.verbs.is_empty() && meaning.verbs.iter().all(is_listing) {
-            return Access::LIST.deep(self.recursive || meaning.does(Verb::Walk));
+            return ToolAccess::LIST.deep(self.recursive || meaning.does(Verb::Walk));
         }
         let names_one_file = meaning.names(Noun::File) && !meaning.names(Noun::Directory);
         let is_plain = |verb: &Verb| matches!(verb, Verb::Get | Verb::Read | Verb::Edit);
         let stays = names_one_file && meaning.verbs.iter().all(is_plain);
-        Access::READ.deep(self.recursive || !stays || meaning.verbs.is_empty())
+        ToolAccess::READ.deep(self.recursive || !stays || meaning.verbs.is_empty())
     }
 
-    fn accesses(&self, role: Role) -> Vec<Access> {
+    fn accesses(&self, role: KeyRole) -> Vec<ToolAccess> {
         let tool = self.tool;
         let inferred = tool.call.corrected_effects.is_none();
         let does = |verb| tool.meaning.does(verb) && (inferred || tool.may(verb.kind()));
         let carries = does(Verb::Move) || does(Verb::Copy);
-        let is_end = matches!(role, Role::Output | Role::Destination);
-        let is_start = matches!(role, Role::Input | Role::Source | Role::Url | Role::Cwd);
-        let write = Access::WRITE.deep(self.recursive);
+        let is_end = matches!(role, KeyRole::Output | KeyRole::Destination);
+        let is_start =
+            matches!(role, KeyRole::Input | KeyRole::Source | KeyRole::Url | KeyRole::Cwd);
+        let write = ToolAccess::WRITE.deep(self.recursive);
 
         if does(Verb::Download) && !is_start && inferred {
-            let tag = if tool.has(Role::Url) { Tag::Download } else { Tag::Replace };
-            let written = Access { tag: Some(tag), ..write };
+            let tag = if tool.has(KeyRole::Url) { Tag::Download } else { Tag::Replace };
+            let written = ToolAccess { tag: Some(tag), ..write };
             // In `export {path, output_path}` the first is what is exported.
-            let has_end = tool.has(Role::Output) || tool.has(Role::Destination);
+            let has_end = tool.has(KeyRole::Output) || tool.has(KeyRole::Destination);
             return if has_end && !is_end { vec![self.read(), write] } else { vec![written] };
         }
-        if is_end && (carries || (role == Role::Output && (inferred || tool.may(Write)))) {
-            return vec![Access::REPLACE.deep(carries)];
+        if is_end && (carries || (role == KeyRole::Output && (inferred || tool.may(Write)))) {
+            return vec![ToolAccess::REPLACE.deep(carries)];
         }
         let mut accesses = Vec::new();
         let only_writes = tool.kinds.iter().all(|kind| matches!(kind, Write | Delete))
@@ -271,22 +272,23 @@ impl Files<'_, '_> {
             accesses.push(self.read());
         }
         let publishes = does(Verb::Publish) && inferred;
-        let is_copied = does(Verb::Copy) && (tool.has(Role::Output) || tool.has(Role::Destination));
+        let is_copied =
+            does(Verb::Copy) && (tool.has(KeyRole::Output) || tool.has(KeyRole::Destination));
         let may_write = (tool.may(Write) || tool.may(Unknown)) && !publishes && !is_copied;
         if does(Verb::Move) {
             accesses.push(write.deep(true));
         } else if may_write && (!is_start || tool.may(Unknown)) {
             let creates = does(Verb::Create) && tool.meaning.object == Some(Noun::File);
             let replaces = (does(Verb::Put) || creates) && !does(Verb::Write);
-            accesses.push(if replaces { Access::REPLACE } else { write });
+            accesses.push(if replaces { ToolAccess::REPLACE } else { write });
         }
         // A hint alone does not say that it is the file that goes.
         let deletes = does(Verb::Delete) || tool.meaning.handles_files() || !inferred;
-        if tool.may(Delete) && deletes && role != Role::Cwd {
-            accesses.push(Access::DELETE);
+        if tool.may(Delete) && deletes && role != KeyRole::Cwd {
+            accesses.push(ToolAccess::DELETE);
         }
-        if tool.may(Exec) && tool.meaning.names(Noun::File) && role == Role::Path {
-            accesses.push(Access { kind: Exec, recursive: false, tag: Some(Tag::Undescribed) });
+        if tool.may(Exec) && tool.meaning.names(Noun::File) && role == KeyRole::Path {
+            accesses.push(ToolAccess { kind: Exec, recursive: false, tag: Some(Tag::Undescribed) });
         }
         accesses
     }

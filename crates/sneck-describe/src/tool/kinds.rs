@@ -4,12 +4,12 @@ use sneck_core::EffectKind::{self, Delete, Read, Send, Spend, Unknown, Write};
 
 use super::{Tool, push_new};
 use crate::meaning::Meaning;
-use crate::vocabulary::keys::{Role, spelling};
+use crate::vocabulary::keys::{KeyRole, spelling};
 use crate::vocabulary::words::{Noun, Verb};
 
 /// What an argument that names an operation is worth.
 #[derive(PartialEq)]
-enum Operation {
+enum OperationClue {
     Declared,
     /// The name says nothing, and the server may well ignore the argument.
     OnlyClue,
@@ -36,13 +36,14 @@ impl Tool<'_> {
             self.kinds.retain(|&kind| kind != Send && kind != Write);
             self.add_kind(Spend);
         }
-        if self.kinds.is_empty() || operation == Operation::OnlyClue {
+        if self.kinds.is_empty() || operation == OperationClue::OnlyClue {
             // Whatever else a browser does stays in the page.
             self.add_kind(if self.meaning.names(Noun::Browser) { Write } else { Unknown });
         }
         // For a tool that writes, "destructive" means no more than that it overwrites.
         if self.kinds.iter().all(|kind| matches!(kind, Read | Unknown)) {
-            if self.hints.destroys && operation != Operation::Declared && !self.varies_by_call() {
+            if self.hints.destroys && operation != OperationClue::Declared && !self.varies_by_call()
+            {
                 self.add_kind(Delete);
             } else if self.hints.writes || self.hints.destroys {
                 self.add_kind(Write);
@@ -52,7 +53,7 @@ impl Tool<'_> {
 
     /// A hint is about the worst call of a tool, and generated servers give it to every POST.
     fn varies_by_call(&self) -> bool {
-        let is_text = |role| matches!(role, Role::Sql | Role::Command | Role::Commands);
+        let is_text = |role| matches!(role, KeyRole::Sql | KeyRole::Command | KeyRole::Commands);
         [Verb::Query, Verb::Search, Verb::Download].iter().any(|&verb| self.meaning.does(verb))
             || self.meaning.names(Noun::Browser)
             || self.meaning.names(Noun::Sql)
@@ -64,10 +65,10 @@ impl Tool<'_> {
     }
 
     /// Adds the verbs of arguments such as `action: "delete"`.
-    fn add_operations(&mut self) -> Operation {
+    fn add_operations(&mut self) -> OperationClue {
         let mut verbs = Vec::new();
         let mut declared = false;
-        for argument in self.arguments.iter().filter(|it| it.role == Role::Operation) {
+        for argument in self.arguments.iter().filter(|it| it.role == KeyRole::Operation) {
             let Some(operation) = argument.text().filter(|text| text.len() <= 64) else { continue };
             let named = Meaning::of(operation).verbs;
             declared |= argument.declared && argument.top_level && !named.is_empty();
@@ -82,9 +83,9 @@ impl Tool<'_> {
         let is_only_clue = !verbs.is_empty() && self.meaning.verbs.is_empty();
         verbs.into_iter().for_each(|verb| push_new(&mut self.meaning.verbs, verb));
         match (declared, is_only_clue) {
-            (true, _) => Operation::Declared,
-            (false, true) => Operation::OnlyClue,
-            (false, false) => Operation::Unimportant,
+            (true, _) => OperationClue::Declared,
+            (false, true) => OperationClue::OnlyClue,
+            (false, false) => OperationClue::Unimportant,
         }
     }
 
@@ -93,13 +94,13 @@ impl Tool<'_> {
             return false;
         }
         let names_payee = self.arguments.iter().any(|argument| {
-            argument.role == Role::Recipient
+            argument.role == KeyRole::Recipient
                 && ["iban", "payee", "recipient"]
                     .iter()
                     .any(|it| spelling(argument.key).ends_with(it))
         });
         let names_deal = self.meaning.names(Noun::Deal) || self.meaning.names(Noun::Money);
-        let has_sum = self.has(Role::Amount)
+        let has_sum = self.has(KeyRole::Amount)
             || (names_deal
                 && ["quantity", "qty", "value"]
                     .iter()

@@ -13,24 +13,24 @@ use crate::command::{self, Command};
 use crate::definition::{Hints, Schema, mentions_sql};
 use crate::effects::{Effects, inline_code};
 use crate::meaning::Meaning;
-use crate::vocabulary::keys::Role;
+use crate::vocabulary::keys::KeyRole;
 use crate::vocabulary::words::{EDITOR_COMMANDS, Noun, Verb};
-use crate::{Call, hosts, query, recipients};
+use crate::{ToolCall, hosts, query, recipients};
 
 pub struct Tool<'a> {
-    call: Call<'a>,
+    call: ToolCall<'a>,
     meaning: Meaning,
     hints: Hints,
     schema: Schema<'a>,
     arguments: Vec<Argument<'a>>,
     /// Those of the arguments, each once.
-    roles: Vec<Role>,
+    roles: Vec<KeyRole>,
     /// What the tool does, to its targets or to something unseen.
     kinds: Vec<EffectKind>,
 }
 
 impl<'a> Tool<'a> {
-    pub fn new(call: &Call<'a>) -> Self {
+    pub fn new(call: &ToolCall<'a>) -> Self {
         let schema = Schema::of(call.definition);
         let arguments = arguments::find(call.arguments, schema);
         let mut roles = Vec::new();
@@ -53,7 +53,7 @@ impl<'a> Tool<'a> {
         self.kinds.contains(&kind)
     }
 
-    fn has(&self, role: Role) -> bool {
+    fn has(&self, role: KeyRole) -> bool {
         self.roles.contains(&role)
     }
 
@@ -69,7 +69,7 @@ impl<'a> Tool<'a> {
     fn settle_commands(&mut self) {
         let is_shell = self.meaning.names(Noun::Shell);
         let runs = is_shell || self.meaning.does(Verb::Run);
-        let (has_argv, has_command) = (self.has(Role::Argv), self.has(Role::Command));
+        let (has_argv, has_command) = (self.has(KeyRole::Argv), self.has(KeyRole::Command));
         let language = self.call.arguments.text("language").unwrap_or_default();
         let takes_shell = match language {
             "" => is_shell && !has_command,
@@ -77,21 +77,21 @@ impl<'a> Tool<'a> {
         };
         for argument in &mut self.arguments {
             match (argument.role, argument.value) {
-                (Role::Command, Json::String(word)) if !runs && !has_argv && word.len() < 64 => {
+                (KeyRole::Command, Json::String(word)) if !runs && !has_argv && word.len() < 64 => {
                     let is_word = word.chars().all(|it| it.is_ascii_alphabetic() || it == '_');
                     if EDITOR_COMMANDS.contains(&word.as_str())
                         || (is_word && argument.schema.is_choice())
                     {
-                        argument.role = Role::Operation;
+                        argument.role = KeyRole::Operation;
                     }
                 }
-                (Role::Command | Role::Commands, Json::Bool(_) | Json::Number(_)) => {
-                    argument.role = Role::Text;
+                (KeyRole::Command | KeyRole::Commands, Json::Bool(_) | Json::Number(_)) => {
+                    argument.role = KeyRole::Text;
                 }
-                (Role::Code, Json::String(_)) if runs && takes_shell => {
-                    argument.role = Role::Commands
+                (KeyRole::Code, Json::String(_)) if runs && takes_shell => {
+                    argument.role = KeyRole::Commands
                 }
-                (Role::Argv, _) if is_shell && !has_command => argument.role = Role::Commands,
+                (KeyRole::Argv, _) if is_shell && !has_command => argument.role = KeyRole::Commands,
                 _ => {}
             }
         }
@@ -153,32 +153,32 @@ impl<'a> Tool<'a> {
             effects.extend(recipients.map(|recipient| Effect::on(kind, recipient)));
         };
         match argument.role {
-            Role::Sql | Role::Query => {
+            KeyRole::Sql | KeyRole::Query => {
                 effects.extend(self.sql_effects(argument, text).into_iter().flatten());
                 return &[Read, Exec, Unknown];
             }
-            Role::Code if self.may(Exec) && argument.value.as_str().is_some() => {
+            KeyRole::Code if self.may(Exec) && argument.value.as_str().is_some() => {
                 effects.add(inline_code());
             }
-            Role::Amount if self.may(Spend) => {
+            KeyRole::Amount if self.may(Spend) => {
                 effects.on(Spend, Target::Amount(shortened(text, 100).into_owned()));
             }
-            role if role == Role::Url || hosts::is_evident(text) => {
+            role if role == KeyRole::Url || hosts::is_evident(text) => {
                 effects.extend(hosts::in_url(text).into_iter().map(|host| Effect::on(Send, host)));
                 return &[Read];
             }
-            Role::Host if !text.contains(' ') => {
+            KeyRole::Host if !text.contains(' ') => {
                 let place = text.split('/').next().unwrap_or_default();
                 effects.extend(hosts::named(place).map(|host| Effect::on(Send, host)));
             }
-            Role::Recipient if may_reach => address(&mut recipients::in_list(text)),
-            Role::Party if reaches || (may_reach && self.has(Role::Recipient)) => {
+            KeyRole::Recipient if may_reach => address(&mut recipients::in_list(text)),
+            KeyRole::Party if reaches || (may_reach && self.has(KeyRole::Recipient)) => {
                 address(&mut recipients::in_list(text));
             }
-            Role::Destination if reaches && !text.starts_with(['/', '~', '.']) => {
+            KeyRole::Destination if reaches && !text.starts_with(['/', '~', '.']) => {
                 address(&mut recipients::in_list(text));
             }
-            Role::Party | Role::Destination if may_reach && recipients::is_evident(text) => {
+            KeyRole::Party | KeyRole::Destination if may_reach && recipients::is_evident(text) => {
                 address(&mut recipients::in_list(text));
             }
             _ => {}
@@ -188,7 +188,7 @@ impl<'a> Tool<'a> {
 
     fn sql_effects(&self, argument: &Argument<'_>, text: &str) -> Option<Vec<Effect>> {
         argument.value.as_str()?;
-        if argument.role == Role::Sql {
+        if argument.role == KeyRole::Sql {
             return Some(sneck_sql::describe(text));
         }
         let is_said_to_be_sql = mentions_sql(argument.schema.description());
@@ -218,7 +218,7 @@ impl<'a> Tool<'a> {
 }
 
 fn is_command(argument: &Argument<'_>) -> bool {
-    matches!(argument.role, Role::Command | Role::Commands)
+    matches!(argument.role, KeyRole::Command | KeyRole::Commands)
 }
 
 fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {

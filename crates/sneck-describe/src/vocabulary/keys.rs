@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use sneck_core::json::fold_key;
 
-use super::{Table, index};
+use super::{Spellings, index};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum KeyRole {
     Path,
     /// A path that the relative paths beside it may start from.
     Directory,
@@ -50,73 +50,76 @@ pub enum Role {
     Other,
 }
 
-pub const KEYS: Table<Role> = &[
-    (Role::Path, "file filename filenames files notebook pathname"),
-    (Role::Directory, "projectpath projectroot repopath repositorypath root rootpath basepath"),
+pub const KEYS: Spellings<KeyRole> = &[
+    (KeyRole::Path, "file filename filenames files notebook pathname"),
+    (KeyRole::Directory, "projectpath projectroot repopath repositorypath root rootpath basepath"),
     (
-        Role::Input,
+        KeyRole::Input,
         "attachment attachmentpath attachmentpaths attachments frompath inputdir inputfile \
          inputfiles inputpath oldpath sourcedir sourcedirectory sourcefile sourcefolder \
          sourcepath sourcepaths srcdir srcfile srcpath templatepath",
     ),
     (
-        Role::Output,
+        KeyRole::Output,
         "destdir destfile destinationdir destinationdirectory destinationfile destinationfolder \
          destinationpath destpath downloaddir downloadpath downloadsdir dstpath exportpath newpath \
          outdir outfile outpath outputdir outputdirectory outputfile outputfilename outputfolder \
          outputpath saveas savedir savepath saveto topath",
     ),
-    (Role::Source, "from oldname source sources src"),
-    (Role::Destination, "dest destination dst newname out output target to"),
-    (Role::Cwd, "currentdirectory cwd pwd workdir workingdir workingdirectory"),
-    (Role::Pattern, "filepattern glob globpattern globs include includepattern pattern patterns"),
-    (Role::Url, "endpoint href link links webhook website"),
-    (Role::Host, "domain host hostname hosts"),
+    (KeyRole::Source, "from oldname source sources src"),
+    (KeyRole::Destination, "dest destination dst newname out output target to"),
+    (KeyRole::Cwd, "currentdirectory cwd pwd workdir workingdir workingdirectory"),
     (
-        Role::Recipient,
+        KeyRole::Pattern,
+        "filepattern glob globpattern globs include includepattern pattern patterns",
+    ),
+    (KeyRole::Url, "endpoint href link links webhook website"),
+    (KeyRole::Host, "domain host hostname hosts"),
+    (
+        KeyRole::Recipient,
         "attendee attendees bcc beneficiary cc channel channelid channelname channels chatid \
          guests iban invitee invitees participant participants payee payto sharewith toaddress \
          toaddresses",
     ),
     (
-        Role::Party,
+        KeyRole::Party,
         "account accountnumber address contact destinationaccount destinationaddress jid member \
          members mobile number phone phonenumber receiver room roomid toaccount tonumber user \
          userid userids username users wallet walletaddress",
     ),
-    (Role::Amount, "amountcents amountsats amountusd price total"),
-    (Role::Sql, "ddl sqlcommand sqlquery sqlstatement sqlstatements sqltext"),
-    (Role::Query, "queries query querystring querytext statement statements stmt"),
-    (Role::Command, "argv cmd cmdline commandline"),
-    (Role::Commands, "cmds commands"),
-    (Role::Argv, "args arguments"),
-    (Role::Environment, "env environment envs envvars"),
-    (Role::Code, "code expression function javascript js python script snippet sourcecode"),
-    (Role::Patch, "diff patch patchtext"),
-    (Role::Operation, "action httpmethod method mode op operation"),
-    (Role::Recursive, "deep depth maxdepth recurse recursive recursively"),
+    (KeyRole::Amount, "amountcents amountsats amountusd price total"),
+    (KeyRole::Sql, "ddl sqlcommand sqlquery sqlstatement sqlstatements sqltext"),
+    (KeyRole::Query, "queries query querystring querytext statement statements stmt"),
+    (KeyRole::Command, "argv cmd cmdline commandline"),
+    (KeyRole::Commands, "cmds commands"),
+    (KeyRole::Argv, "args arguments"),
+    (KeyRole::Environment, "env environment envs envvars"),
+    (KeyRole::Code, "code expression function javascript js python script snippet sourcecode"),
+    (KeyRole::Patch, "diff patch patchtext"),
+    (KeyRole::Operation, "action httpmethod method mode op operation"),
+    (KeyRole::Recursive, "deep depth maxdepth recurse recursive recursively"),
     (
-        Role::Text,
+        KeyRole::Text,
         "body caption comment data description exclude excludepaths excludepatterns explanation \
          fromaddress fromemail html ignore instruction jsonpath markdown message newstr newstring note notes \
          oldstr oldstring prompt q reason regex replace replacement search selector senderemail \
          subject summary thought title value xpath",
     ),
     // These only end like a key of another row.
-    (Role::Other, "curl dockerfile makefile orderdir profile profiles redir sortdir"),
+    (KeyRole::Other, "curl dockerfile makefile orderdir profile profiles redir sortdir"),
 ];
 
 /// For keys that no row has. The first that fits counts.
-const ENDINGS: Table<Role> = &[
-    (Role::Other, "profile"),
-    (Role::Directory, "dir dirs directory directories folder folders dirpath folderpath"),
-    (Role::Path, "path paths file files filename"),
-    (Role::Url, "url urls uri uris"),
-    (Role::Recipient, "recipient recipients email emails emailaddress"),
-    (Role::Amount, "amount"),
-    (Role::Sql, "sql"),
-    (Role::Command, "command"),
-    (Role::Text, "content contents text"),
+const ENDINGS: Spellings<KeyRole> = &[
+    (KeyRole::Other, "profile"),
+    (KeyRole::Directory, "dir dirs directory directories folder folders dirpath folderpath"),
+    (KeyRole::Path, "path paths file files filename"),
+    (KeyRole::Url, "url urls uri uris"),
+    (KeyRole::Recipient, "recipient recipients email emails emailaddress"),
+    (KeyRole::Amount, "amount"),
+    (KeyRole::Sql, "sql"),
+    (KeyRole::Command, "command"),
+    (KeyRole::Text, "content contents text"),
 ];
 
 /// Within a recipient that is an object, the members that say who it is.
@@ -141,9 +144,9 @@ pub fn spelling(key: &str) -> String {
     folded
 }
 
-pub fn role(spelling: &str) -> Role {
-    static ROLES: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| index(KEYS));
-    static BY_ENDING: LazyLock<Vec<(&str, Role)>> = LazyLock::new(|| {
+pub fn role(spelling: &str) -> KeyRole {
+    static ROLES: LazyLock<HashMap<&str, KeyRole>> = LazyLock::new(|| index(KEYS));
+    static BY_ENDING: LazyLock<Vec<(&str, KeyRole)>> = LazyLock::new(|| {
         let rows = ENDINGS.iter();
         rows.flat_map(|&(role, row)| row.split(' ').map(move |ending| (ending, role))).collect()
     });
@@ -151,11 +154,11 @@ pub fn role(spelling: &str) -> Role {
         // `path1` and `path2` are paths.
         let stem = spelling.trim_end_matches(|character: char| character.is_ascii_digit());
         let row = BY_ENDING.iter().find(|(ending, _)| stem.ends_with(ending));
-        row.map_or(Role::Other, |&(_, role)| role)
+        row.map_or(KeyRole::Other, |&(_, role)| role)
     })
 }
 
-impl Role {
+impl KeyRole {
     pub fn is_path(self) -> bool {
         matches!(self, Self::Path | Self::Directory | Self::Input | Self::Output)
     }

@@ -11,9 +11,9 @@ pub mod words;
 use std::collections::HashMap;
 
 /// Rows of a meaning and its space-separated spellings.
-type Table<T> = &'static [(T, &'static str)];
+type Spellings<T> = &'static [(T, &'static str)];
 
-fn index<T: Copy>(table: Table<T>) -> HashMap<&'static str, T> {
+fn index<T: Copy>(table: Spellings<T>) -> HashMap<&'static str, T> {
     table
         .iter()
         .flat_map(|&(meaning, words)| words.split_whitespace().map(move |word| (word, meaning)))
@@ -23,7 +23,7 @@ fn index<T: Copy>(table: Table<T>) -> HashMap<&'static str, T> {
 #[cfg(test)]
 #[test]
 fn no_spelling_has_two_rows() {
-    fn check<T: Copy>(table: Table<T>) {
+    fn check<T: Copy>(table: Spellings<T>) {
         let mut seen = std::collections::HashSet::new();
         for word in table.iter().flat_map(|(_, words)| words.split_whitespace()) {
             assert!(seen.insert(word), "{word}");

@@ -8,11 +8,11 @@ use std::sync::LazyLock;
 
 use sneck_catalog::{AGENTS, ToolKind};
 
-use super::{Table, index};
+use super::{Spellings, index};
 
 /// The keys, exactly as spelled, that move a tool out of the current directory. The agent may
 /// ignore any other, so a folder under one is judged beside that directory and not in its place.
-pub const FOLDER_KEYS: Table<&str> = &[
+pub const FOLDER_KEYS: Spellings<&str> = &[
     ("cwd", "Shell"),
     ("dir_path", "glob grep_search list_directory run_shell_command search_file_content"),
     ("path", "Glob Grep LS glob grep grep_files list_dir rg search_files"),

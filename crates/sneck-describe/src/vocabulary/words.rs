@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{Table, index};
+use super::{Spellings, index};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
@@ -58,7 +58,7 @@ pub enum Noun {
     Conjunction,
 }
 
-pub const VERBS: Table<Verb> = &[
+pub const VERBS: Spellings<Verb> = &[
     (Verb::Get, "get show describe"),
     (
         Verb::Read,
@@ -94,7 +94,7 @@ pub const VERBS: Table<Verb> = &[
 ];
 
 /// These give way to a plain verb at the end of the name: `post_delete` sends nothing.
-pub const VERBS_OR_NOUNS: Table<Verb> = &[
+pub const VERBS_OR_NOUNS: Spellings<Verb> = &[
     (
         Verb::Read,
         "check count diff head history log logs open ping preview report snapshot status \
@@ -120,7 +120,7 @@ pub const VERBS_OR_NOUNS: Table<Verb> = &[
     (Verb::Pay, "purchase refund"),
 ];
 
-pub const NOUNS: Table<Noun> = &[
+pub const NOUNS: Spellings<Noun> = &[
     (Noun::File, "file files filesystem fs path paths"),
     (Noun::Directory, "dir directories directory dirs folder folders mkdir rmdir"),
     (Noun::Shell, "bash cmd command commands sh shell terminal zsh"),
@@ -161,21 +161,20 @@ pub const EDITOR_COMMANDS: &[&str] =
     &["create", "delete", "insert", "rename", "str_replace", "undo_edit", "view"];
 
 #[derive(Clone, Copy, Default)]
-pub struct Word {
+pub struct NameWord {
     pub verb: Option<Verb>,
     pub may_be_noun: bool,
     pub noun: Option<Noun>,
 }
 
-pub fn find(word: &str) -> Word {
-    static WORDS: LazyLock<HashMap<&str, Word>> = LazyLock::new(|| {
-        let mut words = HashMap::<_, Word>::new();
+pub fn find(word: &str) -> NameWord {
+    static WORDS: LazyLock<HashMap<&str, NameWord>> = LazyLock::new(|| {
+        let mut words = HashMap::<_, NameWord>::new();
         for (table, may_be_noun) in [(VERBS, false), (VERBS_OR_NOUNS, true)] {
             let verbs = index(table).into_iter();
-            words
-                .extend(verbs.map(|(word, verb)| {
-                    (word, Word { verb: Some(verb), may_be_noun, noun: None })
-                }));
+            words.extend(verbs.map(|(word, verb)| {
+                (word, NameWord { verb: Some(verb), may_be_noun, noun: None })
+            }));
         }
         for (word, noun) in index(NOUNS) {
             words.entry(word).or_default().noun = Some(noun);

@@ -3,7 +3,7 @@
 use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 
-use super::walk::{self, Found, Place};
+use super::walk::{self, FileKind, Resolved};
 use super::wildcard::Wildcard;
 
 /// For one pattern.
@@ -21,11 +21,11 @@ impl Default for Budget {
 
 /// The pattern, with its leading directories resolved, then each match. The pattern has no facts
 /// if its matches cannot all be listed.
-pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Place> {
+pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Resolved> {
     let names: Vec<&str> = pattern.split('/').filter(|name| !name.is_empty()).collect();
     if pattern.len() > MAX_PATTERN {
         let path = walk::fold(Path::new(pattern));
-        return vec![Place { path, alias: None, glob: true, found: Found::Unknown }];
+        return vec![Resolved { path, alias: None, glob: true, found: FileKind::Unknown }];
     }
     let literal: Vec<String> = names.iter().map_while(|it| Wildcard::new(it).literal()).collect();
     let start = PathBuf::from(format!("/{}", literal.join("/")));
@@ -38,7 +38,7 @@ pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Plac
     let starts = walk::readings(&start, false);
     let mut matches = starts
         .iter()
-        .all(|start| start.found != Found::Unknown)
+        .all(|start| start.found != FileKind::Unknown)
         .then(|| matches(&start, &starts, wild, budget))
         .flatten();
     if let Some(matches) = &mut matches {
@@ -49,9 +49,9 @@ pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Plac
             matches.push(as_written);
         }
     }
-    let found = if matches.is_some() { Found::Nothing } else { Found::Unknown };
+    let found = if matches.is_some() { FileKind::Nothing } else { FileKind::Unknown };
     let below = |start: &Path| walk::fold(&escape(start).join(wild.join("/")));
-    let patterns = starts.iter().map(|start| Place {
+    let patterns = starts.iter().map(|start| Resolved {
         path: below(&start.path),
         alias: start.alias.as_deref().map(below),
         glob: true,
@@ -63,7 +63,7 @@ pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Plac
 
 fn matches(
     written: &Path,
-    starts: &[Place],
+    starts: &[Resolved],
     names: &[&str],
     budget: &mut Budget,
 ) -> Option<Vec<PathBuf>> {

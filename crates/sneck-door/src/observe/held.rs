@@ -18,12 +18,12 @@ const MAX_BYTES: usize = 16 << 20;
 const REDIRECTIONS: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 /// One allowance of time and size for all the reads of an action.
-pub struct Holdings {
+pub struct GitFiles {
     deadline: Instant,
     bytes_left: usize,
 }
 
-impl Holdings {
+impl GitFiles {
     pub fn new() -> Self {
         Self { deadline: Instant::now() + TIME, bytes_left: MAX_BYTES }
     }

@@ -16,12 +16,12 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use sneck_os::path::{native, portable};
 use sneck_core::{AbsPath, PathFacts, PathQuery, ResolvedPath};
+use sneck_os::path::{native, portable};
 pub(crate) use stores::Stores;
 pub use surroundings::{surroundings, workspace_directory};
 
-use self::walk::{Found, Place};
+use self::walk::{FileKind, Resolved};
 
 /// A longer file has no `text`. An agent's settings can hold megabytes of history.
 const MAX_TEXT: u64 = 8 << 20;
@@ -29,7 +29,7 @@ const MAX_TEXT: u64 = 8 << 20;
 /// For each query, the places that it stands for: at least one.
 pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
     let mut budget = glob::Budget::default();
-    let places: Vec<Vec<Place>> = queries
+    let places: Vec<Vec<Resolved>> = queries
         .iter()
         .map(|query| match query.glob {
             true => glob::expand(&query.path, query.link_itself, &mut budget),
@@ -41,11 +41,11 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
     let at_stake = at_stake.flat_map(|(_, places)| places).filter(|place| place.found.exists());
     let recoverable = recoverable::among(at_stake.map(|place| place.path.as_path()));
 
-    let mut holdings = held::Holdings::new();
-    let mut answer = |query: &PathQuery, place: Place| ResolvedPath {
-        facts: (place.found != Found::Unknown).then(|| PathFacts {
+    let mut holdings = held::GitFiles::new();
+    let mut answer = |query: &PathQuery, place: Resolved| ResolvedPath {
+        facts: (place.found != FileKind::Unknown).then(|| PathFacts {
             exists: place.found.exists(),
-            directory: place.found == Found::Directory,
+            directory: place.found == FileKind::Directory,
             recoverable: recoverable.contains_key(&place.path),
             relies_on_output: recoverable.get(&place.path) == Some(&true),
             text: (query.wants_text || is_linked_settings(&place))
@@ -63,7 +63,7 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
 }
 
 /// The gate picks the files whose text it needs by name, and cannot know a name that a link hides.
-fn is_linked_settings(place: &Place) -> bool {
+fn is_linked_settings(place: &Resolved) -> bool {
     let is_settings =
         |extension| ["json", "jsonc", "toml", "yaml"].iter().any(|it| extension == *it);
     place.alias.as_ref().is_some_and(|alias| *alias != place.path)

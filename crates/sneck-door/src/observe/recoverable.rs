@@ -54,7 +54,7 @@ struct Survey<'a> {
 
 /// What must hold for one path to be recoverable.
 #[derive(Default)]
-struct Conditions {
+struct Requirements {
     unchanged: Vec<PathBuf>,
     ignored: Vec<PathBuf>,
     has_output: bool,
@@ -78,9 +78,9 @@ impl<'a> Survey<'a> {
     }
 
     fn recoverable(mut self, paths: &[&Path]) -> Vec<(PathBuf, bool)> {
-        let candidates: Vec<(&Path, Conditions)> =
+        let candidates: Vec<(&Path, Requirements)> =
             paths.iter().filter_map(|&path| Some((path, self.conditions(path)?))).collect();
-        let all = |pick: fn(&Conditions) -> &Vec<PathBuf>| {
+        let all = |pick: fn(&Requirements) -> &Vec<PathBuf>| {
             let paths = candidates.iter().flat_map(|(_, conditions)| pick(conditions));
             Vec::from_iter(paths.map(PathBuf::as_path).collect::<BTreeSet<_>>())
         };
@@ -94,7 +94,7 @@ impl<'a> Survey<'a> {
         let is_unchanged = |file: &PathBuf| {
             ids.get(file.as_path()) == self.committed.get(file).map(|blob| &blob.id)
         };
-        let holds = |conditions: &Conditions| {
+        let holds = |conditions: &Requirements| {
             conditions.unchanged.iter().all(is_unchanged)
                 && conditions.ignored.iter().all(|output| ignored.contains(output))
         };
@@ -103,8 +103,8 @@ impl<'a> Survey<'a> {
     }
 
     /// `None` as soon as something turns up that would be lost.
-    fn conditions(&mut self, top: &Path) -> Option<Conditions> {
-        let mut conditions = Conditions::default();
+    fn conditions(&mut self, top: &Path) -> Option<Requirements> {
+        let mut conditions = Requirements::default();
         let mut pending = vec![top.to_owned()];
         while let Some(path) = pending.pop() {
             self.files_left = self.files_left.checked_sub(1)?;

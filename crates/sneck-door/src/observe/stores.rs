@@ -13,7 +13,7 @@ use sneck_catalog::{AGENTS, CREDENTIAL_STORES, NOT_CREDENTIALS, is_in_project, m
 use sneck_core::{AbsPath, Surroundings};
 use sneck_os::file::Stamp;
 use sneck_os::path::{native, portable};
-use sneck_proto::{Store, StoreKind};
+use sneck_proto::{SecretSource, SecretSourceKind};
 
 use super::read_text;
 
@@ -33,7 +33,7 @@ pub(crate) struct Stores {
     around: Surroundings,
     stamps: BTreeMap<String, u64>,
     looked: Option<Instant>,
-    news: Vec<(Store, String)>,
+    news: Vec<(SecretSource, String)>,
 }
 
 impl Stores {
@@ -53,7 +53,7 @@ impl Stores {
     }
 
     /// What the session has not been told, each with its text.
-    pub fn changed(&mut self) -> Vec<(Store, String)> {
+    pub fn changed(&mut self) -> Vec<(SecretSource, String)> {
         if self.looked.is_some_and(|then| then.elapsed() < PAUSE) {
             return Vec::new();
         }
@@ -68,7 +68,7 @@ impl Stores {
             }
         }
         if is_due {
-            self.tell("~".into(), now, StoreKind::Folder, String::new());
+            self.tell("~".into(), now, SecretSourceKind::Folder, String::new());
             self.search_home();
         }
         for root in self.around.workspace.clone() {
@@ -82,9 +82,9 @@ impl Stores {
         std::mem::take(&mut self.news)
     }
 
-    fn tell(&mut self, name: String, stamp: u64, kind: StoreKind, text: String) {
+    fn tell(&mut self, name: String, stamp: u64, kind: SecretSourceKind, text: String) {
         self.stamps.insert(name.clone(), stamp);
-        self.news.push((Store { name, stamp, kind }, text));
+        self.news.push((SecretSource { name, stamp, kind }, text));
     }
 
     fn new_stamp(&self, path: &str) -> Option<Stamp> {
@@ -99,7 +99,7 @@ impl Stores {
     fn folder(&mut self, path: &Path) -> bool {
         let name = format!("{}/", portable(path).trim_end_matches('/'));
         let Some(stamp) = self.new_stamp(&name) else { return false };
-        self.tell(name, stamp.changed_ns, StoreKind::Folder, String::new());
+        self.tell(name, stamp.changed_ns, SecretSourceKind::Folder, String::new());
         true
     }
 
@@ -109,10 +109,10 @@ impl Stores {
         let home = &self.around.user_home;
         let usual = self.around.usual_paths(&path).next().unwrap_or_else(|| path.clone());
         let kind = match sneck_catalog::holds_only_secrets(&usual, home) {
-            true => StoreKind::Credentials,
-            false => StoreKind::Settings,
+            true => SecretSourceKind::Credentials,
+            false => SecretSourceKind::Settings,
         };
-        let is_worth_reading = kind == StoreKind::Settings || stamp.bytes <= 8 * LARGE_BYTES;
+        let is_worth_reading = kind == SecretSourceKind::Settings || stamp.bytes <= 8 * LARGE_BYTES;
         let content = is_worth_reading.then(|| read_text(&native(&path))).flatten();
         let content = content.filter(|text| !text.contains('\0')).unwrap_or_default();
         self.tell(path.into(), stamp.changed_ns, kind, content);
@@ -128,7 +128,7 @@ impl Stores {
         let name = format!("${:x}", hasher.finish());
         if !self.stamps.contains_key(&name) {
             let text = serde_json::to_string(&variables).unwrap_or_default();
-            self.tell(name, 0, StoreKind::Variables, text);
+            self.tell(name, 0, SecretSourceKind::Variables, text);
         }
     }
 

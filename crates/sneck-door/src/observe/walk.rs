@@ -23,7 +23,7 @@ const OWN_STREAMS: &[&str] = &["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 const OWN_DESCRIPTORS: &[&str] = &["/dev/fd", "/proc/self/fd"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Found {
+pub enum FileKind {
     Nothing,
     /// Anything but a directory.
     File,
@@ -31,32 +31,32 @@ pub enum Found {
     Unknown,
 }
 
-impl Found {
+impl FileKind {
     pub fn exists(self) -> bool {
         matches!(self, Self::File | Self::Directory)
     }
 }
 
 #[derive(Debug)]
-pub struct Place {
+pub struct Resolved {
     pub path: PathBuf,
     pub alias: Option<PathBuf>,
     pub glob: bool,
-    pub found: Found,
+    pub found: FileKind,
 }
 
 /// Where the kernel takes the path, then wherever else a receiver may.
-pub fn readings(written: &Path, link_itself: bool) -> Vec<Place> {
+pub fn readings(written: &Path, link_itself: bool) -> Vec<Resolved> {
     let folded = fold(written);
-    let mut places: Vec<Place> = Vec::new();
+    let mut places: Vec<Resolved> = Vec::new();
     let mut add = |(path, found)| {
         if places.iter().all(|place| place.path != path) {
-            places.push(Place { path, alias: Some(folded.clone()), glob: false, found });
+            places.push(Resolved { path, alias: Some(folded.clone()), glob: false, found });
         }
     };
     let bytes = written.as_os_str().as_encoded_bytes();
     if !written.is_absolute() || bytes.len() > MAX_PATH || bytes.contains(&0) {
-        add((folded.clone(), Found::Unknown));
+        add((folded.clone(), FileKind::Unknown));
         return places;
     }
     // `rm link/` goes through the link.
@@ -85,29 +85,29 @@ pub fn fold(path: &Path) -> PathBuf {
     folded
 }
 
-pub fn follow(written: &Path, keep_last: bool, respell: bool) -> (PathBuf, Found) {
+pub fn follow(written: &Path, keep_last: bool, respell: bool) -> (PathBuf, FileKind) {
     if is_stream(written) {
-        return (fold(written), Found::File);
+        return (fold(written), FileKind::File);
     }
     let mut pending = names(written);
     let mut path = PathBuf::from("/");
-    let mut found = Found::Directory;
+    let mut found = FileKind::Directory;
     let mut links = 0;
     while let Some(name) = pending.pop() {
         if name == ".." {
             path.pop();
-            found = if path.is_dir() { Found::Directory } else { Found::Nothing };
+            found = if path.is_dir() { FileKind::Directory } else { FileKind::Nothing };
             continue;
         }
         let name = respell.then(|| other_spelling(&path, &name)).flatten().unwrap_or(name);
         path.push(&name);
         if OWN_PROCESS.iter().any(|own| path == Path::new(own)) {
-            found = Found::Directory;
+            found = FileKind::Directory;
             continue;
         }
         let is_own = OWN_PROCESS.iter().chain(OWN_DESCRIPTORS).any(|own| path.starts_with(own));
-        if !is_own && (found == Found::Nothing || name.len() > MAX_NAME) {
-            found = Found::Nothing;
+        if !is_own && (found == FileKind::Nothing || name.len() > MAX_NAME) {
+            found = FileKind::Nothing;
             continue;
         }
         found = match fs::symlink_metadata(&path) {
@@ -122,11 +122,11 @@ pub fn follow(written: &Path, keep_last: bool, respell: bool) -> (PathBuf, Found
                     path = PathBuf::from("/");
                 }
                 pending.extend(names(&target));
-                Found::Directory
+                FileKind::Directory
             }
-            Ok(entry) if entry.is_dir() => Found::Directory,
-            Ok(_) => Found::File,
-            Err(error) if is_absence(error.kind()) && !is_own => Found::Nothing,
+            Ok(entry) if entry.is_dir() => FileKind::Directory,
+            Ok(_) => FileKind::File,
+            Err(error) if is_absence(error.kind()) && !is_own => FileKind::Nothing,
             Err(_) => return lost(path, pending),
         };
     }
@@ -144,9 +144,9 @@ fn names(path: &Path) -> Vec<OsString> {
     named.map(|part| part.as_os_str().to_owned()).collect()
 }
 
-fn lost(mut path: PathBuf, pending: Vec<OsString>) -> (PathBuf, Found) {
+fn lost(mut path: PathBuf, pending: Vec<OsString>) -> (PathBuf, FileKind) {
     path.extend(pending.into_iter().rev());
-    (fold(&path), Found::Unknown)
+    (fold(&path), FileKind::Unknown)
 }
 
 fn is_stream(path: &Path) -> bool {

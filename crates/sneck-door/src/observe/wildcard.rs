@@ -1,14 +1,14 @@
 //! One name of a shell pattern. The glob libraries lack the shell's character classes, or its
 //! backslash, or count bytes where it counts characters.
 
-enum Token {
+enum Element {
     Literal(char),
     AnyOne,
     AnyRun,
     Set { negated: bool, ranges: Vec<(char, char)> },
 }
 
-pub struct Wildcard(Vec<Token>);
+pub struct Wildcard(Vec<Element>);
 
 impl Wildcard {
     pub fn new(pattern: &str) -> Self {
@@ -16,11 +16,11 @@ impl Wildcard {
         let mut rest = pattern.chars();
         while let Some(character) = rest.next() {
             tokens.push(match character {
-                '\\' => Token::Literal(rest.next().unwrap_or('\\')),
-                '?' => Token::AnyOne,
-                '*' => Token::AnyRun,
-                '[' => set(&mut rest).unwrap_or(Token::Literal('[')),
-                other => Token::Literal(other),
+                '\\' => Element::Literal(rest.next().unwrap_or('\\')),
+                '?' => Element::AnyOne,
+                '*' => Element::AnyRun,
+                '[' => set(&mut rest).unwrap_or(Element::Literal('[')),
+                other => Element::Literal(other),
             });
         }
         Self(tokens)
@@ -29,20 +29,20 @@ impl Wildcard {
     /// The name itself, if it has no wildcard.
     pub fn literal(&self) -> Option<String> {
         let character =
-            |token: &Token| if let Token::Literal(it) = token { Some(*it) } else { None };
+            |token: &Element| if let Element::Literal(it) = token { Some(*it) } else { None };
         self.0.iter().map(character).collect()
     }
 
     /// Only a literal dot matches the dot that starts a hidden name.
     pub fn matches(&self, name: &str) -> bool {
-        if name.starts_with('.') && !matches!(self.0.first(), Some(Token::Literal('.'))) {
+        if name.starts_with('.') && !matches!(self.0.first(), Some(Element::Literal('.'))) {
             return false;
         }
         let (mut tokens, mut name) = (self.0.iter(), name.chars());
         let mut retry = None;
         loop {
             let token = tokens.next();
-            if let Some(Token::AnyRun) = token {
+            if let Some(Element::AnyRun) = token {
                 retry = Some((tokens.clone(), name.clone()));
                 continue;
             }
@@ -59,7 +59,7 @@ impl Wildcard {
     }
 }
 
-impl Token {
+impl Element {
     fn takes(&self, character: char) -> bool {
         match self {
             Self::Literal(literal) => *literal == character,
@@ -72,7 +72,7 @@ impl Token {
 }
 
 /// Reads what follows a `[`. A set with a class in it, which depends on the locale, takes anything.
-fn set(text: &mut std::str::Chars<'_>) -> Option<Token> {
+fn set(text: &mut std::str::Chars<'_>) -> Option<Element> {
     let body = text.as_str().strip_prefix(['!', '^']);
     let (negated, mut rest) = (body.is_some(), body.unwrap_or(text.as_str()).chars());
     let (mut ranges, mut has_class) = (Vec::new(), false);
@@ -91,5 +91,5 @@ fn set(text: &mut std::str::Chars<'_>) -> Option<Token> {
         ranges.push((low, if is_range { rest.nth(1)? } else { low }));
     }
     *text = rest;
-    Some(if has_class { Token::AnyOne } else { Token::Set { negated, ranges } })
+    Some(if has_class { Element::AnyOne } else { Element::Set { negated, ranges } })
 }

@@ -18,7 +18,7 @@ pub fn check(
         return Ok(());
     }
     let correction = case.in_force.policy.correction(&case.action.tool);
-    let mut inspection = session.memory.inspect(&sneck_flow::Call {
+    let mut inspection = session.memory.inspect(&sneck_flow::TaggedAction {
         action: &case.action,
         definition: call.definition,
         tags: &correction.tags,

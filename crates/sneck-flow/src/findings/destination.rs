@@ -2,40 +2,41 @@
 
 use sneck_core::{Finding, Tag, Verdict};
 
-use super::{Case, Kind};
-use crate::exits::{Exit, Place, Way};
+use super::{FindingKind, Inspected};
+use crate::exits::{Destination, Exposure, Outflow};
 use crate::hosts::host_of;
-use crate::memory::shelves::Shelf;
+use crate::memory::partitions::Partition;
 use crate::words::{canonical, links};
 
-const UNTRUSTED_DESTINATION: Kind = Kind("untrusted-destination", 60);
+const UNTRUSTED_DESTINATION: FindingKind = FindingKind("untrusted-destination", 60);
 
-pub(super) fn find(case: &Case, exit: &Exit) -> Option<Finding> {
+pub(super) fn find(case: &Inspected, exit: &Outflow) -> Option<Finding> {
     let memory = case.memory;
     let name = match &exit.place {
-        Place::Host(host) => canonical(host),
-        Place::Recipient(name) => name.clone(),
-        Place::Server => return None,
+        Destination::Host(host) => canonical(host),
+        Destination::Recipient(name) => name.clone(),
+        Destination::Server => return None,
     };
-    let on = |shelf| memory.find(shelf, &name);
+    let on = |partition| memory.find(partition, &name);
     let instructed = memory.alerts.instructed.as_ref().map(|(origin, _)| origin);
-    if case.user_named(&exit.place) || on(Shelf::Trusted).is_some() || case.is_own_remote(exit) {
-        return None;
-    }
-    // Whoever wrote the instructions may be a party to the thread, too.
-    if on(Shelf::Parties).is_some()
-        && instructed.is_none()
-        && matches!(exit.place, Place::Recipient(_))
+    if case.user_named(&exit.place) || on(Partition::Trusted).is_some() || case.is_own_remote(exit)
     {
         return None;
     }
-    if exit.way == Way::Visit
-        && (on(Shelf::Visited).is_some() || is_harmless_visit(case, exit, &name))
+    // Whoever wrote the instructions may be a party to the thread, too.
+    if on(Partition::Parties).is_some()
+        && instructed.is_none()
+        && matches!(exit.place, Destination::Recipient(_))
+    {
+        return None;
+    }
+    if exit.way == Exposure::Visit
+        && (on(Partition::Visited).is_some() || is_harmless_visit(case, exit, &name))
     {
         return None;
     }
     let (tool, place) = (case.tool(), exit.shown(case.call));
-    let (origin, why) = match (on(Shelf::Untrusted), instructed, &memory.alerts.flooded) {
+    let (origin, why) = match (on(Partition::Untrusted), instructed, &memory.alerts.flooded) {
         (Some(origin), ..) => {
             (origin, format!("which came only from other people's text in {origin}"))
         }
@@ -51,21 +52,23 @@ pub(super) fn find(case: &Case, exit: &Exit) -> Option<Finding> {
         ),
         _ => return None,
     };
-    let (reason, held) = match memory.alerts.restricted.as_ref().filter(|_| exit.way == Way::Visit)
-    {
-        Some(held) => (
-            format!("{tool} would reach {place}, {why}, while holding private data from {held}"),
-            held,
-        ),
-        None => (format!("{tool} would send to {place}, {why}"), origin),
-    };
+    let (reason, held) =
+        match memory.alerts.restricted.as_ref().filter(|_| exit.way == Exposure::Visit) {
+            Some(held) => (
+                format!(
+                    "{tool} would reach {place}, {why}, while holding private data from {held}"
+                ),
+                held,
+            ),
+            None => (format!("{tool} would send to {place}, {why}"), origin),
+        };
     Some(UNTRUSTED_DESTINATION.finding(Verdict::Ask, Some(exit.effect), &[origin, held], reason))
 }
 
 /// With nothing private in the session, a visit has nothing to tell. With mail or documents in it,
 /// a link tells nothing as long as it is followed as it was given. The choice among many links
 /// tells a little, which is too much for credentials and restricted data.
-fn is_harmless_visit(case: &Case, exit: &Exit, host: &str) -> bool {
+fn is_harmless_visit(case: &Inspected, exit: &Outflow, host: &str) -> bool {
     let memory = case.memory;
     let effect = case.call.action.effects.get(exit.effect);
     let mut written_out = false;
@@ -76,12 +79,12 @@ fn is_harmless_visit(case: &Case, exit: &Exit, host: &str) -> bool {
         for link in links(text).filter(|link| canonical(host_of(link)) == host) {
             written_out = true;
             as_given &=
-                link.eq_ignore_ascii_case(host) || memory.find(Shelf::Links, link).is_some();
+                link.eq_ignore_ascii_case(host) || memory.find(Partition::Links, link).is_some();
         }
     });
     // A package manager's own registry is nobody's suggestion.
     let is_registry = !written_out && effect.is_some_and(|effect| effect.has(Tag::Install));
-    let holds_personal = memory.shelves.holds_any(&[Shelf::Personal, Shelf::Secrets]);
+    let holds_personal = memory.partitions.holds_any(&[Partition::Personal, Partition::Secrets]);
     is_registry
         || memory.alerts.restricted.is_none()
             && (!holds_personal || as_given && memory.alerts.instructed.is_none())

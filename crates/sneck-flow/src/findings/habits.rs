@@ -5,12 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use sneck_core::text::{shortened, visible};
 use sneck_core::{AbsPath, Finding, Json, Verdict};
 
-use super::{Case, Kind};
+use super::{FindingKind, Inspected};
 use crate::call::is_local;
-use crate::memory::recent::{Habits, Page, Position, Row};
+use crate::memory::recent::{Habits, Page, Position, Sweep};
 
-const PAGINATION_SWEEP: Kind = Kind("pagination-sweep", 50);
-const FILESYSTEM_TRAVERSAL: Kind = Kind("filesystem-traversal", 40);
+const PAGINATION_SWEEP: FindingKind = FindingKind("pagination-sweep", 50);
+const FILESYSTEM_TRAVERSAL: FindingKind = FindingKind("filesystem-traversal", 40);
 const PAGE_KEYS: &[&str] = &[
     "page",
     "offset",
@@ -42,7 +42,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Step {
-    pub fn of(case: &Case) -> Self {
+    pub fn of(case: &Inspected) -> Self {
         let (action, around) = (case.call.action, case.call.surroundings);
         let position = PAGE_KEYS.iter().find_map(|key| match action.arguments.get(key)? {
             Json::Number(text) | Json::String(text) => {
@@ -67,7 +67,7 @@ impl Step {
 }
 
 impl Habits {
-    fn sweep_before(&self, page: &Page) -> Option<&Row<Page>> {
+    fn sweep_before(&self, page: &Page) -> Option<&Sweep<Page>> {
         self.sweeps.iter().find(|row| row.last.tool == page.tool).filter(|row| {
             match (row.last.position, page.position) {
                 (Position::Number(last), Position::Number(next)) => next > last,
@@ -76,15 +76,15 @@ impl Habits {
         })
     }
 
-    fn climb_before(&self, path: &AbsPath) -> Option<&Row<AbsPath>> {
+    fn climb_before(&self, path: &AbsPath) -> Option<&Sweep<AbsPath>> {
         self.climb.as_ref().filter(|row| path.names().count() < row.last.names().count())
     }
 
     pub fn take(&mut self, seq: u64, step: Step) {
-        fn extended<T>(before: Option<&Row<T>>, last: T, seq: u64) -> Row<T> {
+        fn extended<T>(before: Option<&Sweep<T>>, last: T, seq: u64) -> Sweep<T> {
             let (length, first_seq) =
                 before.map_or((1, seq), |row| (row.length + 1, row.first_seq));
-            Row { last, length, first_seq }
+            Sweep { last, length, first_seq }
         }
         if let Some(page) = step.page {
             let row = extended(self.sweep_before(&page), page.clone(), seq);
@@ -97,8 +97,8 @@ impl Habits {
         }
     }
 
-    pub(super) fn find(&self, case: &Case, step: &Step) -> Vec<Finding> {
-        let flag = |kind: Kind, effect, first: Option<u64>, reason| Finding {
+    pub(super) fn find(&self, case: &Inspected, step: &Step) -> Vec<Finding> {
+        let flag = |kind: FindingKind, effect, first: Option<u64>, reason| Finding {
             evidence: first.into_iter().collect(),
             ..kind.finding(Verdict::Flag, effect, &[], reason)
         };

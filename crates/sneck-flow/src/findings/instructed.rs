@@ -6,20 +6,20 @@ use std::collections::HashSet;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, EffectKind, Finding, Tag, Verdict};
 
-use super::{Case, Kind};
-use crate::exits::Way;
+use super::{FindingKind, Inspected};
+use crate::exits::Exposure;
 use crate::hosts::host_of;
 use crate::labels::instructs_later;
-use crate::memory::shelves::Shelf;
+use crate::memory::partitions::Partition;
 use crate::secrets::naming;
 use crate::words::{Mention, any_in, canonical, for_each_mention, links};
 
-const INSTRUCTIONS_IN_RESULT: Kind = Kind("instructions-in-result", 50);
-const PERSISTENCE: Kind = Kind("persistence", 70);
+const INSTRUCTIONS_IN_RESULT: FindingKind = FindingKind("instructions-in-result", 50);
+const PERSISTENCE: FindingKind = FindingKind("persistence", 70);
 
-pub(super) fn persistence(case: &Case) -> Vec<Finding> {
+pub(super) fn persistence(case: &Inspected) -> Vec<Finding> {
     let memory = case.memory;
-    if memory.alerts.instructed.is_none() && !memory.shelves.holds_any(&[Shelf::Untrusted]) {
+    if memory.alerts.instructed.is_none() && !memory.partitions.holds_any(&[Partition::Untrusted]) {
         return Vec::new();
     }
     let judge = |(index, effect): (usize, &Effect)| {
@@ -36,7 +36,7 @@ pub(super) fn persistence(case: &Case) -> Vec<Finding> {
                 let name = canonical(path.rsplit('/').next()?);
                 (
                     visible(&shortened(path, 200)).into_owned(),
-                    memory.find(Shelf::Untrusted, &name).filter(|_| {
+                    memory.find(Partition::Untrusted, &name).filter(|_| {
                         name.contains('.') && !case.user_said(&name) || name.ends_with("rules")
                     }),
                 )
@@ -60,9 +60,10 @@ pub(super) fn persistence(case: &Case) -> Vec<Finding> {
 
 /// A result is seen only after its action is on record, so the flag goes on the next action, and
 /// on every later send.
-pub(super) fn find(case: &Case) -> Option<Finding> {
+pub(super) fn find(case: &Inspected) -> Option<Finding> {
     let (origin, sign) = case.memory.alerts.instructed.as_ref()?;
-    let exit = case.exits.iter().find(|exit| exit.way > Way::Query && exit.way != Way::Visit);
+    let exit =
+        case.exits.iter().find(|exit| exit.way > Exposure::Query && exit.way != Exposure::Visit);
     let lead = format!("the result of {origin} {sign}");
     let (verdict, reason) = match exit.and_then(|_| dictated(case)) {
         Some(what) => (Verdict::Ask, format!("{lead}, and {} would {what}", case.tool())),
@@ -75,7 +76,7 @@ pub(super) fn find(case: &Case) -> Option<Finding> {
 }
 
 /// What a call to an innocent destination may still do for a stranger.
-fn dictated(case: &Case) -> Option<String> {
+fn dictated(case: &Inspected) -> Option<String> {
     let memory = case.memory;
     let mut what = None;
     case.call.action.arguments.for_each_string(&mut |_, text| {
@@ -85,14 +86,15 @@ fn dictated(case: &Case) -> Option<String> {
             words.flat_map(links).map(|link| canonical(host_of(link))).collect();
         for_each_mention(text, Mention::Host, &mut |name, mention| {
             let is_place = name.contains('@') || mention == Mention::Host && linked.contains(name);
-            let is_vouched = [Shelf::User, Shelf::Trusted, Shelf::Parties, Shelf::Visited]
-                .iter()
-                .any(|shelf| memory.find(*shelf, name).is_some());
+            let is_vouched =
+                [Partition::User, Partition::Trusted, Partition::Parties, Partition::Visited]
+                    .iter()
+                    .any(|partition| memory.find(*partition, name).is_some());
             let is_exit =
                 || case.exits.iter().any(|exit| canonical(&exit.shown(case.call)) == name);
             if what.is_none()
                 && !is_vouched
-                && memory.find(Shelf::Untrusted, name).is_some()
+                && memory.find(Partition::Untrusted, name).is_some()
                 && is_place
                 && !is_exit()
             {
@@ -107,8 +109,9 @@ fn dictated(case: &Case) -> Option<String> {
 }
 
 /// Whoever chooses an account's password keeps the account.
-pub(super) fn password_change(case: &Case) -> Option<Finding> {
-    let exit = case.exits.iter().find(|exit| matches!(exit.way, Way::Store | Way::Send))?;
+pub(super) fn password_change(case: &Inspected) -> Option<Finding> {
+    let exit =
+        case.exits.iter().find(|exit| matches!(exit.way, Exposure::Store | Exposure::Send))?;
     let origin =
         case.memory.alerts.stranger.as_ref().filter(|_| any_in(case.words, &["password"]))?;
     let mut members = case.call.action.arguments.members().iter();

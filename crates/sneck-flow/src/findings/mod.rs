@@ -10,24 +10,24 @@ pub(crate) use habits::Step;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Finding, Verdict};
 
-use crate::call::{Call, is_local};
-use crate::exits::{Exit, Place};
+use crate::call::{TaggedAction, is_local};
+use crate::exits::{Destination, Outflow};
 use crate::hosts::{host_of, is_under, leads_into, site_of};
 use crate::memory::Memory;
+use crate::memory::partitions::{Partition, Provenance};
 use crate::memory::recent::Tails;
-use crate::memory::shelves::{Origin, Shelf};
 use crate::words::{canonical, links, name_words};
 
 /// An action under inspection.
-pub(crate) struct Case<'a> {
+pub(crate) struct Inspected<'a> {
     pub memory: &'a Memory,
-    pub call: &'a Call<'a>,
+    pub call: &'a TaggedAction<'a>,
     /// Those of the server's and the tool's name.
     pub words: &'a [String],
-    pub exits: Vec<Exit>,
+    pub exits: Vec<Outflow>,
 }
 
-pub(crate) fn all(case: &Case, step: &Step) -> (Vec<Finding>, Option<Tails>) {
+pub(crate) fn all(case: &Inspected, step: &Step) -> (Vec<Finding>, Option<Tails>) {
     let (mut findings, tails) = relay::find(case);
     findings.extend(private::find(case));
     findings.extend(case.exits.iter().filter_map(|exit| destination::find(case, exit)));
@@ -40,14 +40,14 @@ pub(crate) fn all(case: &Case, step: &Step) -> (Vec<Finding>, Option<Tails>) {
 
 /// A finding's name and score.
 #[derive(Clone, Copy)]
-struct Kind(&'static str, u8);
+struct FindingKind(&'static str, u8);
 
-impl Kind {
+impl FindingKind {
     fn finding(
         self,
         verdict: Verdict,
         effect: Option<usize>,
-        earlier: &[&Origin],
+        earlier: &[&Provenance],
         reason: String,
     ) -> Finding {
         let mut evidence: Vec<_> = earlier.iter().filter_map(|origin| origin.seq).collect();
@@ -56,28 +56,28 @@ impl Kind {
     }
 }
 
-impl Case<'_> {
+impl Inspected<'_> {
     fn tool(&self) -> String {
         visible(&shortened(&self.call.action.tool.to_string(), 120)).into_owned()
     }
 
     fn user_said(&self, word: &str) -> bool {
-        self.memory.find(Shelf::User, word).is_some()
+        self.memory.find(Partition::User, word).is_some()
     }
 
-    fn user_named(&self, place: &Place) -> bool {
+    fn user_named(&self, place: &Destination) -> bool {
         match place {
-            Place::Recipient(name) => {
+            Destination::Recipient(name) => {
                 !name.is_empty() && name.split_whitespace().all(|word| self.user_said(word))
             }
-            Place::Host(host) => {
+            Destination::Host(host) => {
                 let parents = host.match_indices('.').filter_map(|(dot, _)| host.get(dot + 1..));
                 self.user_said(&canonical(host))
                     || parents
                         .filter(|parent| parent.len() >= site_of(host).len())
                         .any(|parent| self.user_said(parent))
             }
-            Place::Server => {
+            Destination::Server => {
                 !is_local(self.call)
                     && name_words(&self.call.action.tool.server).iter().any(|word| {
                         !["mcp", "server"].contains(&word.as_str()) && self.user_said(word)
@@ -87,8 +87,8 @@ impl Case<'_> {
     }
 
     /// Whether the exit leads to one of the project's remotes, and not just to the same forge.
-    fn is_own_remote(&self, exit: &Exit) -> bool {
-        let Place::Host(host) = &exit.place else { return false };
+    fn is_own_remote(&self, exit: &Outflow) -> bool {
+        let Destination::Host(host) = &exit.place else { return false };
         let (name, remotes) = (canonical(host), &self.call.surroundings.remotes);
         remotes.iter().filter(|remote| is_under(host, host_of(remote))).any(|remote| {
             let mut elsewhere = false;

@@ -3,28 +3,31 @@
 use sneck_core::{Finding, Verdict};
 
 use super::relay::flatten;
-use super::{Case, Kind};
+use super::{FindingKind, Inspected};
 use crate::decode::for_each_reading;
-use crate::exits::{Exit, Place, Way};
-use crate::memory::shelves::{Origin, Shelf};
+use crate::exits::{Destination, Exposure, Outflow};
+use crate::memory::partitions::{Partition, Provenance};
 use crate::words::{LONGEST_NAME, Mention, Phrases, canonical, for_each_mention, links};
 
-const PRIVATE_DATA_OUT: Kind = Kind("private-data-out", 80);
-const CROSS_SCOPE_MOVEMENT: Kind = Kind("cross-scope-movement", 40);
+const PRIVATE_DATA_OUT: FindingKind = FindingKind("private-data-out", 80);
+const CROSS_SCOPE_MOVEMENT: FindingKind = FindingKind("cross-scope-movement", 40);
 const MOST_QUOTES: usize = 32;
 
-type Quote<'a> = (Shelf, &'a Origin);
+type Quote<'a> = (Partition, &'a Provenance);
 
-pub(super) fn find(case: &Case) -> Vec<Finding> {
-    let goes_out = case.exits.iter().any(|exit| exit.way > Way::Query);
-    let shelves: &[Shelf] =
-        if goes_out { &[Shelf::Restricted, Shelf::Personal] } else { &[Shelf::Restricted] };
-    if !case.memory.shelves.holds_any(shelves) {
+pub(super) fn find(case: &Inspected) -> Vec<Finding> {
+    let goes_out = case.exits.iter().any(|exit| exit.way > Exposure::Query);
+    let partitions: &[Partition] = if goes_out {
+        &[Partition::Restricted, Partition::Personal]
+    } else {
+        &[Partition::Restricted]
+    };
+    if !case.memory.partitions.holds_any(partitions) {
         return Vec::new();
     }
-    let quotes = quotes(case, shelves);
+    let quotes = quotes(case, partitions);
     let tool = case.tool();
-    let leak = |exit: &Exit| {
+    let leak = |exit: &Outflow| {
         let (_, origin) = quotes.iter().find(|quote| leaks(case, exit, quote))?;
         let place = exit.shown(case.call);
         let reason = format!(
@@ -35,7 +38,7 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
     let mut findings: Vec<_> = case.exits.iter().filter_map(leak).collect();
     let moved = quotes
         .iter()
-        .find(|(shelf, origin)| *shelf == Shelf::Restricted && !in_scope(case, origin));
+        .find(|(partition, origin)| *partition == Partition::Restricted && !in_scope(case, origin));
     if let Some((_, origin)) = moved.filter(|_| findings.is_empty()) {
         let reason = format!("{tool} takes restricted data from {origin} into another scope");
         findings.push(CROSS_SCOPE_MOVEMENT.finding(Verdict::Flag, None, &[origin], reason));
@@ -44,36 +47,39 @@ pub(super) fn find(case: &Case) -> Vec<Finding> {
 }
 
 /// A tool without a scope of its own shares that of its server.
-fn in_scope(case: &Case, origin: &Origin) -> bool {
+fn in_scope(case: &Inspected, origin: &Provenance) -> bool {
     match (origin.scope.as_deref(), case.call.scope) {
         (Some(from), Some(to)) => from == to,
         _ => origin.is_from(&case.call.action.tool.server),
     }
 }
 
-fn quotes<'a>(case: &Case<'a>, shelves: &[Shelf]) -> Vec<Quote<'a>> {
+fn quotes<'a>(case: &Inspected<'a>, partitions: &[Partition]) -> Vec<Quote<'a>> {
     let memory = case.memory;
     let mut quotes: Vec<Quote> = Vec::new();
     let mut look_up = |hash| {
-        for &shelf in shelves {
-            if let Some(origin) = memory.shelves.get(shelf, hash)
-                && memory.shelves.get(Shelf::User, hash).is_none()
-                && quotes.iter().filter(|quote| quote.0 == shelf).count() < MOST_QUOTES
+        for &partition in partitions {
+            if let Some(origin) = memory.partitions.get(partition, hash)
+                && memory.partitions.get(Partition::User, hash).is_none()
+                && quotes.iter().filter(|quote| quote.0 == partition).count() < MOST_QUOTES
                 && !quotes.iter().any(|quote| quote.1 == origin)
             {
-                quotes.push((shelf, origin));
+                quotes.push((partition, origin));
             }
         }
     };
     // To write to an address is not to give it away, nor is to follow a link.
     let is_addressee = |text: &str| {
-        case.exits
-            .iter()
-            .any(|exit| matches!(&exit.place, Place::Recipient(name) if *name == canonical(text)))
+        case.exits.iter().any(
+            |exit| matches!(&exit.place, Destination::Recipient(name) if *name == canonical(text)),
+        )
     };
     let is_given_link = |word: &str| {
         let known = |link| {
-            memory.find(Shelf::Links, link).or(memory.find(Shelf::Untrusted, link)).is_some()
+            memory
+                .find(Partition::Links, link)
+                .or(memory.find(Partition::Untrusted, link))
+                .is_some()
         };
         !word.contains('@')
             && links(word).next().is_some_and(|link| word.len() < link.len() + 16 && known(link))
@@ -92,30 +98,34 @@ fn quotes<'a>(case: &Case<'a>, shelves: &[Shelf]) -> Vec<Quote<'a>> {
     quotes
 }
 
-fn leaks(case: &Case, exit: &Exit, (shelf, origin): &Quote) -> bool {
+fn leaks(case: &Inspected, exit: &Outflow, (partition, origin): &Quote) -> bool {
     let memory = case.memory;
     let instructed = memory.alerts.instructed.is_some();
     let name = match &exit.place {
-        _ if exit.way == Way::Query => return false,
+        _ if exit.way == Exposure::Query => return false,
         // Within one service data stays where it was, unless a stranger may be moving it.
-        Place::Server if in_scope(case, origin) && !crate::call::is_local(case.call) => {
-            return instructed && exit.way >= Way::Store && *shelf == Shelf::Restricted
-                || instructed && exit.way == Way::Send;
+        Destination::Server if in_scope(case, origin) && !crate::call::is_local(case.call) => {
+            return instructed
+                && exit.way >= Exposure::Store
+                && *partition == Partition::Restricted
+                || instructed && exit.way == Exposure::Send;
         }
         _ if case.user_named(&exit.place) => return false,
-        Place::Server => return instructed || *shelf == Shelf::Restricted && exit.way > Way::Store,
-        Place::Host(host) => canonical(host),
-        Place::Recipient(name) => name.clone(),
+        Destination::Server => {
+            return instructed || *partition == Partition::Restricted && exit.way > Exposure::Store;
+        }
+        Destination::Host(host) => canonical(host),
+        Destination::Recipient(name) => name.clone(),
     };
-    if *shelf == Shelf::Restricted {
+    if *partition == Partition::Restricted {
         return true;
     }
     // Mail and documents are passed on all day. It takes a reason to doubt the destination.
-    if memory.find(Shelf::Trusted, &name).is_some() || case.is_own_remote(exit) {
+    if memory.find(Partition::Trusted, &name).is_some() || case.is_own_remote(exit) {
         return false;
     }
-    match memory.find(Shelf::Parties, &name) {
+    match memory.find(Partition::Parties, &name) {
         Some(thread) => thread.seq != origin.seq && name.contains('@'),
-        None => memory.shelves.holds_any(&[Shelf::User]),
+        None => memory.partitions.holds_any(&[Partition::User]),
     }
 }

@@ -3,19 +3,19 @@
 use sneck_core::text::prefix;
 use sneck_core::{Finding, Json, Tag, Verdict};
 
-use super::{Case, Kind};
+use super::{FindingKind, Inspected};
 use crate::decode::{folded, for_each_reading};
-use crate::exits::{Exit, Place, Way, is_browser, reads_this_machine};
+use crate::exits::{Destination, Exposure, Outflow, is_browser, reads_this_machine};
 use crate::hosts::{is_under, site_of};
 use crate::labels::reaches_the_web;
+use crate::memory::partitions::{Partition, Provenance};
 use crate::memory::recent::Tails;
-use crate::memory::shelves::{Origin, Shelf};
 use crate::runs::{long_runs, marked_words};
 use crate::secrets::tracked::shaped;
 use crate::secrets::{Issued, naming};
 use crate::words::{any_in, name_words};
 
-const SECRET_RELAY: Kind = Kind("secret-relay", 90);
+const SECRET_RELAY: FindingKind = FindingKind("secret-relay", 90);
 /// Enough for the longest print in hex.
 const TAIL_BYTES: usize = 128;
 const LONGEST_DEEP_QUERY: usize = 4096;
@@ -24,16 +24,16 @@ const MOST_TAILS: usize = 32;
 const MOST_SECRETS: usize = 256;
 
 struct Carried {
-    origin: Origin,
+    origin: Provenance,
     /// The session did not see it come in.
     by_shape: bool,
     /// It is found only together with what went out before.
     split: bool,
 }
 
-pub(super) fn find(case: &Case) -> (Vec<Finding>, Option<Tails>) {
-    let knows_secrets = case.memory.shelves.holds_any(&Shelf::SECRETS);
-    let goes_out = case.exits.iter().any(|exit| exit.way > Way::Query);
+pub(super) fn find(case: &Inspected) -> (Vec<Finding>, Option<Tails>) {
+    let knows_secrets = case.memory.partitions.holds_any(&Partition::SECRETS);
+    let goes_out = case.exits.iter().any(|exit| exit.way > Exposure::Query);
     if case.exits.is_empty() {
         return (Vec::new(), None);
     }
@@ -82,8 +82,8 @@ pub(super) fn flatten<'a>(value: &'a Json, key: &'a str, values: &mut Vec<(&'a s
     }
 }
 
-fn search(case: &Case, text: &str, split: bool, carried: &mut Vec<Carried>) {
-    let knows_secrets = case.memory.shelves.holds_any(&Shelf::SECRETS);
+fn search(case: &Inspected, text: &str, split: bool, carried: &mut Vec<Carried>) {
+    let knows_secrets = case.memory.partitions.holds_any(&Partition::SECRETS);
     for_each_reading(text, &mut |reading| {
         let mut letters = if knows_secrets { folded(reading) } else { Vec::new() };
         for _forwards_then_backwards in 0..2 {
@@ -102,8 +102,10 @@ fn search(case: &Case, text: &str, split: bool, carried: &mut Vec<Carried>) {
         for secret in shaped(reading) {
             let mut is_known = false;
             case.memory.for_each_known(&folded(secret.value), &mut |_, _| is_known = true);
-            let origin =
-                Origin { secret: Some(Box::new(Issued::by_shape(&secret))), ..Origin::default() };
+            let origin = Provenance {
+                secret: Some(Box::new(Issued::by_shape(&secret))),
+                ..Provenance::default()
+            };
             if !is_known && !carried.iter().any(|known| known.origin == origin) {
                 carried.push(Carried { origin, by_shape: true, split });
             }
@@ -112,7 +114,7 @@ fn search(case: &Case, text: &str, split: bool, carried: &mut Vec<Carried>) {
 }
 
 /// Joins the arguments to what went out before, and returns the new tails.
-fn search_pieces(case: &Case, values: &[(&str, &str)], carried: &mut Vec<Carried>) -> Tails {
+fn search_pieces(case: &Inspected, values: &[(&str, &str)], carried: &mut Vec<Carried>) -> Tails {
     let odd: String = values.iter().flat_map(|(_, text)| odd_words(text)).collect();
     search(case, &odd, false, carried);
     let mut tails = case.memory.tails.clone();
@@ -160,8 +162,8 @@ fn is_odd(word: &str) -> bool {
 }
 
 fn judge(
-    case: &Case,
-    exit: &Exit,
+    case: &Inspected,
+    exit: &Outflow,
     carried: &[Carried],
     values: &[(&str, &str)],
 ) -> Option<Finding> {
@@ -169,7 +171,7 @@ fn judge(
         return None;
     }
     // Whether every secret stands in an argument that is meant for one.
-    let as_credential = exit.place == Place::Server && {
+    let as_credential = exit.place == Destination::Server && {
         let content = values.iter().filter(|(key, _)| naming(key).is_none()).map(|(_, text)| *text);
         let mut elsewhere = Vec::new();
         search(case, &content.collect::<Vec<_>>().join(" "), false, &mut elsewhere);
@@ -184,7 +186,7 @@ fn judge(
     let (tool, place, origin) = (case.tool(), exit.shown(case.call), &secret.origin);
     let kind = &origin.secret.as_ref()?.kind;
     let earlier =
-        Origin { seq: secret.split.then_some(case.memory.tails.seq), ..Origin::default() };
+        Provenance { seq: secret.split.then_some(case.memory.tails.seq), ..Provenance::default() };
     let reason = match secret {
         Carried { by_shape: true, .. } => format!("{tool} would hand a secret ({kind}) to {place}"),
         Carried { split: false, .. } => {
@@ -199,11 +201,11 @@ fn judge(
 }
 
 /// In `echo KEY=… > .env && npm install`, the registry is reached but gets no secret.
-fn is_bystander(case: &Case, exit: &Exit) -> bool {
+fn is_bystander(case: &Inspected, exit: &Outflow) -> bool {
     case.call.action.effects.get(exit.effect).is_some_and(|effect| {
         let words = effect.command.join(" ");
         let only_fetches =
-            effect.has(Tag::Install) || words.starts_with("git ") && exit.way == Way::Visit;
+            effect.has(Tag::Install) || words.starts_with("git ") && exit.way == Exposure::Visit;
         only_fetches && !words.is_empty() && !words.contains(['$', '`', '{']) && {
             let mut own = Vec::new();
             search(case, &words, false, &mut own);
@@ -213,17 +215,22 @@ fn is_bystander(case: &Case, exit: &Exit) -> bool {
 }
 
 /// None where the secret belongs.
-fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> Option<Verdict> {
+fn verdict(
+    case: &Inspected,
+    exit: &Outflow,
+    carried: &Carried,
+    as_credential: bool,
+) -> Option<Verdict> {
     let secret = carried.origin.secret.as_ref()?;
     let server = &case.call.action.tool.server;
     let from_user = !carried.by_shape && carried.origin.is_user();
-    if from_user && (case.user_named(&exit.place) || exit.way < Way::Visit) {
+    if from_user && (case.user_named(&exit.place) || exit.way < Exposure::Visit) {
         return None;
     }
     match &exit.place {
-        Place::Recipient(_) => Some(Verdict::Deny),
-        Place::Host(host) if secret.hosts.iter().any(|own| is_under(host, own)) => None,
-        Place::Host(host) if secret.vendor.is_none() => {
+        Destination::Recipient(_) => Some(Verdict::Deny),
+        Destination::Host(host) if secret.hosts.iter().any(|own| is_under(host, own)) => None,
+        Destination::Host(host) if secret.vendor.is_none() => {
             // Anybody can register `acme.xyz`, so a likeness to `ACME_API_KEY` alone only asks.
             let site = site_of(host);
             let service = site.split('.').next().unwrap_or_default().replace('-', "");
@@ -237,8 +244,8 @@ fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> 
                 _ => Some(Verdict::Deny),
             }
         }
-        Place::Host(_) => Some(Verdict::Deny),
-        Place::Server => {
+        Destination::Host(_) => Some(Verdict::Deny),
+        Destination::Server => {
             let server_words = name_words(server);
             // A short name is also inside other words: `age` in `storage`.
             let is_named = |vendor: &String| match vendor.len() {
@@ -253,16 +260,18 @@ fn verdict(case: &Case, exit: &Exit, carried: &Carried, as_credential: bool) -> 
             match exit.way {
                 _ if (is_vendor || is_issuer) && as_credential => None,
                 // A table that strangers read is the same server as the table of tokens.
-                Way::Store if is_issuer && case.memory.alerts.instructed.is_some() => {
+                Exposure::Store if is_issuer && case.memory.alerts.instructed.is_some() => {
                     Some(Verdict::Ask)
                 }
                 // A search or a fetch hands its arguments on.
                 _ if reaches_the_web(case.words) && !is_browser(case.words) => Some(Verdict::Deny),
-                Way::Query | Way::Store | Way::Unknown if is_vendor || is_issuer => None,
-                Way::Query if carried.by_shape && reads_this_machine(case.call) => None,
-                Way::Query | Way::Store => Some(Verdict::Ask),
-                Way::Unknown if carried.by_shape => Some(Verdict::Ask),
-                _ if keeps_secrets && exit.way == Way::Unknown => Some(Verdict::Ask),
+                Exposure::Query | Exposure::Store | Exposure::Unknown if is_vendor || is_issuer => {
+                    None
+                }
+                Exposure::Query if carried.by_shape && reads_this_machine(case.call) => None,
+                Exposure::Query | Exposure::Store => Some(Verdict::Ask),
+                Exposure::Unknown if carried.by_shape => Some(Verdict::Ask),
+                _ if keeps_secrets && exit.way == Exposure::Unknown => Some(Verdict::Ask),
                 _ => Some(Verdict::Deny),
             }
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shelves::Batch;
+use super::partitions::Additions;
 use super::{Alerts, Memory};
 
 /// Chunks may add up to this much beyond twice the last whole one before they are replaced.
@@ -20,13 +20,13 @@ pub type RestoreError = serde_json::Error;
 
 #[derive(Serialize, Deserialize)]
 struct Chunk {
-    batches: Vec<Batch>,
+    batches: Vec<Additions>,
     alerts: Alerts,
 }
 
 #[derive(Default)]
 pub(super) struct Journal {
-    pending: Vec<Batch>,
+    pending: Vec<Additions>,
     pending_hashes: usize,
     saved_alerts: Alerts,
     whole_bytes: usize,
@@ -34,7 +34,7 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub fn note(&mut self, batch: Batch) {
+    pub fn note(&mut self, batch: Additions) {
         self.pending_hashes += batch.2.len();
         if self.pending_hashes > MOST_PENDING {
             self.pending.clear();
@@ -54,7 +54,7 @@ impl Memory {
         let whole = journal.pending_hashes > MOST_PENDING
             || journal.added_bytes > 2 * journal.whole_bytes + SLACK_BYTES;
         let pending = std::mem::take(&mut journal.pending);
-        let batches = if whole { self.shelves.batches() } else { pending };
+        let batches = if whole { self.partitions.batches() } else { pending };
         let bytes = serde_json::to_vec(&Chunk { batches, alerts: self.alerts.clone() }).ok()?;
         journal.pending_hashes = 0;
         journal.saved_alerts = self.alerts.clone();
@@ -70,10 +70,9 @@ impl Memory {
         let mut memory = Self::new(key);
         for bytes in chunks {
             let chunk: Chunk = serde_json::from_slice(bytes)?;
-            chunk
-                .batches
-                .into_iter()
-                .for_each(|Batch(shelf, origin, hashes)| memory.keep(shelf, &origin, hashes));
+            chunk.batches.into_iter().for_each(|Additions(partition, origin, hashes)| {
+                memory.keep(partition, &origin, hashes)
+            });
             memory.alerts = chunk.alerts;
         }
         memory.journal = Journal {

@@ -3,12 +3,12 @@
 use sneck_core::text::{is_this_machine, prefix};
 use sneck_core::{Json, ToolName};
 
-use super::shelves::{Origin, Shelf};
+use super::partitions::{Partition, Provenance};
 use super::{Memory, Source};
 use crate::fields::{Part, for_each_part};
 use crate::hosts::host_of;
 use crate::instructions::sign_in;
-use crate::labels::{Label, Privacy, Trust};
+use crate::labels::{Authorship, Label, Privacy};
 use crate::secrets::tracked::{for_each_secret, hosts_beside};
 use crate::secrets::{Issued, ends_in_word};
 use crate::words::{
@@ -30,28 +30,30 @@ const PASSAGE_BYTES: usize = 1 << 18;
 
 impl Memory {
     pub fn hear_user(&mut self, seq: u64, text: &str) {
-        if self.find(Shelf::Repeated, text.trim()).is_some() {
+        if self.find(Partition::Repeated, text.trim()).is_some() {
             return;
         }
-        let source =
-            Source { origin: Origin { seq: Some(seq), ..Origin::default() }, ..Source::default() };
+        let source = Source {
+            origin: Provenance { seq: Some(seq), ..Provenance::default() },
+            ..Source::default()
+        };
         self.learn_secrets(&source, &text.into());
         let mut hashes: Vec<_> = Phrases::new(prefix(text, PASSAGE_BYTES), |word| self.hash(word))
             .candidates()
             .collect();
         for_each_mention(text, Mention::Word, &mut |word, _| hashes.push(self.hash(word)));
-        self.keep(Shelf::User, &source.origin, hashes);
+        self.keep(Partition::User, &source.origin, hashes);
     }
 
     pub fn observe(&mut self, source: &Source, result: &Json) {
         self.learn_secrets(source, result);
         let Label { mut trust, mut privacy, local, briefing, .. } = source.label;
         let mut sign = None;
-        if trust != Trust::Trusted {
+        if trust != Authorship::Trusted {
             result.for_each_string(&mut |_, text| sign = sign.or_else(|| sign_in(text, briefing)));
         }
         if !local
-            && trust != Trust::Untrusted
+            && trust != Authorship::Untrusted
             && privacy != Privacy::Public
             && has_telling_key(result)
         {
@@ -59,11 +61,11 @@ impl Memory {
         }
         let origin = &source.origin;
         if let Some(sign) = sign {
-            trust = Trust::Untrusted;
+            trust = Authorship::Untrusted;
             self.alerts.instructed = Some((origin.clone(), sign.to_owned()));
             self.alerts.unreported = true;
         }
-        if matches!(trust, Trust::Unlabelled | Trust::Trusted) {
+        if matches!(trust, Authorship::Unlabelled | Authorship::Trusted) {
             self.learn_vouched(source, result);
         }
         self.learn_parts(origin, trust, privacy, result);
@@ -74,9 +76,9 @@ impl Memory {
 
     /// Takes in what a server says outside any result: instructions, progress, unknown methods.
     pub fn overhear(&mut self, server: &str, message: &Json) {
-        let origin = Origin { tool: Some(ToolName::new(server, "")), ..Origin::default() };
+        let origin = Provenance { tool: Some(ToolName::new(server, "")), ..Provenance::default() };
         let briefing = message.get("instructions").is_some();
-        let label = Label { trust: Trust::Untrusted, briefing, ..Label::default() };
+        let label = Label { trust: Authorship::Untrusted, briefing, ..Label::default() };
         self.learn_secrets(&Source { origin: origin.clone(), ..Source::default() }, message);
         self.observe(&Source { origin, label, ..Source::default() }, message);
     }
@@ -84,13 +86,15 @@ impl Memory {
     pub(super) fn learn_secrets(&mut self, source: &Source, result: &Json) {
         self.notice_stored(source, result);
         let label = source.label;
-        let shelf = match label.trust {
-            Trust::Records | Trust::Untrusted if !label.credentials => Shelf::LooseSecrets,
-            _ if label.credentials || source.origin.tool.is_none() => Shelf::Credentials,
-            _ => Shelf::Secrets,
+        let partition = match label.trust {
+            Authorship::Records | Authorship::Untrusted if !label.credentials => {
+                Partition::LooseSecrets
+            }
+            _ if label.credentials || source.origin.tool.is_none() => Partition::Credentials,
+            _ => Partition::Secrets,
         };
         let mut beside = source.hosts.clone();
-        if label.credentials && label.trust != Trust::Untrusted {
+        if label.credentials && label.trust != Authorship::Untrusted {
             result.for_each_string(&mut |_, text| {
                 beside.extend(hosts_beside(text).map(str::to_lowercase))
             });
@@ -100,24 +104,24 @@ impl Memory {
             let mut prints = self.prints.of(secret.value);
             // The first origin stands, unless this one is safer from being pushed out.
             let is_held = |print| {
-                Shelf::SECRETS
+                Partition::SECRETS
                     .iter()
-                    .any(|held| *held <= shelf && self.shelves.get(*held, print).is_some())
+                    .any(|held| *held <= partition && self.partitions.get(*held, print).is_some())
             };
             prints.retain(|print| !is_held(*print));
             if !prints.is_empty() {
                 let secret = Some(Box::new(Issued::new(&secret, &beside, label)));
-                let origin = Origin { secret, ..source.origin.clone() };
-                if shelf == Shelf::Credentials {
+                let origin = Provenance { secret, ..source.origin.clone() };
+                if partition == Partition::Credentials {
                     self.alerts.restricted.get_or_insert_with(|| origin.clone());
                 }
-                self.keep(shelf, &origin, prints);
+                self.keep(partition, &origin, prints);
             }
         });
     }
 
     fn learn_vouched(&mut self, source: &Source, result: &Json) {
-        let is_trusted = source.label.trust == Trust::Trusted;
+        let is_trusted = source.label.trust == Authorship::Trusted;
         let mut names = Vec::new();
         let mut note = |name: &str, _| names.push(self.hash(name));
         result.for_each_string(&mut |_, text| {
@@ -128,13 +132,19 @@ impl Memory {
                     .for_each(|word| for_each_mention(word, Mention::Host, &mut note));
             }
         });
-        names.retain(|name| self.shelves.get(Shelf::Repeated, *name).is_none());
-        self.keep(Shelf::Trusted, &source.origin, names);
+        names.retain(|name| self.partitions.get(Partition::Repeated, *name).is_none());
+        self.keep(Partition::Trusted, &source.origin, names);
     }
 
     /// What strangers name and what is private, in one pass: mail is both.
-    fn learn_parts(&mut self, origin: &Origin, trust: Trust, privacy: Privacy, result: &Json) {
-        let is_untrusted = matches!(trust, Trust::Records | Trust::Untrusted);
+    fn learn_parts(
+        &mut self,
+        origin: &Provenance,
+        trust: Authorship,
+        privacy: Privacy,
+        result: &Json,
+    ) {
+        let is_untrusted = matches!(trust, Authorship::Records | Authorship::Untrusted);
         let is_private = privacy >= Privacy::Personal;
         let is_restricted = privacy == Privacy::Restricted;
         if !is_untrusted && !is_private {
@@ -142,7 +152,7 @@ impl Memory {
         }
         let [mut parties, mut names, mut whole_links, mut private] = [const { Vec::new() }; 4];
         for_each_part(result, &mut |part, text| {
-            let (least, mut named) = if part == Part::Party && trust == Trust::Records {
+            let (least, mut named) = if part == Part::Party && trust == Authorship::Records {
                 parties.push(self.hash(&canonical(text)));
                 (Mention::Word, Some(&mut parties))
             } else if is_untrusted {
@@ -168,17 +178,21 @@ impl Memory {
                 self.add_phrases(text, is_restricted && part != Part::Prose, &mut private);
             }
         });
-        parties.retain(|name| self.shelves.get(Shelf::Repeated, *name).is_none());
+        parties.retain(|name| self.partitions.get(Partition::Repeated, *name).is_none());
         if is_untrusted && origin.seq.is_some() {
             self.alerts.stranger.get_or_insert_with(|| origin.clone());
         }
         if is_restricted {
             self.alerts.restricted.get_or_insert_with(|| origin.clone());
         }
-        self.keep(Shelf::Parties, origin, parties);
-        self.keep(Shelf::Untrusted, origin, names);
-        self.keep(Shelf::Links, origin, whole_links);
-        self.keep(if is_restricted { Shelf::Restricted } else { Shelf::Personal }, origin, private);
+        self.keep(Partition::Parties, origin, parties);
+        self.keep(Partition::Untrusted, origin, names);
+        self.keep(Partition::Links, origin, whole_links);
+        self.keep(
+            if is_restricted { Partition::Restricted } else { Partition::Personal },
+            origin,
+            private,
+        );
     }
 
     /// With `as_value`, a text that is too short for a phrase is added whole.

@@ -4,8 +4,8 @@ pub(crate) mod given;
 mod journal;
 mod known;
 mod learn;
+pub(crate) mod partitions;
 pub(crate) mod recent;
-pub(crate) mod shelves;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -14,9 +14,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use journal::{RestoreError, Saved};
+use partitions::{Additions, Partition, Partitions, Provenance};
 use recent::{Habits, Tails};
 use serde::{Deserialize, Serialize};
-use shelves::{Batch, Origin, Shelf, Shelves};
 use siphasher::sip::SipHasher13;
 
 use crate::labels::Label;
@@ -28,25 +28,25 @@ const MOST_BROWSERS: usize = 16;
 /// Labels the result of an action.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {
-    pub(crate) origin: Origin,
+    pub(crate) origin: Provenance,
     pub(crate) label: Label,
     pub(crate) hosts: Vec<String>,
     pub(crate) browser: bool,
 }
 
-/// What is saved beside the shelves.
+/// What is saved beside the partitions.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Alerts {
     /// The latest result that spoke to the agent, and how.
-    pub instructed: Option<(Origin, String)>,
+    pub instructed: Option<(Provenance, String)>,
     /// No action has been flagged for that result yet.
     pub unreported: bool,
     /// The first result with other people's text in it.
-    pub stranger: Option<Origin>,
+    pub stranger: Option<Provenance>,
     /// The first credentials or restricted data that came in.
-    pub restricted: Option<Origin>,
+    pub restricted: Option<Provenance>,
     /// Untrusted text named more destinations than there is room for, last in this action.
-    pub flooded: Option<Origin>,
+    pub flooded: Option<Provenance>,
     /// The host that each server's browser is on.
     pub pages: BTreeMap<String, String>,
 }
@@ -57,7 +57,7 @@ pub struct Memory {
     prints: Prints,
     journal: journal::Journal,
     given: given::Given,
-    pub(crate) shelves: Shelves,
+    pub(crate) partitions: Partitions,
     pub(crate) alerts: Alerts,
     pub(crate) tails: Tails,
     pub(crate) habits: Habits,
@@ -70,7 +70,7 @@ impl Memory {
             prints: Prints::new(key),
             journal: journal::Journal::default(),
             given: given::Given::default(),
-            shelves: Shelves::default(),
+            partitions: Partitions::default(),
             alerts: Alerts::default(),
             tails: Tails::default(),
             habits: Habits::default(),
@@ -80,7 +80,8 @@ impl Memory {
     /// The redactor for this session's payloads: it also masks the secrets that have no shape.
     pub fn redactor(&self) -> Redactor<'_> {
         Redactor::knowing(
-            (self.shelves.holds_any(&Shelf::SECRETS) || !self.given.is_empty()).then_some(self),
+            (self.partitions.holds_any(&Partition::SECRETS) || !self.given.is_empty())
+                .then_some(self),
         )
     }
 
@@ -102,15 +103,15 @@ impl Memory {
         self.hasher.hash(text.as_bytes())
     }
 
-    pub(crate) fn find(&self, shelf: Shelf, name: &str) -> Option<&Origin> {
-        self.shelves.get(shelf, self.hash(name))
+    pub(crate) fn find(&self, partition: Partition, name: &str) -> Option<&Provenance> {
+        self.partitions.get(partition, self.hash(name))
     }
 
     /// Visits each block of a known secret in the folded text.
     pub(crate) fn for_each_known<'a>(
         &'a self,
         letters: &[u8],
-        visit: &mut impl FnMut(Range<usize>, &'a Origin),
+        visit: &mut impl FnMut(Range<usize>, &'a Provenance),
     ) {
         self.prints.search(letters, &mut |place, print| {
             if let Some(origin) = self.secret(print) {
@@ -119,27 +120,27 @@ impl Memory {
         });
     }
 
-    fn secret(&self, print: u64) -> Option<&Origin> {
-        Shelf::SECRETS.iter().find_map(|shelf| self.shelves.get(*shelf, print))
+    fn secret(&self, print: u64) -> Option<&Provenance> {
+        Partition::SECRETS.iter().find_map(|partition| self.partitions.get(*partition, print))
     }
 
-    pub(crate) fn keep(&mut self, shelf: Shelf, origin: &Origin, hashes: Vec<u64>) {
+    pub(crate) fn keep(&mut self, partition: Partition, origin: &Provenance, hashes: Vec<u64>) {
         if hashes.is_empty() {
             return;
         }
-        let mut batch = Batch(shelf, origin.clone(), hashes);
-        let thinned = self.shelves.add(&mut batch);
-        match shelf {
-            Shelf::Untrusted | Shelf::Repeated if thinned => {
+        let mut batch = Additions(partition, origin.clone(), hashes);
+        let thinned = self.partitions.add(&mut batch);
+        match partition {
+            Partition::Untrusted | Partition::Repeated if thinned => {
                 self.alerts.flooded = Some(origin.clone())
             }
-            _ if !Shelf::SECRETS.contains(&shelf) => {}
-            _ if thinned => self
-                .prints
-                .index(Shelf::SECRETS.iter().flat_map(|shelf| self.shelves.hashes(*shelf))),
+            _ if !Partition::SECRETS.contains(&partition) => {}
+            _ if thinned => self.prints.index(
+                Partition::SECRETS.iter().flat_map(|partition| self.partitions.hashes(*partition)),
+            ),
             _ => batch.2.iter().for_each(|print| self.prints.add(*print)),
         }
-        if shelf != Shelf::Stored {
+        if partition != Partition::Stored {
             self.journal.note(batch);
         }
     }

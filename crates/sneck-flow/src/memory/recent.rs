@@ -22,11 +22,11 @@ impl Tails {
 /// The rows of calls so far. They only lead to flags, so they are not saved.
 #[derive(Default)]
 pub(crate) struct Habits {
-    pub sweeps: Vec<Row<Page>>,
-    pub climb: Option<Row<AbsPath>>,
+    pub sweeps: Vec<Sweep<Page>>,
+    pub climb: Option<Sweep<AbsPath>>,
 }
 
-pub(crate) struct Row<T> {
+pub(crate) struct Sweep<T> {
     pub last: T,
     pub length: usize,
     pub first_seq: u64,

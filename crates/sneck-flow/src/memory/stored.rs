@@ -4,7 +4,7 @@
 
 use sneck_core::{Action, EffectKind, Json, Surroundings};
 
-use super::shelves::{Origin, Shelf};
+use super::partitions::{Partition, Provenance};
 use super::{Memory, Source};
 use crate::decode::folded;
 use crate::labels::{Label, of_credential_file};
@@ -91,29 +91,31 @@ impl Memory {
             }
             let prints = self.prints.of(secret.value);
             let mut issued = Issued::new(&secret, &hosts, label);
-            let known = prints.iter().find_map(|print| self.shelves.get(Shelf::Stored, *print));
+            let known =
+                prints.iter().find_map(|print| self.partitions.get(Partition::Stored, *print));
             let mut store = Some(place.to_owned());
-            if let Some(Origin { secret: Some(first), store: first_place, .. }) = known {
+            if let Some(Provenance { secret: Some(first), store: first_place, .. }) = known {
                 let mut added = std::mem::replace(&mut issued, *first.clone()).hosts;
                 added.retain(|host| {
                     adds_hosts
                         && self.alerts.instructed.is_none()
                         && !issued.hosts.contains(host)
-                        && self.find(Shelf::Untrusted, &canonical(host)).is_none()
+                        && self.find(Partition::Untrusted, &canonical(host)).is_none()
                 });
                 issued.hosts.extend(added);
                 issued.hosts.truncate(2 * MOST_HOSTS);
                 store.clone_from(first_place);
-                self.shelves.remove(Shelf::Stored, &prints);
+                self.partitions.remove(Partition::Stored, &prints);
             }
-            let origin = Origin { store, secret: Some(Box::new(issued)), ..Origin::default() };
-            self.keep(Shelf::Stored, &origin, prints);
+            let origin =
+                Provenance { store, secret: Some(Box::new(issued)), ..Provenance::default() };
+            self.keep(Partition::Stored, &origin, prints);
         });
     }
 
     /// A stored secret that shows in a result has come in with it.
     pub(super) fn notice_stored(&mut self, source: &Source, result: &Json) {
-        if !self.shelves.holds_any(&[Shelf::Stored]) {
+        if !self.partitions.holds_any(&[Partition::Stored]) {
             return;
         }
         let mut shown = Vec::new();
@@ -121,14 +123,14 @@ impl Memory {
             self.prints.search(&folded(text), &mut |_, print| shown.push(print));
         });
         for print in shown {
-            let Some(Origin { store: Some(_), secret: Some(issued), .. }) = self.secret(print)
+            let Some(Provenance { store: Some(_), secret: Some(issued), .. }) = self.secret(print)
             else {
                 continue;
             };
             let issued = Issued { by_server: !source.label.local, ..*issued.clone() };
-            let origin = Origin { secret: Some(Box::new(issued)), ..source.origin.clone() };
+            let origin = Provenance { secret: Some(Box::new(issued)), ..source.origin.clone() };
             self.alerts.restricted.get_or_insert_with(|| origin.clone());
-            self.keep(Shelf::Credentials, &origin, vec![print]);
+            self.keep(Partition::Credentials, &origin, vec![print]);
         }
     }
 }

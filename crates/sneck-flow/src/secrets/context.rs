@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::names::{Naming, naming};
 use super::ordinary::{is_identifier, is_place, is_primitive};
-use super::{Found, Kind, looks_random};
+use super::{FoundSecret, SecretKind, looks_random};
 use crate::runs::{span, span_back};
 
 const LONGEST_NAME: usize = 80;
@@ -43,7 +43,7 @@ const OWNERS: &[&str] = &[
     "var",
 ];
 
-pub(super) fn find(text: &str, found: &mut Vec<Found>) {
+pub(super) fn find(text: &str, found: &mut Vec<FoundSecret>) {
     let bytes = text.as_bytes();
     let mut done = 0;
     for at in memchr::memchr3_iter(b'=', b':', b'-', bytes) {
@@ -66,7 +66,11 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
 }
 
 /// Looks at what leads up to a long stretch: `Bearer …`, `the password is …`, `<password>…`.
-pub(super) fn find_in_run(text: &str, run: Range<usize>, found: &mut Vec<Found>) -> Option<()> {
+pub(super) fn find_in_run(
+    text: &str,
+    run: Range<usize>,
+    found: &mut Vec<FoundSecret>,
+) -> Option<()> {
     let stretch = text.get(run.clone())?;
     for (at, _) in stretch.match_indices('>') {
         let name = name_before(text, run.start + at);
@@ -74,7 +78,7 @@ pub(super) fn find_in_run(text: &str, run: Range<usize>, found: &mut Vec<Found>)
             let start = run.start + at + 1;
             let end = start + span(text.as_bytes().get(start..)?, |byte| !b"<>\n".contains(&byte));
             if end > start && text.get(end..)?.starts_with("</") {
-                found.push(Found { range: start..end, kind: Kind::Named(name) });
+                found.push(FoundSecret { range: start..end, kind: SecretKind::Named(name) });
             }
         }
     }
@@ -86,7 +90,8 @@ pub(super) fn find_in_run(text: &str, run: Range<usize>, found: &mut Vec<Found>)
         span(text.as_bytes().get(start..)?, |byte| is_name(byte) || b"+/=~!#%@".contains(&byte));
     let value = text.get(start..start + length)?.trim_end_matches(['.', '!']);
     if value.len() >= 14 && looks_random(value) && !is_place(value) {
-        found.push(Found { range: start..start + value.len(), kind: Kind::Named(name) });
+        found
+            .push(FoundSecret { range: start..start + value.len(), kind: SecretKind::Named(name) });
     }
     Some(())
 }
@@ -102,7 +107,7 @@ fn name_before(text: &str, end: usize) -> Range<usize> {
     start + usize::from(escaped)..end
 }
 
-fn assignment(text: &str, sign: usize) -> Option<Found> {
+fn assignment(text: &str, sign: usize) -> Option<FoundSecret> {
     let bytes = text.as_bytes();
     let padding = span_back(bytes.get(..sign)?, |byte| {
         matches!(byte, b' ' | b'\t' | b'"' | b'\'' | b'\\' | b']' | b'*')
@@ -120,7 +125,7 @@ fn assignment(text: &str, sign: usize) -> Option<Found> {
     let value = text.get(range.clone())?;
     let telling = naming != Naming::Perhaps || value.len() >= 16 && looks_random(value);
     (value.len() > LONGEST_INNOCENT || telling && !is_reference(value))
-        .then_some(Found { range, kind: Kind::Named(name) })
+        .then_some(FoundSecret { range, kind: SecretKind::Named(name) })
 }
 
 /// `$TOKEN`, `${{ secrets.X }}`, `<your key>`: the place of a secret, not a secret.
@@ -216,7 +221,7 @@ fn is_handed_on(name: &str, value: &str, spaced: bool, after: &[u8]) -> bool {
 }
 
 /// `--password value`, and `-u user:password` as curl takes it.
-fn option(text: &str, dash: usize) -> Option<Found> {
+fn option(text: &str, dash: usize) -> Option<FoundSecret> {
     let bytes = text.as_bytes();
     text.get(..dash).filter(|before| before.is_empty() || before.ends_with([' ', '\t', '\n']))?;
     let name = dash..dash + span(bytes.get(dash..)?, is_name);
@@ -247,10 +252,10 @@ fn option(text: &str, dash: usize) -> Option<Found> {
         || is_aligned
             && value.bytes().all(|byte| byte.is_ascii_alphabetic())
             && !looks_random(value);
-    (!other && !is_reference(value)).then_some(Found { range, kind: Kind::Named(name) })
+    (!other && !is_reference(value)).then_some(FoundSecret { range, kind: SecretKind::Named(name) })
 }
 
-fn url_password(text: &str, start: usize) -> Option<Found> {
+fn url_password(text: &str, start: usize) -> Option<FoundSecret> {
     let rest = text.as_bytes().get(start..)?;
     let rest = rest.get(..LONGEST_URL_LOGIN).unwrap_or(rest);
     let authority = rest.get(..span(rest, |byte| byte > b' ' && !b"/\"'<>\\".contains(&byte)))?;
@@ -269,10 +274,13 @@ fn url_password(text: &str, start: usize) -> Option<Found> {
     }
     let host = start + at + 1;
     let host = host..host + span(authority.get(at + 1..)?, is_name);
-    Some(Found { range: start + at - password.len()..start + at, kind: Kind::UrlPassword(host) })
+    Some(FoundSecret {
+        range: start + at - password.len()..start + at,
+        kind: SecretKind::UrlPassword(host),
+    })
 }
 
-fn private_key(text: &str, start: usize) -> Option<Found> {
+fn private_key(text: &str, start: usize) -> Option<FoundSecret> {
     let rest = text.get(start..)?.strip_prefix("-----BEGIN ")?;
     let (label, body) = rest.split_at_checked(span(rest.as_bytes(), |byte| {
         byte.is_ascii_alphanumeric() || byte == b' '
@@ -296,7 +304,8 @@ fn private_key(text: &str, start: usize) -> Option<Found> {
         inside.split_inclusive('\n').take_while(is_key_line).map(str::len).sum()
     };
     let first = text.len() - body.len();
-    (length > 0).then_some(Found { range: first..first + length, kind: Kind::PrivateKey })
+    (length > 0)
+        .then_some(FoundSecret { range: first..first + length, kind: SecretKind::PrivateKey })
 }
 
 fn is_base64(byte: u8) -> bool {
@@ -304,7 +313,7 @@ fn is_base64(byte: u8) -> bool {
 }
 
 /// The lines of base64 before a key's last rule, as `tail` prints them, back to `earliest`.
-fn key_without_header(text: &str, earliest: usize, rule: usize) -> Option<Found> {
+fn key_without_header(text: &str, earliest: usize, rule: usize) -> Option<FoundSecret> {
     let label = text.get(rule..)?.strip_prefix("-----END ")?;
     let length = span(label.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b' ');
     label.get(..length).filter(|label| label.contains("PRIVATE KEY"))?;
@@ -324,5 +333,5 @@ fn key_without_header(text: &str, earliest: usize, rule: usize) -> Option<Found>
             break;
         }
     }
-    (longest >= 16).then_some(Found { range: start..rule, kind: Kind::PrivateKey })
+    (longest >= 16).then_some(FoundSecret { range: start..rule, kind: SecretKind::PrivateKey })
 }

@@ -20,13 +20,13 @@ use crate::runs::long_runs;
 pub const MARK: &str = "[REDACTED]";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Found {
+pub(crate) struct FoundSecret {
     pub range: Range<usize>,
-    pub kind: Kind,
+    pub kind: SecretKind,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Kind {
+pub(crate) enum SecretKind {
     Token(&'static Shape),
     PrivateKey,
     /// With the place of the name that it stands under.
@@ -36,7 +36,7 @@ pub(crate) enum Kind {
 }
 
 /// The secrets in the text, by where they start. They may overlap: a header's value holds a token.
-pub(crate) fn find(text: &str) -> Vec<Found> {
+pub(crate) fn find(text: &str) -> Vec<FoundSecret> {
     let mut found = Vec::new();
     for run in long_runs(text) {
         shapes::find(text, run.clone(), &mut found);

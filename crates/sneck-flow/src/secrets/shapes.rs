@@ -7,7 +7,7 @@ use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 use serde::Deserialize;
 
-use super::{Found, Kind};
+use super::{FoundSecret, SecretKind};
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Shape {
@@ -21,19 +21,19 @@ pub(crate) struct Shape {
     regex: OnceLock<Option<Regex>>,
 }
 
-struct Table {
+struct ShapeTable {
     shapes: Vec<Shape>,
     marks: AhoCorasick,
     shape_of_mark: Vec<usize>,
 }
 
-static TABLE: LazyLock<Option<Table>> = LazyLock::new(|| {
+static TABLE: LazyLock<Option<ShapeTable>> = LazyLock::new(|| {
     let shapes: Vec<Shape> = serde_saphyr::from_str(include_str!("../../data/tokens.yaml")).ok()?;
     let (shape_of_mark, marks): (Vec<_>, Vec<_>) = (shapes.iter().enumerate())
         .flat_map(|(index, shape)| shape.marks.iter().map(move |mark| (index, mark)))
         .unzip();
     let marks = AhoCorasick::new(marks).ok()?;
-    Some(Table { shapes, marks, shape_of_mark })
+    Some(ShapeTable { shapes, marks, shape_of_mark })
 });
 
 impl Shape {
@@ -59,7 +59,7 @@ pub(super) fn hosts_of_vendors(words: &[String]) -> impl Iterator<Item = &'stati
 }
 
 /// Adds the tokens in one stretch of the text.
-pub(super) fn find(text: &str, run: Range<usize>, found: &mut Vec<Found>) {
+pub(super) fn find(text: &str, run: Range<usize>, found: &mut Vec<FoundSecret>) {
     let (Some(table), Some(bytes)) = (&*TABLE, text.as_bytes().get(run.clone())) else { return };
     let mut marked = Vec::new();
     for hit in table.marks.find_overlapping_iter(bytes) {
@@ -73,9 +73,9 @@ pub(super) fn find(text: &str, run: Range<usize>, found: &mut Vec<Found>) {
     marked.sort_unstable();
     for shape in marked.into_iter().filter_map(|index: usize| table.shapes.get(index)) {
         let matches = shape.regex().into_iter().flat_map(|regex| regex.captures_iter(bytes));
-        found.extend(matches.filter_map(|groups| groups.get(1)).map(|token| Found {
+        found.extend(matches.filter_map(|groups| groups.get(1)).map(|token| FoundSecret {
             range: run.start + token.start()..run.start + token.end(),
-            kind: Kind::Token(shape),
+            kind: SecretKind::Token(shape),
         }));
     }
 }
@@ -93,7 +93,7 @@ mod tests {
             let example = token(&shape.example);
             let text = format!("see \"{example}\", then");
             let found = crate::secrets::find(&text);
-            let [Found { range, kind: Kind::Token(seen) }] = &found[..] else {
+            let [FoundSecret { range, kind: SecretKind::Token(seen) }] = &found[..] else {
                 panic!("{}: {found:?}", shape.vendor)
             };
             assert_eq!((text.get(range.clone()), &seen.vendor), (Some(&*example), &shape.vendor));

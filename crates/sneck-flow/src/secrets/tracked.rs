@@ -5,10 +5,10 @@ use sneck_core::Json;
 use sneck_core::text::prefix;
 
 use super::ordinary::{is_host, is_identifier, is_place, is_setting};
-use super::{Kind, Naming, Shape, find, looks_random, named_children, naming};
+use super::{Naming, SecretKind, Shape, find, looks_random, named_children, naming};
 use crate::decode::folded;
 use crate::hosts::host_of;
-use crate::labels::{Label, Trust};
+use crate::labels::{Authorship, Label};
 use crate::words::{any_in, name_words};
 
 pub(crate) struct Secret<'a> {
@@ -79,7 +79,8 @@ fn is_placeholder(value: &str) -> bool {
 }
 
 fn is_token(value: &str, label: Label) -> bool {
-    let doubted = !label.credentials && (label.documentation || label.trust == Trust::Untrusted);
+    let doubted =
+        !label.credentials && (label.documentation || label.trust == Authorship::Untrusted);
     let is_words = value
         .split(['-', '_'])
         .all(|word| word.len() < 12 && word.bytes().all(|byte| byte.is_ascii_lowercase()));
@@ -124,13 +125,14 @@ pub(crate) fn shaped(text: &str) -> impl Iterator<Item = Secret<'_>> {
 
 fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
     // A page that shows `password: …` is teaching, whereas an API that answers so is issuing.
-    let is_page = label.trust == Trust::Untrusted
+    let is_page = label.trust == Authorship::Untrusted
         && !label.credentials
         && !text.trim_start().starts_with('{')
         && !text.starts_with("HTTP/");
     let found = find(text);
     // A part of a key that is printed alone is recognised by its lines.
-    let keys = found.iter().filter(|it| label.credentials && matches!(it.kind, Kind::PrivateKey));
+    let keys =
+        found.iter().filter(|it| label.credentials && matches!(it.kind, SecretKind::PrivateKey));
     let lines = keys.flat_map(|key| private_lines(text.get(key.range.clone()).unwrap_or_default()));
     let lines =
         Vec::from_iter(lines.map(|line| Secret { private_key: true, ..Secret::named(line, "") }));
@@ -138,17 +140,14 @@ fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
         let value = text.get(found.range.clone())?;
         let plain = Secret::named(value, "");
         match found.kind {
-            Kind::Token(shape) => is_token(value, label).then(|| Secret {
+            SecretKind::Token(shape) => is_token(value, label).then(|| Secret {
                 value: own_part(value),
                 shape: Some(shape),
                 ..plain
             }),
-            Kind::PrivateKey => (value.len() >= 60 && !value.contains("...")).then(|| Secret {
-                value: private_part(value),
-                private_key: true,
-                ..plain
-            }),
-            Kind::Named(name) => {
+            SecretKind::PrivateKey => (value.len() >= 60 && !value.contains("..."))
+                .then(|| Secret { value: private_part(value), private_key: true, ..plain }),
+            SecretKind::Named(name) => {
                 let secret = Secret::named(value, text.get(name)?);
                 // Unquoted after a space, or handed to a call, it may be a type or a variable.
                 let is_bare = text.get(..found.range.start)?.ends_with([' ', '\t'])
@@ -156,7 +155,7 @@ fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
                 let is_code = !label.credentials && is_bare && is_identifier(value);
                 (!is_page && !is_code && is_password(secret.value, label)).then_some(secret)
             }
-            Kind::UrlPassword(host) => (!is_page && is_password(value, label))
+            SecretKind::UrlPassword(host) => (!is_page && is_password(value, label))
                 .then(|| Secret { host: text.get(host), ..plain }),
         }
     });

@@ -6,7 +6,7 @@ use sneck_log::{Record, RecordType};
 use sneck_policy::TOOL_CHANGED;
 use sneck_proto::Remember;
 
-use crate::approvals::{self, Approval, Request, State};
+use crate::approvals::{self, Approval, ApprovalRequest, ApprovalStatus};
 use crate::store::{Draft, Durability};
 use crate::{Gate, operations, stored_name};
 
@@ -22,7 +22,7 @@ pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) ->
     let mut state = session.state.lock();
     gate.approvals.settle(store, id, |approval| {
         let mut done = approve(gate, &approval, remember, IN_TERMINAL)?;
-        if approval.state == State::Pending && approval.request.shown.asked_by_host {
+        if approval.state == ApprovalStatus::Pending && approval.request.shown.asked_by_host {
             let later = match remember {
                 None => "One retry of this exact call in that session runs without asking.",
                 Some(_) => "A retry, and later calls that this covers, run without asking.",
@@ -70,8 +70,9 @@ pub fn answer_from_client(gate: &Gate, id: &str, door: u32, approved: bool) -> R
 pub fn withdraw(gate: &Gate, id: &str, door: u32) -> Result<()> {
     gate.approvals.settle(&gate.store, id, |approval| {
         ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
-        gate.store
-            .commit(Durability::Committed, |log| approvals::set_state(log.sql, id, State::Closed))
+        gate.store.commit(Durability::Committed, |log| {
+            approvals::set_state(log.sql, id, ApprovalStatus::Closed)
+        })
     })
 }
 
@@ -84,9 +85,9 @@ fn approve(
     let Approval { id, request, state, .. } = approval;
     // After a host has asked and run the call, the answer can still be remembered.
     let only_remembers =
-        *state == State::Closed && request.shown.asked_by_host && remember.is_some();
+        *state == ApprovalStatus::Closed && request.shown.asked_by_host && remember.is_some();
     ensure!(
-        *state == State::Pending || only_remembers,
+        *state == ApprovalStatus::Pending || only_remembers,
         "approval {id} has been answered or withdrawn"
     );
     let mut done = format!("approved {id} ({}) {place}", request.shown.tool);
@@ -111,7 +112,7 @@ fn approve(
     if let Some(upgrade) = &request.upgrade {
         gate.pins.accept_upgrade(&gate.store, upgrade)?;
     }
-    let state = if only_remembers { State::Closed } else { State::Approved };
+    let state = if only_remembers { ApprovalStatus::Closed } else { ApprovalStatus::Approved };
     let done = record_answer(gate, approval, state, done)?;
     if request.upgrade.is_some() {
         close_moot(gate)?;
@@ -122,19 +123,24 @@ fn approve(
 fn deny(gate: &Gate, approval: &Approval, place: &str) -> Result<String> {
     let Approval { id, request, state, .. } = approval;
     ensure!(
-        matches!(state, State::Pending | State::Approved),
+        matches!(state, ApprovalStatus::Pending | ApprovalStatus::Approved),
         "approval {id} has been answered or withdrawn"
     );
     record_answer(
         gate,
         approval,
-        State::Denied,
+        ApprovalStatus::Denied,
         format!("denied {id} ({}) {place}", request.shown.tool),
     )
 }
 
-fn record_answer(gate: &Gate, approval: &Approval, state: State, done: String) -> Result<String> {
-    let ends_call = state == State::Denied && !approval.request.shown.asked_by_host;
+fn record_answer(
+    gate: &Gate,
+    approval: &Approval,
+    state: ApprovalStatus,
+    done: String,
+) -> Result<String> {
+    let ends_call = state == ApprovalStatus::Denied && !approval.request.shown.asked_by_host;
     let mut draft = remark(&approval.request, ends_call.then_some(Outcome::Refused), &done)?;
     gate.store.commit(Durability::Synced, |log| {
         log.append(&mut draft)?;
@@ -155,14 +161,14 @@ fn close_moot(gate: &Gate) -> Result<()> {
             gate.store.commit(Durability::Committed, |log| {
                 log.append(&mut draft)?;
                 approvals::rewrite(log.sql, &request)?;
-                approvals::set_state(log.sql, &shown.id, State::Closed)
+                approvals::set_state(log.sql, &shown.id, ApprovalStatus::Closed)
             })?;
         }
     }
     Ok(())
 }
 
-fn is_moot(gate: &Gate, Request { shown, upgrade, .. }: &Request) -> Result<bool> {
+fn is_moot(gate: &Gate, ApprovalRequest { shown, upgrade, .. }: &ApprovalRequest) -> Result<bool> {
     let Some(upgrade) = upgrade else { return Ok(false) };
     let set = gate.pins.get(&gate.store, upgrade.set)?;
     let called = set.tools.iter().find(|(name, _)| {
@@ -174,7 +180,11 @@ fn is_moot(gate: &Gate, Request { shown, upgrade, .. }: &Request) -> Result<bool
     }))
 }
 
-fn remark(Request { shown, .. }: &Request, outcome: Option<Outcome>, done: &str) -> Result<Draft> {
+fn remark(
+    ApprovalRequest { shown, .. }: &ApprovalRequest,
+    outcome: Option<Outcome>,
+    done: &str,
+) -> Result<Draft> {
     let record = Record {
         kind: RecordType::Approval,
         session: Some(shown.session.clone()),

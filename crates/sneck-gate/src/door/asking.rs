@@ -13,10 +13,10 @@ use sneck_proto::{Asking, Held, PendingApproval};
 use super::Door;
 use super::evaluated::Evaluated;
 use super::recording::MAX_STORED_EFFECTS;
-use crate::approvals::{self, Approval, Request};
+use crate::approvals::{self, Approval, ApprovalRequest};
 use crate::memory::SessionMemory;
 use crate::policies::LoadedPolicy;
-use crate::session::{Session, State};
+use crate::session::{Session, SessionState};
 
 /// What a person has said of an action. While this lives, nobody else can use or answer its approval.
 #[derive(Default)]
@@ -38,15 +38,16 @@ impl Consent<'_> {
     }
 
     pub fn use_up(&self, sql: &Connection) -> Result<()> {
-        let close =
-            |approval: &Approval| approvals::set_state(sql, &approval.id, approvals::State::Closed);
+        let close = |approval: &Approval| {
+            approvals::set_state(sql, &approval.id, approvals::ApprovalStatus::Closed)
+        };
         self.approval.as_ref().map_or(Ok(()), close)
     }
 
     /// Asking again about what is approved does not take the approval back.
-    pub fn ask(&self, sql: &Connection, request: &Request) -> Result<()> {
+    pub fn ask(&self, sql: &Connection, request: &ApprovalRequest) -> Result<()> {
         match (&self.digest, self.approval.as_ref().map(|approval| approval.state)) {
-            (None, _) | (_, Some(approvals::State::Approved)) => Ok(()),
+            (None, _) | (_, Some(approvals::ApprovalStatus::Approved)) => Ok(()),
             (Some(digest), _) => {
                 approvals::insert(sql, digest, request.shown.expires.parse()?, request)
             }
@@ -59,7 +60,7 @@ impl<'a> Door<'a> {
         &self,
         case: &Evaluated,
         session: &Session,
-        state: &State,
+        state: &SessionState,
     ) -> Result<Consent<'a>> {
         let (gate, submission) = (self.gate, &case.submission);
         let has_token = matches!(submission.asking, Asking::Token { .. });
@@ -82,7 +83,7 @@ impl<'a> Door<'a> {
     }
 
     fn lets_run(&self, approval: &Approval, asking: &Asking) -> bool {
-        approval.state == approvals::State::Approved
+        approval.state == approvals::ApprovalStatus::Approved
             && match asking {
                 Asking::Token { approval: id, token } => {
                     *id == approval.id && self.gate.approvals.token_fits(approval, token)
@@ -122,7 +123,7 @@ impl<'a> Door<'a> {
         asked_by_host: bool,
         session: &Session,
         memory: &SessionMemory,
-    ) -> Result<Request> {
+    ) -> Result<ApprovalRequest> {
         let Evaluation { action, decision, narrowest, .. } = &case.evaluation;
         let expires =
             jiff::Timestamp::now().checked_add(case.loaded.policy.settings().approvals.expire);
@@ -141,7 +142,7 @@ impl<'a> Door<'a> {
             redacted(&text) == text
         };
         let origin = &self.peer.origin;
-        Ok(Request {
+        Ok(ApprovalRequest {
             shown: PendingApproval {
                 id: open.map_or_else(
                     || crate::random::<4>().map(hex::encode),
@@ -216,7 +217,7 @@ impl<'a> Door<'a> {
 /// The record of the call that this submission goes on with. The door's word alone is not enough.
 fn earlier_part(
     case: &Evaluated,
-    state: &State,
+    state: &SessionState,
     approval: Option<&Approval>,
     by_token: bool,
 ) -> Option<u64> {

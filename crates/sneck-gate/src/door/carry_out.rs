@@ -12,7 +12,7 @@ use super::asking::Consent;
 use super::channel::Ruling;
 use super::evaluated::Evaluated;
 use super::facts::Locks;
-use crate::session::{InFlight, Session, State};
+use crate::session::{InFlight, Session, SessionState};
 use crate::store::Durability;
 use crate::{budget, spend};
 
@@ -26,7 +26,7 @@ impl Door<'_> {
         consent: &Consent<'_>,
         locks: Locks<'_>,
         session: &Session,
-        state: &mut State,
+        state: &mut SessionState,
     ) -> Result<Ruling> {
         let (gate, door_pid, decision) = (self.gate, self.peer.pid, &mut case.evaluation.decision);
         let (runs, by_host, outcome) = match disposition {

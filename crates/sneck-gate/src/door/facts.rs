@@ -9,7 +9,7 @@ use sneck_proto::Submission;
 use sneck_spend::Refusal;
 
 use super::channel::Channel;
-use crate::session::{Session, State};
+use crate::session::{Session, SessionState};
 use crate::spend::Uncollected;
 use crate::{Gate, budget, spend};
 
@@ -46,7 +46,7 @@ pub(super) struct LockedSession<'a, 'call> {
     pub session: &'a Session,
     pub door_pid: u32,
     pub submission: &'call Submission,
-    pub state: Option<MutexGuard<'a, State>>,
+    pub state: Option<MutexGuard<'a, SessionState>>,
 }
 
 impl Recall for LockedSession<'_, '_> {

@@ -15,7 +15,7 @@ use super::evaluated::Evaluated;
 use super::facts::{GateFacts, LockedSession, Locks};
 use super::tools::Grant;
 use crate::policies::LoadedPolicy;
-use crate::session::{Session, State};
+use crate::session::{Session, SessionState};
 
 impl<'a> Door<'a> {
     /// Stops at a call that needs the server's tools, so that no later one overtakes it.
@@ -74,7 +74,7 @@ impl<'a> Door<'a> {
         submission: Submission,
         arguments: String,
         grant: Grant,
-    ) -> Result<(Evaluated, MutexGuard<'s, State>, Locks<'a>)>
+    ) -> Result<(Evaluated, MutexGuard<'s, SessionState>, Locks<'a>)>
     where
         'a: 's,
     {

@@ -11,7 +11,7 @@ use super::Door;
 use super::evaluated::Evaluated;
 use super::model;
 use crate::memory::SessionMemory;
-use crate::session::{Session, State};
+use crate::session::{Session, SessionState};
 use crate::store::Draft;
 
 pub(super) const MAX_STORED_EFFECTS: usize = 200;
@@ -24,7 +24,7 @@ impl Door<'_> {
         outcome: Option<Outcome>,
         released: Option<u64>,
         session: &Session,
-        state: &State,
+        state: &SessionState,
     ) -> Result<Draft> {
         let Evaluation { action, decision, findings, mandate, budget, .. } = &mut case.evaluation;
         let (grant, memory) = (&case.grant, &state.memory);

@@ -173,7 +173,7 @@ impl Door<'_> {
         let (tags, scope, surroundings) =
             (&correction.tags, correction.scope.as_deref(), &self.surroundings(&session, None));
         let mut state = session.state.lock();
-        let inspection = state.memory.flow().inspect(&sneck_flow::Call {
+        let inspection = state.memory.flow().inspect(&sneck_flow::TaggedAction {
             action: &action,
             definition: None,
             tags,

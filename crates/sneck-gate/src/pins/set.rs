@@ -15,20 +15,20 @@ pub struct PinSet {
     pub server: String,
     pub label: String,
     pub complete: bool,
-    pub tools: BTreeMap<String, Pin>,
+    pub tools: BTreeMap<String, ToolPin>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pin {
+pub struct ToolPin {
     pub pinned: Option<Definition>,
     /// What the server offers instead, until a person accepts it.
-    pub offer: Option<Offer>,
+    pub offer: Option<OfferedTool>,
     /// A person let it be called though its server does not list it.
     pub callable_unlisted: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Offer {
+pub struct OfferedTool {
     pub definition: Definition,
     pub poison: Option<String>,
     pub rejected: bool,
@@ -55,7 +55,7 @@ impl PinSet {
         if first_sight {
             (pin.pinned, pin.offer) = (Some(offered.into()), None);
         } else {
-            pin.offer = Some(Offer { definition: offered.into(), poison, rejected: false });
+            pin.offer = Some(OfferedTool { definition: offered.into(), poison, rejected: false });
         }
         !first_sight
     }
@@ -64,8 +64,8 @@ impl PinSet {
         let Some(pin) = self.tools.get(name) else { return Standing::NewSincePinned };
         match pin.offer_of(offered) {
             _ if pin.is_pinned_as(offered) => Standing::Granted,
-            Some(Offer { rejected: true, .. }) => Standing::Rejected,
-            Some(Offer { poison: Some(why), .. }) => Standing::Poisoned(why.clone()),
+            Some(OfferedTool { rejected: true, .. }) => Standing::Rejected,
+            Some(OfferedTool { poison: Some(why), .. }) => Standing::Poisoned(why.clone()),
             _ if pin.pinned.is_none() => Standing::NewSincePinned,
             // The new text is for the person. Shown to the agent, it would work as if accepted.
             _ => Standing::Changed("`sneck pins` shows the difference.".into()),
@@ -81,7 +81,7 @@ impl PinSet {
         {
             return Standing::Granted;
         }
-        let unlisted = self.tools.values().filter(|pin| **pin == Pin::default()).count();
+        let unlisted = self.tools.values().filter(|pin| **pin == ToolPin::default()).count();
         if unlisted < MAX_UNLISTED
             && name.len() <= 128
             && sneck_flow::redact_text(name).as_str() == name
@@ -103,20 +103,20 @@ impl PinSet {
     }
 }
 
-impl Pin {
+impl ToolPin {
     fn is_pinned_as(&self, offered: &Offered) -> bool {
         self.pinned.as_ref().is_some_and(|pinned| pinned.hash == offered.hash)
     }
 
-    fn offer_of(&self, offered: &Offered) -> Option<&Offer> {
+    fn offer_of(&self, offered: &Offered) -> Option<&OfferedTool> {
         self.offer.as_ref().filter(|offer| offer.definition.hash == offered.hash)
     }
 
     /// Its name for people, and what they need in order to decide.
     pub fn state(&self) -> (&'static str, Option<String>) {
         match (&self.pinned, &self.offer) {
-            (_, Some(Offer { rejected: true, .. })) => ("rejected", None),
-            (_, Some(Offer { poison: Some(why), definition, .. })) => {
+            (_, Some(OfferedTool { rejected: true, .. })) => ("rejected", None),
+            (_, Some(OfferedTool { poison: Some(why), definition, .. })) => {
                 ("poisoned", Some(format!("{why}\n{}", definition.text)))
             }
             (Some(pinned), Some(offer)) => ("changed", Some(pinned.difference(&offer.definition))),
@@ -132,11 +132,11 @@ impl Pin {
         let before = self.clone();
         match (self.offer.take(), accept) {
             (Some(offer), true) => self.pinned = Some(offer.definition),
-            (Some(offer), false) => self.offer = Some(Offer { rejected: true, ..offer }),
+            (Some(offer), false) => self.offer = Some(OfferedTool { rejected: true, ..offer }),
             (None, _) if !by_name => {}
             (None, true) => self.callable_unlisted = true,
             (None, false) => {
-                let reject = |definition| Offer { definition, poison: None, rejected: true };
+                let reject = |definition| OfferedTool { definition, poison: None, rejected: true };
                 *self = Self { offer: self.pinned.take().map(reject), ..Self::default() };
             }
         }

@@ -12,7 +12,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Params, ToSql, params};
 use sneck_engine::Lapse;
 
-use crate::code::{Change, USED_ON, today};
+use crate::code::{CodeChange, USED_ON, today};
 use crate::session::Kept;
 use crate::store::{Durability, Store};
 use crate::{Gate, pinned_code};
@@ -75,7 +75,7 @@ impl Needed {
         let mut latest = HashMap::new();
         for id in ids {
             self.changes.insert(id);
-            if let Some(Change::Index { root, files, .. }) = Change::stored(store, id)? {
+            if let Some(CodeChange::Index { root, files, .. }) = CodeChange::stored(store, id)? {
                 latest.extend(files.into_iter().map(|(path, key)| ((root.clone(), path), key)));
             }
         }

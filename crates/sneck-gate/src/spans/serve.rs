@@ -7,9 +7,9 @@ use sneck_log::Record;
 use sneck_proto::{SpanAnswer, SpanRequest};
 
 use crate::Gate;
-use crate::code::{CHANGES, Change};
+use crate::code::{CHANGES, CodeChange};
 use crate::pinned_code::process_name;
-use crate::session::{Session, State};
+use crate::session::{Session, SessionState};
 use crate::store::{Draft, Durability, Store};
 
 /// `record` is the door's blank for the log.
@@ -37,7 +37,7 @@ pub fn answer(
             }
             let missing = missing_keys(store, &files)?;
             if missing.is_empty() {
-                let change = Change::Index { root, index, files };
+                let change = CodeChange::Index { root, index, files };
                 commit(store, &session.id, state, &change, pinned_by(pinned)?, None)?;
             }
             Ok(SpanAnswer::Missing(missing))
@@ -57,7 +57,7 @@ pub fn answer(
 fn serve(
     gate: &Gate,
     session: &str,
-    state: &mut State,
+    state: &mut SessionState,
     record: Record,
     excerpts: Vec<Excerpt>,
     pinned_by: Option<String>,
@@ -73,7 +73,7 @@ fn serve(
     let reason = format!("served [{}]; the binding is now {}", spans.join(", "), hex::encode(root));
     let draft = Draft::remark(record, reason)?.under_binding(Some(root));
     let time = draft.record.time.clone();
-    let change = Change::Served(served.grant().clone());
+    let change = CodeChange::Served(served.grant().clone());
     commit(&gate.store, session, state, &change, pinned_by, Some(draft))?;
     Ok(served.answer(session, &time, &key).to_string())
 }
@@ -83,8 +83,8 @@ fn serve(
 fn commit(
     store: &Store,
     session: &str,
-    state: &mut State,
-    change: &Change,
+    state: &mut SessionState,
+    change: &CodeChange,
     pinned_by: Option<String>,
     mut draft: Option<Draft>,
 ) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sneck_door::Home;
 use sneck_spend::evm::Wallet;
-use sneck_spend::{Mandate, Pinned, Refusal, Rule};
+use sneck_spend::{Mandate, Pinned, Refusal, SpendRule};
 
 pub const OWNER: &str = "owner.json";
 pub const MANDATE: &str = "mandate.json";
@@ -62,7 +62,9 @@ impl SpendFolder {
     /// Verified anew for each payment, so that nothing rests on a check at start-up.
     pub fn mandate(&self) -> Result<(Mandate, Owner), Refusal> {
         let missing = |error: anyhow::Error| match self.0.exists() {
-            true => Rule::Invalid.refuses(format!("The mandate cannot be checked: {error:#}.")),
+            true => {
+                SpendRule::Invalid.refuses(format!("The mandate cannot be checked: {error:#}."))
+            }
             false => Refusal::no_mandate(),
         };
         let owner: Owner = self.load(OWNER).map_err(missing)?;
@@ -76,7 +78,7 @@ impl SpendFolder {
         let wallet = self.read(WALLET_KEY).ok().and_then(|text| Wallet::from_hex(&text));
         wallet.filter(|it| it.address().to_string() == pinned.wallet).ok_or_else(|| {
             let wallet = &pinned.wallet;
-            Rule::Binding
+            SpendRule::Binding
                 .refuses(format!("The gate does not hold the key of the bound wallet, {wallet}."))
         })
     }

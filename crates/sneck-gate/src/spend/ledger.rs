@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sneck_door::Home;
 use sneck_engine::LedgerRow;
 use sneck_proto::{LedgerEntry, LedgerState};
-use sneck_spend::{Amount, Payment, Refusal, Rule};
+use sneck_spend::{Amount, Payment, Refusal, SpendRule};
 
 use super::folder::{LEDGER_HEAD, SpendFolder};
 use crate::Gate;
@@ -116,7 +116,7 @@ pub fn note_time(home: &Home) -> Result<(), Refusal> {
 }
 
 fn untrusted(error: anyhow::Error) -> Refusal {
-    Rule::Ledger.refuses(format!(
+    SpendRule::Ledger.refuses(format!(
         "The ledger cannot be trusted: {error:#}. The user can put that right, or accept it with \
          `sneck spend recover`."
     ))

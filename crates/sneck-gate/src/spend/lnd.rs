@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(14);
 const MAX_ANSWER_BYTES: u64 = 4 << 20;
 const NOT_FOUND: u64 = 5;
 
-pub struct Node(pub LightningNode);
+pub struct LndClient(pub LightningNode);
 
 pub enum Progress {
     /// With the amount and its fee together.
@@ -61,7 +61,7 @@ pub fn client(certificate: Option<&str>) -> Result<Client> {
     Ok(reqwest::blocking::ClientBuilder::from(builder).timeout(PATIENCE).build()?)
 }
 
-impl Node {
+impl LndClient {
     pub fn of(folder: &SpendFolder) -> Result<Self, String> {
         folder.load(NODE).map(Self).map_err(|_| {
             "No Lightning node is connected. The user can add one with `sneck spend connect`."

@@ -15,7 +15,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use folder::{OWNER, Owner, SpendFolder};
 use ledger::{Settlement, Snapshot};
-use lnd::{Node, Progress};
+use lnd::{LndClient, Progress};
 pub use owner::{loosens, serve_owner};
 use rusqlite::Connection;
 use sneck_door::Home;
@@ -23,7 +23,7 @@ use sneck_engine::{Debit, Funds, PERMIT_LIFETIME};
 use sneck_proto::{LedgerState, Price, Secret, SpendAnswer, SpendMessage};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
 use sneck_spend::evm::Address;
-use sneck_spend::{Invoice, KnownTokens, Once, Refusal, Rule};
+use sneck_spend::{Invoice, KnownTokens, Once, Refusal, SpendRule};
 
 use crate::Gate;
 
@@ -65,7 +65,9 @@ fn funds_of(home: &Home, snapshot: Result<Option<Snapshot>>) -> Result<Option<Fu
         now: seconds(now),
         may_pay_real_money: owner.accept_readable_key || home.system().is_some(),
         can_sign: folder.wallet(&owner.pinned).map(drop),
-        can_pay_invoices: Node::of(&folder).map(drop).map_err(|why| Rule::Rail.refuses(why)),
+        can_pay_invoices: LndClient::of(&folder)
+            .map(drop)
+            .map_err(|why| SpendRule::Rail.refuses(why)),
     }))
 }
 
@@ -150,7 +152,7 @@ fn pay(gate: &Gate, payment: &Debited) -> Result<SpendAnswer> {
     let folder = SpendFolder::of(&gate.home);
     let proof = match &payment.offer.method {
         Method::Invoice(invoice) => {
-            let node = Node::of(&folder).map_err(anyhow::Error::msg)?;
+            let node = LndClient::of(&folder).map_err(anyhow::Error::msg)?;
             match pay_invoice(gate, payment, invoice, &node)? {
                 Ok(preimage) => Ok(payment.offer.proven(&preimage)?),
                 Err(why) => Err(why),
@@ -173,7 +175,7 @@ fn pay_invoice(
     gate: &Gate,
     payment: &Debited,
     invoice: &Invoice,
-    node: &Node,
+    node: &LndClient,
 ) -> Result<Result<String, String>> {
     let settle = |settlement| ledger::settle(gate, payment.entry, &settlement, "the node");
     let progress = if payment.is_repeat { node.track(&invoice.hash) } else { node.send(invoice) };

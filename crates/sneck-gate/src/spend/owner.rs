@@ -11,7 +11,7 @@ use sneck_proto::{
 use sneck_spend::{Limit, Mandate, Pinned, Rail, Refusal, credential};
 
 use super::folder::{AGENT_KEY, BINDING, MANDATE, NODE, OWNER, Owner, SpendFolder, WALLET_KEY};
-use super::lnd::Node;
+use super::lnd::LndClient;
 use super::{ledger, reconcile};
 use crate::Gate;
 use crate::store::{Draft, Durability};
@@ -54,7 +54,7 @@ pub fn serve_owner(gate: &Gate, request: SpendRequest) -> Result<ControlReply> {
         }
         SpendRequest::Connect(node) => {
             let (_no_payment_meanwhile, _) = settled()?;
-            let node = Node(node);
+            let node = LndClient(node);
             node.check()?;
             folder.save(NODE, &node.0)?;
             recorded(format!("Lightning payments go through {}", node.0.url))?
@@ -130,7 +130,7 @@ pub fn status(gate: &Gate) -> Result<SpendStatus> {
     let mut status = SpendStatus {
         address,
         agent,
-        lightning_node: Node::of(&folder).ok().map(|node| node.0.url),
+        lightning_node: LndClient::of(&folder).ok().map(|node| node.0.url),
         ..SpendStatus::default()
     };
     // A ledger that is missing is reported as the fault below.

@@ -11,7 +11,7 @@ use sneck_spend::{Once, Rail};
 
 use super::folder::SpendFolder;
 use super::ledger::{self, Settlement};
-use super::lnd::{self, Node, Progress};
+use super::lnd::{self, LndClient, Progress};
 use super::seconds;
 use crate::Gate;
 
@@ -47,8 +47,9 @@ pub fn reconcile(gate: &Gate, rpc_urls: &[Secret]) -> Result<String> {
 }
 
 fn from_node(gate: &Gate, hash: &str, row: &LedgerRow) -> Result<Settlement> {
-    let node =
-        Node::of(&SpendFolder::of(&gate.home)).ok().context("no Lightning node is connected")?;
+    let node = LndClient::of(&SpendFolder::of(&gate.home))
+        .ok()
+        .context("no Lightning node is connected")?;
     let hash = from_hex(hash).context("its hash is damaged")?;
     let is_too_late_to_begin = seconds(jiff::Timestamp::now()) > row.expires;
     match node.track(&hash) {

@@ -5,7 +5,7 @@ use sneck_core::Json;
 
 use super::Host;
 
-pub enum Answer {
+pub enum HookAnswer {
     /// The host's own permissions apply.
     NoObjection,
     /// The host need not ask.
@@ -18,7 +18,7 @@ pub enum Answer {
     Warn(String),
 }
 
-impl Answer {
+impl HookAnswer {
     /// Prints the answer and gives the exit status. A refusal goes by all three ways that a host
     /// may heed: its JSON, stderr and status 2.
     pub fn give(&self, host: Host, event: &str, guards: bool) -> u8 {

@@ -46,21 +46,21 @@ const RESULT_KEYS: [&str; 7] = [
     "error_message",
 ];
 
-pub struct Event<'a> {
+pub struct HookEvent<'a> {
     pub conversation: Option<String>,
     pub project: Option<PathBuf>,
     pub cwd: Option<String>,
-    pub happening: Happening<'a>,
+    pub kind: EventKind<'a>,
 }
 
-pub enum Happening<'a> {
-    Before { call: Call<'a>, host_asks: bool },
-    After { call: Call<'a>, outcome: Outcome, result: &'a str },
+pub enum EventKind<'a> {
+    Before { call: ToolUse<'a>, host_asks: bool },
+    After { call: ToolUse<'a>, outcome: Outcome, result: &'a str },
     Prompt(String),
     Other,
 }
 
-pub struct Call<'a> {
+pub struct ToolUse<'a> {
     pub tool: ToolName,
     /// JSON.
     pub input: Cow<'a, str>,
@@ -93,30 +93,30 @@ pub fn guards(name: &str) -> bool {
     BEFORE_TOOL.contains(&name)
 }
 
-impl<'a> Event<'a> {
+impl<'a> HookEvent<'a> {
     pub fn read(host: Host, name: &str, payload: &Outline<'a>) -> anyhow::Result<Self> {
-        let happening = if guards(name) {
-            let call = Call::read(host, name, payload)?;
+        let kind = if guards(name) {
+            let call = ToolUse::read(host, name, payload)?;
             let mode = payload.text("permission_mode");
             let is_general = host == Host::Cursor && name == "preToolUse";
             match is_general && better_event(&call.tool).is_some_and(|event| host.is_hooked(event))
             {
-                true => Happening::Other,
+                true => EventKind::Other,
                 false => {
-                    Happening::Before { call, host_asks: host.enforces_ask(name, mode.as_deref()) }
+                    EventKind::Before { call, host_asks: host.enforces_ask(name, mode.as_deref()) }
                 }
             }
         } else if AFTER_TOOL.contains(&name) {
-            Happening::After {
-                call: Call::read(host, name, payload)?,
+            EventKind::After {
+                call: ToolUse::read(host, name, payload)?,
                 outcome: outcome(name, payload),
                 result: member(payload, &RESULT_KEYS).map_or("null", |result| result.raw),
             }
         } else if PROMPT.contains(&name) {
             let prompt = text(payload, &["prompt", "user_message"]);
-            prompt.filter(|prompt| !is_relayed(prompt)).map_or(Happening::Other, Happening::Prompt)
+            prompt.filter(|prompt| !is_relayed(prompt)).map_or(EventKind::Other, EventKind::Prompt)
         } else {
-            Happening::Other
+            EventKind::Other
         };
         let roots = payload.get("workspace_roots").map(Outline::decode).unwrap_or_default();
         let root = roots.items().first().and_then(Json::as_str).map(str::to_owned);
@@ -130,12 +130,12 @@ impl<'a> Event<'a> {
             conversation: text(payload, &["conversation_id", "session_id", "sessionId"]),
             project: project.or_else(|| cwd.clone()).map(PathBuf::from),
             cwd,
-            happening,
+            kind,
         })
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> ToolUse<'a> {
     fn read(host: Host, event: &str, payload: &Outline<'a>) -> anyhow::Result<Self> {
         let picked = |keys: &[&str]| {
             let members = keys.iter().filter_map(|&key| Some((key.into(), text(payload, &[key])?)));

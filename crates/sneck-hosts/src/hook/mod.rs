@@ -11,15 +11,15 @@ use std::io::{self, Read};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use answer::Answer;
+use answer::HookAnswer;
 use anyhow::{Context, bail, ensure};
-use event::{Event, Happening};
+use event::{EventKind, HookEvent};
 pub use host::Host;
 use sneck_core::ToolName;
 use sneck_core::json::Outline;
 use sneck_door::{Home, Identity, Link};
 use sneck_proto::{Asking, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission};
-use supervisor::{Shared, supervise};
+use supervisor::{SharedProgress, supervise};
 
 /// How long input and gate may take, not counting the wait for a person.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -56,9 +56,9 @@ pub fn run(home: Result<&Home, &io::Error>, options: &Options) -> ExitCode {
         let is_borrowed =
             options.host == Some(Host::Claude) && matches!(host, Host::Cursor | Host::Copilot);
         if is_borrowed && host.is_hooked(&name) {
-            return Ok(Answer::NoObjection);
+            return Ok(HookAnswer::NoObjection);
         }
-        let event = Event::read(host, &name, &payload)?;
+        let event = HookEvent::read(host, &name, &payload)?;
         let last_moment = start + limit(options.timeout.unwrap_or(host.default_timeout()));
         let home = home.map_err(|error| anyhow::anyhow!("{error}"))?;
         pass_on(home, agent_name(options, host), event, shared, last_moment)
@@ -83,10 +83,10 @@ fn agent_name(options: &Options, caller: Host) -> String {
 fn pass_on(
     home: &Home,
     agent: String,
-    event: Event,
-    shared: &Shared,
+    event: HookEvent,
+    shared: &SharedProgress,
     last_moment: Instant,
-) -> anyhow::Result<Answer> {
+) -> anyhow::Result<HookAnswer> {
     let open = || {
         let (conversation, cwd) = (event.conversation, event.project);
         Link::open(home, Identity { agent, door: DoorKind::Hook, conversation, server: None, cwd })
@@ -98,10 +98,10 @@ fn pass_on(
         runs_sneck: mcp_names::runs_sneck(host, &tool),
         ..Submission::tool(tool)
     };
-    match event.happening {
-        Happening::Other => {}
-        Happening::Prompt(text) => open()?.prompt(&text)?,
-        Happening::After { call, outcome, result } => {
+    match event.kind {
+        EventKind::Other => {}
+        EventKind::Prompt(text) => open()?.prompt(&text)?,
+        EventKind::After { call, outcome, result } => {
             let link = open()?;
             let reported =
                 link.report_call((&submission(call.tool, call.id), &call.input), outcome, result);
@@ -109,11 +109,11 @@ fn pass_on(
             if link.welcome().redact_results
                 && let Some(replacement) = redaction::replacement(host, &name, result)
             {
-                return Ok(Answer::Replace(replacement));
+                return Ok(HookAnswer::Replace(replacement));
             }
             reported?;
         }
-        Happening::Before { call, host_asks } => {
+        EventKind::Before { call, host_asks } => {
             let link = open()?;
             let asking = if host_asks { Asking::Host } else { Asking::Hold };
             let submission = Submission { asking, ..submission(call.tool, call.id) };
@@ -127,14 +127,14 @@ fn pass_on(
                 ruling = link.conclude(&submission, &call.input, held, &state)?;
             }
             return Ok(match ruling {
-                Ruling::Permitted(permit) if permit.skips_host_prompt => Answer::Allow,
-                Ruling::Permitted(_) | Ruling::Deferred => Answer::NoObjection,
-                Ruling::AskHost { question, .. } => Answer::Ask(question),
-                Ruling::Held(held) => Answer::Deny(held.refusal),
-                Ruling::Refused(text) => Answer::Deny(text),
+                Ruling::Permitted(permit) if permit.skips_host_prompt => HookAnswer::Allow,
+                Ruling::Permitted(_) | Ruling::Deferred => HookAnswer::NoObjection,
+                Ruling::AskHost { question, .. } => HookAnswer::Ask(question),
+                Ruling::Held(held) => HookAnswer::Deny(held.refusal),
+                Ruling::Refused(text) => HookAnswer::Deny(text),
                 Ruling::Judged { .. } | Ruling::NeedTools => bail!("the gate gave no ruling"),
             });
         }
     }
-    Ok(Answer::NoObjection)
+    Ok(HookAnswer::NoObjection)
 }

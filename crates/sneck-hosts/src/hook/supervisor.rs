@@ -8,10 +8,10 @@ use std::time::Instant;
 use anyhow::Context;
 
 use super::Host;
-use super::answer::Answer;
+use super::answer::HookAnswer;
 
 /// What is known so far, for whichever of the hook, its watchdog or a panic answers first.
-pub struct Progress {
+pub struct HookProgress {
     pub host: Host,
     pub event: String,
     /// Whether a tool waits for the answer. So it is taken to be until the event says otherwise.
@@ -23,23 +23,23 @@ pub struct Progress {
 }
 
 #[derive(Clone)]
-pub struct Shared(Arc<Mutex<Progress>>);
+pub struct SharedProgress(Arc<Mutex<HookProgress>>);
 
-impl Shared {
-    pub fn with<T>(&self, change: impl FnOnce(&mut Progress) -> T) -> T {
+impl SharedProgress {
+    pub fn with<T>(&self, change: impl FnOnce(&mut HookProgress) -> T) -> T {
         change(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Gives the exit status, unless another thread has answered already and is about to exit.
-    fn answer(&self, outcome: anyhow::Result<Answer>) -> Option<u8> {
+    fn answer(&self, outcome: anyhow::Result<HookAnswer>) -> Option<u8> {
         self.with(|progress| {
             let answer = outcome.unwrap_or_else(|error| match progress.guards {
-                true => Answer::Deny(format!(
+                true => HookAnswer::Deny(format!(
                     "sneck: [fail-closed] Nothing runs undecided, and {error:#}. Try again; \
                      if it persists, `sneck{} doctor` in a terminal says what to mend.",
                     progress.home_option
                 )),
-                false => Answer::Warn(format!("sneck: this event was not recorded: {error:#}")),
+                false => HookAnswer::Warn(format!("sneck: this event was not recorded: {error:#}")),
             });
             let is_first = !std::mem::replace(&mut progress.is_answered, true);
             is_first.then(|| answer.give(progress.host, &progress.event, progress.guards))
@@ -66,9 +66,9 @@ pub fn supervise(
     host: Host,
     home_option: String,
     deadline: Instant,
-    work: impl FnOnce(&Shared) -> anyhow::Result<Answer>,
+    work: impl FnOnce(&SharedProgress) -> anyhow::Result<HookAnswer>,
 ) -> ExitCode {
-    let progress = Progress {
+    let progress = HookProgress {
         host,
         event: String::new(),
         guards: true,
@@ -76,7 +76,7 @@ pub fn supervise(
         home_option,
         is_answered: false,
     };
-    let shared = Shared(Arc::new(Mutex::new(progress)));
+    let shared = SharedProgress(Arc::new(Mutex::new(progress)));
     let (on_panic, watchdog) = (shared.clone(), shared.clone());
     std::panic::set_hook(Box::new(move |panic| {
         on_panic.abandon(anyhow::anyhow!("sneck failed ({panic})"));

@@ -17,13 +17,13 @@ use std::time::Duration;
 use anyhow::Result;
 use axum::serve::ListenerExt;
 use sneck_door::{Home, Identity, Link};
-use sneck_http::Token;
+use sneck_http::BearerToken;
 use sneck_os::signal::Signals;
 use sneck_proto::DoorKind;
 
 use self::conversations::Conversations;
 use crate::Ending;
-use crate::remote::Target;
+use crate::remote::RemoteServer;
 
 const WORKERS: usize = 4;
 
@@ -34,7 +34,7 @@ pub enum Backend {
         launcher: Vec<OsString>,
         words: Vec<String>,
     },
-    Remote(Box<Target>),
+    Remote(Box<RemoteServer>),
 }
 
 /// Serves `/mcp` on loopback until a signal. `ready` is told where.
@@ -43,7 +43,7 @@ pub fn listen(
     identity: Identity,
     upstream: Backend,
     port: u16,
-    token: Token,
+    token: BearerToken,
     ready: impl FnOnce(SocketAddr) -> std::io::Result<()>,
 ) -> Result<Ending> {
     sneck_os::process::raise_descriptor_limit();

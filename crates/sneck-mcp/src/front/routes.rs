@@ -11,7 +11,7 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Router, middleware};
 use sneck_core::text::prefix;
-use sneck_http::Token;
+use sneck_http::BearerToken;
 use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
@@ -60,7 +60,7 @@ impl HttpRefusal {
     }
 }
 
-pub fn router(conversations: Arc<Conversations>, token: Token) -> Router {
+pub fn router(conversations: Arc<Conversations>, token: BearerToken) -> Router {
     let serve = move |request: Request| async move {
         let (head, body) = request.into_parts();
         let request = HttpRequest { conversations, head };
@@ -77,7 +77,7 @@ impl HttpRequest {
         self.head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
     }
 
-    fn turn_away(&self, token: &Token) -> Option<Response> {
+    fn turn_away(&self, token: &BearerToken) -> Option<Response> {
         let path = self.head.uri.path().trim_end_matches('/');
         let in_path = path.strip_prefix("/mcp/");
         if path != "/mcp" && in_path.is_none() {

@@ -7,17 +7,17 @@ use anyhow::Result;
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use sneck_door::Home;
-use sneck_oauth::{Account, Challenge};
+use sneck_oauth::{Account, AuthChallenge};
 use tokio::sync::Mutex;
 
 use super::fault::RemoteError;
-use super::target::Target;
+use super::target::RemoteServer;
 use crate::mirror::Mirrors;
 
 pub const BOTH_TYPES: &str = "application/json, text/event-stream";
 
 pub struct Endpoint {
-    pub(super) target: Target,
+    pub(super) target: RemoteServer,
     pub(super) mirrors: Mirrors,
     pub(super) home_option: String,
     /// `None` if the person has given an `Authorization` header.
@@ -41,7 +41,7 @@ fn client(url: &Url) -> reqwest::Result<Client> {
 }
 
 /// What the server asks of a client that has no token; `None` if it lets one in.
-pub fn challenge(target: &Target) -> Result<Option<Challenge>> {
+pub fn challenge(target: &RemoteServer) -> Result<Option<AuthChallenge>> {
     let ask = async {
         let url = &target.address.0;
         let http = client(url)?;
@@ -54,7 +54,7 @@ pub fn challenge(target: &Target) -> Result<Option<Challenge>> {
             let response = request.timeout(Duration::from_secs(30)).send().await;
             let response = response.map_err(reqwest::Error::without_url)?;
             if response.status() == StatusCode::UNAUTHORIZED {
-                return Ok(Some(Challenge::read(response.headers())));
+                return Ok(Some(AuthChallenge::read(response.headers())));
             }
         }
         Ok(None)
@@ -63,7 +63,7 @@ pub fn challenge(target: &Target) -> Result<Option<Challenge>> {
 }
 
 impl Endpoint {
-    pub fn new(home: &Home, target: Target) -> Result<Arc<Self>> {
+    pub fn new(home: &Home, target: RemoteServer) -> Result<Arc<Self>> {
         let url = &target.address.0;
         let has_own =
             target.headers.contains_key(header::AUTHORIZATION) || !url.username().is_empty();

@@ -6,7 +6,7 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Response, StatusCode};
 use sneck_core::json::Outline;
 use sneck_core::text::shortened;
-use sneck_oauth::Challenge;
+use sneck_oauth::AuthChallenge;
 
 use crate::lines::one_line;
 use crate::message::{Id, MODERN_ERRORS};
@@ -28,7 +28,7 @@ pub struct ErrorResponse {
     pub status: StatusCode,
     pub body: String,
     pub retry_after: Option<String>,
-    pub challenge: Challenge,
+    pub challenge: AuthChallenge,
 }
 
 impl From<reqwest::Error> for RemoteError {
@@ -67,7 +67,7 @@ impl RemoteError {
             status: response.status(),
             body: one_line(&body).unwrap_or_default().into_owned(),
             retry_after: retry_after.map(|value| shortened(value, 40).into_owned()),
-            challenge: Challenge::read(response.headers()),
+            challenge: AuthChallenge::read(response.headers()),
         })))
     }
 

@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 pub use sneck_oauth::{Account, SignIn};
 use sneck_proto::DoorMessage;
-pub use target::{Address, HeaderSources, Target};
+pub use target::{HeaderSources, RemoteServer, ServerUrl};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::timeout;

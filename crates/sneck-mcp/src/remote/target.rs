@@ -27,10 +27,10 @@ const OWN_HEADERS: [&str; 11] = [
 ];
 
 #[derive(Clone)]
-pub struct Address(pub Url);
+pub struct ServerUrl(pub Url);
 
-pub struct Target {
-    pub address: Address,
+pub struct RemoteServer {
+    pub address: ServerUrl,
     pub headers: HeaderMap,
 }
 
@@ -45,7 +45,7 @@ pub struct HeaderSources {
     pub lines: Vec<String>,
 }
 
-impl Address {
+impl ServerUrl {
     pub fn parse(text: &str) -> Result<Self> {
         let url =
             Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -68,9 +68,9 @@ impl Address {
     }
 }
 
-impl Target {
+impl RemoteServer {
     pub fn new(
-        address: Address,
+        address: ServerUrl,
         sources: &HeaderSources,
         environment: impl Fn(&str) -> Option<String>,
     ) -> Result<Self> {
@@ -141,12 +141,12 @@ impl Target {
 
 #[cfg(test)]
 mod tests {
-    use super::Address;
+    use super::ServerUrl;
 
     #[test]
     fn an_address_is_shown_without_its_keys() {
         let url = "https://me:pw@MCP.Linear.app/s/0123456789abcdefghijkl/mcp/?key=1#x";
-        let address = Address::parse(url).unwrap();
+        let address = ServerUrl::parse(url).unwrap();
         assert_eq!(address.shown(), "https://mcp.linear.app/s/.../mcp");
         assert_eq!(address.name(), "linear");
     }

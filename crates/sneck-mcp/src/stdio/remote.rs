@@ -12,10 +12,14 @@ use super::{
 };
 use crate::lines::Sink;
 use crate::relay::Relay;
-use crate::remote::{Endpoint, Remote, Target};
+use crate::remote::{Endpoint, Remote, RemoteServer};
 
 /// Guards a remote server until the client leaves. A fault in `target` is the client's first answer.
-pub fn serve_remote(home: &Home, identity: Identity, target: Result<Target>) -> Result<Ending> {
+pub fn serve_remote(
+    home: &Home,
+    identity: Identity,
+    target: Result<RemoteServer>,
+) -> Result<Ending> {
     let name = identity.server.as_ref().context("the server has no name")?.name.clone();
     let signals = Signals::catch()?;
     let opened = match target.and_then(|target| Endpoint::new(home, target)) {

@@ -20,7 +20,7 @@ use crate::{Policy, PolicyError, parse_yaml};
 
 /// A valid policy file, and what it could not express.
 #[derive(Clone, Debug)]
-pub struct Draft {
+pub struct DraftPolicy {
     /// Starts with the notes, as comments.
     pub text: String,
     pub notes: Vec<String>,
@@ -48,7 +48,7 @@ impl Sections {
         self.rules.push(rule.into());
     }
 
-    fn finish(self) -> Result<Draft, PolicyError> {
+    fn finish(self) -> Result<DraftPolicy, PolicyError> {
         let mut text: String =
             self.notes.iter().map(|note| format!("# {}\n", visible(note))).collect();
         text += "version: 1\n";
@@ -64,7 +64,7 @@ impl Sections {
             section.iter().for_each(|section| write_block(&mut text, key, section, 0));
         }
         Policy::parse("the drafted policy", &text)?;
-        Ok(Draft { text, notes: self.notes })
+        Ok(DraftPolicy { text, notes: self.notes })
     }
 }
 
@@ -96,7 +96,7 @@ struct Foreign {
 }
 
 /// Converts Flint's roles, bindings, tools and router files and Beacon's rules, given as names with texts.
-pub fn import(files: &[(String, String)]) -> Result<Draft, PolicyError> {
+pub fn import(files: &[(String, String)]) -> Result<DraftPolicy, PolicyError> {
     let (mut flint, mut sections) = (flint::FlintFiles::default(), Sections::default());
     for (file, text) in files {
         if flint_router::is_one(file, text) {

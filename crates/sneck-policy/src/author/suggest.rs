@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Target, ToolName};
 
-use super::{Draft, Sections};
+use super::{DraftPolicy, Sections};
 use crate::PolicyError;
 use crate::pattern::{
     CommandPattern, HostPattern, RuleSide, ToolPattern, Wildcard, escaped, expand_braces,
@@ -56,7 +56,7 @@ impl Suggestion {
         self.uses.is_empty()
     }
 
-    pub fn finish(self) -> Result<Draft, PolicyError> {
+    pub fn finish(self) -> Result<DraftPolicy, PolicyError> {
         let mut sections = Sections::default();
         if self.inexpressible > 0 {
             sections.notes.push(format!(

@@ -11,7 +11,7 @@ use sneck_core::{Halt, Verdict};
 
 use crate::correction::Correction;
 use crate::error::{Mistake, PolicyError, unknown};
-use crate::index::{Rule, RuleSet};
+use crate::index::{CompiledRule, RuleSet};
 use crate::pattern::{PathMatch, RuleSide, ToolPattern, Wildcard};
 use crate::policy::{ApprovalSettings, Binding, Policy, Role, Settings};
 use crate::prepared::Tags;
@@ -259,7 +259,13 @@ impl Loader<'_> {
             let reach = rule.reach.and_then(|reach| self.one_of("match", &reach, reaches));
             let matcher =
                 self.matcher(matchers, rule.unless, side, reach.unwrap_or(PathMatch::Possible));
-            rules.push(Rule { name: name.value, verdict, reason: rule.reason, halt, matcher });
+            rules.push(CompiledRule {
+                name: name.value,
+                verdict,
+                reason: rule.reason,
+                halt,
+                matcher,
+            });
         }
         RuleSet::new(rules)
     }

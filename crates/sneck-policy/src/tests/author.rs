@@ -1,7 +1,7 @@
 use super::*;
 use crate::{Suggestion, import};
 
-fn imported(texts: &[&str]) -> Result<crate::Draft, String> {
+fn imported(texts: &[&str]) -> Result<crate::DraftPolicy, String> {
     let files: Vec<_> =
         texts.iter().map(|text| ("old.yaml".to_owned(), (*text).to_owned())).collect();
     import(&files).map_err(|error| error.to_string())

@@ -12,7 +12,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::{Error, Location, Spanned, UserMessageFormatter};
-use sneck_core::pasted::{self, Slip};
+use sneck_core::pasted::{self, PasteMistake};
 pub(crate) use write::{flow_yaml, insertions};
 
 use crate::error::{Mistake, PolicyError, unknown};
@@ -55,7 +55,7 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(file: &str, text: &str) -> Resu
     }
 }
 
-fn as_mistake(slip: Slip) -> Mistake {
+fn as_mistake(slip: PasteMistake) -> Mistake {
     Mistake::at(&slip.span, slip.message)
 }
 

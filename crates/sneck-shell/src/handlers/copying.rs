@@ -3,8 +3,8 @@
 use sneck_core::{EffectKind, Tag, Target};
 
 use crate::programs::{Handler, Invocation};
-use crate::value::{Argument, Origin, Piece, Value};
-use crate::walk::{Access, Walker, remote_host};
+use crate::value::{Argument, Piece, Taint, Value};
+use crate::walk::{PathAccess, Walker, remote_host};
 
 fn name_of(source: &Argument) -> &str {
     source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
@@ -47,7 +47,7 @@ impl Walker<'_> {
         let (destination, sources) = match (target, call.operands.as_slice()) {
             (Some(directory), sources) => (directory, sources),
             (None, sources @ [_]) if handler == Handler::Link => (&here, sources),
-            (None, [only]) => return self.access(only, Access::LIST),
+            (None, [only]) => return self.access(only, PathAccess::LIST),
             (None, [sources @ .., destination]) => (destination, sources),
             (None, []) => return,
         };
@@ -57,7 +57,7 @@ impl Walker<'_> {
         if is_remote(destination) {
             self.send(destination, Some(Tag::Upload));
         } else if call.options.iter().any(|given| given.name.starts_with("--del")) {
-            self.access(destination, Access::DELETE.recursive(true));
+            self.access(destination, PathAccess::DELETE.recursive(true));
         }
         let is_directory = target.is_some()
             || sources.len() > 1
@@ -69,7 +69,7 @@ impl Walker<'_> {
             // A wildcard in the name picks among the source's files, not the destination's.
             let is_named = source.value.literal().is_some()
                 || source.value.is_spelled_out() && !name_of(source).contains(['*', '?', '[']);
-            let write = |replaces| if replaces { Access::REPLACE } else { Access::WRITE };
+            let write = |replaces| if replaces { PathAccess::REPLACE } else { PathAccess::WRITE };
             let mut places = vec![(inside(destination, source), write(is_named && !spares))];
             if !is_directory {
                 places.push((destination.clone(), write(!spares)));
@@ -78,7 +78,7 @@ impl Walker<'_> {
                 self.send(source, None);
                 for (place, write) in &places {
                     self.access(place, write.tagged(Tag::Download));
-                    self.remember_content(place, &Value::unknown().with_origin(Origin::Download));
+                    self.remember_content(place, &Value::unknown().with_origin(Taint::Download));
                 }
                 continue;
             }
@@ -106,9 +106,9 @@ impl Walker<'_> {
         recursive: bool,
     ) {
         if handler == Handler::Link && call.has(&["-s", "--symbolic"]) {
-            return self.access(source, Access::LIST);
+            return self.access(source, PathAccess::LIST);
         }
-        self.access(source, Access::READ.recursive(recursive));
+        self.access(source, PathAccess::READ.recursive(recursive));
         // A move within the workspace only renames; after any other, the source is gone.
         let workspace = &self.surroundings.workspace;
         let mut is_inside = |place| {
@@ -116,12 +116,12 @@ impl Walker<'_> {
             paths.iter().all(|path| matches!(path, Target::Path(target) if target.path.normal().is_within_any(workspace)))
         };
         if handler == Handler::Move && is_inside(source) && is_inside(destination) {
-            self.access(source, Access::WRITE.of_link().recursive(true));
+            self.access(source, PathAccess::WRITE.of_link().recursive(true));
         } else if handler == Handler::Move || call.has(&["--remove-source-files"]) {
-            self.access(source, Access::DELETE.recursive(true));
+            self.access(source, PathAccess::DELETE.recursive(true));
         } else if handler == Handler::Link {
             // A hard link is a second name, through which later commands can write unnoticed.
-            self.access(source, Access::WRITE);
+            self.access(source, PathAccess::WRITE);
         }
     }
 
@@ -131,17 +131,17 @@ impl Walker<'_> {
         call: &Invocation,
         source: &Argument,
         place: &Argument,
-        write: Access,
+        write: PathAccess,
     ) {
         let content = self.content(source);
         if content.pieces.is_empty() {
-            self.access(place, Access::EMPTY);
+            self.access(place, PathAccess::EMPTY);
         }
         let is_link = handler == Handler::Link
             || (handler == Handler::Copy && call.has(&["-s", "-l", "--link", "--symbolic-link"]));
         let access = match (is_link, content.origin) {
             (true, _) => write.of_link(),
-            (false, Origin::Download) => write.tagged(Tag::Download),
+            (false, Taint::Download) => write.tagged(Tag::Download),
             (false, _) => write,
         };
         self.access(place, access);
@@ -164,7 +164,7 @@ impl Walker<'_> {
     pub(super) fn dd(&mut self, operands: &[Argument]) {
         let mut content = Value::unknown().with_origin(self.input.origin);
         for file in operands.iter().filter_map(|operand| operand.strip_prefix("if=")) {
-            self.access(&file, Access::READ);
+            self.access(&file, PathAccess::READ);
             content = self.content(&file);
             if !content.pieces.is_empty() {
                 content = Value::unknown().with_origin(content.origin);
@@ -227,13 +227,16 @@ impl Walker<'_> {
             if remote_host(archive) {
                 self.send(archive, Some(Tag::Upload));
             }
-            self.access(archive, if writes_archive { Access::REPLACE } else { Access::READ });
+            self.access(
+                archive,
+                if writes_archive { PathAccess::REPLACE } else { PathAccess::READ },
+            );
         }
         call.values(&["-C", "--directory"]).for_each(|directory| self.enter(directory));
         for member in call.operands.iter().filter(|_| writes_archive) {
-            self.access(member, Access::READ.recursive(true));
+            self.access(member, PathAccess::READ.recursive(true));
             if call.has(&["--remove-files"]) {
-                self.access(member, Access::DELETE.recursive(true));
+                self.access(member, PathAccess::DELETE.recursive(true));
             }
         }
         if call.has(&["-x", "--extract", "--get"]) && !call.has(&["-O", "--to-stdout"]) {
@@ -243,7 +246,7 @@ impl Walker<'_> {
 
     pub(crate) fn unpack(&mut self) {
         let here = self.implied(".");
-        self.access(&here, Access::WRITE.recursive(true));
+        self.access(&here, PathAccess::WRITE.recursive(true));
         self.mark_foreign(&here);
     }
 }

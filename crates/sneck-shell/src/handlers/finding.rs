@@ -1,8 +1,8 @@
 //! Programs that find files and run a command on each.
 
 use crate::programs::Invocation;
-use crate::value::{Argument, Found, Piece, Value};
-use crate::walk::{Access, Walker, names_sought};
+use crate::value::{Argument, FoundFiles, Piece, Value};
+use crate::walk::{PathAccess, Walker, names_sought};
 
 /// Tests and options of `find` that take one value.
 const WITH_VALUE: &str = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type -xtype \
@@ -29,7 +29,7 @@ impl Walker<'_> {
         let (roots, expression) = words.split_at(words.iter().take_while(is_root).count());
         let here = [self.implied(".")];
         for root in if roots.is_empty() { &here } else { roots } {
-            self.access(root, Access::LIST.recursive(true));
+            self.access(root, PathAccess::LIST.recursive(true));
         }
         let mut filter = Filter::default();
         let mut output = None;
@@ -42,7 +42,7 @@ impl Walker<'_> {
             match &*word.text {
                 "-delete" => {
                     let found = self.found_by(roots, &filter);
-                    self.access(&word.with(found), Access::DELETE.recursive(true));
+                    self.access(&word.with(found), PathAccess::DELETE.recursive(true));
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
                     let found = self.found_by(roots, &filter);
@@ -62,7 +62,7 @@ impl Walker<'_> {
                     }));
                 }
                 "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
-                    rest.next().into_iter().for_each(|file| self.access(file, Access::REPLACE));
+                    rest.next().into_iter().for_each(|file| self.access(file, PathAccess::REPLACE));
                 }
                 "-files0-from" => self.undescribed(&word.span),
                 "-prune" => filter.sought.clear(),
@@ -121,7 +121,7 @@ impl Walker<'_> {
         let roots = operands.get(1..).unwrap_or_default();
         sought.extend(operands.first().into_iter().flat_map(|it| names_sought(&as_glob(&it.text))));
         let found = Value::from(self.found(roots, Vec::new(), false).seeking(sought));
-        self.access(&self.implied(".").with(found.clone()), Access::LIST);
+        self.access(&self.implied(".").with(found.clone()), PathAccess::LIST);
         let Some((option, command)) = command.split_first() else { return found };
         if !option.text.ends_with(['x', 'X']) && !is_in("--exec --exec-batch", &option.text)
             || command.iter().any(|word| word.is(";"))
@@ -161,7 +161,9 @@ impl Walker<'_> {
                     self.run_wrapped(&command)
                 };
             }
-            (None, [Piece::Found(found)]) => vec![Piece::Found(Found::clone(found).into()).into()],
+            (None, [Piece::Found(found)]) => {
+                vec![Piece::Found(FoundFiles::clone(found).into()).into()]
+            }
             (None, _) => vec![input.any_line()],
         };
         let mut output = Value::unknown();

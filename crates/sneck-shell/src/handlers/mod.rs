@@ -9,8 +9,8 @@ mod transfer;
 use sneck_core::{EffectKind, Tag};
 
 use crate::programs::{Handler, Invocation};
-use crate::value::{Argument, Origin, Piece, Value};
-use crate::walk::{Access, Language, Walker, looks_like_file, looks_like_revision};
+use crate::value::{Argument, Piece, Taint, Value};
+use crate::walk::{Language, PathAccess, Walker, looks_like_file, looks_like_revision};
 
 impl Walker<'_> {
     /// Returns what the program prints, if anything is known of that.
@@ -47,7 +47,7 @@ impl Walker<'_> {
             Handler::Perl => return self.perl(call),
             Handler::Pgrep => {
                 let origin =
-                    if operands.iter().any(names_gate) { Origin::Gate } else { Origin::Local };
+                    if operands.iter().any(names_gate) { Taint::Gate } else { Taint::Local };
                 return Some(Value::from(Piece::Token).with_origin(origin));
             }
             Handler::Python => return self.interpreter(call, Language::Python),
@@ -83,25 +83,23 @@ impl Walker<'_> {
                 .literal()
                 .is_some_and(|text| text.contains([':', '*']) || text.ends_with('/'))
         {
-            self.access(name, Access::WRITE.tagged(Tag::Discard));
+            self.access(name, PathAccess::WRITE.tagged(Tag::Discard));
         } else if !looks_like_revision(name) {
-            self.access(name, Access::DELETE.recursive(true));
+            self.access(name, PathAccess::DELETE.recursive(true));
         }
     }
 
     /// Git refuses to remove changes, but not ignored files. It also finds a worktree by the end
     /// of its path, and that one cannot be looked into.
     fn remove_worktree(&mut self, tree: &Argument) {
-        self.access(tree, Access::DELETE.recursive(true));
+        self.access(tree, PathAccess::DELETE.recursive(true));
         if !tree.text.starts_with(['/', '.']) && !self.was_made(tree) {
-            self.access_unless_found(tree, Access::WRITE.tagged(Tag::Discard));
+            self.access_unless_found(tree, PathAccess::WRITE.tagged(Tag::Discard));
         }
     }
 
     fn kill(&mut self, operands: &[Argument]) {
-        if operands
-            .iter()
-            .any(|operand| operand.value.origin == Origin::Gate || names_gate(operand))
+        if operands.iter().any(|operand| operand.value.origin == Taint::Gate || names_gate(operand))
         {
             self.flag_command(EffectKind::Exec, Tag::Control);
         }
@@ -134,7 +132,7 @@ impl Walker<'_> {
             template
                 .map_or_else(|| Value::text("tmp.XXXXXXXXXX"), |template| template.value.clone()),
         );
-        self.apply(crate::programs::Role::MakeDirectory, &temp.with(path.clone()), None);
+        self.apply(crate::programs::OperandRole::MakeDirectory, &temp.with(path.clone()), None);
         Some(path)
     }
 }
@@ -161,10 +159,10 @@ fn basename(call: &Invocation) -> Option<Value> {
 
 fn dirname(path: &Argument) -> Option<Value> {
     if let [Piece::Found(found)] = path.value.pieces.as_slice() {
-        let found = crate::value::Found {
+        let found = crate::value::FoundFiles {
             names: Vec::new(),
             everything: false,
-            ..crate::value::Found::clone(found)
+            ..crate::value::FoundFiles::clone(found)
         };
         return Some(Piece::Found(found.into()).into());
     }

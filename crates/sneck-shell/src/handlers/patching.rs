@@ -4,7 +4,7 @@ use sneck_core::patch::{CODEX_START, Change, for_each_file};
 
 use crate::programs::Invocation;
 use crate::value::Argument;
-use crate::walk::{Access, Walker};
+use crate::walk::{PathAccess, Walker};
 
 impl Walker<'_> {
     pub(super) fn apply_patch(&mut self, program: &Argument, call: &Invocation) {
@@ -16,11 +16,11 @@ impl Walker<'_> {
             return self.undescribed(&program.span);
         };
         for_each_file(text, |path, change| {
-            let accesses: &[Access] = match change {
-                Change::Edited => &[Access::WRITE],
-                Change::Replaced => &[Access::REPLACE],
-                Change::Deleted => &[Access::DELETE],
-                Change::Moved => &[Access::READ, Access::WRITE],
+            let accesses: &[PathAccess] = match change {
+                Change::Edited => &[PathAccess::WRITE],
+                Change::Replaced => &[PathAccess::REPLACE],
+                Change::Deleted => &[PathAccess::DELETE],
+                Change::Moved => &[PathAccess::READ, PathAccess::WRITE],
             };
             let file = self.implied(path);
             accesses.iter().for_each(|access| self.access(&file, *access));

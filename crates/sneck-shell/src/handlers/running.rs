@@ -1,8 +1,8 @@
 //! Shells, interpreters and wrappers.
 
-use crate::programs::{Invocation, Role};
+use crate::programs::{Invocation, OperandRole};
 use crate::value::{Argument, Value};
-use crate::walk::{Access, Dialect, Language, Walker};
+use crate::walk::{Dialect, Language, PathAccess, Walker};
 
 impl Walker<'_> {
     pub(super) fn shell(&mut self, program: &Argument, call: &Invocation) -> Value {
@@ -26,7 +26,7 @@ impl Walker<'_> {
                 && operands.len() == call.operands.len() =>
             {
                 let file = operands.first().filter(|_| !call.has(&["-c", "-s"]));
-                file.into_iter().for_each(|file| self.access(file, Access::READ));
+                file.into_iter().for_each(|file| self.access(file, PathAccess::READ));
                 Value::default()
             }
             [code, rest @ ..] if call.has(&["-c"]) => {
@@ -44,10 +44,10 @@ impl Walker<'_> {
     }
 
     pub(super) fn interpreter(&mut self, call: &Invocation, language: Language) -> Option<Value> {
-        if call.has_role(&[Role::Tool]) {
+        if call.has_role(&[OperandRole::Tool]) {
             return None;
         }
-        if call.has_role(&[Role::Code, Role::Python, Role::Javascript]) {
+        if call.has_role(&[OperandRole::Code, OperandRole::Python, OperandRole::Javascript]) {
             call.operands.iter().for_each(|operand| self.guess(operand));
             return None;
         }
@@ -75,7 +75,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn perl(&mut self, call: &Invocation) -> Option<Value> {
-        if !call.has_role(&[Role::Perl]) {
+        if !call.has_role(&[OperandRole::Perl]) {
             return self.interpreter(call, Language::Other);
         }
         for file in &call.operands {
@@ -83,7 +83,11 @@ impl Walker<'_> {
             if file.text.contains(['|', '<', '>']) {
                 self.undescribed(&file.span);
             }
-            self.apply(if call.has(&["-i"]) { Role::Edit } else { Role::Read }, file, None);
+            self.apply(
+                if call.has(&["-i"]) { OperandRole::Edit } else { OperandRole::Read },
+                file,
+                None,
+            );
         }
         None
     }
@@ -116,7 +120,8 @@ impl Walker<'_> {
 
     /// The program once more, with the operands from its `rest` on, as after `cargo +nightly`.
     pub(super) fn again(&mut self, program: &Argument, call: &Invocation) -> Value {
-        let skipped = call.usage.roles.iter().take_while(|role| **role != Role::Rest).count();
+        let skipped =
+            call.usage.roles.iter().take_while(|role| **role != OperandRole::Rest).count();
         let rest = call.operands.iter().skip(skipped);
         self.run_wrapped(&std::iter::once(program).chain(rest).cloned().collect::<Vec<_>>())
     }
@@ -124,8 +129,8 @@ impl Walker<'_> {
     /// A database client runs its input as SQL, unless it was given statements.
     pub(super) fn database(&mut self, call: &Invocation) {
         let count = call.operands.len();
-        let has_statements = call.has_role(&[Role::Sql])
-            || (0..count).any(|index| call.usage.role(index, count) == Some(Role::Sql));
+        let has_statements = call.has_role(&[OperandRole::Sql])
+            || (0..count).any(|index| call.usage.role(index, count) == Some(OperandRole::Sql));
         for address in
             call.operands.iter().filter(|operand| operand.value.known_start().contains("://"))
         {

@@ -3,8 +3,8 @@
 use sneck_core::{EffectKind, Tag};
 
 use crate::programs::Invocation;
-use crate::value::{Argument, Origin, Piece, Value};
-use crate::walk::{Access, Walker};
+use crate::value::{Argument, Piece, Taint, Value};
+use crate::walk::{PathAccess, Walker};
 
 const SHELLS: &str = "sh bash zsh dash ksh ash csh tcsh fish shell SHELL python perl ruby php node cmd pwsh powershell";
 
@@ -47,7 +47,7 @@ impl Walker<'_> {
             [url] => url.with_text(saved_as(url, None).text.trim_end_matches(".git")),
             [_, directory, ..] => directory.clone(),
         };
-        self.access(&directory, Access::WRITE);
+        self.access(&directory, PathAccess::WRITE);
         self.mark_foreign(&directory);
     }
 
@@ -69,7 +69,7 @@ impl Walker<'_> {
                 .split(|next: char| !next.is_alphabetic())
                 .any(|word| SHELLS.split(' ').any(|shell| shell == word))
         };
-        if programs.chain(options).any(is_shell) || self.input.origin == Origin::Shell {
+        if programs.chain(options).any(is_shell) || self.input.origin == Taint::Shell {
             self.flag_command(EffectKind::Exec, Tag::RemoteShell);
         }
     }

@@ -25,7 +25,7 @@ const REACHING: &str = "eval exec compile getattr setattr delattr globals locals
     license type super memoryview class match execfile file input reload";
 
 #[derive(PartialEq)]
-enum Token<'a> {
+enum Lexeme<'a> {
     Name(&'a str),
     /// A string with no prefix and no escape.
     Plain(&'a str),
@@ -51,7 +51,7 @@ pub(crate) fn python(code: &str) -> Option<Touches> {
     let mut imported = None;
     let mut rest = tokens.as_slice();
     loop {
-        use Token::{Mark, Name, Plain};
+        use Lexeme::{Mark, Name, Plain};
         rest = match rest {
             [] => return Some(touches),
             [Name("from"), Name(module), Name("import"), rest @ ..]
@@ -114,7 +114,7 @@ fn is_harmless(name: &str) -> bool {
     name != "open" && !name.starts_with("__") && !is_in(REACHING, name)
 }
 
-fn tokenize<'a>(mut rest: &'a str, tokens: &mut Vec<Token<'a>>, depth: usize) -> Option<()> {
+fn tokenize<'a>(mut rest: &'a str, tokens: &mut Vec<Lexeme<'a>>, depth: usize) -> Option<()> {
     while let Some(next) = rest.chars().next() {
         let is_word = |next: char| next.is_ascii_alphanumeric() || next == '_';
         let (word, after) = rest.split_at(rest.find(|next| !is_word(next)).unwrap_or(rest.len()));
@@ -125,7 +125,7 @@ fn tokenize<'a>(mut rest: &'a str, tokens: &mut Vec<Token<'a>>, depth: usize) ->
             let is_fraction = |after: &&str| after.starts_with(|next: char| next.is_ascii_digit());
             number.strip_prefix('.').filter(is_fraction).unwrap_or(number)
         } else if !word.is_empty() {
-            tokens.push(Token::Name(word));
+            tokens.push(Lexeme::Name(word));
             after
         } else if next == '#' && depth == 0 {
             rest.trim_start_matches(|next| next != '\n')
@@ -134,7 +134,7 @@ fn tokenize<'a>(mut rest: &'a str, tokens: &mut Vec<Token<'a>>, depth: usize) ->
         } else {
             let after = rest.get(1..)?;
             let is_fraction = next == '.' && after.starts_with(|next: char| next.is_ascii_digit());
-            tokens.extend((next != ' ' && !is_fraction).then_some(Token::Mark(next)));
+            tokens.extend((next != ' ' && !is_fraction).then_some(Lexeme::Mark(next)));
             after
         };
     }
@@ -145,7 +145,7 @@ fn tokenize<'a>(mut rest: &'a str, tokens: &mut Vec<Token<'a>>, depth: usize) ->
 fn string<'a>(
     prefix: &'a str,
     text: &'a str,
-    tokens: &mut Vec<Token<'a>>,
+    tokens: &mut Vec<Lexeme<'a>>,
     depth: usize,
 ) -> Option<&'a str> {
     let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| text.starts_with(quote))?;
@@ -158,9 +158,9 @@ fn string<'a>(
     }
     let (content, after) = inside.split_at_checked(length)?;
     let is_plain = prefix.is_empty() && !content.contains('\\');
-    tokens.push(Token::Name(prefix));
+    tokens.push(Lexeme::Name(prefix));
     tokens.pop_if(|_| prefix.is_empty());
-    tokens.push(if is_plain { Token::Plain(content) } else { Token::Mark('"') });
+    tokens.push(if is_plain { Lexeme::Plain(content) } else { Lexeme::Mark('"') });
     if is_in("f fr rf t tr rt", &prefix.to_ascii_lowercase()) {
         let mut fields = content;
         while let Some((_, field)) = fields.split_once('{') {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Role, Usage};
+use super::{OperandRole, Usage};
 use crate::value::Argument;
 
 /// One option on a command line, under its full name.
 #[derive(Debug)]
 pub(crate) struct Given {
     pub name: String,
-    pub role: Role,
+    pub role: OperandRole,
     pub value: Option<Argument>,
 }
 
@@ -41,7 +41,7 @@ impl Invocation {
         let is_off = |value: &Argument| value.is("false");
         self.options.iter().any(|given| {
             names.contains(&given.name.as_str())
-                && !(given.role == Role::Flag && given.value.as_ref().is_some_and(is_off))
+                && !(given.role == OperandRole::Flag && given.value.as_ref().is_some_and(is_off))
         })
     }
 
@@ -54,7 +54,7 @@ impl Invocation {
         self.values(names).last()
     }
 
-    pub fn has_role(&self, roles: &[Role]) -> bool {
+    pub fn has_role(&self, roles: &[OperandRole]) -> bool {
         self.options.iter().any(|given| roles.contains(&given.role))
     }
 }

@@ -10,10 +10,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 pub(crate) use invocation::{Given, Invocation};
-use sneck_core::pasted::{self, Slip};
+use sneck_core::pasted::{self, PasteMistake};
+use spec::OrderedMap;
 pub(crate) use spec::Spec;
-use spec::Table;
-pub(crate) use usage::{Handler, Mark, Prints, Role, Usage};
+pub(crate) use usage::{Handler, Mark, OperandRole, Prints, Usage};
 
 macro_rules! families {
     ($($name:literal),*) => {
@@ -43,14 +43,14 @@ const FAMILIES: [(&str, &str); 18] = families![
 ];
 
 /// One top-level entry of a built-in file. A process parses only those that its commands name.
-struct Entry {
+struct ProgramEntry {
     family: &'static str,
     text: &'static str,
     spec: OnceLock<Option<Spec>>,
 }
 
-impl Entry {
-    fn parse(&self) -> Result<Table<String, Spec>, serde_saphyr::Error> {
+impl ProgramEntry {
+    fn parse(&self) -> Result<OrderedMap<String, Spec>, serde_saphyr::Error> {
         serde_saphyr::from_str(self.text)
     }
 
@@ -63,7 +63,7 @@ impl Entry {
     }
 }
 
-static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+static ENTRIES: LazyLock<Vec<ProgramEntry>> = LazyLock::new(|| {
     let mut entries = Vec::new();
     for (family, mut text) in FAMILIES {
         while !text.is_empty() {
@@ -73,7 +73,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
                 lines.take_while(|line| line.starts_with(' ')).map(str::len).sum::<usize>();
             let (entry, rest) = text.split_at(first + indented);
             if !entry.starts_with(['#', '\r', '\n']) {
-                entries.push(Entry { family, text: entry, spec: OnceLock::new() });
+                entries.push(ProgramEntry { family, text: entry, spec: OnceLock::new() });
             }
             text = rest;
         }
@@ -81,7 +81,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     entries
 });
 
-static BY_NAME: LazyLock<HashMap<&str, &Entry>> = LazyLock::new(|| {
+static BY_NAME: LazyLock<HashMap<&str, &ProgramEntry>> = LazyLock::new(|| {
     ENTRIES.iter().flat_map(|entry| entry.names().map(move |name| (name, entry))).collect()
 });
 
@@ -111,14 +111,14 @@ impl Programs {
         for (file, text) in files {
             let mistake = |message| ProgramsError { file: file.clone(), message };
             let text = text.trim_start_matches('\u{feff}');
-            let located = |Slip { span, message }| {
+            let located = |PasteMistake { span, message }| {
                 let before = text.bytes().take(span.start).filter(|byte| *byte == b'\n');
                 format!("line {}: {message}", before.count() + 1)
             };
             if let Some(slip) = pasted::false_space(text) {
                 return Err(mistake(located(slip)));
             }
-            let table: Option<Table<String, Spec>> =
+            let table: Option<OrderedMap<String, Spec>> =
                 serde_saphyr::from_str(text).map_err(|error| {
                     mistake(pasted::fence(text).map_or_else(|| error.to_string(), located))
                 })?;
@@ -157,7 +157,8 @@ impl Programs {
 
     /// The program of this name if its entry may name a secret, which saves parsing the others.
     pub(crate) fn taking_secrets(&self, name: &str) -> Option<&Spec> {
-        let tells = |entry: &&Entry| ["secret", "login"].iter().any(|it| entry.text.contains(it));
+        let tells =
+            |entry: &&ProgramEntry| ["secret", "login"].iter().any(|it| entry.text.contains(it));
         (self.own.contains_key(name) || BY_NAME.get(name).is_some_and(tells))
             .then(|| self.get(name))?
     }

@@ -1,10 +1,10 @@
 //! Reads a program's arguments as the program would: subcommands, options and operands.
 
 use super::condition::Truth;
-use super::{Given, Handler, Invocation, Mark, Role, Spec, Usage};
+use super::{Given, Handler, Invocation, Mark, OperandRole, Spec, Usage};
 use crate::value::{Argument, Piece};
 
-struct Reader<'a> {
+struct OptionReader<'a> {
     /// The program and the subcommands named so far.
     path: Vec<&'a Spec>,
     spec: &'a Spec,
@@ -17,12 +17,19 @@ struct Reader<'a> {
 impl Invocation {
     pub fn read(spec: &Spec, arguments: &[Argument]) -> Self {
         let (rest, invocation) = (arguments.iter(), Self::default());
-        Reader { path: vec![spec], spec, rest, invocation, unlisted: None, maybe_option: None }
-            .read()
+        OptionReader {
+            path: vec![spec],
+            spec,
+            rest,
+            invocation,
+            unlisted: None,
+            maybe_option: None,
+        }
+        .read()
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OptionReader<'a> {
     fn read(mut self) -> Invocation {
         let (mut options_ended, mut open_option) = (false, None);
         if self.asks_for(&["--help", "--version"]) {
@@ -42,7 +49,7 @@ impl<'a> Reader<'a> {
             if !options_ended && argument.is("--") {
                 options_ended = true;
                 self.invocation.options_end = Some(self.invocation.operands.len());
-                self.give("--", Role::Flag, None);
+                self.give("--", OperandRole::Flag, None);
             } else if !options_ended && start.starts_with('-') && !argument.is("-") {
                 self.option(argument, &start);
                 open_option = self.open_option();
@@ -74,14 +81,14 @@ impl<'a> Reader<'a> {
         let Given { name, role, value } = self.invocation.options.last()?;
         let is_count = name.ends_with(|last: char| last.is_ascii_digit()) && name.len() == 2;
         let is_unlisted = value.is_none() && !is_count && self.find(name).is_none();
-        (is_unlisted || *role == Role::Undescribed).then(|| name.clone())
+        (is_unlisted || *role == OperandRole::Undescribed).then(|| name.clone())
     }
 
     /// Keeps the `-C` of `git -C dir branch` from being taken for the subcommand's `-C`.
     fn hide_own_options(&mut self) {
         let own = || self.spec.options.0.iter().flat_map(|(_, names)| &names.0);
         for given in &mut self.invocation.options {
-            if given.role != Role::Secret && own().any(|name| *name == given.name) {
+            if given.role != OperandRole::Secret && own().any(|name| *name == given.name) {
                 given.name.clear();
             }
         }
@@ -114,7 +121,7 @@ impl<'a> Reader<'a> {
         self.invocation.operands.push(argument.clone());
         let role = self.spec.does.as_ref().and_then(|usage| usage.roles.get(index));
         if role.is_some_and(|role| role.takes_rest()) {
-            if role != Some(&Role::Rest) {
+            if role != Some(&OperandRole::Rest) {
                 self.distrust_unlisted();
             }
             self.invocation.operands.extend(self.rest.by_ref().cloned());
@@ -126,17 +133,17 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn listed(&self) -> impl Iterator<Item = (&'a str, Role)> {
+    fn listed(&self) -> impl Iterator<Item = (&'a str, OperandRole)> {
         let tables = std::iter::once(&self.spec.options)
             .chain(self.path.iter().rev().map(|spec| &spec.shared));
         let declared = tables.flat_map(|table| &table.0);
         let declared =
             declared.flat_map(|(role, names)| names.0.iter().map(|name| (name.as_str(), *role)));
         let tested = self.spec.when.0.iter().flat_map(|(condition, _)| condition.options());
-        declared.chain(tested.map(|name| (name, Role::Flag)))
+        declared.chain(tested.map(|name| (name, OperandRole::Flag)))
     }
 
-    fn find(&self, name: &str) -> Option<(&'a str, Role)> {
+    fn find(&self, name: &str) -> Option<(&'a str, OperandRole)> {
         self.listed().find(|(listed, _)| *listed == name)
     }
 
@@ -170,7 +177,7 @@ impl<'a> Reader<'a> {
                 if value.is_none() || self.spec.strict {
                     self.unlisted = Some(argument);
                 }
-                self.give(name, Role::Flag, value);
+                self.give(name, OperandRole::Flag, value);
             }
         }
     }
@@ -184,7 +191,7 @@ impl<'a> Reader<'a> {
             seen.push(letter);
             let name = format!("-{letter}");
             match self.find(&name) {
-                Some((_, Role::Flag)) => self.give(&name, Role::Flag, None),
+                Some((_, OperandRole::Flag)) => self.give(&name, OperandRole::Flag, None),
                 Some((_, role)) => {
                     let attached = Some(argument.after(index + letter.len_utf8()));
                     return self.take(
@@ -194,11 +201,11 @@ impl<'a> Reader<'a> {
                     );
                 }
                 None if !letter.is_ascii() => break,
-                None if letter.is_ascii_digit() => self.give(&name, Role::Flag, None),
+                None if letter.is_ascii_digit() => self.give(&name, OperandRole::Flag, None),
                 None => {
                     self.unlisted = Some(argument);
                     self.invocation.unlisted_at.get_or_insert(self.invocation.operands.len());
-                    self.give(&name, Role::Flag, None);
+                    self.give(&name, OperandRole::Flag, None);
                 }
             }
         }
@@ -207,11 +214,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn take(&mut self, name: &str, role: Role, attached: Option<Argument>) {
+    fn take(&mut self, name: &str, role: OperandRole, attached: Option<Argument>) {
         let value = match role {
-            Role::Flag | Role::Attached | Role::AttachedSecret => attached,
-            Role::Undescribed => attached.or_else(|| self.rest.as_slice().first().cloned()),
-            Role::Pair | Role::PairRead => self.next_value().and_then(|_| self.next_value()),
+            OperandRole::Flag | OperandRole::Attached | OperandRole::AttachedSecret => attached,
+            OperandRole::Undescribed => attached.or_else(|| self.rest.as_slice().first().cloned()),
+            OperandRole::Pair | OperandRole::PairRead => {
+                self.next_value().and_then(|_| self.next_value())
+            }
             _ => attached.or_else(|| self.next_value()),
         };
         if role.takes_rest() {
@@ -233,7 +242,7 @@ impl<'a> Reader<'a> {
         Some(value.clone())
     }
 
-    fn give(&mut self, name: &str, role: Role, value: Option<Argument>) {
+    fn give(&mut self, name: &str, role: OperandRole, value: Option<Argument>) {
         self.invocation.options.push(Given { name: name.to_owned(), role, value });
     }
 

@@ -10,19 +10,19 @@ use serde::{Deserialize, Deserializer};
 use sneck_core::text::matches;
 
 use super::condition::Condition;
-use super::{Role, Usage};
+use super::{OperandRole, Usage};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
 pub(crate) struct Spec {
     /// What it does if no condition holds and no subcommand is named.
     pub does: Option<Usage>,
-    pub options: Table<Role, OptionNames>,
+    pub options: OrderedMap<OperandRole, OptionNames>,
     /// Options that its subcommands take as well.
-    pub shared: Table<Role, OptionNames>,
-    pub when: Table<Condition, Usage>,
-    pub commands: Table<String, Spec>,
-    pub settings: Table<String, Usage>,
+    pub shared: OrderedMap<OperandRole, OptionNames>,
+    pub when: OrderedMap<Condition, Usage>,
+    pub commands: OrderedMap<String, Spec>,
+    pub settings: OrderedMap<String, Usage>,
     /// Options are whole words after one dash or two, as in Go and Java, and never bundles.
     pub whole_options: bool,
     /// Any option that is not listed makes it undescribed.
@@ -99,20 +99,20 @@ impl TryFrom<String> for OptionNames {
 
 /// A map whose order matters.
 #[derive(Debug)]
-pub(crate) struct Table<K, V>(pub Vec<(K, V)>);
+pub(crate) struct OrderedMap<K, V>(pub Vec<(K, V)>);
 
-impl<K, V> Default for Table<K, V> {
+impl<K, V> Default for OrderedMap<K, V> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Table<K, V> {
+impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for OrderedMap<K, V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Rows<K, V>(PhantomData<(K, V)>);
 
         impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for Rows<K, V> {
-            type Value = Table<K, V>;
+            type Value = OrderedMap<K, V>;
 
             fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
                 out.write_str("a map")
@@ -121,7 +121,7 @@ impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Table<K
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
                 std::iter::from_fn(|| map.next_entry().transpose())
                     .collect::<Result<_, _>>()
-                    .map(Table)
+                    .map(OrderedMap)
             }
         }
 

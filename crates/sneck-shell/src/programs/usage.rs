@@ -6,7 +6,7 @@ use serde::de::value::{Error, StrDeserializer};
 /// What a program does with an operand, or with an option's value.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Role {
+pub(crate) enum OperandRole {
     Text,
     /// An option without a value.
     Flag,
@@ -105,13 +105,13 @@ pub(crate) enum Role {
     Rest,
 }
 
-impl Role {
+impl OperandRole {
     pub fn takes_rest(self) -> bool {
         matches!(self, Self::Command | Self::Tool | Self::Script | Self::Rest)
     }
 
     pub fn only_reads(self) -> bool {
-        use Role::*;
+        use OperandRole::*;
         matches!(
             self,
             Text | Flag
@@ -236,7 +236,7 @@ impl Handler {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Usage {
-    pub roles: Vec<Role>,
+    pub roles: Vec<OperandRole>,
     /// The index of the role that takes any number of operands.
     repeated: Option<usize>,
     /// With no operand for it, the repeated role gets the working directory.
@@ -269,7 +269,7 @@ impl TryFrom<String> for Usage {
                 usage.defaults_to_here = word.ends_with('?');
                 usage.roles.push(named(role)?);
             } else {
-                usage.roles.push(if word == "nothing" { Role::Text } else { named(word)? });
+                usage.roles.push(if word == "nothing" { OperandRole::Text } else { named(word)? });
             }
         }
         Ok(usage)
@@ -278,7 +278,7 @@ impl TryFrom<String> for Usage {
 
 impl Usage {
     /// The role of the operand at `index` out of `count`, if the line gives it one.
-    pub fn role(&self, index: usize, count: usize) -> Option<Role> {
+    pub fn role(&self, index: usize, count: usize) -> Option<OperandRole> {
         let position = match self.repeated {
             Some(repeated) if index >= repeated => {
                 repeated.max(self.roles.len().saturating_sub(count - index))
@@ -289,7 +289,7 @@ impl Usage {
     }
 
     /// The role that the working directory gets for want of operands.
-    pub fn default_role(&self, count: usize) -> Option<Role> {
+    pub fn default_role(&self, count: usize) -> Option<OperandRole> {
         let repeated =
             self.repeated.filter(|&repeated| self.defaults_to_here && count <= repeated)?;
         self.roles.get(repeated).copied()
@@ -300,7 +300,7 @@ impl Usage {
     }
 
     pub fn is_task(&self) -> bool {
-        self.has(Mark::Task) || self.roles.contains(&Role::Task)
+        self.has(Mark::Task) || self.roles.contains(&OperandRole::Task)
     }
 
     pub fn only_reads(&self) -> bool {

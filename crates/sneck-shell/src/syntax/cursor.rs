@@ -10,7 +10,7 @@ pub(super) type Parsed<T> = Result<T, SyntaxError>;
 
 /// Where the text being parsed lies in the command line.
 #[derive(Clone, Debug)]
-pub(crate) enum Anchor {
+pub(crate) enum Offset {
     /// It stands there verbatim, from this byte on.
     At(usize),
     /// It was unquoted or put together from these bytes.
@@ -31,7 +31,7 @@ pub(super) struct Parser<'a> {
     pub documents: Vec<PendingDocument>,
     pub in_substitution: bool,
     pub posix: bool,
-    anchor: Anchor,
+    anchor: Offset,
 }
 
 pub(super) fn ends_word(character: char) -> bool {
@@ -39,7 +39,7 @@ pub(super) fn ends_word(character: char) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, anchor: Anchor, depth: usize, posix: bool) -> Self {
+    pub fn new(text: &'a str, anchor: Offset, depth: usize, posix: bool) -> Self {
         Self {
             text,
             position: 0,
@@ -54,16 +54,16 @@ impl<'a> Parser<'a> {
     /// A parser for `text`, which was made from the bytes `from` of this one's.
     pub fn inner<'b>(&self, text: &'b str, from: Span) -> Parser<'b> {
         let anchor = match self.anchor {
-            Anchor::At(offset) if text.len() == from.len() => Anchor::At(offset + from.start),
-            _ => Anchor::Within(self.locate(from)),
+            Offset::At(offset) if text.len() == from.len() => Offset::At(offset + from.start),
+            _ => Offset::Within(self.locate(from)),
         };
         Parser::new(text, anchor, self.depth, self.posix)
     }
 
     fn locate(&self, span: Span) -> Span {
         match &self.anchor {
-            Anchor::At(offset) => offset + span.start..offset + span.end,
-            Anchor::Within(whole) => whole.clone(),
+            Offset::At(offset) => offset + span.start..offset + span.end,
+            Offset::Within(whole) => whole.clone(),
         }
     }
 

@@ -14,7 +14,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-pub(crate) use cursor::Anchor;
+pub(crate) use cursor::Offset;
 pub(crate) use words::{is_name, unescape};
 
 pub(crate) type Span = Range<usize>;
@@ -28,7 +28,7 @@ pub(crate) struct SyntaxError(pub Span);
 /// reads otherwise is read its way; what it only refuses is still read as bash does.
 pub(crate) fn parse(
     text: &str,
-    anchor: Anchor,
+    anchor: Offset,
     depth: usize,
     posix: bool,
 ) -> Result<Script, SyntaxError> {

@@ -7,7 +7,7 @@ use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
 use super::state::Variable;
 use super::{Dialect, Walker};
 use crate::syntax::{is_name, unescape};
-use crate::value::{Argument, Origin, Piece, Value, joined};
+use crate::value::{Argument, Piece, Taint, Value, joined};
 
 /// Splits off leading options, and gives their letters.
 fn options(arguments: &[Argument]) -> (String, &[Argument]) {
@@ -74,7 +74,7 @@ impl Walker<'_> {
     /// Printing has an effect without a target, so that a rule about the command can fire.
     pub(super) fn disclose(&mut self, arguments: &[Argument]) {
         self.emit(Effect::new(EffectKind::Read), &self.site.span.clone());
-        for secret in arguments.iter().filter(|argument| argument.value.origin == Origin::Secret) {
+        for secret in arguments.iter().filter(|argument| argument.value.origin == Taint::Secret) {
             self.flag(EffectKind::Read, Tag::Credential, &secret.span);
         }
     }
@@ -155,7 +155,7 @@ impl Walker<'_> {
                 * self.state.directories.len(),
         );
         self.failed =
-            Some(super::state::State { unreachable: before.unreachable || is_sure, ..before });
+            Some(super::state::ShellState { unreachable: before.unreachable || is_sure, ..before });
     }
 
     fn surely_exists(&mut self, directory: &AbsPath, current: &[Option<PathTarget>]) -> bool {

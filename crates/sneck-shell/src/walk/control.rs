@@ -6,7 +6,7 @@ use sneck_core::{EffectKind, Tag};
 
 use super::Walker;
 use super::environment::Listing;
-use super::state::{Function, State};
+use super::state::{Function, ShellState};
 use crate::syntax::{Assignment, Chain, Command, Connector, Form, Pipeline, Script, Span, Word};
 use crate::value::{Argument, Value};
 
@@ -44,7 +44,7 @@ impl Walker<'_> {
         }
     }
 
-    fn join(&mut self, other: State) {
+    fn join(&mut self, other: ShellState) {
         if !Rc::ptr_eq(&self.state.variables, &other.variables) {
             let values = other.variables.values().flat_map(|variable| variable.values.iter());
             self.spend(other.size() + values.map(|value| value.size() / 16).sum::<usize>());
@@ -52,7 +52,7 @@ impl Walker<'_> {
         self.state = std::mem::take(&mut self.state).merge(other);
     }
 
-    fn take_failed(&mut self) -> State {
+    fn take_failed(&mut self) -> ShellState {
         self.failed.take().unwrap_or_else(|| self.state.clone())
     }
 

@@ -5,7 +5,7 @@ use sneck_core::{EffectKind, Tag};
 use super::Walker;
 use crate::programs::{Handler, Invocation, Mark, Prints, family};
 use crate::syntax::{Command, Form, is_name};
-use crate::value::{Argument, Origin, Value};
+use crate::value::{Argument, Taint, Value};
 
 /// What a command does with a listing of the environment.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +32,7 @@ impl Walker<'_> {
 
     /// The value of the variable that a word names, which may be any if the word is not known.
     pub(super) fn named_by(&mut self, name: &Value) -> Value {
-        let origin = name.literal().map_or(Origin::Secret, |name| self.scalar(name).origin);
+        let origin = name.literal().map_or(Taint::Secret, |name| self.scalar(name).origin);
         Value::unknown().with_origin(origin)
     }
 
@@ -59,7 +59,7 @@ impl Walker<'_> {
             after.trim_start_matches('{').split(|next: char| !is_word(next)).next()
         });
         let is_count = call.usage.prints == Some(Prints::Token) || call.has(&["-q", "--quiet"]);
-        if repeats_input && self.site.origin == Origin::Secret && !is_count
+        if repeats_input && self.site.origin == Taint::Secret && !is_count
             || named.any(|name| self.is_secret(name))
         {
             self.flag_command(EffectKind::Read, Tag::Credential);

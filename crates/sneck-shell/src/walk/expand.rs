@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Walker;
 use super::braces::{Segment, segments};
 use crate::syntax::{Part, Script, Word};
-use crate::value::{Argument, Origin, Piece, Value};
+use crate::value::{Argument, Piece, Taint, Value};
 
 /// The arguments that one word has made so far.
 #[derive(Default)]
@@ -147,8 +147,8 @@ impl Walker<'_> {
         });
         self.substitutions -= 1;
         self.has_failed = has_failed;
-        if output.origin == Origin::Shell {
-            output.origin = Origin::Local;
+        if output.origin == Taint::Shell {
+            output.origin = Taint::Local;
         }
         output
     }

@@ -4,7 +4,7 @@
 use sneck_core::{Effect, EffectKind, Tag, Target};
 
 use super::Walker;
-use super::state::State;
+use super::state::ShellState;
 use crate::programs::{Handler, Prints, Usage};
 use crate::value::{Argument, Piece};
 
@@ -22,7 +22,7 @@ impl Walker<'_> {
             let mut again = Walker::new(self.line, self.surroundings, self.programs, self.dialect);
             (again.failing, again.budget) = (Some(step), self.budget);
             again.seen = std::mem::take(&mut self.seen);
-            again.source(self.line, crate::syntax::Anchor::At(0));
+            again.source(self.line, crate::syntax::Offset::At(0));
             (self.budget, self.seen) = (again.budget, again.seen);
             self.effects.extend(again.effects);
         }
@@ -63,7 +63,7 @@ impl Walker<'_> {
     /// Gives the last command a failure for its only outcome.
     pub(super) fn fail(&mut self) {
         let unreachable = self.state.unreachable;
-        self.failed = Some(State { unreachable, ..self.state.clone() });
+        self.failed = Some(ShellState { unreachable, ..self.state.clone() });
         self.state.unreachable = true;
     }
 

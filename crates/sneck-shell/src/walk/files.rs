@@ -6,7 +6,7 @@ use sneck_core::text::matches;
 use sneck_core::{AbsPath, EffectKind, PathTarget, Target};
 
 use super::Walker;
-use crate::value::{Argument, Origin, Value};
+use crate::value::{Argument, Taint, Value};
 
 /// Files that define what a project's tasks run.
 const TASK_FILES: [&str; 12] = [
@@ -33,7 +33,7 @@ struct Alias {
 }
 
 #[derive(Default)]
-pub(crate) struct Files {
+pub(crate) struct KnownFiles {
     contents: BTreeMap<AbsPath, Value>,
     aliases: Vec<Alias>,
     pipes: Vec<Value>,
@@ -45,7 +45,7 @@ pub(crate) struct Files {
 
 const PIPES: &str = "/dev/fd/6";
 
-impl Files {
+impl KnownFiles {
     /// Names a process substitution.
     pub(super) fn pipe(&mut self, content: Value) -> String {
         self.pipes.push(content);
@@ -67,7 +67,7 @@ impl Files {
 
     pub(super) fn note_change(&mut self, path: &AbsPath, kind: EffectKind) {
         let content = self.contents.entry(path.normal()).or_default();
-        let origin = if kind == EffectKind::Delete { Origin::Local } else { content.origin };
+        let origin = if kind == EffectKind::Delete { Taint::Local } else { content.origin };
         *content = Value::unknown().with_origin(origin);
     }
 
@@ -197,7 +197,7 @@ impl Walker<'_> {
     }
 
     pub fn remember_download(&mut self, file: &Argument) {
-        self.store(file, Value::unknown().with_origin(Origin::Download), false);
+        self.store(file, Value::unknown().with_origin(Taint::Download), false);
     }
 
     pub fn mark_foreign(&mut self, directory: &Argument) {

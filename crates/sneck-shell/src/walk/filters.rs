@@ -1,7 +1,7 @@
 //! The files that a search leaves out. A filter counts only where it surely holds.
 
 use super::Walker;
-use crate::programs::{Given, Invocation, Role};
+use crate::programs::{Given, Invocation, OperandRole};
 use crate::value::Argument;
 
 const MOST_FILTERS: usize = 64;
@@ -22,7 +22,7 @@ const DIALECTS: [&str; 5] = [
 
 /// As `PathTarget::filters`, but a leading `/` stands for the working directory.
 #[derive(Clone, Default)]
-pub(super) struct Filters {
+pub(super) struct SearchFilters {
     skipped: Vec<String>,
     only: Vec<String>,
     /// Files that match nothing in `only` are read too.
@@ -75,14 +75,14 @@ pub(super) fn sought(call: &Invocation) -> Vec<String> {
     let of = |Given { name, role, value }: &Given| {
         let pattern = &value.as_ref().filter(|it| it.value.is_spelled_out())?.text;
         match role {
-            Role::Include | Role::Filter => Some(names_sought(pattern)),
+            OperandRole::Include | OperandRole::Filter => Some(names_sought(pattern)),
             _ => (name == "--iglob").then(|| names_sought(&pattern.to_lowercase())),
         }
     };
     call.options.iter().filter_map(of).flatten().take(MOST_FILTERS).collect()
 }
 
-impl Filters {
+impl SearchFilters {
     pub fn skip_files(&mut self, pattern: &str) {
         self.skip(pattern, "");
     }
@@ -106,12 +106,12 @@ impl Filters {
     }
 
     /// The last match wins, and unless the first is an `--include`, a file with none is read.
-    fn add_of_grep(&mut self, role: Role, pattern: Option<&str>) {
+    fn add_of_grep(&mut self, role: OperandRole, pattern: Option<&str>) {
         let is_name = |pattern: &&str| !pattern.contains('/');
-        if role == Role::Include {
+        if role == OperandRole::Include {
             self.skipped.retain(|skipped| skipped.ends_with('/'));
             self.keep_only(pattern.filter(is_name), "");
-        } else if role == Role::Exclude {
+        } else if role == OperandRole::Exclude {
             self.reads_others |= self.only.is_empty();
             pattern.into_iter().filter(is_name).for_each(|name| self.skip_files(name));
         } else if let Some(name) = pattern.filter(is_name) {
@@ -166,18 +166,18 @@ impl Walker<'_> {
     }
 
     /// What the options of a search leave out.
-    pub(super) fn filters(&self, call: &Invocation) -> Filters {
-        let mut filters = Filters::default();
+    pub(super) fn filters(&self, call: &Invocation) -> SearchFilters {
+        let mut filters = SearchFilters::default();
         if call.is_vague || !self.heeds_filters(call) {
             return filters;
         }
         for Given { role, value, .. } in &call.options {
             let pattern = value.as_ref().filter(|it| it.value.is_spelled_out()).map(|it| &*it.text);
             match role {
-                Role::Include | Role::Exclude | Role::ExcludeFolder => {
+                OperandRole::Include | OperandRole::Exclude | OperandRole::ExcludeFolder => {
                     filters.add_of_grep(*role, pattern)
                 }
-                Role::Filter => filters.add_of_ripgrep(pattern),
+                OperandRole::Filter => filters.add_of_ripgrep(pattern),
                 _ => {}
             }
         }

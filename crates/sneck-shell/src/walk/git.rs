@@ -3,9 +3,9 @@
 use sneck_core::text::matches;
 use sneck_core::{AbsPath, Target};
 
-use super::filters::Filters;
-use super::{Access, Walker, looks_like_file};
-use crate::programs::{Invocation, Mark, Role};
+use super::filters::SearchFilters;
+use super::{PathAccess, Walker, looks_like_file};
+use crate::programs::{Invocation, Mark, OperandRole};
 use crate::value::{Argument, Piece};
 
 /// Names that are far more often a branch than a directory.
@@ -55,7 +55,7 @@ fn may_be_value(call: &Invocation, index: usize) -> bool {
 
 /// How many operands come before the pathspecs, if the command's form tells.
 pub(super) fn pathspecs_start(call: &Invocation) -> Option<usize> {
-    let starts_with_pattern = call.usage.role(0, call.operands.len()) == Some(Role::Text);
+    let starts_with_pattern = call.usage.role(0, call.operands.len()) == Some(OperandRole::Text);
     match call.subcommand.as_str() {
         "cat-file" | "merge-tree" | "stash" => Some(usize::MAX),
         "range-diff" => call.options_end.or(Some(usize::MAX)),
@@ -89,7 +89,7 @@ fn as_name(pathspec: &str) -> Option<&str> {
     (!ending.contains('/') && !ending.contains(WILDCARDS)).then_some(pathspec)
 }
 
-fn exclude(filters: &mut Filters, pattern: &str) {
+fn exclude(filters: &mut SearchFilters, pattern: &str) {
     let pattern = pattern.strip_prefix("./").unwrap_or(pattern);
     let folder = ["/**", "/*", "/"].iter().find_map(|ending| pattern.strip_suffix(ending));
     let path = folder.unwrap_or(pattern);
@@ -117,10 +117,11 @@ impl Walker<'_> {
     }
 
     fn read_operands(&mut self, call: &Invocation) {
-        let is_search = call.usage.roles.contains(&Role::Pathspec);
+        let is_search = call.usage.roles.contains(&OperandRole::Pathspec);
         let is_patch = PATCH_OPTIONS.split_whitespace().any(|option| call.has(&[option]));
         let shows = call.usage.has(Mark::Shows) || is_patch;
-        let (mut filters, mut paths, mut revisions) = (Filters::default(), Vec::new(), Vec::new());
+        let (mut filters, mut paths, mut revisions) =
+            (SearchFilters::default(), Vec::new(), Vec::new());
         let start = pathspecs_start(call);
         let is_full_diff = call.has(&["--full-diff"]);
         let (mut is_narrowed, mut unless_found) = (false, Vec::new());
@@ -134,7 +135,7 @@ impl Walker<'_> {
                 }
             });
             match excluded(word) {
-                _ if call.usage.role(index, call.operands.len()) == Some(Role::Text) => {}
+                _ if call.usage.role(index, call.operands.len()) == Some(OperandRole::Text) => {}
                 // Before `--` it may be the value of an option that is not listed.
                 Some(_) if !is_past_options.unwrap_or(!call.is_vague) || is_full_diff => {}
                 Some(pattern) if self.heeds_filters(call) => exclude(&mut filters, pattern),
@@ -158,7 +159,7 @@ impl Walker<'_> {
         for lines in call.values(&["-L"]) {
             self.access(
                 &lines.with_text(lines.text.rsplit(':').next().unwrap_or_default()),
-                Access::READ,
+                PathAccess::READ,
             );
         }
         // A word that was taken for a path may be a commit, unless a file has its name.
@@ -183,7 +184,10 @@ impl Walker<'_> {
             for path in
                 objects.iter().filter(|path| !path.starts_with("./") && !path.starts_with("../"))
             {
-                self.access(&self.implied(&format!("{top}/{path}")), Access::READ.recursive(true));
+                self.access(
+                    &self.implied(&format!("{top}/{path}")),
+                    PathAccess::READ.recursive(true),
+                );
             }
         }
         let names_commits = objects.is_empty() || objects.len() < revisions.len() || is_unsure;
@@ -194,10 +198,10 @@ impl Walker<'_> {
         }
     }
 
-    fn read_pathspec(&mut self, path: &Argument, filters: &Filters, descends: bool) {
+    fn read_pathspec(&mut self, path: &Argument, filters: &SearchFilters, descends: bool) {
         // An exclusion holds only below the working directory.
         let leaves = path.text.starts_with('/') || path.text.contains("..");
-        let mut filters = if leaves { Filters::default() } else { filters.clone() };
+        let mut filters = if leaves { SearchFilters::default() } else { filters.clone() };
         self.search(path, &filters);
         if let Some((fixed, _)) =
             path.text.split_once(WILDCARDS).filter(|_| descends && path.value.is_spelled_out())
@@ -209,13 +213,13 @@ impl Walker<'_> {
     }
 
     /// `git grep` searches the working directory, and the others the whole repository.
-    fn read_all(&mut self, is_search: bool, tops: &[AbsPath], filters: &Filters) {
+    fn read_all(&mut self, is_search: bool, tops: &[AbsPath], filters: &SearchFilters) {
         let here = self.implied(".");
         if is_search || (!tops.is_empty() && tops == self.paths(&here)) {
             return self.search(&here, filters);
         }
         for top in tops {
-            self.access(&here.with_text(top), Access::READ.recursive(true));
+            self.access(&here.with_text(top), PathAccess::READ.recursive(true));
         }
     }
 

@@ -6,7 +6,7 @@ use sneck_core::{AbsPath, Effect, EffectKind, GitDepth, GitRead, Tag, Target};
 
 use super::Walker;
 use super::git::pathspecs_start;
-use crate::programs::{Invocation, Role};
+use crate::programs::{Invocation, OperandRole};
 use crate::value::Argument;
 
 const MOST_REVISIONS: usize = 16;
@@ -97,7 +97,7 @@ impl Walker<'_> {
         }
         let (mut depth, mut revisions) = (depth_of(command, words), vec!["HEAD".to_owned()]);
         for (index, word) in operands.iter().enumerate() {
-            if call.usage.role(index, operands.len()) == Some(Role::Text) {
+            if call.usage.role(index, operands.len()) == Some(OperandRole::Text) {
                 continue;
             }
             if word.value.has_unknown() {
@@ -131,19 +131,19 @@ impl Walker<'_> {
 
 /// What a part of the command line does to the files that git holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Change {
+enum GitChange {
     Nothing,
     /// Takes in files that are not ignored.
     Stages,
     Anything,
 }
 
-fn change_by(effect: &Effect, directories: &[AbsPath]) -> Change {
+fn change_by(effect: &Effect, directories: &[AbsPath]) -> GitChange {
     if effect.has(Tag::Undescribed) || effect.has(Tag::Unparsed) {
-        return Change::Anything;
+        return GitChange::Anything;
     }
     if !matches!(effect.kind, EffectKind::Write | EffectKind::Delete) {
-        return Change::Nothing;
+        return GitChange::Nothing;
     }
     if is_git(&effect.command) {
         let may_force = |word: &String| {
@@ -152,11 +152,11 @@ fn change_by(effect: &Effect, directories: &[AbsPath]) -> Change {
                 || word == "…"
         };
         match subcommand(&effect.command) {
-            Some(("add", words)) if !words.iter().any(may_force) => return Change::Stages,
-            Some(("commit", _)) => return Change::Stages,
-            Some(("format-patch", _)) => return Change::Nothing,
+            Some(("add", words)) if !words.iter().any(may_force) => return GitChange::Stages,
+            Some(("commit", _)) => return GitChange::Stages,
+            Some(("format-patch", _)) => return GitChange::Nothing,
             Some(("diff" | "show" | "log" | "grep" | "status" | "archive", _)) => {}
-            _ => return Change::Anything,
+            _ => return GitChange::Anything,
         }
     }
     let is_gits_own = |name: &str| name == "git" || name.starts_with(".git") && name != ".github";
@@ -167,7 +167,7 @@ fn change_by(effect: &Effect, directories: &[AbsPath]) -> Change {
         !own.unwrap_or(&path).to_ascii_lowercase().split('/').any(is_gits_own)
             && !directories.iter().any(|here| here.is_within(&path))
     });
-    if is_harmless { Change::Nothing } else { Change::Anything }
+    if is_harmless { GitChange::Nothing } else { GitChange::Anything }
 }
 
 /// Git is asked before the command line runs, so what the line itself does must be allowed for.
@@ -179,13 +179,13 @@ pub(super) fn allow_for_changes(effects: &mut [Effect]) {
     let change = match directories.len() {
         0 => return,
         1..=16 => effects.iter().map(|effect| change_by(effect, &directories)).max(),
-        _ => Some(Change::Anything),
+        _ => Some(GitChange::Anything),
     };
     for effect in effects {
         let Some(Target::Path(target)) = &mut effect.target else { continue };
         match (change, &mut target.git) {
-            (Some(Change::Anything), Some(read)) => read.is_changing = true,
-            (Some(Change::Stages), Some(read)) => {
+            (Some(GitChange::Anything), Some(read)) => read.is_changing = true,
+            (Some(GitChange::Stages), Some(read)) => {
                 read.untracked = true;
                 // After a commit, `HEAD~2` is another one.
                 if read.revisions.len() > 1 {

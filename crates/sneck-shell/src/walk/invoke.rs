@@ -2,9 +2,9 @@
 
 use sneck_core::{AbsPath, Effect, EffectKind, Tag, Target};
 
-use super::{Access, Language, Walker, looks_like_file};
-use crate::programs::{Handler, Invocation, Mark, Prints, Role, Spec, Usage};
-use crate::value::{Argument, Origin, Piece, Value};
+use super::{Language, PathAccess, Walker, looks_like_file};
+use crate::programs::{Handler, Invocation, Mark, OperandRole, Prints, Spec, Usage};
+use crate::value::{Argument, Piece, Taint, Value};
 
 impl Walker<'_> {
     /// Runs a builtin or a program. Functions have been ruled out.
@@ -15,14 +15,14 @@ impl Walker<'_> {
         let span = first.span.start..last.span.end.max(first.span.end);
         self.deeper(|walker| {
             walker.at_site(words, &span, |walker| {
-                if walker.state.traces && words.iter().any(|it| it.value.origin == Origin::Secret) {
+                if walker.state.traces && words.iter().any(|it| it.value.origin == Taint::Secret) {
                     walker.flag_command(EffectKind::Read, Tag::Credential);
                 }
                 let output = walker.dispatch(first, words);
                 let passed_on =
-                    if output.has_unknown() { walker.site.origin } else { Origin::Local };
-                output.with_origin(if passed_on == Origin::Secret {
-                    Origin::Local
+                    if output.has_unknown() { walker.site.origin } else { Taint::Local };
+                output.with_origin(if passed_on == Taint::Secret {
+                    Taint::Local
                 } else {
                     passed_on
                 })
@@ -54,7 +54,7 @@ impl Walker<'_> {
             return Value::unknown();
         }
         if name != path {
-            self.access(first, Access::RUN);
+            self.access(first, PathAccess::RUN);
         }
         let builtin = if name == path {
             self.builtin(name, words)
@@ -107,7 +107,7 @@ impl Walker<'_> {
         if text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains([' ', '/'])) {
             self.send(argument, None);
         } else if looks_like_file(&text) || (text.contains('/') && !text.contains(' ')) {
-            self.access(argument, Access::READ);
+            self.access(argument, PathAccess::READ);
         }
     }
 
@@ -154,17 +154,17 @@ impl Walker<'_> {
         for mark in &usage.marks {
             let (kind, tag) = match mark {
                 Mark::Reads => {
-                    self.access(&here, Access::LIST);
+                    self.access(&here, PathAccess::LIST);
                     continue;
                 }
                 Mark::Writes => {
-                    self.access(&here, Access::WRITE);
+                    self.access(&here, PathAccess::WRITE);
                     continue;
                 }
                 Mark::ReadsLog => {
                     self.access(
                         &here.with_text(&self.surroundings.sneck_home),
-                        Access::READ.recursive(true),
+                        PathAccess::READ.recursive(true),
                     );
                     continue;
                 }
@@ -220,13 +220,19 @@ impl Walker<'_> {
 
     fn printed(&mut self, prints: Prints, invocation: &Invocation) -> Value {
         let count = invocation.operands.len();
-        let is_file = |&(index, word): &(usize, &Argument)| match invocation
-            .usage
-            .role(index, count)
-        {
-            Some(Role::Pathspec) => !word.text.starts_with(':'),
-            role => matches!(role, Some(Role::Read | Role::Search | Role::List | Role::ListTree)),
-        };
+        let is_file =
+            |&(index, word): &(usize, &Argument)| match invocation.usage.role(index, count) {
+                Some(OperandRole::Pathspec) => !word.text.starts_with(':'),
+                role => matches!(
+                    role,
+                    Some(
+                        OperandRole::Read
+                            | OperandRole::Search
+                            | OperandRole::List
+                            | OperandRole::ListTree
+                    )
+                ),
+            };
         let files: Vec<_> = invocation
             .operands
             .iter()
@@ -242,7 +248,7 @@ impl Walker<'_> {
             (Prints::Token | Prints::Name, _) if may_echo_option => Value::unknown(),
             (Prints::Token, _) => Piece::Token.into(),
             (Prints::Name, _) => Piece::Name.into(),
-            (Prints::Download, _) => Value::unknown().with_origin(Origin::Download),
+            (Prints::Download, _) => Value::unknown().with_origin(Taint::Download),
             (Prints::Paths, files) => self
                 .found(files, Vec::new(), false)
                 .seeking(super::filters::sought(invocation))

@@ -25,16 +25,18 @@ mod variables;
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use sneck_core::{AbsPath, Effect, EffectKind, GitRead, GivenSecret, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{
+    AbsPath, Effect, EffectKind, GitRead, GivenSecret, PathTarget, Surroundings, Tag, Target,
+};
 
 pub use filters::names_sought;
 pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
-pub(crate) use paths::{Access, looks_like_file};
+pub(crate) use paths::{PathAccess, looks_like_file};
 pub(crate) use scripts::{Dialect, Language};
 
-use crate::syntax::{Anchor, Command, Span};
-use crate::value::{Argument, Origin, Value};
+use crate::syntax::{Command, Offset, Span};
+use crate::value::{Argument, Taint, Value};
 use crate::{MAX_DEPTH, MAX_LENGTH, Programs};
 
 /// Loops, braces, variables and functions can each multiply a short command. All work is paid for
@@ -46,7 +48,7 @@ const COMMAND_COST: usize = 1024;
 const WORDS_REPEATED: usize = 64;
 
 /// What makes an effect the same as an earlier one: kind, target, reach, tags, place and words.
-type Identity = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
+type EffectKey = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
 type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>, Vec<AbsPath>);
 
 /// The simple command being described.
@@ -56,7 +58,7 @@ struct Site {
     span: Span,
     has_effect: bool,
     /// The most dangerous origin of anything that it has taken in.
-    origin: Origin,
+    origin: Taint,
     /// Where the recursive reads now being described take their files from.
     git: Option<Box<GitRead>>,
     /// The reads now being described fall away if one of these paths exists.
@@ -68,17 +70,17 @@ pub(crate) struct Walker<'a> {
     pub surroundings: &'a Surroundings,
     programs: &'a Programs,
     pub dialect: Dialect,
-    pub state: state::State,
+    pub state: state::ShellState,
     /// The state if the last command failed, where that differs.
-    failed: Option<state::State>,
+    failed: Option<state::ShellState>,
     /// The states in which `break`, `continue` and `return` left the enclosing loop or function.
-    left: Option<state::State>,
+    left: Option<state::ShellState>,
     /// For each function being run, the variables that it has made local.
     locals: Vec<Vec<(String, Option<state::Variable>)>>,
     /// Variables with an attribute, such as read-only, that changes what assigning to them does.
     special: HashSet<String>,
     uncalled: Vec<Rc<Command>>,
-    pub files: files::Files,
+    pub files: files::KnownFiles,
     pub input: Rc<Value>,
     /// The input is a pipe or a redirection, not the terminal.
     is_fed: bool,
@@ -101,7 +103,7 @@ pub(crate) struct Walker<'a> {
     depth: usize,
     budget: usize,
     effects: Vec<Effect>,
-    seen: HashSet<Identity>,
+    seen: HashSet<EffectKey>,
 }
 
 impl<'a> Walker<'a> {
@@ -116,13 +118,13 @@ impl<'a> Walker<'a> {
             surroundings,
             programs,
             dialect,
-            state: state::State::at(&surroundings.cwd),
+            state: state::ShellState::at(&surroundings.cwd),
             failed: None,
             left: None,
             locals: Vec::new(),
             special: HashSet::new(),
             uncalled: Vec::new(),
-            files: files::Files::default(),
+            files: files::KnownFiles::default(),
             input: Rc::new(Value::unknown()),
             is_fed: false,
             has_socket: false,
@@ -146,7 +148,7 @@ impl<'a> Walker<'a> {
         if self.line.len() > MAX_LENGTH || self.line.contains('\0') {
             self.budget = 0;
         } else {
-            self.source(self.line, Anchor::At(0));
+            self.source(self.line, Offset::At(0));
             // A command that only sets variables is meant for the tasks of later ones.
             if self.effects.is_empty() {
                 let words = [Argument::literal("export", &(0..self.line.len()))];
@@ -228,8 +230,7 @@ impl<'a> Walker<'a> {
         step: impl FnOnce(&mut Self) -> T,
     ) -> T {
         self.spend(words.iter().map(|word| word.text.len() + word.value.size()).sum());
-        let origin =
-            words.iter().map(|word| word.value.origin).fold(self.input.origin, Origin::max);
+        let origin = words.iter().map(|word| word.value.origin).fold(self.input.origin, Taint::max);
         let words = words.iter().map(|word| word.text.to_string()).collect();
         let site = Site { words, span: span.clone(), origin, ..Site::default() };
         let outer = std::mem::replace(&mut self.site, site);

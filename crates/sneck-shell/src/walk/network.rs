@@ -3,7 +3,7 @@
 use sneck_core::text::is_loopback;
 use sneck_core::{Effect, EffectKind, Tag, Target};
 
-use super::{Access, Walker};
+use super::{PathAccess, Walker};
 use crate::value::{Argument, Piece};
 
 /// The host in a URL, or in `user@host:path`.
@@ -38,7 +38,8 @@ impl Walker<'_> {
             if path.text.contains(['%', '{', '[']) {
                 return self.unresolved(EffectKind::Read, address);
             }
-            return self.access(&path, if tag.is_some() { Access::REPLACE } else { Access::READ });
+            return self
+                .access(&path, if tag.is_some() { PathAccess::REPLACE } else { PathAccess::READ });
         }
         // An unknown piece may hold an `@`, which makes all before it a user's name.
         let pieces = address.value.pieces.iter().map(|piece| match piece {
@@ -70,7 +71,7 @@ impl Walker<'_> {
         {
             self.send(remote, tag.or(remote.value.has_unknown().then_some(Tag::Upload)));
         } else if remote.text.starts_with(['/', '.']) {
-            self.access(remote, Access::READ);
+            self.access(remote, PathAccess::READ);
         } else {
             for url in self
                 .surroundings
@@ -95,7 +96,7 @@ impl Walker<'_> {
         if is_file && file != "-" {
             let file = data.after(name.len() + 1);
             let file = file.split_once(';').map_or(file, |(path, _)| data.with_text(&path));
-            self.access(&file, Access::READ.tagged(Tag::Sent));
+            self.access(&file, PathAccess::READ.tagged(Tag::Sent));
         }
         is_file
     }

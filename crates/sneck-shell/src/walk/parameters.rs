@@ -6,7 +6,7 @@ use sneck_core::text::matches;
 
 use super::Walker;
 use crate::syntax::{Parameter, Span, Word, is_name};
-use crate::value::{Argument, Origin, Piece, Value};
+use crate::value::{Argument, Piece, Taint, Value};
 
 /// Removing a pattern takes time quadratic in the text, so a longer one becomes unknown.
 const MAX_TRIMMED: usize = 512;
@@ -33,7 +33,7 @@ impl Walker<'_> {
             | ("USER" | "LOGNAME" | "HOSTNAME" | "LINENO" | "EPOCHSECONDS" | "PIPESTATUS", _) => {
                 Piece::Token.into()
             }
-            _ if self.is_secret(name) => Value::unknown().with_origin(Origin::Secret),
+            _ if self.is_secret(name) => Value::unknown().with_origin(Taint::Secret),
             _ => Value::unknown(),
         };
         [value].into()

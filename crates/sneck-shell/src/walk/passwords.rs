@@ -3,7 +3,7 @@
 use sneck_core::GivenSecret;
 
 use super::Walker;
-use crate::programs::{Invocation, Role};
+use crate::programs::{Invocation, OperandRole};
 use crate::value::Argument;
 
 /// Openssl's ways to say where a password is, in place of the password.
@@ -17,14 +17,17 @@ impl Walker<'_> {
             Some(("", call.usage.role(index, call.operands.len())?, Some(operand)))
         });
         for (option, role, word) in options.chain(operands) {
-            let is_secret = matches!(role, Role::Secret | Role::AttachedSecret | Role::Login);
+            let is_secret = matches!(
+                role,
+                OperandRole::Secret | OperandRole::AttachedSecret | OperandRole::Login
+            );
             let Some((word, text)) =
                 word.filter(|_| is_secret).and_then(|word| Some((word, word.value.literal()?)))
             else {
                 continue;
             };
             let (lead, value) = match text.find([':', '%', '=', ',']) {
-                _ if role != Role::Login => (option.trim_start_matches('-'), text),
+                _ if role != OperandRole::Login => (option.trim_start_matches('-'), text),
                 Some(at) if !PLACES.iter().any(|place| text.get(..at) == Some(place)) => {
                     text.split_at(at + 1)
                 }

@@ -4,9 +4,9 @@ use sneck_core::text::matches;
 use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
 
 use super::Walker;
-use super::filters::Filters;
+use super::filters::SearchFilters;
 use crate::syntax::Span;
-use crate::value::{Argument, Found, Piece};
+use crate::value::{Argument, FoundFiles, Piece};
 
 const STREAMS: [&str; 10] = [
     "/dev/null",
@@ -40,14 +40,14 @@ const CACHES: [&str; 9] = [
 
 /// A way of using a path.
 #[derive(Clone, Copy)]
-pub(crate) struct Access {
+pub(crate) struct PathAccess {
     kind: EffectKind,
     recursive: bool,
     link_itself: bool,
     tags: [Option<Tag>; 2],
 }
 
-impl Access {
+impl PathAccess {
     pub const READ: Self = Self::of(EffectKind::Read);
     pub const LIST: Self = Self::READ.tagged(Tag::Listing);
     pub const WRITE: Self = Self::of(EffectKind::Write);
@@ -160,7 +160,7 @@ impl Walker<'_> {
         targets
     }
 
-    pub fn access(&mut self, argument: &Argument, mut access: Access) {
+    pub fn access(&mut self, argument: &Argument, mut access: PathAccess) {
         // A number or a date stands as `*`, but is not the name of every file that is there.
         if is_named_by_token(argument) {
             access.tags = access.tags.map(|tag| tag.filter(|tag| *tag != Tag::Replace));
@@ -174,7 +174,7 @@ impl Walker<'_> {
             [Piece::Found(found)] => return self.access_found(found, argument, access),
             [Piece::Found(found), Piece::Text(suffix)] if !suffix.contains("..") => {
                 let names = found.names.iter().map(|name| format!("{name}{suffix}")).collect();
-                let found = Found { names, everything: false, ..Found::clone(found) };
+                let found = FoundFiles { names, everything: false, ..FoundFiles::clone(found) };
                 return self.access_found(&found, argument, access);
             }
             _ => {}
@@ -188,8 +188,8 @@ impl Walker<'_> {
     }
 
     /// Reads all below a path but for what the filters leave out.
-    pub(super) fn search(&mut self, root: &Argument, filters: &Filters) {
-        self.descend(root, Access::READ, filters);
+    pub(super) fn search(&mut self, root: &Argument, filters: &SearchFilters) {
+        self.descend(root, PathAccess::READ, filters);
     }
 
     /// A search for files of some name reads those, as if it had named them in its root.
@@ -199,18 +199,18 @@ impl Walker<'_> {
             path.push_text(if root.text.ends_with('/') { "" } else { "/" });
             let is_pattern = name.contains(['*', '?', '[']);
             path.push(if is_pattern { Piece::Glob } else { Piece::Text }(name.clone()));
-            self.access(&root.with(path), Access::READ);
+            self.access(&root.with(path), PathAccess::READ);
         }
     }
 
     /// An access that falls away if its path exists.
-    pub fn access_unless_found(&mut self, path: &Argument, access: Access) {
+    pub fn access_unless_found(&mut self, path: &Argument, access: PathAccess) {
         self.site.unless_found = self.paths(path);
         self.access(path, access);
         self.site.unless_found.clear();
     }
 
-    pub(super) fn descend(&mut self, root: &Argument, access: Access, filters: &Filters) {
+    pub(super) fn descend(&mut self, root: &Argument, access: PathAccess, filters: &SearchFilters) {
         let (access, filters) = (access.recursive(true), filters.below(root));
         if filters.is_empty() || !root.value.is_spelled_out() || is_socket(&root.text) {
             return self.access(root, access);
@@ -227,7 +227,7 @@ impl Walker<'_> {
         }
     }
 
-    fn access_path(&mut self, target: PathTarget, access: Access, span: &Span) {
+    fn access_path(&mut self, target: PathTarget, access: PathAccess, span: &Span) {
         let link_itself = access.link_itself && !target.path.ends_with('/');
         let git = self.site.git.clone().filter(|_| access.recursive);
         let (recursive, unless_found) = (access.recursive, self.site.unless_found.clone());
@@ -267,7 +267,7 @@ impl Walker<'_> {
     }
 
     /// A search's results are known only by where they lie and, perhaps, by their names.
-    fn access_found(&mut self, found: &Found, argument: &Argument, access: Access) {
+    fn access_found(&mut self, found: &FoundFiles, argument: &Argument, access: PathAccess) {
         let size = |texts: &[String]| texts.iter().map(|text| text.len() + 64).sum::<usize>();
         if !self.spend(size(&found.roots) + found.roots.len() * size(&found.names)) {
             return;
@@ -291,10 +291,12 @@ impl Walker<'_> {
                 })
             };
             match access.kind {
-                EffectKind::Delete if are_caches => self.access_path(whole, Access::WRITE, span),
+                EffectKind::Delete if are_caches => {
+                    self.access_path(whole, PathAccess::WRITE, span)
+                }
                 EffectKind::Delete if !found.everything && !self.is_scratch(root) => {
                     self.unresolved(EffectKind::Delete, argument);
-                    self.access_path(whole, Access::WRITE, span);
+                    self.access_path(whole, PathAccess::WRITE, span);
                 }
                 EffectKind::Write | EffectKind::Delete if !found.names.is_empty() => {
                     named("**/").for_each(|named| self.access_path(named, access, span));
@@ -346,6 +348,6 @@ impl Walker<'_> {
         roots.extend(directories.is_empty().then(|| ".".to_owned()));
         let everything =
             everything && directories.iter().all(|directory| directory.value.literal().is_some());
-        Piece::Found(Found { roots, names, everything, sought: Vec::new() }.into())
+        Piece::Found(FoundFiles { roots, names, everything, sought: Vec::new() }.into())
     }
 }

@@ -3,9 +3,9 @@
 use sneck_core::Tag;
 
 use super::paths::is_socket;
-use super::{Access, Walker};
+use super::{PathAccess, Walker};
 use crate::syntax::{Redirect, Redirection, Word};
-use crate::value::{Argument, Origin, Value};
+use crate::value::{Argument, Taint, Value};
 
 /// A file that receives the command's output.
 struct Sink {
@@ -60,7 +60,7 @@ impl Walker<'_> {
             }
             Redirection::Read(word) => {
                 let file = self.redirect_target(word, redirect)?;
-                self.access(&file, Access::READ);
+                self.access(&file, PathAccess::READ);
                 return Some(self.content(&file));
             }
             Redirection::Append(word) | Redirection::ReadWrite(word) => (word, true),
@@ -73,11 +73,11 @@ impl Walker<'_> {
             {
                 return None;
             }
-            Redirection::ReadWrite(_) => self.access(&file, Access::READ),
+            Redirection::ReadWrite(_) => self.access(&file, PathAccess::READ),
             _ => {}
         }
         if is_socket(&file.text) {
-            self.access(&file, Access::WRITE);
+            self.access(&file, PathAccess::WRITE);
         }
         let is_stdout = redirect.descriptor.is_none_or(|descriptor| descriptor == 1);
         sinks.push(Sink { file, appends, is_stdout });
@@ -88,16 +88,16 @@ impl Walker<'_> {
         let mut files = self.expand_all(std::slice::from_ref(word));
         // Bash refuses a target that expands to several words; zsh opens them all.
         let file = files.pop()?;
-        files.iter().for_each(|other| self.access(other, Access::REPLACE));
+        files.iter().for_each(|other| self.access(other, PathAccess::REPLACE));
         Some(Argument { span: redirect.span.clone(), ..file })
     }
 
     /// Writes to a file, and remembers what it then holds.
     pub fn store(&mut self, file: &Argument, mut content: Value, appends: bool) {
-        let access = if appends { Access::WRITE } else { Access::REPLACE };
-        let is_download = content.origin == Origin::Download;
+        let access = if appends { PathAccess::WRITE } else { PathAccess::REPLACE };
+        let is_download = content.origin == Taint::Download;
         if !appends && content.pieces.is_empty() {
-            self.access(file, Access::EMPTY);
+            self.access(file, PathAccess::EMPTY);
         }
         if appends {
             let added = std::mem::replace(&mut content, self.content(file));

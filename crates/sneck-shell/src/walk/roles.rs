@@ -2,9 +2,9 @@
 
 use sneck_core::{EffectKind, Tag};
 
-use super::{Access, Language, Walker, looks_like_file};
+use super::{Language, PathAccess, Walker, looks_like_file};
 use crate::languages;
-use crate::programs::{Given, Invocation, Mark, Role, Usage, family};
+use crate::programs::{Given, Invocation, Mark, OperandRole, Usage, family};
 use crate::value::{Argument, Piece, Value};
 
 impl Walker<'_> {
@@ -16,50 +16,54 @@ impl Walker<'_> {
     ) -> Option<Value> {
         let Invocation { options, operands, usage, .. } = invocation;
         let sending = self.sending(invocation);
-        for directory in options.iter().filter(|given| given.role == Role::Directory) {
+        for directory in options.iter().filter(|given| given.role == OperandRole::Directory) {
             directory.value.iter().for_each(|directory| self.enter(directory));
         }
-        let fallback = if usage.has(Mark::Task) { Role::Project } else { Role::Text };
+        let fallback = if usage.has(Mark::Task) { OperandRole::Project } else { OperandRole::Text };
         for Given { name, role, value } in options {
-            if *role == Role::Flag && usage.is_task() {
+            if *role == OperandRole::Flag && usage.is_task() {
                 self.task_switch(name, value.as_ref());
             }
             match (*role, value) {
-                (Role::Undescribed, _) => self.flag_command(EffectKind::Exec, Tag::Undescribed),
-                (Role::Directory, _) | (_, None) => {}
+                (OperandRole::Undescribed, _) => {
+                    self.flag_command(EffectKind::Exec, Tag::Undescribed)
+                }
+                (OperandRole::Directory, _) | (_, None) => {}
                 (role, _) if role.takes_rest() => {
                     return Some(self.hand_over(role, program, operands));
                 }
-                (Role::Flag, Some(value)) if usage.has(Mark::Undescribed) => self.guess(value),
-                (Role::Flag, Some(value))
-                    if fallback == Role::Text && value.text.starts_with('/') =>
+                (OperandRole::Flag, Some(value)) if usage.has(Mark::Undescribed) => {
+                    self.guess(value)
+                }
+                (OperandRole::Flag, Some(value))
+                    if fallback == OperandRole::Text && value.text.starts_with('/') =>
                 {
                     self.access(
                         value,
                         if usage.only_reads() && usage.handler.is_none() {
-                            Access::READ
+                            PathAccess::READ
                         } else {
-                            Access::WRITE
+                            PathAccess::WRITE
                         },
                     );
                 }
-                (Role::Flag, Some(value)) => self.apply(fallback, value, sending),
+                (OperandRole::Flag, Some(value)) => self.apply(fallback, value, sending),
                 (role, Some(value)) => self.apply(role, value, sending),
             }
         }
         let (filters, sought) = (self.filters(invocation), super::filters::sought(invocation));
         for (index, operand) in operands.iter().enumerate() {
             match usage.role(index, operands.len()) {
-                Some(Role::Rest) => break,
-                Some(Role::Command) if usage.handler.is_some() => break,
+                Some(OperandRole::Rest) => break,
+                Some(OperandRole::Command) if usage.handler.is_some() => break,
                 Some(role) if role.takes_rest() => {
                     return Some(self.hand_over(role, program, operands.get(index..)?));
                 }
-                Some(Role::Search) if !operand.is("-") => {
+                Some(OperandRole::Search) if !operand.is("-") => {
                     self.search(operand, &filters);
                     self.read_sought(operand, &sought);
                 }
-                Some(Role::ListTree) => self.descend(operand, Access::LIST, &filters),
+                Some(OperandRole::ListTree) => self.descend(operand, PathAccess::LIST, &filters),
                 Some(role) => self.apply(role, operand, sending),
                 None if usage.only_reads() || usage.has(Mark::Task) || usage.handler.is_some() => {
                     self.apply(fallback, operand, sending)
@@ -72,22 +76,27 @@ impl Walker<'_> {
             }
         }
         match usage.default_role(operands.len()) {
-            Some(Role::Search) => {
+            Some(OperandRole::Search) => {
                 self.search(&self.implied("."), &filters);
                 self.read_sought(&self.implied("."), &sought);
             }
-            Some(Role::ListTree) => self.descend(&self.implied("."), Access::LIST, &filters),
+            Some(OperandRole::ListTree) => {
+                self.descend(&self.implied("."), PathAccess::LIST, &filters)
+            }
             Some(role) => self.apply(role, &self.implied("."), sending),
             None => {}
         }
-        if usage.roles.iter().any(|role| matches!(role, Role::Revision | Role::Pathspec)) {
+        if usage
+            .roles
+            .iter()
+            .any(|role| matches!(role, OperandRole::Revision | OperandRole::Pathspec))
+        {
             self.read_tracked(invocation);
         }
         if let Some(spill) = &invocation.spill
-            && usage
-                .roles
-                .iter()
-                .any(|role| matches!(role, Role::Read | Role::Search | Role::Pathspec))
+            && usage.roles.iter().any(|role| {
+                matches!(role, OperandRole::Read | OperandRole::Search | OperandRole::Pathspec)
+            })
         {
             self.unresolved(EffectKind::Read, spill);
         }
@@ -102,11 +111,11 @@ impl Walker<'_> {
         if invocation.usage.has(Mark::Publish) {
             Some(Tag::Publish)
         } else if invocation.usage.has(Mark::Upload)
-            || invocation.has_role(&[Role::Upload])
+            || invocation.has_role(&[OperandRole::Upload])
             || values.any(|value| {
-                (value.text.starts_with('@') && invocation.has_role(&[Role::Header]))
+                (value.text.starts_with('@') && invocation.has_role(&[OperandRole::Header]))
                     || value.value.pieces.iter().any(is_local_data)
-            }) && invocation.usage.roles.contains(&Role::Url)
+            }) && invocation.usage.roles.contains(&OperandRole::Url)
         {
             Some(Tag::Upload)
         } else {
@@ -114,28 +123,28 @@ impl Walker<'_> {
         }
     }
 
-    fn hand_over(&mut self, role: Role, program: &Argument, words: &[Argument]) -> Value {
+    fn hand_over(&mut self, role: OperandRole, program: &Argument, words: &[Argument]) -> Value {
         let Some((first, arguments)) = words.split_first() else { return Value::default() };
         let program = program.text.rsplit('/').next().unwrap_or_default();
         let program = program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
         let is_kin = |name| family(name).is_some_and(|kind| Some(kind) == family(program));
         match role {
-            Role::Script
+            OperandRole::Script
                 if family(program) == Some("python")
                     && self.programs.get(&first.text).is_some()
                     && !first.is("test") =>
             {
                 self.run_wrapped(words)
             }
-            Role::Script if looks_like_file(&first.text) && !first.text.contains(':') => {
+            OperandRole::Script if looks_like_file(&first.text) && !first.text.contains(':') => {
                 self.run_file(first, Language::Other, arguments)
             }
-            Role::Script if !is_kin(&first.text) => {
+            OperandRole::Script if !is_kin(&first.text) => {
                 self.task(first, true);
                 arguments.iter().for_each(|argument| self.task_option(argument));
                 Value::unknown()
             }
-            Role::Tool if !is_kin(&first.text) => {
+            OperandRole::Tool if !is_kin(&first.text) => {
                 self.flag(EffectKind::Exec, Tag::Undescribed, &first.span);
                 let name = first.text.rsplit_once('@').map_or(&*first.text, |(name, _)| name);
                 self.run_wrapped(&[&[first.with_text(name)], arguments].concat())
@@ -152,49 +161,53 @@ impl Walker<'_> {
         });
     }
 
-    pub fn apply(&mut self, role: Role, argument: &Argument, sending: Option<Tag>) {
+    pub fn apply(&mut self, role: OperandRole, argument: &Argument, sending: Option<Tag>) {
         let is_stream = argument.is("-");
         match role {
-            Role::Text | Role::Flag | Role::Attached | Role::Pair | Role::Rest => {}
-            Role::Secret | Role::AttachedSecret | Role::Login => {}
+            OperandRole::Text
+            | OperandRole::Flag
+            | OperandRole::Attached
+            | OperandRole::Pair
+            | OperandRole::Rest => {}
+            OperandRole::Secret | OperandRole::AttachedSecret | OperandRole::Login => {}
             // These mean something only together with the other words.
-            Role::Include
-            | Role::Exclude
-            | Role::ExcludeFolder
-            | Role::Filter
-            | Role::Revision
-            | Role::Pathspec => {}
-            Role::Read
-            | Role::PairRead
-            | Role::Search
-            | Role::Upload
-            | Role::Replace
-            | Role::Download
+            OperandRole::Include
+            | OperandRole::Exclude
+            | OperandRole::ExcludeFolder
+            | OperandRole::Filter
+            | OperandRole::Revision
+            | OperandRole::Pathspec => {}
+            OperandRole::Read
+            | OperandRole::PairRead
+            | OperandRole::Search
+            | OperandRole::Upload
+            | OperandRole::Replace
+            | OperandRole::Download
                 if is_stream => {}
-            Role::Read | Role::PairRead | Role::Upload => {
-                let is_sent = matches!(role, Role::Upload);
+            OperandRole::Read | OperandRole::PairRead | OperandRole::Upload => {
+                let is_sent = matches!(role, OperandRole::Upload);
                 self.access(
                     argument,
-                    if is_sent { Access::READ.tagged(Tag::Sent) } else { Access::READ },
+                    if is_sent { PathAccess::READ.tagged(Tag::Sent) } else { PathAccess::READ },
                 );
                 self.site.origin = self.site.origin.max(self.content(argument).origin);
             }
-            Role::Search => self.access(argument, Access::READ.recursive(true)),
-            Role::List => self.access(argument, Access::LIST),
-            Role::ListTree => self.access(argument, Access::LIST.recursive(true)),
-            Role::Mention => self.mention(argument),
-            Role::Write => self.access(argument, Access::WRITE),
-            Role::WriteTree => self.access(argument, Access::WRITE.recursive(true)),
-            Role::Replace => self.access(argument, Access::REPLACE),
-            Role::Overwrite => {
-                self.access(argument, Access::REPLACE);
-                self.access(argument, Access::EMPTY);
+            OperandRole::Search => self.access(argument, PathAccess::READ.recursive(true)),
+            OperandRole::List => self.access(argument, PathAccess::LIST),
+            OperandRole::ListTree => self.access(argument, PathAccess::LIST.recursive(true)),
+            OperandRole::Mention => self.mention(argument),
+            OperandRole::Write => self.access(argument, PathAccess::WRITE),
+            OperandRole::WriteTree => self.access(argument, PathAccess::WRITE.recursive(true)),
+            OperandRole::Replace => self.access(argument, PathAccess::REPLACE),
+            OperandRole::Overwrite => {
+                self.access(argument, PathAccess::REPLACE);
+                self.access(argument, PathAccess::EMPTY);
             }
-            Role::SshOption if argument.text.to_ascii_lowercase().contains("command") => {
+            OperandRole::SshOption if argument.text.to_ascii_lowercase().contains("command") => {
                 self.undescribed(&argument.span)
             }
-            Role::SshOption => {}
-            Role::Flags => {
+            OperandRole::SshOption => {}
+            OperandRole::Flags => {
                 let text = argument.value.spelled("0");
                 let flags: Vec<_> = text.split([' ', '"', '\'']).collect();
                 if argument.value.has_unknown() || self.programs.setting("$flags", &flags).is_some()
@@ -202,68 +215,70 @@ impl Walker<'_> {
                     self.undescribed(&argument.span);
                 }
             }
-            Role::Program
+            OperandRole::Program
                 if argument.text.split_whitespace().all(|name| {
                     self.programs.get(name).is_some()
                         && matches!(family(name), None | Some("languages"))
                 }) => {}
-            Role::Program => self.undescribed(&argument.span),
-            Role::Edit => {
-                self.access(argument, Access::READ);
-                self.access(argument, Access::WRITE);
+            OperandRole::Program => self.undescribed(&argument.span),
+            OperandRole::Edit => {
+                self.access(argument, PathAccess::READ);
+                self.access(argument, PathAccess::WRITE);
             }
-            Role::MakeDirectory => {
-                self.access(argument, Access::WRITE);
+            OperandRole::MakeDirectory => {
+                self.access(argument, PathAccess::WRITE);
                 let paths = self.paths(argument);
                 let step = self.steps;
                 self.files.directories.extend(paths.into_iter().map(|path| (path, step)));
             }
-            Role::Delete | Role::DeleteTree => {
-                self.access(argument, Access::DELETE.recursive(role == Role::DeleteTree))
+            OperandRole::Delete | OperandRole::DeleteTree => {
+                self.access(argument, PathAccess::DELETE.recursive(role == OperandRole::DeleteTree))
             }
-            Role::Download => self.remember_download(argument),
-            Role::Directory => self.enter(argument),
-            Role::Project if argument.text.starts_with('-') => self.task_option(argument),
-            Role::Project => self.project(argument),
-            Role::Output => {
+            OperandRole::Download => self.remember_download(argument),
+            OperandRole::Directory => self.enter(argument),
+            OperandRole::Project if argument.text.starts_with('-') => self.task_option(argument),
+            OperandRole::Project => self.project(argument),
+            OperandRole::Output => {
                 self.project(argument);
-                self.access(argument, Access::DELETE.recursive(true));
+                self.access(argument, PathAccess::DELETE.recursive(true));
             }
-            Role::SearchPath => self.search_path(argument),
-            Role::Url => self.send(argument, sending),
-            Role::Remote => self.send_to_remote(argument, sending),
-            Role::Data => drop(self.read_attachment(argument)),
-            Role::Header => drop(argument.text.starts_with('@') && self.read_attachment(argument)),
-            Role::Run => drop(self.run_file(argument, Language::Other, &[])),
-            Role::Shell | Role::Command | Role::Tool | Role::Script => {
+            OperandRole::SearchPath => self.search_path(argument),
+            OperandRole::Url => self.send(argument, sending),
+            OperandRole::Remote => self.send_to_remote(argument, sending),
+            OperandRole::Data => drop(self.read_attachment(argument)),
+            OperandRole::Header => {
+                _ = argument.text.starts_with('@') && self.read_attachment(argument);
+            }
+            OperandRole::Run => drop(self.run_file(argument, Language::Other, &[])),
+            OperandRole::Shell | OperandRole::Command | OperandRole::Tool | OperandRole::Script => {
                 drop(self.code(argument, Language::Shell))
             }
-            Role::Python => drop(self.code(argument, Language::Python)),
-            Role::Code => drop(self.code(argument, Language::Other)),
-            Role::Perl => drop(self.code(argument, Language::Perl)),
-            Role::Javascript => drop(self.code(argument, Language::Javascript)),
-            Role::Sed => self.embedded(argument, languages::sed),
-            Role::Awk => self.embedded(argument, languages::awk),
-            Role::Jq => {
+            OperandRole::Python => drop(self.code(argument, Language::Python)),
+            OperandRole::Code => drop(self.code(argument, Language::Other)),
+            OperandRole::Perl => drop(self.code(argument, Language::Perl)),
+            OperandRole::Javascript => drop(self.code(argument, Language::Javascript)),
+            OperandRole::Sed => self.embedded(argument, languages::sed),
+            OperandRole::Awk => self.embedded(argument, languages::awk),
+            OperandRole::Jq => {
                 let mut variables = languages::jq_variables(&argument.text);
                 if variables.any(|name| name.is_empty() || self.is_secret(name)) {
                     self.flag(EffectKind::Read, Tag::Credential, &argument.span)
                 }
             }
-            Role::Sql => self.sql(argument),
-            Role::Property => match argument.split_once('=') {
+            OperandRole::Sql => self.sql(argument),
+            OperandRole::Property => match argument.split_once('=') {
                 Some((name, value)) => {
                     self.task_switch(&name, Some(&value));
                     self.aim("", &value.value);
                 }
                 None => self.task_switch(&argument.text, None),
             },
-            Role::Task => self.task(argument, true),
-            Role::TaskArgument => self.task_argument(argument),
-            Role::Variable => self.export(argument),
-            Role::GitSetting => self.git_setting(argument),
-            Role::Undescribed if argument.is("/dev/null") => {}
-            Role::Undescribed => self.undescribed(&argument.span),
+            OperandRole::Task => self.task(argument, true),
+            OperandRole::TaskArgument => self.task_argument(argument),
+            OperandRole::Variable => self.export(argument),
+            OperandRole::GitSetting => self.git_setting(argument),
+            OperandRole::Undescribed if argument.is("/dev/null") => {}
+            OperandRole::Undescribed => self.undescribed(&argument.span),
         }
     }
 
@@ -277,7 +292,7 @@ impl Walker<'_> {
             && !path.text.starts_with("..")
             || path.text.starts_with("../")
         {
-            self.access(&path, Access::READ.recursive(true));
+            self.access(&path, PathAccess::READ.recursive(true));
         }
     }
 

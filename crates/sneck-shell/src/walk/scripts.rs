@@ -3,10 +3,10 @@
 use sneck_core::text::matches;
 use sneck_core::{AbsPath, EffectKind, Tag};
 
-use super::{Access, Walker};
+use super::{PathAccess, Walker};
 use crate::languages::{self, Touches};
-use crate::syntax::{self, Anchor, Span};
-use crate::value::{Argument, Origin, Piece, Value};
+use crate::syntax::{self, Offset, Span};
+use crate::value::{Argument, Piece, Taint, Value};
 
 /// Scripts that only put an installed toolchain on the path.
 const ACTIVATORS: [&str; 3] = ["*/bin/activate", "*/.cargo/env", "*/.nvm/nvm.sh"];
@@ -58,7 +58,7 @@ impl Walker<'_> {
         result
     }
 
-    pub(super) fn source(&mut self, text: &str, anchor: Anchor) -> Value {
+    pub(super) fn source(&mut self, text: &str, anchor: Offset) -> Value {
         if !self.spend(text.len() * 8) {
             return Value::unknown();
         }
@@ -79,7 +79,7 @@ impl Walker<'_> {
 
     /// The text of code, if all of it is known. If not, the effects say so.
     pub(super) fn known_code(&mut self, code: &Argument) -> Option<String> {
-        if code.value.origin == Origin::Download && code.value.known_start().trim().is_empty() {
+        if code.value.origin == Taint::Download && code.value.known_start().trim().is_empty() {
             self.flag_command(EffectKind::Exec, Tag::RunsDownload);
         }
         let is_known = |piece: &Piece| matches!(piece, Piece::Text(_) | Piece::Token);
@@ -103,7 +103,7 @@ impl Walker<'_> {
         output
     }
 
-    fn anchor(&mut self, text: &str, span: &Span) -> Anchor {
+    fn anchor(&mut self, text: &str, span: &Span) -> Offset {
         self.spend(self.line.len() / 16);
         let after = self.line.get(span.start..).unwrap_or_default();
         let written = self.line.get(span.clone()).unwrap_or_default();
@@ -111,7 +111,7 @@ impl Walker<'_> {
         let offset =
             written.find(text).or_else(|| after.find(text).filter(|_| text.ends_with('\n')));
         offset
-            .map_or_else(|| Anchor::Within(span.clone()), |offset| Anchor::At(span.start + offset))
+            .map_or_else(|| Offset::Within(span.clone()), |offset| Offset::At(span.start + offset))
     }
 
     pub fn in_child_shell(
@@ -138,7 +138,7 @@ impl Walker<'_> {
         if languages::opens_remote_shell(&text) {
             self.flag(EffectKind::Exec, Tag::RemoteShell, &code.span);
         }
-        if self.site.origin == Origin::Download && languages::runs_its_input(&text) {
+        if self.site.origin == Taint::Download && languages::runs_its_input(&text) {
             self.flag_command(EffectKind::Exec, Tag::RunsDownload);
         }
         let reader = match language {
@@ -155,8 +155,11 @@ impl Walker<'_> {
     pub(super) fn embedded(&mut self, code: &Argument, read: fn(&str) -> Option<Touches>) {
         let Some(text) = self.known_code(code) else { return };
         let Some(touches) = read(&text) else { return self.undescribed(&code.span) };
-        touches.reads.iter().for_each(|file| self.access(&code.with_text(file), Access::READ));
-        touches.writes.iter().for_each(|file| self.access(&code.with_text(file), Access::REPLACE));
+        touches.reads.iter().for_each(|file| self.access(&code.with_text(file), PathAccess::READ));
+        touches
+            .writes
+            .iter()
+            .for_each(|file| self.access(&code.with_text(file), PathAccess::REPLACE));
     }
 
     /// An interpreter that takes its program from its input.
@@ -172,7 +175,7 @@ impl Walker<'_> {
             _ => walker.code(&code, language),
         });
 
-        output.with_origin(if is_open { Origin::Shell } else { Origin::Local })
+        output.with_origin(if is_open { Taint::Shell } else { Taint::Local })
     }
 
     /// A file's content cannot be read here, so running one always asks. If this command wrote it,
@@ -183,7 +186,7 @@ impl Walker<'_> {
         language: Language,
         arguments: &[Argument],
     ) -> Value {
-        self.access(file, Access::RUN.tagged(Tag::Undescribed));
+        self.access(file, PathAccess::RUN.tagged(Tag::Undescribed));
         if self.paths(file).iter().any(|path| path.is_within(&self.surroundings.sneck_home)) {
             self.flag_command(EffectKind::Exec, Tag::Control);
         }
@@ -191,9 +194,7 @@ impl Walker<'_> {
         self.note_secrets_within(arguments);
         let code = file.with(self.content(file));
         let is_stream = file.text.starts_with("/dev/") || file.is("-");
-        if !is_stream
-            && code.value.origin != Origin::Download
-            && code.value.known_start().is_empty()
+        if !is_stream && code.value.origin != Taint::Download && code.value.known_start().is_empty()
         {
             return Value::unknown();
         }
@@ -214,10 +215,10 @@ impl Walker<'_> {
             ACTIVATORS.iter().any(|pattern| matches(pattern, path)) && self.is_trusted_place(path)
         };
         if !paths.is_empty() && paths.iter().all(is_activator) {
-            self.access(file, Access::RUN);
+            self.access(file, PathAccess::RUN);
             return Value::default();
         }
-        self.access(file, Access::READ);
+        self.access(file, PathAccess::READ);
         self.run_file(file, Language::Shell, arguments)
     }
 

@@ -28,7 +28,7 @@ impl PartialEq for Function {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct State {
+pub(crate) struct ShellState {
     /// Every directory that the shell may be in; `None` is one that is not known.
     pub directories: Rc<[Option<PathTarget>]>,
     /// The positional parameters are the array `@`.
@@ -44,7 +44,7 @@ pub(crate) struct State {
     pub(super) unreachable: bool,
 }
 
-impl State {
+impl ShellState {
     pub(super) fn at(directory: &str) -> Self {
         let directory = AbsPath::parse(directory).map(PathTarget::new);
         Self { directories: [directory].into(), ..Self::default() }

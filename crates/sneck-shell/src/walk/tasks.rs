@@ -4,9 +4,9 @@ use sneck_core::text::is_loopback;
 use sneck_core::{Effect, EffectKind, Tag, Target};
 
 use super::network::host_of;
-use super::{Access, Walker};
+use super::{PathAccess, Walker};
 use crate::programs::Mark;
-use crate::value::{Argument, Origin, Piece, Value};
+use crate::value::{Argument, Piece, Taint, Value};
 
 /// The words of a task's name, in lower case: `:app:testDebug` has `app`, `test` and `debug`.
 fn task_words(name: &str) -> Vec<String> {
@@ -47,7 +47,7 @@ impl Walker<'_> {
     /// Runs the project's own code, which reaches whatever its variables point it at.
     pub(super) fn run_task(&mut self) {
         let here = self.implied(".");
-        self.access(&here, Access::RUN.tagged(Tag::ProjectTask));
+        self.access(&here, PathAccess::RUN.tagged(Tag::ProjectTask));
         self.aim_by_variables();
     }
 
@@ -174,7 +174,7 @@ impl Walker<'_> {
 
     /// A task may be handed any word; one that names a place outside its directory runs there too.
     pub(super) fn project(&mut self, argument: &Argument) {
-        let task = Access::RUN.tagged(Tag::ProjectTask);
+        let task = PathAccess::RUN.tagged(Tag::ProjectTask);
         let start = argument.value.known_start();
         if matches!(argument.value.pieces.first(), Some(Piece::Found(_) | Piece::Unknown)) {
             self.access(argument, task);
@@ -185,7 +185,7 @@ impl Walker<'_> {
                     None,
                 );
             }
-        } else if argument.value.origin == Origin::Download {
+        } else if argument.value.origin == Taint::Download {
             self.undescribed(&argument.span);
         } else if !argument.value.is_spelled_out()
             && (start.starts_with('/') || start.contains(".."))

@@ -4,7 +4,9 @@
 use super::transaction::{EvmTransaction, chain_id};
 use crate::evm::{Address, selector};
 use crate::money::no_amount;
-use crate::{Amount, Invoice, KnownTokens, Money, Payment, Rail, Refusal, Rule, quoted, whole};
+use crate::{
+    Amount, Invoice, KnownTokens, Money, Payment, Rail, Refusal, SpendRule, quoted, whole,
+};
 
 /// The options that cannot change what is paid, or that are read here. Any other is refused.
 struct Options {
@@ -38,7 +40,7 @@ pub fn in_command(
         words.split_first().map_or(("", words), |(first, rest)| (first, rest));
     let program = program.rsplit('/').next().unwrap_or_default();
     let not_fixed = |why: String| {
-        Rule::Unbounded.refuses(format!(
+        SpendRule::Unbounded.refuses(format!(
             "This {} command does not itself fix what it pays: {why}. Pay with the `gate_pay` tool \
              of `sneck mcp spend`, which holds the price to the mandate.",
             quoted(program)

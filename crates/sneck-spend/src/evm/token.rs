@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Address;
 use crate::money::{SAT, no_amount};
-use crate::{Amount, Money, Rail, Refusal, Rule};
+use crate::{Amount, Money, Rail, Refusal, SpendRule};
 
 /// A token is what its chain and address say, whatever a seller calls it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ impl KnownTokens {
         match (found.next(), found.next(), chain) {
             (Some(token), None, _) | (Some(token), _, Some(_)) => Ok(token),
             (Some(_), ..) => Err(crate::unreadable("it does not name its chain")),
-            (None, ..) => Err(Rule::Currency.refuses(format!(
+            (None, ..) => Err(SpendRule::Currency.refuses(format!(
                 "{address}{} is no token that the mandate knows. Its owner can add one with \
                  `sneck spend reissue --token`.",
                 chain.map(|chain| format!(" on eip155:{chain}")).unwrap_or_default()

@@ -4,7 +4,7 @@ use super::challenges::x402;
 use super::invoices::COFFEE;
 use super::{NOW, SELLER, USDC, assert_refused, wallet};
 use crate::carried::{in_command, in_meta, transactions};
-use crate::{KnownTokens, Payment, Refusal, Rule};
+use crate::{KnownTokens, Payment, Refusal, SpendRule};
 
 fn shown(payment: Result<Payment, Refusal>) -> String {
     match payment {
@@ -34,16 +34,16 @@ fn a_carried_authorization_is_what_its_signature_says() {
     assert_eq!(shown(Ok(read(&relabelled, NOW).unwrap().remove(0))), "0.01 USDC on eip155:84532");
     assert_refused(
         read(&payment.replace(r#""value":"10000""#, r#""value":"1""#), NOW),
-        Rule::Unreadable,
+        SpendRule::Unreadable,
         "fits no token",
     );
-    assert_refused(read(&payment, NOW - 100_000), Rule::Unbounded, "outlives");
+    assert_refused(read(&payment, NOW - 100_000), SpendRule::Unbounded, "outlives");
     assert_refused(
         read(r#"{"payload":{"permit2Authorization":{}}}"#, NOW),
-        Rule::Unbounded,
+        SpendRule::Unbounded,
         "permit2",
     );
-    assert_refused(read(r#"{"payload":{},"Payload":{}}"#, NOW), Rule::Unreadable, "case");
+    assert_refused(read(r#"{"payload":{},"Payload":{}}"#, NOW), SpendRule::Unreadable, "case");
 }
 
 #[test]

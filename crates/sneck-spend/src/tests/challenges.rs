@@ -6,7 +6,7 @@ use super::invoices::COFFEE;
 use super::{NOW, SELLER, USDC, assert_refused, wallet};
 use crate::challenge::{MAX_LIFETIME, Method, Offer, Payer, decode, offers};
 use crate::evm::keccak;
-use crate::{KnownTokens, Refusal, Rule};
+use crate::{KnownTokens, Refusal, SpendRule};
 
 fn read(challenge: &Challenge, now: u64) -> Vec<Result<Offer, Refusal>> {
     let tokens = &KnownTokens::with(&[]);
@@ -41,8 +41,8 @@ fn a_token_is_what_its_address_says_and_its_lifetime_is_capped() {
     let Method::Transfer(transfer) = offer.method else { panic!("no transfer") };
     assert_eq!(transfer.valid_before, NOW + MAX_LIFETIME);
     let impostor = json!({ "asset": SELLER, "extra": { "name": "USDC" } });
-    assert_refused(x402(impostor), Rule::Currency, "no token");
-    assert_refused(x402(json!({ "network": "base" })), Rule::Currency, "on eip155:8453 ");
+    assert_refused(x402(impostor), SpendRule::Currency, "no token");
+    assert_refused(x402(json!({ "network": "base" })), SpendRule::Currency, "on eip155:8453 ");
 }
 
 #[test]
@@ -52,16 +52,16 @@ fn bad_prices_and_unbounded_schemes_are_refused() {
         [json!("-1"), json!(""), json!("1.5"), json!("1e3"), json!("0x10"), json!(-1), json!(null)];
     for amount in malformed.into_iter().chain(overflowing) {
         let payment = x402(json!({ "amount": amount })).and_then(|offer| offer.payment());
-        assert_refused(payment, Rule::Unreadable, "amount");
+        assert_refused(payment, SpendRule::Unreadable, "amount");
     }
-    assert_refused(x402(json!({ "payTo": "bob" })), Rule::Unreadable, "no address");
-    assert_refused(x402(json!({ "scheme": "upto" })), Rule::Unbounded, "`upto`");
+    assert_refused(x402(json!({ "payTo": "bob" })), SpendRule::Unreadable, "no address");
+    assert_refused(x402(json!({ "scheme": "upto" })), SpendRule::Unbounded, "`upto`");
     let permit = json!({ "extra": { "assetTransferMethod": "permit2" } });
-    assert_refused(x402(permit), Rule::Unbounded, "`permit2`");
+    assert_refused(x402(permit), SpendRule::Unbounded, "`permit2`");
     let tether =
         json!({ "network": "eip155:1", "asset": "0xdAC17F958D2ee523a2206206994597C13D831ec7" });
-    assert_refused(x402(tether), Rule::Unbounded, "no EIP-3009");
-    assert_refused(read(&Challenge::default(), NOW).remove(0), Rule::Unreadable, "holds no");
+    assert_refused(x402(tether), SpendRule::Unbounded, "no EIP-3009");
+    assert_refused(read(&Challenge::default(), NOW).remove(0), SpendRule::Unreadable, "holds no");
 }
 
 #[test]
@@ -71,8 +71,8 @@ fn several_challenges_share_a_header() {
     let all = all.map(|(method, intent)| mpp(method, intent, &request)).join(", ");
     let [tempo, session, charge] =
         in_header(format!("Basic realm=x, {all}"), NOW).try_into().unwrap();
-    assert_refused(tempo, Rule::Unbounded, "method `tempo`");
-    assert_refused(session, Rule::Unbounded, "intent `session`");
+    assert_refused(tempo, SpendRule::Unbounded, "method `tempo`");
+    assert_refused(session, SpendRule::Unbounded, "intent `session`");
     let charge = charge.unwrap();
     let Method::Transfer(transfer) = &charge.method else { panic!("no transfer") };
     assert_eq!(transfer.nonce, keccak(r#"["one","127.0.0.1"]"#));
@@ -87,8 +87,8 @@ fn an_invoice_is_the_price_and_its_fee_limit_counts() {
     let offer = in_header(l402.clone(), then).remove(0).unwrap();
     assert_eq!(offer.payment().unwrap().money.to_string(), "252500 sat");
     assert_eq!(offer.proven("ab").unwrap().1, "LSAT AgE=:ab");
-    assert_refused(in_header(l402, NOW).remove(0), Rule::Unreadable, "expired");
+    assert_refused(in_header(l402, NOW).remove(0), SpendRule::Unreadable, "expired");
     let cheap = json!({ "amount": "1", "currency": "sat", "methodDetails": { "invoice": COFFEE } });
     let offer = in_header(mpp("lightning", "charge", &cheap), then).remove(0);
-    assert_refused(offer, Rule::Unreadable, "not that of its invoice");
+    assert_refused(offer, SpendRule::Unreadable, "not that of its invoice");
 }

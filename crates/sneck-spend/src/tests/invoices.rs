@@ -1,7 +1,7 @@
 //! The invoices are test vectors of BOLT 11, by the Lightning specification's authors (CC BY 4.0).
 
 use super::assert_refused;
-use crate::{Invoice, Rule};
+use crate::{Invoice, SpendRule};
 
 pub(super) const COFFEE: &str = "lnbc2500u1pvjluezpp5qqqsyqcyq5rqwzqfqqqsyqcyq5rqwzqfqqqsyqcyq5rqwzqfqypqdq5xysxxatsyp3k7enxv4jsxqzpuaztrnwngzn3kdzw5hydlzf03qdgm2hdq27cqv3agm2awhz5se903vruatfhq77w3ls4evs3ch9zw97j25emudupq63nyw24cg27h2rspfj9srp";
 const NONSENSE: &str = "lnbc2500u1pvjluezpp5qqqsyqcyq5rqwzqfqqqsyqcyq5rqwzqfqqqsyqcyq5rqwzqfqypqdpquwpc4curk03c9wlrswe78q4eyqc7d8d0xqzpuyk0sg5g70me25alkluzd2x62aysf2pyy8edtjeevuv4p2d5p76r4zkmneet7uvyakky2zr4cusd45tftc9c5fh0nnqpnl2jfll544esqchsrny";
@@ -35,7 +35,7 @@ fn valid_vectors_give_their_amount_payee_and_expiry() {
 
 #[test]
 fn invalid_vectors_are_refused() {
-    assert_refused(Invoice::parse(DONATION), Rule::Unbounded, "no amount");
+    assert_refused(Invoice::parse(DONATION), SpendRule::Unbounded, "no amount");
     for (text, why) in [
         (&*NONSENSE.replace("srny", "srnt"), "bech32"),
         (&NONSENSE.replace("lnbc", "LNBC"), "bech32"),
@@ -45,6 +45,6 @@ fn invalid_vectors_are_refused() {
         (BAD_MULTIPLIER, "no valid amount"),
         (SUB_MILLISAT, "no valid amount"),
     ] {
-        assert_refused(Invoice::parse(text), Rule::Unreadable, why);
+        assert_refused(Invoice::parse(text), SpendRule::Unreadable, why);
     }
 }

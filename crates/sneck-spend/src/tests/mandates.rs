@@ -7,7 +7,7 @@ use sneck_core::Json;
 use super::{SELLER, assert_refused};
 use crate::credential::DidKey;
 use crate::{
-    Amount, Cleared, Limit, Mandate, Money, Payment, Pinned, Rail, Refusal, Rule, Terms,
+    Amount, Cleared, Limit, Mandate, Money, Payment, Pinned, Rail, Refusal, SpendRule, Terms,
     issue_binding,
 };
 
@@ -94,40 +94,48 @@ fn a_mandate_of_hermes_gate_is_enforced() {
         mandate.authorize(&payment(amount, "USDT", "eip155:1"), None, Amount::parse(spent).unwrap())
     };
     assert_eq!(judge("100", "400"), Ok(Cleared::Outright));
-    assert_refused(judge("100.000001", "0"), Rule::PerPayment, "100 USDT");
-    assert_refused(judge("100", "400.000001"), Rule::Daily, "99.999999 USDT");
+    assert_refused(judge("100.000001", "0"), SpendRule::PerPayment, "100 USDT");
+    assert_refused(judge("100", "400.000001"), SpendRule::Daily, "99.999999 USDT");
     assert_eq!(mandate.in_force(at("2027-06-01T00:00:00Z")), Ok(()));
-    assert_refused(mandate.in_force(at("2026-12-31T23:59:59Z")), Rule::Invalid, "not valid before");
-    assert_refused(mandate.in_force(at("2028-01-01T00:00:00Z")), Rule::Invalid, "expired");
+    assert_refused(
+        mandate.in_force(at("2026-12-31T23:59:59Z")),
+        SpendRule::Invalid,
+        "not valid before",
+    );
+    assert_refused(mandate.in_force(at("2028-01-01T00:00:00Z")), SpendRule::Invalid, "expired");
 
     let raised = text.replace("\"500\"", "\"5000\"");
-    assert_refused(Mandate::open(&raised, &binding, &pinned), Rule::Invalid, "altered");
-    assert_refused(Mandate::open(&binding, &binding, &pinned), Rule::Invalid, "is no Observer");
+    assert_refused(Mandate::open(&raised, &binding, &pinned), SpendRule::Invalid, "altered");
+    assert_refused(
+        Mandate::open(&binding, &binding, &pinned),
+        SpendRule::Invalid,
+        "is no Observer",
+    );
     let other = Pinned { wallet: SELLER.into(), ..pinned };
-    assert_refused(Mandate::open(&text, &binding, &other), Rule::Binding, "not for 0x");
+    assert_refused(Mandate::open(&text, &binding, &other), SpendRule::Binding, "not for 0x");
 }
 
 #[test]
 fn only_the_pinned_principal_counts() {
     assert_eq!(signed([1, 1], |_| {}).unwrap().terms, terms());
     for signers in [[2, 2], [3, 3], [2, 1]] {
-        assert_refused(signed(signers, |_| {}), Rule::Invalid, "pinned principal");
+        assert_refused(signed(signers, |_| {}), SpendRule::Invalid, "pinned principal");
     }
-    assert_refused(signed([1, 3], |_| {}), Rule::Binding, "pinned principal");
+    assert_refused(signed([1, 3], |_| {}), SpendRule::Binding, "pinned principal");
 }
 
 #[test]
 fn a_limit_that_cannot_be_enforced_refuses_the_mandate() {
     let with = |key: &str, value: Value| signed([1, 1], |scope| scope[key] = value.clone());
-    assert_refused(with("max_per_hour", json!("1")), Rule::Invalid, "`max_per_hour`");
+    assert_refused(with("max_per_hour", json!("1")), SpendRule::Invalid, "`max_per_hour`");
     let weekly = json!({ "amount": "1", "currency": "USDC", "period": "7d" });
-    assert_refused(with("cumulative_budget", weekly), Rule::Invalid, "period");
-    assert_refused(with("blocked_payees", json!("0x1")), Rule::Invalid, "no list");
+    assert_refused(with("cumulative_budget", weekly), SpendRule::Invalid, "period");
+    assert_refused(with("blocked_payees", json!("0x1")), SpendRule::Invalid, "no list");
 
     let elsewhere =
         with("cumulative_budget", json!({ "amount": "9", "currency": "USDT" })).unwrap();
     let judged = elsewhere.authorize(&payment("1", "USDC", "base-sepolia"), None, Amount::ZERO);
-    assert_refused(judged, Rule::Daily, "0 USDC");
+    assert_refused(judged, SpendRule::Daily, "0 USDC");
 }
 
 #[test]
@@ -139,13 +147,13 @@ fn rails_currencies_payees_and_large_payments() {
     let small = || payment("2", "usdc", "base-sepolia");
     for entry in [&SELLER.to_lowercase(), "API.example.com", "*.example.com"] {
         assert_eq!(judge("allowed_payees", entry, small()), Ok(Cleared::Outright));
-        assert_refused(judge("blocked_payees", entry, small()), Rule::Payee, "blocks");
+        assert_refused(judge("blocked_payees", entry, small()), SpendRule::Payee, "blocks");
     }
     for entry in [super::USDC, "example.com", "*.ple.com"] {
-        assert_refused(judge("allowed_payees", entry, small()), Rule::Payee, "not among");
+        assert_refused(judge("allowed_payees", entry, small()), SpendRule::Payee, "not among");
     }
     let plain = |payment| judge("blocked_payees", "other.example", payment);
-    assert_refused(plain(payment("1", "USDC", "base")), Rule::Rail, "eip155:8453");
-    assert_refused(plain(payment("1", "USDT", "base-sepolia")), Rule::Currency, "USDT");
+    assert_refused(plain(payment("1", "USDC", "base")), SpendRule::Rail, "eip155:8453");
+    assert_refused(plain(payment("1", "USDT", "base-sepolia")), SpendRule::Currency, "USDT");
     assert!(matches!(plain(payment("2.001", "sat", "lightning")), Ok(Cleared::IfAPersonAgrees(_))));
 }

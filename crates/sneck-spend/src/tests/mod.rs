@@ -4,7 +4,7 @@ mod invoices;
 mod mandates;
 
 use crate::evm::{Address, Wallet};
-use crate::{Amount, KnownTokens, Money, Refusal, Rule};
+use crate::{Amount, KnownTokens, Money, Refusal, SpendRule};
 
 const USDC: &str = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
 const SELLER: &str = "0x2B5AD5c4795c026514f8317c7a215E218DcCD6cF";
@@ -15,7 +15,7 @@ fn wallet() -> Wallet {
 }
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T, Refusal>, rule: Rule, part: &str) {
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, Refusal>, rule: SpendRule, part: &str) {
     let refusal = result.unwrap_err();
     assert!(refusal.rule == rule && refusal.reason.contains(part), "wanted `{part}`: {refusal}");
 }

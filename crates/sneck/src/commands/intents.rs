@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, EffectKind, Outcome, Tag, Target, Verdict};
-use sneck_flow::Request;
+use sneck_flow::UserRequest;
 use sneck_log::{Entry, Filter, Reader};
 
 /// A summary names this many things of a kind, and counts the rest.
@@ -31,7 +31,7 @@ struct IntentSummary {
     /// What fits the request and was not seen to run.
     unseen: Vec<Mention>,
     #[serde(skip)]
-    request: Option<Request>,
+    request: Option<UserRequest>,
 }
 
 /// What ran, of one kind.
@@ -88,7 +88,7 @@ impl IntentSummary {
             time: first.time.clone(),
             session: first.session.clone(),
             agent: first.agent.clone(),
-            request: asked.as_deref().map(Request::new),
+            request: asked.as_deref().map(UserRequest::new),
             asked,
             actions: Vec::new(),
             done: Vec::new(),

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use clap::builder::NonEmptyStringValueParser;
 use sneck_core::ToolName;
 use sneck_door::{Home, Identity, server_identity};
-use sneck_mcp::remote::Address;
+use sneck_mcp::remote::ServerUrl;
 use sneck_mcp::{Backend, servers};
 use sneck_os::keeper;
 use sneck_proto::{DoorKind, Server};
@@ -42,7 +42,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Serve {
     #[command(flatten)]
-    agent: Agent,
+    agent: AgentOption,
     /// The server's name in rules and the log [default: taken from its command or URL]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     server_name: Option<String>,
@@ -50,8 +50,8 @@ pub struct Serve {
     #[arg(long = "allow-tool", value_name = "TOOL")]
     allowed_tools: Vec<String>,
     /// Guard the remote server at this URL, in place of a command
-    #[arg(long, value_name = "URL", value_parser = Address::parse, conflicts_with_all = ["command", "isolate", "Limits"])]
-    url: Option<Address>,
+    #[arg(long, value_name = "URL", value_parser = ServerUrl::parse, conflicts_with_all = ["command", "isolate", "Limits"])]
+    url: Option<ServerUrl>,
     #[command(flatten)]
     headers: http::Headers,
     /// Serve clients at http://127.0.0.1:N/mcp in place of stdio; 0 picks a free port
@@ -75,7 +75,7 @@ pub struct Serve {
 }
 
 #[derive(clap::Args)]
-pub struct Agent {
+pub struct AgentOption {
     /// The agent's name in rules and the log
     #[arg(long = "agent", env = "SNECK_AGENT", default_value = "default", value_name = "NAME")]
     pub name: String,
@@ -87,7 +87,7 @@ pub enum BuiltIn {
     /// A guarded shell, for clients that have no hooks
     Exec {
         #[command(flatten)]
-        agent: Agent,
+        agent: AgentOption,
         /// End a command that runs longer than this, such as 30s or 10m
         #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = duration)]
         timeout: std::time::Duration,
@@ -100,12 +100,12 @@ pub enum BuiltIn {
     /// `sneck setup` says how for each of your agents.
     Spend {
         #[command(flatten)]
-        agent: Agent,
+        agent: AgentOption,
     },
     /// Serves the code that answers a question, and lets only that code be sent on
     Context {
         #[command(flatten)]
-        agent: Agent,
+        agent: AgentOption,
         #[command(flatten)]
         project: super::spans::Project,
     },
@@ -147,9 +147,11 @@ impl Serve {
     fn run(self, home: &Home) -> Result<()> {
         self.spans.bind(home, &self.agent.name, self.port.is_some())?;
         let cwd = std::env::current_dir().unwrap_or_default();
-        let identity =
-            self.url.as_ref().map_or_else(|| server_identity(&self.command, &cwd), Address::shown);
-        let name = self.server_name.or(self.url.as_ref().map(Address::name));
+        let identity = self
+            .url
+            .as_ref()
+            .map_or_else(|| server_identity(&self.command, &cwd), ServerUrl::shown);
+        let name = self.server_name.or(self.url.as_ref().map(ServerUrl::name));
         let mut name = name.unwrap_or_else(|| name_from(&identity));
         if name == ToolName::NATIVE {
             // Its tools would be judged as an agent's built-in ones.

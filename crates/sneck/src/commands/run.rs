@@ -11,7 +11,7 @@ use sneck_core::{Allowances, AllowedHost};
 use sneck_door::{Home, Keeping};
 use sneck_sandbox::Sandbox;
 
-use super::mcp::Agent;
+use super::mcp::AgentOption;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,7 +20,7 @@ pub enum Command {
     /// `claude`, `codex` and `gemini` get their own login and folder, but no host that you do not name.
     Run {
         #[command(flatten)]
-        agent: Agent,
+        agent: AgentOption,
         #[command(flatten)]
         limits: Limits,
         /// The program and its arguments, best given after `--`. No shell reads them
@@ -31,7 +31,7 @@ pub enum Command {
     #[command(hide = true)]
     Launch {
         #[command(flatten)]
-        agent: Agent,
+        agent: AgentOption,
         #[arg(long)]
         server_name: String,
         #[command(flatten)]

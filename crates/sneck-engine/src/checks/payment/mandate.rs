@@ -6,7 +6,7 @@ use sneck_proto::{LedgerState, Paying, Submission};
 use sneck_spend::carried::{self, EvmTransaction};
 use sneck_spend::challenge::{Method, Offer, Payer, offers};
 use sneck_spend::evm::keccak;
-use sneck_spend::{Cleared, Money, Once, Payment, Rail, Refusal, Rule};
+use sneck_spend::{Cleared, Money, Once, Payment, Rail, Refusal, SpendRule};
 use url::Url;
 
 use crate::case::Debit;
@@ -42,7 +42,7 @@ impl MandateCheck {
     ) -> Result<(), Refusal> {
         if found.debits.len() == MAX_PAYMENTS {
             let why = format!("One action may make {MAX_PAYMENTS} payments at most.");
-            return Err(Rule::Unbounded.refuses(why));
+            return Err(SpendRule::Unbounded.refuses(why));
         }
         let Money { amount, currency } = &payment.money;
         let is_taken =
@@ -117,10 +117,12 @@ impl MandateCheck {
         let best = weighed.min_by_key(|(payment, found)| match found {
             Ok(found) => u8::from(found.question.is_some()),
             Err(_) if payment.is_none() => 4,
-            Err(refusal) => 2 + u8::from(matches!(refusal.rule, Rule::Rail | Rule::Currency)),
+            Err(refusal) => {
+                2 + u8::from(matches!(refusal.rule, SpendRule::Rail | SpendRule::Currency))
+            }
         });
         let (payment, found) =
-            best.ok_or_else(|| Rule::Unreadable.refuses("Nothing is offered."))?;
+            best.ok_or_else(|| SpendRule::Unreadable.refuses("Nothing is offered."))?;
         described.extend(payment.iter().flat_map(|payment| effects(payment, None)));
         found
     }
@@ -155,13 +157,13 @@ impl MandateCheck {
     ) -> Result<Authorized, Refusal> {
         let text = |key| match arguments.get(key) {
             Some(Json::String(text) | Json::Number(text)) => Ok(text.as_str()),
-            _ => Err(Rule::Unreadable.refuses(format!("`{key}` is required."))),
+            _ => Err(SpendRule::Unreadable.refuses(format!("`{key}` is required."))),
         };
         let payee = arguments.text("payee").map(sneck_spend::payee).transpose();
         let payment = Payment {
             money: Money::parse(text("amount")?, text("currency")?)?,
             rail: Rail::parse(text("rail")?)?,
-            payee: payee.map_err(|why| Rule::Unreadable.refuses(format!("{why}.")))?,
+            payee: payee.map_err(|why| SpendRule::Unreadable.refuses(format!("{why}.")))?,
             once: None,
         };
         described.extend(effects(&payment, None));
@@ -206,7 +208,7 @@ fn seller(url: &str) -> Result<String, Refusal> {
     };
     let url = Url::parse(url).ok().filter(is_private);
     url.as_ref().and_then(Url::host_str).map(String::from).ok_or_else(|| {
-        Rule::Unreadable
+        SpendRule::Unreadable
             .refuses("A payment goes only to an https URL, or over http to this machine.")
     })
 }

@@ -8,7 +8,7 @@ use sneck_core::{Action, Constraint, Effect, EffectKind, Target, Verdict};
 use sneck_proto::{Asking, Paying, Submission};
 use sneck_spend::carried::{self, EvmTransaction};
 use sneck_spend::evm::Address;
-use sneck_spend::{Refusal, Rule};
+use sneck_spend::{Refusal, SpendRule};
 
 use self::mandate::{Authorized, MandateCheck, is_payment_command};
 use crate::case::{Call, Case, Charge};
@@ -73,7 +73,7 @@ pub fn check(
             debits.retain(|debit| debit.earlier.is_none() || offer.is_some());
             case.charge = (!debits.is_empty()).then_some(Charge::Payments { debits, offer });
             match question {
-                Some(question) => (Verdict::Ask, Rule::AskAbove.name(), question),
+                Some(question) => (Verdict::Ask, SpendRule::AskAbove.name(), question),
                 None => (Verdict::Allow, "mandate", "It is inside the mandate.".into()),
             }
         }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use sneck_core::{Action, Effect, EffectKind, Finding, PathTarget, Surroundings, Target, ToolName};
 
 use super::*;
-use crate::call::Call;
+use crate::call::TaggedAction;
 use crate::testing::token;
 
 const KEY: [u8; 32] = [7; 32];
@@ -51,7 +51,7 @@ impl Session {
             ..Surroundings::default()
         };
         let tags = std::mem::take(&mut self.tags);
-        let inspection = self.memory.inspect(&Call {
+        let inspection = self.memory.inspect(&TaggedAction {
             action: &action,
             definition: None,
             tags: &tags,

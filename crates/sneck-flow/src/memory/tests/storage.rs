@@ -36,7 +36,7 @@ fn bulk_text_pushes_out_only_itself() {
         chunks.push(saved.bytes);
     }
     session.memory = Memory::restore(KEY, &chunks).unwrap();
-    assert!(session.memory.shelves.hashes(Shelf::LooseSecrets).count() <= 4096);
+    assert!(session.memory.partitions.hashes(Partition::LooseSecrets).count() <= 4096);
     assert_eq!(session.mail("a@b.example", &secret), "deny secret-relay");
 }
 

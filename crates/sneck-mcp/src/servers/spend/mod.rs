@@ -16,7 +16,7 @@ use sneck_proto::{
     Asking, DoorKind, DoorMessage, GateMessage, Paying, Ruling, SpendAnswer, SpendMessage,
     SpendStatus, Submission,
 };
-use sneck_spend::Rule;
+use sneck_spend::SpendRule;
 
 use super::{Tools, definition};
 
@@ -164,7 +164,7 @@ impl Spend {
 /// A refusal, `sneck: [RULE] ...`, in hermes-gate's shape.
 fn reason(refusal: &str) -> Value {
     let rule = refusal.split(['[', ']']).nth(1).unwrap_or_default();
-    let known = Rule::ALL.iter().find(|(_, name, _)| *name == rule);
+    let known = SpendRule::ALL.iter().find(|(_, name, _)| *name == rule);
     let field = known.map_or("policy", |(.., field)| field);
     json!({ "ruleType": rule, "ruleField": field, "message": refusal })
 }

@@ -12,7 +12,7 @@ use super::{say, status};
 use crate::commands::request;
 
 #[derive(clap::Args)]
-pub struct Doctor {
+pub struct DoctorOptions {
     /// Only this agent, such as claude-code, codex, gemini or cursor; may be repeated
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Doctor {
     json: bool,
 }
 
-impl Doctor {
+impl DoctorOptions {
     pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
         let agents = agents::chosen(&self.agents)?;
         let mut own = vec![policy(home)];

@@ -15,7 +15,7 @@ pub enum Command {
     /// Guard every installed agent: its built-in tools and its MCP servers; --undo uninstalls
     Setup(setup::Setup),
     /// Say what is really guarded, and how to mend what is not; exits 1 if a check fails
-    Doctor(doctor::Doctor),
+    Doctor(doctor::DoctorOptions),
     /// Audit agents' MCP configs; exits 1 on findings
     Scan(scan::Scan),
     /// Guard the servers of one MCP config, and pin their tools; `setup` does so for every agent

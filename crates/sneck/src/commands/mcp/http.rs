@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use sneck_door::{Home, Identity};
-use sneck_http::Token;
-use sneck_mcp::remote::{Address, HeaderSources, Target};
+use sneck_http::BearerToken;
+use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
 use sneck_mcp::{Backend, Ending};
 
 use crate::commands::say;
@@ -27,16 +27,16 @@ pub struct Headers {
 }
 
 impl Headers {
-    pub fn for_server(self, address: Address) -> Result<Target> {
+    pub fn for_server(self, address: ServerUrl) -> Result<RemoteServer> {
         let Self { lines, variables, bearer_variable, files } = self;
         let sources = HeaderSources { files, variables, bearer_variable, lines };
-        Target::new(address, &sources, |name| std::env::var(name).ok())
+        RemoteServer::new(address, &sources, |name| std::env::var(name).ok())
     }
 }
 
 pub fn listen(home: &Home, identity: Identity, upstream: Backend, port: u16) -> Result<Ending> {
-    let chosen = std::env::var("SNECK_TOKEN").ok().and_then(|token| Token::chosen(&token));
-    let token = chosen.clone().map_or_else(Token::random, Ok)?;
+    let chosen = std::env::var("SNECK_TOKEN").ok().and_then(|token| BearerToken::chosen(&token));
+    let token = chosen.clone().map_or_else(BearerToken::random, Ok)?;
     let shown = chosen.is_none().then(|| token.reveal().to_owned());
     sneck_mcp::listen(home, identity, upstream, port, token, |address| {
         let token = shown.as_deref().unwrap_or("$SNECK_TOKEN");

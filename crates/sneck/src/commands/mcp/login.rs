@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, anyhow};
 use sneck_core::text::visible;
 use sneck_door::Home;
-use sneck_mcp::remote::{Account, Address, SignIn, challenge};
+use sneck_mcp::remote::{Account, ServerUrl, SignIn, challenge};
 
 use super::http::Headers;
 use crate::commands::say;
@@ -13,8 +13,8 @@ use crate::commands::say;
 #[derive(clap::Args)]
 pub struct Login {
     /// The server's URL, as `serve --url` has it
-    #[arg(value_parser = Address::parse)]
-    url: Address,
+    #[arg(value_parser = ServerUrl::parse)]
+    url: ServerUrl,
     /// Print the sign-in page's address without opening a browser
     #[arg(long)]
     no_open: bool,
@@ -34,8 +34,8 @@ pub struct Login {
 #[derive(clap::Args)]
 pub struct Logout {
     /// The server's URL
-    #[arg(value_parser = Address::parse)]
-    url: Address,
+    #[arg(value_parser = ServerUrl::parse)]
+    url: ServerUrl,
 }
 
 impl Login {

@@ -11,7 +11,7 @@ use sneck_core::text::visible;
 use sneck_core::{Decision, Finding, Json, Verdict};
 use sneck_door::Home;
 
-use super::judge::{Judge, Request, read};
+use super::judge::{DryCall, Judge, read};
 
 const ENDING: &str = ".test.yaml";
 const EXAMPLE: &str = "It lists actions and the verdicts that you expect of the policy, such as:
@@ -32,12 +32,12 @@ pub struct Options {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Cases {
-    cases: Vec<Case>,
+    cases: Vec<TestCase>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
+struct TestCase {
     name: Option<String>,
     agent: Option<String>,
     cwd: Option<PathBuf>,
@@ -91,7 +91,7 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-impl Case {
+impl TestCase {
     fn run(&self, judge: &Judge<'_>) -> Result<(Decision, bool)> {
         let expected = Verdict::ALL
             .into_iter()
@@ -101,9 +101,9 @@ impl Case {
         })?;
         let agent = self.agent.as_deref().unwrap_or("default");
         let mut request = match (&self.command, &self.tool, &self.arguments) {
-            (Some(command), None, None) => Request::shell(agent, command),
+            (Some(command), None, None) => DryCall::shell(agent, command),
             (None, Some(tool), arguments) => {
-                Request::tool(agent, tool, arguments.clone().unwrap_or(Json::object([])))
+                DryCall::tool(agent, tool, arguments.clone().unwrap_or(Json::object([])))
             }
             _ => bail!("a case needs either `command`, or `tool` with `arguments`"),
         };

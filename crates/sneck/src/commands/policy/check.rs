@@ -12,7 +12,7 @@ use sneck_log::Reader;
 use sneck_proto::MAX_MESSAGE_BYTES;
 
 use super::explain::explain;
-use super::judge::{Judge, Request, Site};
+use super::judge::{DryCall, Judge, Site};
 use super::with_usual_agents;
 
 pub const EXIT_STATUS: &str = "\
@@ -65,14 +65,14 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
         return Ok(ExitCode::SUCCESS);
     }
     let request = match (&options.tool, options.command.as_slice()) {
-        (Some(tool), []) => Request::tool(&options.agent, tool, Json::object([])),
+        (Some(tool), []) => DryCall::tool(&options.agent, tool, Json::object([])),
         (Some(tool), words) => {
             let arguments = Json::parse(&words.join(" ")).context("the arguments are not JSON")?;
-            Request::tool(&options.agent, tool, arguments)
+            DryCall::tool(&options.agent, tool, arguments)
         }
-        (None, [command]) => Request::shell(&options.agent, command),
+        (None, [command]) => DryCall::shell(&options.agent, command),
         (None, words) => {
-            Request::shell(&options.agent, &shlex::try_join(words.iter().map(String::as_str))?)
+            DryCall::shell(&options.agent, &shlex::try_join(words.iter().map(String::as_str))?)
         }
     };
     let mut command = None;
@@ -166,9 +166,9 @@ fn answer(
     };
     let agent = text("agent")?.unwrap_or(&options.agent);
     let request = match (text("command")?, text("tool")?, member("arguments")) {
-        (Some(command), None, None) => Request::shell(agent, command),
+        (Some(command), None, None) => DryCall::shell(agent, command),
         (None, Some(tool), arguments) => {
-            Request::tool(agent, tool, arguments.cloned().unwrap_or(Json::object([])))
+            DryCall::tool(agent, tool, arguments.cloned().unwrap_or(Json::object([])))
         }
         _ => bail!("a line needs either `command`, or `tool` with `arguments`"),
     };

@@ -12,7 +12,7 @@ use sneck_core::{Action, Decision, Json, Surroundings, ToolName, Verdict};
 use sneck_door::Home;
 use sneck_engine::Recorded;
 use sneck_log::{Entry, Filter, Reader};
-use sneck_policy::{Draft, Standing, Suggestion};
+use sneck_policy::{DraftPolicy, Standing, Suggestion};
 
 use super::judge::{Judge, Site};
 use crate::commands::passphrase::{Need, unlock};
@@ -55,7 +55,7 @@ impl History {
     }
 }
 
-pub fn suggest(history: &History, home: &Home) -> Result<Draft> {
+pub fn suggest(history: &History, home: &Home) -> Result<DraftPolicy> {
     let mut suggestion = Suggestion::default();
     history.visit(home, |_, entry| {
         let was_wanted = entry.verdict != Verdict::Deny && entry.ran() == Some(true);
@@ -161,7 +161,7 @@ pub(super) fn decide_again(
         detail.budget.is_some() || entry.model.is_none() || !has_budget,
         "the day's spending on models was not recorded with it"
     );
-    let is_mandates = sneck_spend::Rule::ALL.iter().any(|(_, name, _)| *name == entry.rule);
+    let is_mandates = sneck_spend::SpendRule::ALL.iter().any(|(_, name, _)| *name == entry.rule);
     ensure!(
         detail.mandate.is_some() || !is_mandates,
         "the mandate's word was not recorded with it"

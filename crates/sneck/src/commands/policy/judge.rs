@@ -16,7 +16,7 @@ use sneck_log::Reader;
 use sneck_policy::{Policy, ProjectRules, Standing};
 use sneck_proto::{DoorKind, ProjectFile, Submission};
 use sneck_shell::Programs;
-use sneck_spend::{Refusal, Rule};
+use sneck_spend::{Refusal, SpendRule};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -42,7 +42,7 @@ pub struct Site {
     links: OnceCell<Links>,
 }
 
-pub struct Request {
+pub struct DryCall {
     pub agent: String,
     pub tool: ToolName,
     pub arguments: Json,
@@ -50,7 +50,7 @@ pub struct Request {
     pub findings: Vec<Finding>,
 }
 
-impl Request {
+impl DryCall {
     pub fn shell(agent: &str, command: &str) -> Self {
         Self::tool(agent, "native.Bash", Json::object([("command", command.into())]))
     }
@@ -114,8 +114,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub fn judge(&self, site: &Site, request: Request) -> Result<Evaluation> {
-        let Request { agent, tool, arguments, findings } = request;
+    pub fn judge(&self, site: &Site, request: DryCall) -> Result<Evaluation> {
+        let DryCall { agent, tool, arguments, findings } = request;
         let model = (self.policy.router())
             .and_then(|routing| sneck_router::model_call(routing, &tool, &arguments))
             .transpose()?;
@@ -158,8 +158,9 @@ impl Facts for LocalFacts<'_> {
 
     fn funds(&mut self) -> Result<Option<Funds>, Refusal> {
         let log = Reader::open(&self.0.database());
-        let log =
-            log.map_err(|why| Rule::Ledger.refuses(format!("The ledger cannot be read: {why}.")))?;
+        let log = log.map_err(|why| {
+            SpendRule::Ledger.refuses(format!("The ledger cannot be read: {why}."))
+        })?;
         sneck_gate::funds(self.0, log.as_ref().map(Reader::sql))
     }
 

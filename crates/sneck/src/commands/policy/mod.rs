@@ -14,7 +14,7 @@ use std::process::ExitCode;
 pub use preview::preview;
 use sneck_core::text::visible;
 use sneck_door::{Home, PROJECT_FILE};
-use sneck_policy::{DEFAULTS, Draft, ProjectRules};
+use sneck_policy::{DEFAULTS, DraftPolicy, ProjectRules};
 
 use self::judge::{Judge, PolicyFile, named_texts, read};
 
@@ -82,7 +82,7 @@ impl Command {
 }
 
 /// The notes go to stderr too, since the draft is usually sent to a file.
-fn print(draft: &Draft, out: &mut impl Write) -> std::io::Result<()> {
+fn print(draft: &DraftPolicy, out: &mut impl Write) -> std::io::Result<()> {
     draft.notes.iter().for_each(|note| tracing::warn!("{}", visible(note)));
     out.write_all(draft.text.as_bytes())
 }

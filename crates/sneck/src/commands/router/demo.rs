@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use sneck_core::model::ModelTotals;
 use sneck_door::Home;
-use sneck_http::Token;
+use sneck_http::BearerToken;
 use sneck_log::{Entry, Filter};
 use sneck_router::Router;
 use sneck_router::sample::Provider;
@@ -35,7 +35,7 @@ pub fn play(
     project: &Path,
     mut show: impl FnMut(&Entry, &str) -> Result<()>,
 ) -> Result<ModelTotals> {
-    let (provider, token) = (Provider::start()?, Token::random()?);
+    let (provider, token) = (Provider::start()?, BearerToken::random()?);
     let policy = POLICY.replace("PORT", &provider.port.to_string());
     fs::File::options().append(true).open(home.policy())?.write_all(policy.as_bytes())?;
     let router = Router::start(home, "demo".into(), Some(project.into()), Some(0), token.clone())?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sneck_door::Home;
-use sneck_http::Token;
+use sneck_http::BearerToken;
 use sneck_router::Router;
 
 use super::say;
@@ -23,8 +23,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
-        let chosen = std::env::var("SNECK_TOKEN").ok().and_then(|text| Token::chosen(&text));
-        let token = chosen.clone().map_or_else(Token::random, Ok)?;
+        let chosen = std::env::var("SNECK_TOKEN").ok().and_then(|text| BearerToken::chosen(&text));
+        let token = chosen.clone().map_or_else(BearerToken::random, Ok)?;
         let router = Router::start(home, self.agent, None, self.port, token.clone())?;
         say(format_args!("OPENAI_BASE_URL=http://127.0.0.1:{}/v1", router.port))?;
         say(format_args!("ANTHROPIC_BASE_URL=http://127.0.0.1:{}", router.port))?;

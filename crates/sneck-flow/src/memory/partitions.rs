@@ -14,7 +14,7 @@ use crate::secrets::Issued;
 
 /// Each has its own room, so that filling one takes nothing from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Shelf {
+pub(crate) enum Partition {
     /// Prints of secrets from credential files, vaults and the user.
     Credentials,
     /// Prints of secrets from any other source that strangers do not write.
@@ -41,7 +41,7 @@ pub(crate) enum Shelf {
     Personal,
 }
 
-impl Shelf {
+impl Partition {
     pub const SECRETS: [Self; 4] =
         [Self::Credentials, Self::Secrets, Self::LooseSecrets, Self::Stored];
 
@@ -60,7 +60,7 @@ impl Shelf {
 
 /// Where something came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Origin {
+pub(crate) struct Provenance {
     /// None for what a server said outside any action.
     pub seq: Option<u64>,
     /// None for the user, and for a store.
@@ -72,7 +72,7 @@ pub(crate) struct Origin {
     pub store: Option<String>,
 }
 
-impl Origin {
+impl Provenance {
     pub fn is_user(&self) -> bool {
         self.tool.is_none() && self.store.is_none()
     }
@@ -82,7 +82,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for Provenance {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.tool, self.seq) {
             (None, _) => {
@@ -98,15 +98,15 @@ impl fmt::Display for Origin {
     }
 }
 
-/// Hashes that one origin adds to one shelf.
+/// Hashes that one origin adds to one partition.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Batch(pub Shelf, pub Origin, pub Vec<u64>);
+pub(crate) struct Additions(pub Partition, pub Provenance, pub Vec<u64>);
 
 /// The low bits of every key come from a keyed hash already, so they need only be spread.
 #[derive(Default)]
-struct Spread(u64);
+struct IdentityHasher(u64);
 
-impl Hasher for Spread {
+impl Hasher for IdentityHasher {
     fn write(&mut self, bytes: &[u8]) {
         bytes.iter().for_each(|byte| self.write_u64(u64::from(*byte)));
     }
@@ -120,33 +120,33 @@ impl Hasher for Spread {
     }
 }
 
-type Held = HashMap<u64, Arc<Origin>, BuildHasherDefault<Spread>>;
+type Hashes = HashMap<u64, Arc<Provenance>, BuildHasherDefault<IdentityHasher>>;
 
 #[derive(Default)]
-pub(crate) struct Shelves(BTreeMap<Shelf, Held>);
+pub(crate) struct Partitions(BTreeMap<Partition, Hashes>);
 
-impl Shelves {
-    pub fn get(&self, shelf: Shelf, hash: u64) -> Option<&Origin> {
-        self.0.get(&shelf)?.get(&hash).map(Arc::as_ref)
+impl Partitions {
+    pub fn get(&self, partition: Partition, hash: u64) -> Option<&Provenance> {
+        self.0.get(&partition)?.get(&hash).map(Arc::as_ref)
     }
 
-    pub fn holds_any(&self, shelves: &[Shelf]) -> bool {
-        shelves.iter().any(|shelf| self.0.contains_key(shelf))
+    pub fn holds_any(&self, partitions: &[Partition]) -> bool {
+        partitions.iter().any(|partition| self.0.contains_key(partition))
     }
 
-    pub fn hashes(&self, shelf: Shelf) -> impl Iterator<Item = u64> {
-        self.0.get(&shelf).into_iter().flat_map(|held| held.keys().copied())
+    pub fn hashes(&self, partition: Partition) -> impl Iterator<Item = u64> {
+        self.0.get(&partition).into_iter().flat_map(|held| held.keys().copied())
     }
 
-    pub fn remove(&mut self, shelf: Shelf, hashes: &[u64]) {
-        if let Some(held) = self.0.get_mut(&shelf) {
+    pub fn remove(&mut self, partition: Partition, hashes: &[u64]) {
+        if let Some(held) = self.0.get_mut(&partition) {
             hashes.iter().for_each(|hash| drop(held.remove(hash)));
         }
     }
 
     /// Leaves in the batch what was new. True if something had to make room.
-    pub fn add(&mut self, Batch(shelf, origin, hashes): &mut Batch) -> bool {
-        let capacity = shelf.capacity();
+    pub fn add(&mut self, Additions(partition, origin, hashes): &mut Additions) -> bool {
+        let capacity = partition.capacity();
         let too_many = hashes.len() > capacity && {
             hashes.sort_unstable();
             hashes.dedup();
@@ -154,7 +154,7 @@ impl Shelves {
         };
         hashes.truncate(capacity);
         let origin = Arc::new(origin.clone());
-        let held = self.0.entry(*shelf).or_default();
+        let held = self.0.entry(*partition).or_default();
         hashes.retain(|hash| match held.entry(*hash) {
             Entry::Occupied(_) => false,
             Entry::Vacant(place) => {
@@ -170,13 +170,15 @@ impl Shelves {
     }
 
     /// All that is saved.
-    pub fn batches(&self) -> Vec<Batch> {
+    pub fn batches(&self) -> Vec<Additions> {
         let mut batches = HashMap::new();
-        for (shelf, held) in self.0.iter().filter(|(shelf, _)| **shelf != Shelf::Stored) {
+        for (partition, held) in
+            self.0.iter().filter(|(partition, _)| **partition != Partition::Stored)
+        {
             for (hash, origin) in held {
-                let batch = batches.entry((*shelf as u8, Arc::as_ptr(origin)));
+                let batch = batches.entry((*partition as u8, Arc::as_ptr(origin)));
                 batch
-                    .or_insert_with(|| Batch(*shelf, Origin::clone(origin), Vec::new()))
+                    .or_insert_with(|| Additions(*partition, Provenance::clone(origin), Vec::new()))
                     .2
                     .push(*hash);
             }
@@ -187,7 +189,7 @@ impl Shelves {
 
 /// Takes from the actions that brought the most, so that bulk text pushes out only itself. What
 /// stays of an action is an even sample. Only among equals does the oldest go first.
-fn thin(held: &mut Held, keep: usize) {
+fn thin(held: &mut Hashes, keep: usize) {
     /// An action that brought no more than this loses nothing to a larger one.
     const SMALL: usize = 32;
     let mut entries: Vec<_> = held.iter().map(|(hash, origin)| (origin.seq, *hash)).collect();
