@@ -15,10 +15,12 @@ from pathlib import Path
 
 Module = tuple[str, ...]
 
-SYSTEM_CALL = re.compile(r"\b(libc|rustix|nix|signal_hook)::|\b(os|signal)::(unix|fd|windows)\b")
+SYSTEM_CALL = re.compile(
+    r"\b(libc|rustix|nix|signal_hook)::|\b(os|signal)::(unix|fd|windows)\b"
+)
 BACK_ENDS = re.compile(r"/sneck-os/|/sneck-sandbox/src/(linux|system|seatbelt)\b")
 NOT_CODE = re.compile(r"""//.*|\br(#*)"(?s:.*?)"\1|"(?s:\\.|[^"\\])*"|'\\?"'""")
-INLINE_TESTS = re.compile(r"#\[cfg\(test\)\]\nmod \w+ \{.*?\n\}", re.S)
+INLINE_TESTS = re.compile(r"#\[cfg\(test\)\]\nmod \w+ \{.*?\n\}", re.DOTALL)
 USE = re.compile(r"\buse ([^;]+);")
 RELATIVE_PATH = re.compile(r"\b(?:crate|super)(?:::\w+)+")
 
@@ -28,7 +30,11 @@ def sources(folder: Path) -> Iterator[tuple[Module, Path, str]]:
         module = file.relative_to(folder).with_suffix("").parts
         if "tests" not in module:
             code = INLINE_TESTS.sub("", NOT_CODE.sub("", file.read_text()))
-            yield module[:-1] if module[-1] in ("mod", "lib", "main") else module, file, code
+            yield (
+                module[:-1] if module[-1] in ("mod", "lib", "main") else module,
+                file,
+                code,
+            )
 
 
 def imports(code: str) -> Iterator[list[str]]:
@@ -46,7 +52,9 @@ def imports(code: str) -> Iterator[list[str]]:
 
 
 def circles(code_of: dict[Module, str]) -> Iterator[str]:
-    imported = {(at, path[-1]): path for at, code in code_of.items() for path in imports(code)}
+    imported = {
+        (at, path[-1]): path for at, code in code_of.items() for path in imports(code)
+    }
 
     def definer(at: Module, path: list[str]) -> Module:
         for name in path:
@@ -61,9 +69,14 @@ def circles(code_of: dict[Module, str]) -> Iterator[str]:
 
     uses: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for user, code in code_of.items():
-        for path in [*imports(code), *(it.split("::") for it in RELATIVE_PATH.findall(code))]:
+        for path in [
+            *imports(code),
+            *(it.split("::") for it in RELATIVE_PATH.findall(code)),
+        ]:
             used = definer(user, path)
-            fork = next((n for n, (a, b) in enumerate(zip(user, used), 1) if a != b), None)
+            fork = next(
+                (n for n, (a, b) in enumerate(zip(user, used), 1) if a != b), None
+            )
             if fork:
                 uses["::".join(user[:fork])]["::".join(used[:fork])].add(path[-1])
     while True:
@@ -71,7 +84,9 @@ def circles(code_of: dict[Module, str]) -> Iterator[str]:
             return TopologicalSorter(uses).prepare()
         except CycleError as error:
             circle: list[str] = error.args[1][::-1]
-            one, next_one = min(pairwise(circle), key=lambda step: len(uses[step[0]][step[1]]))
+            one, next_one = min(
+                pairwise(circle), key=lambda step: len(uses[step[0]][step[1]])
+            )
             names = ", ".join(sorted(uses[one].pop(next_one)))
             yield f"{' -> '.join(circle)}; of {next_one}, {one} needs only {names}"
 
@@ -80,7 +95,9 @@ def faults() -> Iterator[str]:
     for folder in sorted(Path("crates").glob("*/src")):
         files = list(sources(folder))
         for _, file, code in files:
-            if not BACK_ENDS.search(file.as_posix()) and (call := SYSTEM_CALL.search(code)):
+            if not BACK_ENDS.search(file.as_posix()) and (
+                call := SYSTEM_CALL.search(code)
+            ):
                 yield f"{file}: `{call[0]}` belongs in sneck-os"
         for circle in circles({module: code for module, _, code in files}):
             yield f"{folder}: modules import in a circle: {circle}"
