@@ -65,7 +65,7 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("Kubernetes", &["~/.kube/config", "/etc/kubernetes/*.conf", "/etc/rancher/k3s/k3s.yaml"], &[
         Variable::new("KUBECONFIG", "~/.kube/config").list(),
     ]),
-    store("Docker", &["~/.docker/config.json"], &[Variable::new("DOCKER_CONFIG", "~/.docker")]),
+    store("Docker", &["~/.docker/config.json"], &[Variable::new("DOCKER_CONFIG", "~/.docker")]).with_settings(),
     store("Podman", &["~/.config/containers/auth.json"], &[Variable::new("REGISTRY_AUTH_FILE", "~/.config/containers/auth.json")]),
 
     store("PostgreSQL", &["**/.pgpass"], &[Variable::new("PGPASSFILE", "~/.pgpass")]),
@@ -103,6 +103,15 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
         "~/.local/share/keyrings", "~/Library/Keychains", "/etc/shadow", "/etc/shadow-", "/etc/gshadow",
         "/etc/master.passwd", "/etc/ssl/private", "/run/secrets", "/var/run/secrets", "/proc/*/environ",
     ], &[]),
+];
+
+/// Package managers' settings, which now and then hold a token too.
+#[rustfmt::skip]
+pub const REGISTRY_SETTINGS: Paths = &[
+    "~/.config/pip/pip.conf", "~/.pip/pip.conf", "~/Library/Application Support/pip/pip.conf", "/etc/pip.conf",
+    "~/.config/uv/uv.toml", "~/.condarc", "~/.cargo/config.toml", "~/.cargo/config", "~/.config/go/env",
+    "~/.yarnrc", "~/.bunfig.toml", "~/.config/.bunfig.toml", "~/.config/pnpm/rc", "~/.gemrc",
+    "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc",
 ];
 
 /// What only looks like a part of a store.

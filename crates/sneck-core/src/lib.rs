@@ -28,7 +28,7 @@ pub use facts::{PathFacts, PathQuery, ResolvedPath};
 pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
 pub use path::AbsPath;
-pub use sandbox::{Allowances, AllowedHost, Egress};
+pub use sandbox::{Allowances, AllowedHost, Egress, PathPattern, PathRule};
 pub use usd::Usd;
 
 /// Bytes from the operating system, fit for a key.

@@ -6,12 +6,17 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::EffectKind;
+
 /// What one sandbox may reach beyond the defaults.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Allowances {
     pub hosts: Vec<AllowedHost>,
     pub read: Vec<String>,
     pub write: Vec<String>,
+    /// Names, in which `*` is any text.
+    #[serde(default)]
+    pub variables: Vec<String>,
 }
 
 impl Allowances {
@@ -19,7 +24,33 @@ impl Allowances {
         self.hosts.extend(more.hosts);
         self.read.extend(more.read);
         self.write.extend(more.write);
+        self.variables.extend(more.variables);
     }
+
+    pub fn variable(name: &str) -> Result<String, String> {
+        if name.is_empty() || name.contains(['=', '$', ',', ' ']) {
+            return Err("write one variable's name, without `$` or a value".into());
+        }
+        Ok(name.into())
+    }
+}
+
+/// A rule that keeps a process from reading, or from writing, some paths.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PathRule {
+    pub name: String,
+    /// Or else it asks.
+    pub denies: bool,
+    pub kind: EffectKind,
+    pub paths: Vec<PathPattern>,
+    pub except: Vec<PathPattern>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PathPattern {
+    pub text: String,
+    /// Where a relative one starts, if not in the workspace.
+    pub base: Option<String>,
 }
 
 /// How a destination stands with a sandbox's list of hosts, from the best to the worst.

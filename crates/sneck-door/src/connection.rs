@@ -132,7 +132,10 @@ impl Connection {
         let mut reader = self.reader.lock();
         if matches!(
             message,
-            DoorMessage::Submit(_) | DoorMessage::SubmitAll(_) | DoorMessage::CallOfResult(_)
+            DoorMessage::Submit(_)
+                | DoorMessage::SubmitAll(_)
+                | DoorMessage::CallOfResult(_)
+                | DoorMessage::PathRules(_)
         ) && let Some(files) = self.project_policy.lock().changed()
         {
             self.send(&DoorMessage::ProjectPolicy(files), "")?;

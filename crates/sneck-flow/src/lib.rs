@@ -18,6 +18,7 @@ mod redact;
 mod request;
 mod runs;
 mod secrets;
+mod settings;
 #[cfg(test)]
 mod testing;
 mod words;
@@ -27,3 +28,4 @@ pub use inspection::Inspection;
 pub use memory::{Memory, RestoreError, Saved, Source};
 pub use redact::{Redacted, Redactor, redact_json, redact_text, scrub};
 pub use request::UserRequest;
+pub use settings::{is_secret, without_logins, without_secrets};

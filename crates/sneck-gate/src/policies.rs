@@ -85,6 +85,15 @@ impl Policies {
         }
     }
 
+    /// With no policy to go by, nothing says what a process may not open.
+    pub fn for_path_rules(&self, store: &Store) -> Result<Arc<LoadedPolicy>> {
+        let in_force = self.current(store);
+        match &in_force.fault {
+            Some(fault) if fault.refuses => anyhow::bail!("{}", fault.message),
+            _ => Ok(in_force),
+        }
+    }
+
     pub fn reload(&self, store: &Store) -> Arc<LoadedPolicy> {
         let mut current = self.current.lock();
         *current = (watch(&self.home), Arc::new(load(&self.home, store)));

@@ -46,7 +46,7 @@ impl ServerLaunch {
             let is_switch =
                 |word: &String| ["--isolate", "--no-unix-sockets"].contains(&word.as_str());
             let switches = call.options.iter().filter(|word| is_switch(word)).cloned().map(Ok);
-            let valued = ["--home", "--allow-host", "--allow-read", "--allow-write"]
+            let valued = ["--home", "--allow-host", "--allow-read", "--allow-write", "--allow-env"]
                 .into_iter()
                 .flat_map(|name| {
                     call.values(name)

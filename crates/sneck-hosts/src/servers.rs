@@ -1,6 +1,6 @@
 //! MCP server entries, found by their shape, and putting `sneck serve` in front of them.
 
-use sneck_core::ToolName;
+use sneck_core::{Allowances, ToolName};
 
 use crate::document::{Document, Node, NodeKind, Splice};
 use crate::invocation::{Invocation, SneckCommand};
@@ -85,6 +85,18 @@ impl<'a> ServerEntry<'a> {
         table.map_or(&[], Node::members)
     }
 
+    /// Those of its own that a sandbox may hold back. What the agent fills in may be anything.
+    fn secret_variables(&self) -> impl Iterator<Item = &'a str> {
+        let given = self.environment().iter().filter(|node| {
+            let value = node.word().unwrap_or_default();
+            value.contains(['$', '{', '%']) || sneck_flow::is_secret(&node.key, value)
+        });
+        let handed_on = self.holder.get("env_vars").map_or(&[][..], Node::items);
+        let handed_on = handed_on.iter().filter_map(|node| node.word().or(node.text("name")));
+        let names = given.map(|node| node.key.as_str()).chain(handed_on);
+        names.filter(|name| !name.starts_with('-') && Allowances::variable(name).is_ok())
+    }
+
     fn word_nodes(&self) -> Vec<&'a Node> {
         match self.program {
             Some(list) if list.kind == NodeKind::List => list.children.iter().collect(),
@@ -164,7 +176,11 @@ impl<'a> ServerEntry<'a> {
         option("--agent", agent.as_deref().unwrap_or(wrapping.default_agent));
         option("--server-name", &name.unwrap_or_else(|| gate_name(self.name())));
         tools.iter().for_each(|tool| option("--allow-tool", tool));
+        let passed = earlier.as_ref().map(|call| call.values("--allow-env")).unwrap_or_default();
         words.extend(earlier.into_iter().flat_map(|call| call.options));
+        for name in self.secret_variables().filter(|name| !passed.iter().any(|it| it == name)) {
+            words.extend(["--allow-env".to_owned(), name.to_owned()]);
+        }
         words.push("--".to_owned());
         words
     }

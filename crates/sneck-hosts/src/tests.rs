@@ -30,9 +30,10 @@ fn assert_wraps_and_unwraps(format: FileFormat, text: &str) {
     let original = Document::parse(format, text).unwrap();
     let mut document = original.clone();
     assert_eq!(wrap(&mut document), ["demo"], "{text}");
-    let prefix = "/opt/my bin/sneck|--home|/h|serve|--agent|a|--server-name|demo|--|";
+    let prefix = "/opt/my bin/sneck|--home|/h|serve|--agent|a|--server-name|demo|";
+    let passed = if text.contains("${input:key}") { "--allow-env|KEY|" } else { "" };
     let own = servers(&original)[0].words().join("|");
-    assert_eq!(servers(&document)[0].words().join("|"), format!("{prefix}{own}"));
+    assert_eq!(servers(&document)[0].words().join("|"), format!("{prefix}{passed}--|{own}"));
     let once = document.contents();
     assert!(wrap(&mut document).is_empty() && document.contents() == once);
     assert!(!text.contains("\r\n") || !once.replace("\r\n", "").contains('\n'), "{once:?}");

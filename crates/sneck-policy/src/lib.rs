@@ -48,6 +48,6 @@ pub use policy::{
 pub use protect::wants_text;
 pub use remember::remember;
 pub use remembered::Remembered;
-pub use sandbox::SensitivePaths;
+pub use sandbox::PathMatcher;
 pub use situation::{Situation, Standing, TOOL_CHANGED};
 pub use yaml::parse_yaml;

@@ -108,15 +108,18 @@ impl Matcher {
     }
 
     fn is_about_names_kinds_and_paths(&self) -> bool {
-        self.tool_tags.is_empty()
-            && self.min_risk == 0
+        self.tool_tags.is_empty() && self.unless.is_empty() && self.looks_at_no_call()
+    }
+
+    /// Whether it has no condition on a command, a destination, arguments or what came before.
+    pub fn looks_at_no_call(&self) -> bool {
+        self.min_risk == 0
             && self.hosts.is_empty()
             && self.recipients.is_empty()
             && self.commands.is_empty()
             && self.sql.is_empty()
             && self.args.is_empty()
             && self.findings.is_empty()
-            && self.unless.is_empty()
     }
 
     fn command_fit(&self, subject: &Subject<'_>) -> Fit {

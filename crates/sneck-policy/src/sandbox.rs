@@ -1,35 +1,14 @@
 //! What the policy says to sandboxes.
 
-use sneck_core::Allowances;
+use sneck_core::{
+    AbsPath, Allowances, Effect, EffectKind, PathPattern, PathRule, PathTarget, Surroundings, Tag,
+    Verdict,
+};
 
-use crate::pattern::{expand_braces, lower};
-use crate::syntax::ProjectFile;
-use crate::{DEFAULTS, Policy, PolicyError, parse_yaml};
-
-/// Path patterns from the built-in defaults, with their braces expanded.
-#[derive(Debug, Default)]
-pub struct SensitivePaths {
-    pub credentials: Vec<String>,
-    /// Agents' settings, and whatever else runs later.
-    pub settings: Vec<String>,
-}
-
-impl SensitivePaths {
-    pub fn of_defaults() -> Result<Self, PolicyError> {
-        let mut found = Self::default();
-        let defaults: ProjectFile = parse_yaml("the built-in defaults", DEFAULTS)?;
-        for rule in defaults.rules.into_iter().flatten().map(|rule| rule.value) {
-            let list = match rule.name.unwrap_or_default().value.as_str() {
-                "credentials" => &mut found.credentials,
-                "agent-settings" | "runs-later" => &mut found.settings,
-                _ => continue,
-            };
-            let patterns = rule.paths.unwrap_or_default().0.value;
-            list.extend(patterns.iter().flat_map(|text| expand_braces(&text.value)).flatten());
-        }
-        Ok(found)
-    }
-}
+use crate::matcher::Matcher;
+use crate::pattern::{PathMatch, PathSet, RuleSide, escaped, lower};
+use crate::prepared::effect_path;
+use crate::{Policy, ProjectRules};
 
 impl Policy {
     /// All that `sandbox` allows this server or program; `None` if no entry names it.
@@ -39,5 +18,150 @@ impl Policy {
             all.extend(more);
             all
         })
+    }
+
+    /// The rules that deny or ask about any read or write of their paths by this agent's server
+    /// or program. An exception that depends on the action cannot hold for a process.
+    pub fn path_rules(
+        &self,
+        project: &[ProjectRules],
+        agent: &str,
+        name: &str,
+        surroundings: &Surroundings,
+    ) -> Vec<PathRule> {
+        let (agent, name) = (lower(agent), lower(name));
+        let sets = project.iter().map(|project| &project.rules).chain([&self.rules]);
+        let rules = sets.flat_map(|set| &set.rules).filter(|_| !self.settings.observe);
+        let mut found = Vec::new();
+        for rule in rules.filter(|rule| rule.verdict >= Verdict::Ask) {
+            let Some(paths) = rule.matcher.paths.as_ref().filter(|it| it.reach != PathMatch::Whole)
+            else {
+                continue;
+            };
+            for kind in [EffectKind::Read, EffectKind::Write] {
+                let holds = |matcher: &&Matcher| {
+                    matcher.looks_at_no_call()
+                        && matcher.names(&agent, &name, "*")
+                        && (matcher.effects.is_empty() || matcher.effects.contains(&kind))
+                };
+                if holds(&&rule.matcher) && rule.matcher.tool_tags.is_empty() {
+                    let exceptions = rule.matcher.unless.iter().filter(holds);
+                    found.push(PathRule {
+                        name: rule.name.clone(),
+                        denies: rule.verdict == Verdict::Deny,
+                        kind,
+                        paths: paths.written.clone(),
+                        except: exceptions.flat_map(|it| excepted(it, surroundings)).collect(),
+                    });
+                }
+            }
+        }
+        found.retain(|rule| !rule.except.contains(&folder("/")));
+        found
+    }
+}
+
+fn folder(path: &str) -> PathPattern {
+    PathPattern { text: escaped(path), base: None }
+}
+
+fn excepted(exception: &Matcher, surroundings: &Surroundings) -> Vec<PathPattern> {
+    let tagged = |tag: &String| match tag.as_str() {
+        "workspace" => surroundings.workspace.as_slice(),
+        "temp" => &surroundings.temp,
+        _ => &[],
+    };
+    match (&exception.paths, exception.tool_tags.as_slice()) {
+        (None, []) => vec![folder("/")],
+        (None, tags) => tags.iter().flat_map(tagged).map(|it| folder(it)).collect(),
+        (Some(paths), []) => paths.written.clone(),
+        (Some(_), _) => Vec::new(),
+    }
+}
+
+/// A [`PathRule`] that paths can be held against, just as an action's are.
+pub struct PathMatcher {
+    pub rule: PathRule,
+    paths: PathSet,
+    except: PathSet,
+    /// As `except`, but matching whatever may hold an exception.
+    toward_except: PathSet,
+    surroundings: Surroundings,
+    links: Vec<(AbsPath, String)>,
+}
+
+impl PathMatcher {
+    /// `real` resolves a path's symlinks.
+    pub fn new(
+        rule: PathRule,
+        surroundings: &Surroundings,
+        real: impl Fn(&str) -> String,
+    ) -> Result<Self, String> {
+        let set = |side, patterns: &[PathPattern]| {
+            let mut set = PathSet::new(side, PathMatch::Possible);
+            patterns.iter().try_for_each(|it| set.add(&it.text, it.base.as_deref())).map(|()| set)
+        };
+        let (paths, except) =
+            (set(RuleSide::Restrict, &rule.paths)?, set(RuleSide::Permit, &rule.except)?);
+        let mut roots = Vec::new();
+        paths.roots(surroundings, &mut roots);
+        Ok(Self {
+            links: roots.into_iter().map(|root| (root.clone(), real(&root))).collect(),
+            toward_except: set(RuleSide::Restrict, &rule.except)?,
+            surroundings: surroundings.clone(),
+            paths,
+            except,
+            rule,
+        })
+    }
+
+    /// Lifts the rule for a path that it covers, and for all below that.
+    pub fn lift(&mut self, path: &str) -> Result<(), String> {
+        if self.covers(path) {
+            self.except.add(&escaped(path), None)?;
+            self.toward_except.add(&escaped(path), None)?;
+            self.rule.except.push(folder(path));
+        }
+        Ok(())
+    }
+
+    /// The real paths behind the patterns' leading parts that hold no wildcard.
+    pub fn roots(&self) -> impl Iterator<Item = &str> {
+        self.links.iter().map(|(_, real)| real.as_str())
+    }
+
+    pub fn workspace(&self) -> impl Iterator<Item = &str> {
+        self.surroundings.workspace.iter().map(AbsPath::as_str)
+    }
+
+    /// Whether it is about its roots and nothing else.
+    pub fn is_literal(&self) -> bool {
+        self.rule.except.is_empty() && self.paths.is_literal()
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        self.meets(&self.paths, path, false, false) && !self.meets(&self.except, path, false, false)
+    }
+
+    /// Whether it may cover something in the folder. A pattern that can lie anywhere counts only
+    /// in a `thorough` search.
+    pub fn reaches_into(&self, folder: &str, thorough: bool) -> bool {
+        self.meets(&self.paths, folder, true, !thorough)
+            && !self.meets(&self.except, folder, true, false)
+    }
+
+    pub fn has_exception_in(&self, folder: &str) -> bool {
+        self.meets(&self.toward_except, folder, true, false)
+    }
+
+    fn meets(&self, set: &PathSet, path: &str, recursive: bool, is_listing: bool) -> bool {
+        let target =
+            PathTarget { path: AbsPath::from_root(path), recursive, ..PathTarget::default() };
+        let mut effect = Effect::new(EffectKind::Read);
+        effect.tags.extend(is_listing.then_some(Tag::Listing));
+        set.matches(
+            &effect_path(&effect, &target, &self.surroundings, &self.links),
+            &self.surroundings,
+        )
     }
 }

@@ -19,6 +19,8 @@ pub enum DoorMessage {
     Within(Within),
     /// What the policy allows the sandbox of this server or program. `Sandbox`.
     Sandbox(String),
+    /// The rules on paths that hold for that sandbox. `PathRules`.
+    PathRules(String),
     /// The body is the arguments. Any number of `NeedFacts`, then `Ruling`.
     Submit(Submission),
     /// Calls with their arguments, judged in order. Any number of `NeedFacts`, then `Rulings`.
@@ -107,6 +109,7 @@ pub enum GateMessage<P = Permit> {
     Spend(super::SpendAnswer),
     /// `None` if the policy does not confine it.
     Sandbox(Option<Allowances>),
+    PathRules(Vec<sneck_core::PathRule>),
     Done,
     /// The last result matches no call that the gate knows, so it needs the call to make sense of it.
     NeedCall,

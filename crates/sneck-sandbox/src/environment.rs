@@ -5,6 +5,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Child, Command};
 
+use sneck_core::text::{matches, visible};
+
 use crate::supervisor::Launch;
 
 /// Each tool's variable, and its folder in the sandbox's cache.
@@ -43,6 +45,41 @@ const REMOVED: [&str; 8] = [
     "SNECK_NEW_PASSPHRASE",
 ];
 
+/// The secret variables that a sandbox does not get, each with what it gets in its place.
+pub struct Withheld(Vec<(OsString, Option<String>)>);
+
+impl Withheld {
+    pub fn but_for<'a>(allowed: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let withhold = |(own, value): (OsString, OsString)| {
+            let (name, value) = (own.to_string_lossy(), value.to_string_lossy());
+            let is_passed = allowed.clone().any(|pattern| matches(pattern, &name));
+            let is_replaced = REMOVED.iter().chain(&PROXIES).any(|it| *it == name);
+            if is_passed || is_replaced || !sneck_flow::is_secret(&name, &value) {
+                return None;
+            }
+            // Without its registry's address, a package manager would turn to the public one.
+            let is_registry = ["INDEX", "REGISTR", "PROXY"]
+                .iter()
+                .any(|it| name.to_ascii_uppercase().contains(it));
+            let address = Some(sneck_flow::without_logins(&value));
+            let address = address.filter(|it| is_registry && !sneck_flow::is_secret(&name, it));
+            Some((own, address))
+        };
+        Self(std::env::vars_os().filter_map(withhold).collect())
+    }
+
+    pub fn tell(&self, sandbox: &str) {
+        let names: Vec<_> = self.0.iter().map(|(name, _)| name.to_string_lossy()).collect();
+        if let Some(first) = names.first() {
+            let text = format!(
+                "{sandbox} does not get the secrets in {}. To pass one, add `--allow-env {first}` to its command, or `sandbox: {{ {sandbox}: {{ allow_env: [{first}] }} }}` to policy.yaml.",
+                names.join(", ")
+            );
+            tracing::warn!("{}", visible(&text));
+        }
+    }
+}
+
 pub fn caches(cache: Option<&Path>, has_no_hosts: bool) -> Vec<(&'static str, OsString)> {
     let Some(cache) = cache else { return Vec::new() };
     let folders = CACHES.iter().map(|(name, folder)| (*name, cache.join(folder).into()));
@@ -54,6 +91,9 @@ pub fn caches(cache: Option<&Path>, has_no_hosts: bool) -> Vec<(&'static str, Os
 pub fn start(mut command: Command, launch: &Launch, proxy: &str, temp: &Path) -> Result<Child, u8> {
     for name in REMOVED {
         command.env_remove(name);
+    }
+    for (name, address) in &launch.withheld.0 {
+        command.env_remove(name).envs(address.iter().map(|address| (name, address)));
     }
     command.envs(PROXIES.map(|name| (name, proxy))).envs(launch.variables.iter().cloned());
     command.env("NODE_USE_ENV_PROXY", "1").env("npm_config_update_notifier", "false");

@@ -1,5 +1,6 @@
 //! The macOS sandbox: a Seatbelt profile, run by `sandbox-exec`.
 
+use std::ffi::OsString;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
@@ -32,6 +33,7 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
     if let Some(doors) = launch.doors.take() {
         doors.serve(UnixListener::bind(folder.join(Keeping::SANDBOX_DOOR[0]))?.into())?;
     }
+    launch.variables.extend(masked_copies(&launch.layout, &folder)?);
     launch.layout.places.extend([(temp.clone(), Access::Write), (folder, Access::Read)]);
 
     // Loopback is the whole machine's here, so the proxy wants a token.
@@ -68,6 +70,23 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
     }
 }
 
+/// Nothing can be put in a file's place here, so a variable leads its program to the copy.
+fn masked_copies(layout: &Layout, folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
+    let mut variables = Vec::new();
+    for (index, (path, text)) in layout.masked.iter().enumerate() {
+        let copy = folder.join(format!("masked-{index}"));
+        std::fs::write(&copy, text)?;
+        let leads_there = |it: &&sneck_catalog::Variable| {
+            path.ends_with(it.moves.trim_start_matches("~/"))
+                && it.places(copy.as_ref()) == [copy.clone()]
+        };
+        variables.extend(
+            sneck_catalog::variables().filter(leads_there).map(|it| (it.name, copy.clone().into())),
+        );
+    }
+    Ok(variables)
+}
+
 /// Of the rules that match, the last one holds, so parents come before their children.
 fn profile(layout: &Layout, proxy_port: u16, temp: &Path) -> Result<String> {
     let temp = quoted(temp)?;
@@ -79,13 +98,13 @@ fn profile(layout: &Layout, proxy_port: u16, temp: &Path) -> Result<String> {
     for (path, access) in &layout.places {
         let path = quoted(path)?;
         text += &match access {
-            Access::Read => format!(
+            Access::Read | Access::Setting => format!(
                 "(allow file-read* (subpath {path}))\n(deny file-write* (subpath {path}))\n"
             ),
             Access::Write => format!(
                 "(allow file-read* file-write* (subpath {path}))\n(deny file-write-unlink (literal {path}))\n"
             ),
-            Access::Hidden | Access::Temp => format!(
+            Access::Masked | Access::Hidden | Access::Temp => format!(
                 "(deny file-read* file-write* (subpath {path}))\n(allow file-read-metadata (literal {path}))\n"
             ),
             Access::Barred => format!("(deny file-read* file-write* (subpath {path}))\n"),
@@ -106,7 +125,7 @@ mod tests {
 
     fn text(places: &[(&str, Access)]) -> Result<String> {
         let places = places.iter().map(|(path, access)| (path.into(), *access)).collect();
-        profile(&Layout { places }, 4321, Path::new("/private/tmp/own"))
+        profile(&Layout { places, ..Layout::default() }, 4321, Path::new("/private/tmp/own"))
     }
 
     #[test]
@@ -135,6 +154,17 @@ mod tests {
 (deny file-write* (subpath "/Users/a/app/.git/hooks"))
 "#
         );
+    }
+
+    #[test]
+    fn npm_is_led_to_its_masked_settings() {
+        let masked = [("/Users/a/.npmrc".into(), "registry=x".into())].into();
+        let folder = tempfile::tempdir().unwrap();
+        let variables =
+            masked_copies(&Layout { masked, ..Layout::default() }, folder.path()).unwrap();
+        let (_, copy) =
+            variables.iter().find(|(name, _)| *name == "npm_config_userconfig").unwrap();
+        assert_eq!(std::fs::read_to_string(copy).unwrap(), "registry=x");
     }
 
     #[test]

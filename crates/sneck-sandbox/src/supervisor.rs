@@ -1,21 +1,20 @@
 //! The process outside a sandbox: it works out what the command may reach, and serves it.
 
 use std::ffi::OsString;
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use sneck_core::Allowances;
 use sneck_door::{Home, Identity, Keeping, Link, LinkError};
 use sneck_proto::{DoorKind, DoorMessage, GateMessage};
 
+use crate::cache::Cache;
 use crate::doors::Doors;
 use crate::egress::Judge;
-use crate::layout::{Grants, Layout, Placeholders};
+use crate::environment::Withheld;
+use crate::layout::{Grants, Layout, Rules, remove_leftovers};
 use crate::{environment, signals};
 
 /// What a sandbox is asked to be.
@@ -44,15 +43,21 @@ pub(crate) struct Launch<'a> {
     pub arguments: &'a [OsString],
     pub layout: Layout,
     pub variables: Vec<(&'static str, OsString)>,
+    pub withheld: Withheld,
     pub judge: Judge,
     pub doors: Option<Doors>,
 }
 
 impl Sandbox {
-    /// Whether the policy confines this server.
-    pub fn is_in_policy(&self, home: &Home) -> Result<bool, LinkError> {
-        let link = self.link(home, DoorKind::Command, None)?;
-        Ok(allowed_by_policy(&link, &self.name)?.is_some())
+    /// What the policy allows this server, if it confines it.
+    pub fn entry_in_policy(&self, home: &Home) -> Result<Option<Allowances>, LinkError> {
+        allowed_by_policy(&self.link(home, DoorKind::Command, None)?, &self.name)
+    }
+
+    /// For commands that share a sandbox's settings, so that it is not said for each of them.
+    pub fn tell_withheld(&self, from_policy: &Allowances) {
+        let allowed = self.allowances.variables.iter().chain(&from_policy.variables);
+        Withheld::but_for(allowed.map(String::as_str)).tell(&self.name);
     }
 
     /// The words that, put before a command, run it in this sandbox.
@@ -75,6 +80,7 @@ impl Sandbox {
             "a sandbox cannot be made inside another, so {} does not start. Confine either the agent or its servers",
             self.name
         );
+        crate::settle_abandoned(home);
         let run = self.has_doors.then(sneck_core::random::<16>).transpose()?.map(hex::encode);
         let link = self.link(home, DoorKind::Sandbox, run.clone())?;
         let mut allowances = self.allowances.clone();
@@ -85,23 +91,39 @@ impl Sandbox {
         if self.has_doors {
             grants.admit_agent(program);
         }
-        let mut placeholders = Placeholders::hold(&grants)?;
-        let cache = self.cache(&grants, &mut placeholders);
-        grants.write.extend(cache.clone());
+        remove_leftovers(&grants);
+        let cache = self.cache(&grants);
+        let cache_folder = cache.as_ref().map(|cache| cache.folder.as_path());
+        grants.write.extend(cache_folder.map(PathBuf::from));
+        let own_keys = grants.agent.iter().flat_map(|agent| agent.keys).copied();
+        let withheld =
+            Withheld::but_for(allowances.variables.iter().map(String::as_str).chain(own_keys));
+        if self.temp.is_none() {
+            withheld.tell(&self.name);
+        }
+        let GateMessage::PathRules(rules) =
+            link.ask(&DoorMessage::PathRules(self.name.clone()), "")?
+        else {
+            return Err(LinkError::Unexpected.into());
+        };
         let launch = Launch {
             sandbox: self,
             program,
             arguments,
-            layout: Layout::plan(&grants, &sneck_policy::SensitivePaths::of_defaults()?),
-            variables: environment::caches(cache.as_deref(), allowances.hosts.is_empty()),
+            layout: Layout::plan(&grants, Rules::new(rules, &grants)?),
+            variables: environment::caches(cache_folder, allowances.hosts.is_empty()),
+            withheld,
             doors: run.map(|run| Doors::new(home, &link.surroundings().sneck_binary, run)),
             judge: Judge::new(link, self, from_policy.hosts),
         };
         #[cfg(target_os = "linux")]
-        let status = crate::linux::run(launch)?;
+        let status = {
+            let watch = crate::settings::Watch::new(home, &launch.layout, allowances.hosts)?;
+            crate::linux::run(launch, &watch).inspect(|_| watch.end())?
+        };
         #[cfg(not(target_os = "linux"))]
         let status = crate::seatbelt::run(launch)?;
-        drop(placeholders);
+        drop(cache);
         Ok(signals::end_like(status))
     }
 
@@ -112,25 +134,17 @@ impl Sandbox {
 
     fn link(&self, home: &Home, door: DoorKind, run: Option<String>) -> Result<Link, LinkError> {
         let (agent, cwd) = (self.agent.clone(), Some(self.directory.clone()));
-        Link::open(home, Identity { agent, door, conversation: run, server: None, cwd })
+        let identity = Identity { agent, door, conversation: run, server: None, cwd };
+        Link::open_for_server(home, identity, &self.server_command)
     }
 
-    /// Each server, and each program in each project, has caches of its own. The user's own would
-    /// let a confined process plant code that later runs outside.
-    fn cache(&self, grants: &Grants, placeholders: &mut Placeholders) -> Option<PathBuf> {
+    /// Each server, and each program in each project, has caches of its own.
+    fn cache(&self, grants: &Grants) -> Option<Cache> {
         let owner = match self.server_command.as_slice() {
             [] => grants.workspace.first().unwrap_or(&self.directory).display().to_string(),
             command => sneck_door::server_identity(command, &self.directory),
         };
-        let digest =
-            hex::encode(Sha256::new().chain_update(&self.name).chain_update(owner).finalize());
-        let label: String =
-            self.name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-        let caches = grants.user_home.as_ref()?.join(crate::CACHES);
-        DirBuilder::new().recursive(true).mode(0o700).create(&caches).ok()?;
-        let folder = caches.canonicalize().ok()?.join(format!("{label}-{}", digest.get(..16)?));
-        placeholders.lend_folder(&folder).ok()?;
-        folder.symlink_metadata().ok()?.is_dir().then_some(folder)
+        Cache::open(grants.user_home.as_ref()?, &self.name, &owner)
     }
 }
 

@@ -91,7 +91,7 @@ impl Git<'_> {
     }
 
     /// What git printed, whatever its status; `None` if it did not finish in time.
-    fn output(&self, command: Command, input: Vec<u8>) -> Option<Vec<u8>> {
+    pub fn output(&self, command: Command, input: Vec<u8>) -> Option<Vec<u8>> {
         self.run(command, input).map(|(output, _)| output)
     }
 

@@ -16,6 +16,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+pub use git::Git;
 use sneck_core::{AbsPath, PathFacts, PathQuery, ResolvedPath};
 use sneck_os::path::{native, portable};
 pub(crate) use stores::Stores;

@@ -171,6 +171,22 @@ impl Door<'_> {
             DoorMessage::Sandbox(name) => {
                 return gate.policies.sandbox(&gate.store, &name).map(GateMessage::Sandbox);
             }
+            DoorMessage::PathRules(name) => {
+                // The mistake quotes a file, which may be a link to what the sandbox must not read.
+                let Ok(project) = &self.project_rules else {
+                    bail!(
+                        "the project's .sneck.yaml has a mistake, which `sneck check -- true` shows"
+                    );
+                };
+                let policy = &gate.policies.for_path_rules(&gate.store)?.policy;
+                let Hello { agent, surroundings, .. } = &self.hello;
+                return Ok(GateMessage::PathRules(policy.path_rules(
+                    project,
+                    agent,
+                    &name,
+                    surroundings,
+                )));
+            }
             DoorMessage::Recent => return self.recent().map(GateMessage::Recent),
             DoorMessage::Spend(message) => {
                 return crate::spend::serve_door(gate, self.peer.pid, message)

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use sneck_core::{AbsPath, Surroundings};
+use sneck_core::{AbsPath, PathPattern, Surroundings};
 
 use super::RuleSide;
 use super::filter::{Below, Obstacle, SearchFilters, start_apart};
@@ -186,12 +186,13 @@ enum Contact<'p> {
 pub(crate) struct PathSet {
     groups: Vec<(PathAnchor, Vec<Pattern>)>,
     side: RuleSide,
-    reach: PathMatch,
+    pub reach: PathMatch,
+    pub written: Vec<PathPattern>,
 }
 
 impl PathSet {
     pub fn new(side: RuleSide, reach: PathMatch) -> Self {
-        Self { groups: Vec::new(), side, reach }
+        Self { groups: Vec::new(), side, reach, written: Vec::new() }
     }
 
     /// A relative pattern starts in `base`, or else in the workspace.
@@ -225,6 +226,7 @@ impl PathSet {
         if segments.len() > LONGEST {
             return Err(format!("a path may have {} names", LONGEST - 1));
         }
+        self.written.push(PathPattern { text: text.into(), base: base.map(Into::into) });
         let pattern = Pattern { segments, located_after };
         match self.groups.iter_mut().find(|(own, _)| *own == anchor) {
             Some((_, patterns)) => patterns.push(pattern),
@@ -263,6 +265,14 @@ impl PathSet {
     pub fn outlines(&self) -> impl Iterator<Item = String> {
         self.groups.iter().flat_map(|(_, patterns)| patterns).map(|pattern| {
             pattern.segments.iter().map(Segment::outline).collect::<Vec<_>>().join("/")
+        })
+    }
+
+    /// Whether each pattern names one file or folder.
+    pub fn is_literal(&self) -> bool {
+        self.groups.iter().flat_map(|(_, patterns)| patterns).all(|pattern| {
+            matches!(pattern.segments.as_slice(), [names @ .., Segment::Deep]
+                if !names.is_empty() && names.iter().all(|name| name.literal().is_some()))
         })
     }
 

@@ -98,6 +98,8 @@ pub(crate) struct Sandbox {
     pub allow_read: Option<List>,
     /// As `--allow-write`: files and folders that it may change, besides its workspace.
     pub allow_write: Option<List>,
+    /// As `--allow-env`: variables that it gets although they hold a secret.
+    pub allow_env: Option<List>,
 }
 
 #[derive(Deserialize, JsonSchema)]

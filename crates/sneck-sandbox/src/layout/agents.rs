@@ -6,82 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use sneck_catalog::{AGENTS, Agent};
 use sneck_os::process::{is_executable, on_path};
 
 use super::Grants;
 use super::links::{Resolver, planted_link};
-
-pub struct Agent {
-    /// The program that `sneck run` gives the folder to.
-    program: Option<&'static str>,
-    folder: &'static str,
-    /// The variable that moves the folder, and the way from its value to the folder.
-    moved_by: Option<(&'static str, &'static str)>,
-    logins: &'static [&'static str],
-    /// What sets hooks or names code to run. A name without a dot is a folder.
-    pub settings: &'static [&'static str],
-    /// The agent takes such a file in place of its real settings, so it can have no stand-in.
-    pub overrides: &'static [&'static str],
-    /// Folders of scripts that each running session reads into its shells, one outside too.
-    pub sourced: &'static [&'static str],
-}
-
-static AGENTS: [Agent; 4] = [
-    Agent {
-        program: Some("claude"),
-        folder: ".claude",
-        moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
-        logins: &[".credentials.json"],
-        settings: &[
-            "settings.json",
-            "settings.local.json",
-            ".claude.json",
-            "hooks",
-            "plugins",
-            "skills",
-            "agents",
-            "commands",
-        ],
-        overrides: &[".config.json"],
-        sourced: &["shell-snapshots", "session-env"],
-    },
-    Agent {
-        program: Some("codex"),
-        folder: ".codex",
-        moved_by: Some(("CODEX_HOME", "")),
-        logins: &["auth.json", ".credentials.json"],
-        settings: &["config.toml", "hooks.json", ".env", "rules", "plugins", "agents"],
-        overrides: &[],
-        sourced: &["shell_snapshots"],
-    },
-    Agent {
-        program: Some("gemini"),
-        folder: ".gemini",
-        moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
-        logins: &["oauth_creds.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
-        settings: &[
-            "settings.json",
-            "trustedFolders.json",
-            "trusted_hooks.json",
-            ".env",
-            "policies",
-            "extensions",
-            "agents",
-            "commands",
-        ],
-        overrides: &[],
-        sourced: &[],
-    },
-    Agent {
-        program: None,
-        folder: ".cursor",
-        moved_by: None,
-        logins: &[],
-        settings: &["hooks.json", "mcp.json"],
-        overrides: &[],
-        sourced: &[],
-    },
-];
 
 const CODE_FOLDERS: [&str; 6] = ["bin", "tmp/bin", "local", "packages", "hooks", "scripts"];
 const CODE_ENDINGS: [&str; 10] =
@@ -98,35 +27,52 @@ pub(super) fn code_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// Where an earlier run of any agent could write.
 pub(super) fn folders(user_home: Option<&Path>) -> impl Iterator<Item = PathBuf> {
-    let granted = AGENTS.iter().filter(|agent| agent.program.is_some());
-    granted.filter_map(move |agent| agent.place(user_home)?.canonicalize().ok())
+    known().filter_map(move |agent| place(agent, user_home)?.canonicalize().ok())
 }
 
-impl Agent {
-    fn place(&self, user_home: Option<&Path>) -> Option<PathBuf> {
-        let moved = self.moved_by.and_then(|(variable, below)| {
-            std::path::absolute(env::var_os(variable)?).ok().map(|path| path.join(below))
-        });
-        moved.or_else(|| Some(user_home?.join(self.folder)))
-    }
+/// Those whose folder can be given away, since what they load from it is known.
+fn known() -> impl Iterator<Item = &'static Agent> {
+    AGENTS.iter().filter(|agent| !agent.loaded.is_empty())
+}
+
+/// The name of its folder, or the way there from the user's home.
+fn usual_folder(agent: &Agent) -> &'static str {
+    agent.folders.first().map_or("", |folder| folder.trim_start_matches("~/"))
+}
+
+fn place(agent: &Agent, user_home: Option<&Path>) -> Option<PathBuf> {
+    let mut variables = agent.moved_by.iter().filter(|it| Some(&it.moves) == agent.folders.first());
+    let moved =
+        variables.find_map(|it| std::path::absolute(it.places(&env::var_os(it.name)?).pop()?).ok());
+    moved.or_else(|| Some(user_home?.join(usual_folder(agent))))
+}
+
+fn logins_in(folder: &Path, agent: &Agent) -> Vec<PathBuf> {
+    let names = agent
+        .logins
+        .iter()
+        .filter_map(|path| Path::new(path).strip_prefix(agent.folders.first()?).ok());
+    names.map(|name| folder.join(name)).collect()
 }
 
 impl Grants {
     /// Every agent's logins, wherever its folder is. A login that is a link is not followed.
     pub(super) fn logins(&self) -> Vec<PathBuf> {
-        let of = |agent: &Agent| {
-            let folder = Resolver::default().real(&agent.place(self.user_home.as_deref())?);
-            Some(agent.logins.iter().map(move |name| folder.join(name)))
+        let of = |agent| {
+            Some(logins_in(
+                &Resolver::default().real(&place(agent, self.user_home.as_deref())?),
+                agent,
+            ))
         };
-        AGENTS.iter().filter_map(of).flatten().collect()
+        known().filter_map(of).flatten().collect()
     }
 
     /// The agents' folders that are allowed as a whole.
     pub(super) fn agent_folders(&self) -> impl Iterator<Item = (&PathBuf, &'static Agent)> {
-        AGENTS.iter().flat_map(|agent| {
-            let own = agent.place(self.user_home.as_deref()).and_then(|it| it.canonicalize().ok());
+        known().flat_map(|agent| {
+            let own = place(agent, self.user_home.as_deref()).and_then(|it| it.canonicalize().ok());
             let is_its =
-                move |it: &&PathBuf| it.ends_with(agent.folder) || Some(*it) == own.as_ref();
+                move |it: &&PathBuf| it.ends_with(usual_folder(agent)) || Some(*it) == own.as_ref();
             self.write.iter().filter(is_its).map(move |folder| (folder, agent))
         })
     }
@@ -134,9 +80,9 @@ impl Grants {
     /// Gives a known agent its own folder and login, and tells the user.
     pub fn admit_agent(&mut self, program: &OsStr) {
         let name = Path::new(program).file_name().and_then(OsStr::to_str);
-        let agent = AGENTS.iter().find(|agent| name.is_some() && agent.program == name);
+        let agent = known().find(|agent| name.is_some() && agent.program == name);
         let (Some(name), Some(agent), Some(file)) = (name, agent, find(program)) else { return };
-        let Some(place) = agent.place(self.user_home.as_deref()) else { return };
+        let Some(place) = place(agent, self.user_home.as_deref()) else { return };
         let folder = match self.folder_for(agent, &file, &place) {
             Ok(folder) => folder,
             Err(error) => {
@@ -145,8 +91,8 @@ impl Grants {
                 );
             }
         };
-        self.own_folder = Some(agent.folder);
-        self.own_logins = agent.logins.iter().map(|name| folder.join(name)).collect();
+        self.agent = Some(agent);
+        self.own_logins = logins_in(&folder, agent);
         let is_named = |login: &Path| {
             login.canonicalize().is_ok_and(|it| self.read.contains(&it) || self.write.contains(&it))
         };

@@ -5,8 +5,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::Allowances;
+use sneck_catalog::Agent;
+use sneck_core::{Allowances, Surroundings};
 use sneck_door::{Home, observe};
+use sneck_os::path::native;
 
 use super::links::planted_link;
 use crate::Sandbox;
@@ -21,8 +23,8 @@ pub struct Grants {
     /// Those of the agent that is run. They need not exist, and are not mounted, so that it can
     /// sign in and replace them.
     pub own_logins: Vec<PathBuf>,
-    /// The folder that the agent which is run would look for in a project.
-    pub own_folder: Option<&'static str>,
+    pub agent: Option<&'static Agent>,
+    pub surroundings: Surroundings,
     /// Shared temporary directories, which the sandbox does not see.
     pub temp: Vec<PathBuf>,
     /// What the command is known to need, should it lie in one of those.
@@ -47,11 +49,8 @@ impl Grants {
         let value = |word: &str| {
             written(word.split_once('=').filter(|_| word.starts_with('-')).map_or(word, |it| it.1))
         };
-        let workspace_of = |words: &[String]| -> Vec<PathBuf> {
-            let found = observe::surroundings(home, &sandbox.directory, words).workspace;
-            found.iter().map(sneck_os::path::native).collect()
-        };
-        let mut changeable = workspace_of(&sandbox.server_command);
+        let named = observe::surroundings(home, &sandbox.directory, &sandbox.server_command);
+        let mut changeable: Vec<_> = named.workspace.iter().map(native).collect();
         changeable.extend(allowances.write.iter().flat_map(|text| written(text).canonicalize()));
         changeable.extend(super::agents::folders(user_home.as_deref()));
         let mut words = sandbox.server_command.clone();
@@ -60,7 +59,8 @@ impl Grants {
         {
             word.clear();
         }
-        let workspace = workspace_of(&words);
+        let surroundings = observe::surroundings(home, &sandbox.directory, &words);
+        let workspace = surroundings.workspace.iter().map(native).collect();
 
         let mut barred = vec![home.path().to_owned(), home.gate_path().to_owned()];
         barred.extend(user_home.iter().map(|user_home| user_home.join(".sneck")));
@@ -105,6 +105,7 @@ impl Grants {
         let temp = ["/tmp", "/var/tmp"].iter().flat_map(std::fs::canonicalize).collect();
         Ok(Self {
             user_home,
+            surroundings,
             workspace,
             write,
             read,

@@ -1,12 +1,35 @@
-//! Finds the paths that the defaults' patterns stand for, without walking any tree.
+//! Finds the paths that the catalog's patterns stand for, without walking any tree.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sneck_core::Surroundings;
+
 /// An inner `**` leads to git's submodules, which these folders cannot hold.
 const GITS_OWN: [&str; 6] = ["objects", "refs", "logs", "hooks", "info", "lfs"];
 const DEEPEST: usize = 8;
+
+/// The patterns, and each once more for every variable that has moved it or a part of it.
+pub fn with_moved<'a>(
+    patterns: impl IntoIterator<Item = &'a str>,
+    around: &Surroundings,
+) -> Vec<String> {
+    let mut all = Vec::new();
+    for pattern in patterns {
+        let below_home = ["~/", "**/"].iter().find_map(|start| pattern.strip_prefix(start));
+        let usual = around.user_home.join(below_home.unwrap_or(pattern));
+        for moved in &around.moved {
+            match usual.relative_to(&moved.usual) {
+                Some(below) if !below.is_empty() => all.push(moved.actual.join(below).into()),
+                _ if moved.usual.is_within(&usual) => all.push(moved.actual.to_string()),
+                _ => {}
+            }
+        }
+        all.push(pattern.into());
+    }
+    all
+}
 
 /// A leading `**` is tried at each anchor. A path without wildcards is given even if it is missing.
 pub fn expand(patterns: &[String], home: &Option<PathBuf>, anchors: &[PathBuf]) -> Vec<PathBuf> {

@@ -22,7 +22,7 @@ fn home(files: &[&str]) -> (tempfile::TempDir, PathBuf, Grants) {
 
 #[track_caller]
 fn check(home: &Path, grants: &Grants, expected: &[(&str, Access)]) -> Layout {
-    let layout = Layout::plan(grants, &SensitivePaths::of_defaults().unwrap());
+    let layout = Layout::plan(grants, Rules::default());
     for (path, access) in expected {
         assert_eq!(layout.access(&home.join(path)), *access, "{path}");
     }
@@ -46,8 +46,9 @@ fn the_workspace_is_open_but_for_what_runs_later() {
             ("project/.git/hooks/pre-commit", Read),
             ("project/.git/modules/vendor/lib/config", Read),
             ("project/inner/.git/config", Read),
-            ("project/.claude/settings.json", Read),
-            ("project/.sneck.yaml", Read),
+            ("project/.claude/settings.json", Setting),
+            ("project/.claude/worktrees/a/b", Write),
+            ("project/.sneck.yaml", Setting),
             (".bashrc", Read),
             (".cargo/credentials.toml", Hidden),
             (".aws/credentials", Hidden),
@@ -91,17 +92,4 @@ fn dotfiles_kept_in_the_workspace_stay_guarded() {
         ("project/shell/rc", Read),
     ];
     assert!(check(&home, &grants, &expected).places.contains_key(&home.join("project/shell")));
-}
-
-#[test]
-fn every_default_pattern_is_of_a_kind_that_can_be_expanded() {
-    let SensitivePaths { credentials, settings } = SensitivePaths::of_defaults().unwrap();
-    for pattern in credentials.iter().chain(&settings) {
-        let is_simple = |part: &str| part == "**" || part.matches('*').count() <= 1;
-        assert!(
-            !pattern.contains(['?', '[', '\\']) && pattern.split('/').all(is_simple),
-            "{pattern}"
-        );
-        assert!(["/", "~/", "**/"].iter().any(|start| pattern.starts_with(start)), "{pattern}");
-    }
 }

@@ -17,6 +17,10 @@ pub enum Message {
     Proxy,
     /// With the doors' listener.
     Doors,
+    /// With the sandbox's `/`.
+    Root,
+    /// With the listener for its calls on files.
+    Calls,
     Stopped,
     /// The command's wait status.
     Ended(i32),

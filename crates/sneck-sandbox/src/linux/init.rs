@@ -15,8 +15,9 @@ use sneck_door::Keeping;
 
 use super::channel::{Channel, Message};
 use super::support::{self, Kernel};
-use super::{mounts, restrict, upkeep};
+use super::{intercept, mounts, restrict, upkeep};
 use crate::environment;
+use crate::layout::{Access, Layout};
 use crate::supervisor::Launch;
 
 const TEMP: &str = "/tmp";
@@ -72,6 +73,7 @@ fn supervise(
         )
     })?;
     upkeep::start(&launch.layout)?;
+    hand_over_calls(&launch.layout, events)?;
     restrict::apply(&launch.layout, kernel, &folder)?;
     // It holds the supervisor's descriptors, which nothing inside may borrow.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
@@ -101,6 +103,31 @@ fn supervise(
             _ => {}
         }
     }
+}
+
+fn hand_over_calls(layout: &Layout, events: &Channel) -> Result<()> {
+    events.send(Message::Root, Some(fs::File::open("/")?.as_fd()))?;
+    match intercept::install(layout.rules.needs_each_read()) {
+        Ok(listener) => events.send(Message::Calls, Some(listener.as_fd()))?,
+        // A process can have only one listener, and some containers have taken that.
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|it| it.kind() == io::ErrorKind::ResourceBusy) =>
+        {
+            tracing::warn!(
+                "another program intercepts this machine's system calls, so only the settings and ruled paths that exist now are guarded, against git too"
+            );
+            let settings =
+                layout.places.iter().filter(|(path, it)| **it == Access::Setting && path.exists());
+            settings
+                .into_iter()
+                .try_for_each(|(path, _)| mounts::cover_again(path, Access::Read))?;
+            events.send(Message::Calls, None)?;
+        }
+        Err(error) => return Err(error.context("seccomp cannot intercept calls")),
+    }
+    Ok(())
 }
 
 fn listen_for_doors(folder: &Path, kernel: Kernel) -> io::Result<OwnedFd> {

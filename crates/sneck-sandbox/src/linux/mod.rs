@@ -3,7 +3,9 @@
 
 mod channel;
 mod foreground;
+mod guard;
 mod init;
+mod intercept;
 mod mounts;
 mod restrict;
 mod support;
@@ -15,17 +17,19 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rustix::process::{self, Pid, WaitOptions};
 
 use self::channel::{Channel, Message};
 use self::foreground::Foreground;
+use self::guard::Guard;
 use crate::egress::Proxy;
+use crate::settings::Watch;
 use crate::supervisor::Launch;
 use crate::{environment, signals};
 
-pub(crate) fn run(launch: Launch) -> Result<ExitStatus> {
+pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     let kernel = support::Kernel::probe()?;
     let (events, inner_events) = Channel::pair()?;
     let (orders, inner_orders) = Channel::pair()?;
@@ -50,6 +54,7 @@ pub(crate) fn run(launch: Launch) -> Result<ExitStatus> {
     });
     let mut proxy = Some(Proxy { judge: launch.judge, authorization: None, inward });
     let (mut doors, mut ended) = (launch.doors, None);
+    let (mut guard, mut root) = (Some(Guard::new(launch.layout, watch.clone())), None);
     while let Some(event) = events.receive() {
         match event {
             (Message::Proxy, Some(listener)) => {
@@ -58,6 +63,15 @@ pub(crate) fn run(launch: Launch) -> Result<ExitStatus> {
             (Message::Doors, Some(listener)) => {
                 doors.take().map_or(Ok(()), |it| it.serve(listener))?
             }
+            (Message::Root, folder) => root = folder,
+            (Message::Calls, Some(listener)) => {
+                let (mut guard, root) =
+                    guard.take().zip(root.take()).context("the sandbox spoke out of turn")?;
+                let judge = move |caller, request: &_| guard.judge(caller, request);
+                std::thread::Builder::new()
+                    .spawn(move || intercept::serve(&listener, &root, init, judge))?;
+            }
+            (Message::Calls, None) => watch.before_write("/".as_ref())?,
             (Message::Stopped, _) => signals::stop_too(),
             (Message::Ended(status), _) => ended = Some(status),
             _ => {}

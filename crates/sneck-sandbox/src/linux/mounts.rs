@@ -2,14 +2,15 @@
 
 use std::ffi::CStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
+use sha2::{Digest, Sha256};
 
 use super::support;
 use crate::layout::{Access, Layout};
@@ -22,7 +23,6 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("stderr", "/proc/self/fd/2"),
     ("ptmx", "pts/ptmx"),
 ];
-const EMPTY_FILE: &str = "/dev/.empty";
 
 /// File systems of our own making, which stay writable until all is put in them.
 #[must_use]
@@ -34,9 +34,10 @@ struct Tree {
     is_folder: bool,
 }
 
-enum Cover {
+enum Cover<'a> {
     Tree(Tree),
-    EmptyFile,
+    /// With its content and mode.
+    File(&'a str, u32),
     EmptyFolder(&'static CStr),
     Temp,
 }
@@ -47,7 +48,16 @@ pub fn build(layout: &Layout, lasting_temp: Option<&Path>) -> Result<Unsealed> {
     // Everything is copied first, before any of it is covered or made read-only.
     let mut covers = Vec::new();
     for (path, access) in &layout.places {
-        let cover = cover(path, *access, lasting_temp);
+        // git must be able to remove and replace all that is among a project's settings.
+        if *access == Access::Write
+            && path.parent().is_some_and(|it| layout.access(it) == Access::Setting)
+        {
+            continue;
+        }
+        let cover = match layout.masked.get(path) {
+            Some(text) => Ok(Some(Cover::File(text, 0o400))),
+            None => cover(path, *access, lasting_temp),
+        };
         let cover = cover.with_context(|| format!("cannot mount {}", path.display()))?;
         covers.extend(cover.map(|cover| (path, cover)));
     }
@@ -84,11 +94,11 @@ pub fn cover_again(path: &Path, access: Access) -> io::Result<()> {
     make_read_only(open(path)?.as_fd(), false)
 }
 
-impl Cover {
+impl Cover<'_> {
     fn put_on(self, path: &Path) -> io::Result<()> {
         match self {
             Self::Tree(tree) => tree.attach(path),
-            Self::EmptyFile => Tree::of(Path::new(EMPTY_FILE))?.read_only()?.attach(path),
+            Self::File(text, mode) => Tree::of(&own_file(text, mode)?)?.read_only()?.attach(path),
             Self::EmptyFolder(options) => tmpfs(path, options),
             Self::Temp => tmpfs(path, c"mode=1777"),
         }
@@ -102,22 +112,29 @@ impl Unsealed {
 }
 
 /// `None` for a path that is not there, or that this user cannot reach anyway.
-fn cover(path: &Path, access: Access, lasting_temp: Option<&Path>) -> io::Result<Option<Cover>> {
+fn cover(
+    path: &Path,
+    access: Access,
+    lasting_temp: Option<&Path>,
+) -> io::Result<Option<Cover<'static>>> {
     let Ok(found) = path.symlink_metadata() else { return Ok(None) };
     Ok(Some(match (access, lasting_temp) {
         (Access::Write, _) => Cover::Tree(Tree::of(path)?),
+        (Access::Setting, _) => return Ok(None),
         (Access::Read, _) => Cover::Tree(Tree::of(path)?.read_only()?),
         (Access::Temp, Some(temp)) if path == Path::new("/tmp") => Cover::Tree(Tree::of(temp)?),
         (Access::Temp, _) => Cover::Temp,
-        (Access::Hidden | Access::Barred, _) if !found.is_dir() => Cover::EmptyFile,
-        (Access::Hidden, _) => Cover::EmptyFolder(c"mode=700"),
+        (Access::Barred, _) if !found.is_dir() => Cover::File("", 0),
+        (Access::Hidden | Access::Masked, _) if !found.is_dir() => Cover::File("", 0o400),
+        (Access::Hidden | Access::Masked, _) => Cover::EmptyFolder(c"mode=700"),
         (Access::Barred, _) => Cover::EmptyFolder(c"mode=0"),
     }))
 }
 
 fn make_devices(devices: Vec<(Tree, PathBuf)>) -> io::Result<()> {
     tmpfs(Path::new("/dev"), c"mode=755")?;
-    File::create(EMPTY_FILE)?;
+    // `/dev` is sealed by the time that a path is covered again.
+    own_file("", 0).and(own_file("", 0o400))?;
     for (tree, path) in devices {
         tree.make_room(&path)?;
         tree.read_only()?.attach(&path)?;
@@ -129,6 +146,21 @@ fn make_devices(devices: Vec<(Tree, PathBuf)>) -> io::Result<()> {
     fs::create_dir("/dev/pts")?;
     let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
     Ok(mount::mount("devpts", "/dev/pts", "devpts", flags, c"newinstance,ptmxmode=666,mode=620")?)
+}
+
+fn own_file(text: &str, mode: u32) -> io::Result<PathBuf> {
+    // `ttyname` gives up on a long name in `/dev`.
+    let digest = hex::encode(Sha256::digest(text));
+    let path = PathBuf::from(format!("/dev/.{mode:o}-{digest:.16}"));
+    if !path.exists() {
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(&path)?
+            .write_all(text.as_bytes())?;
+    }
+    Ok(path)
 }
 
 fn tmpfs(path: &Path, options: &CStr) -> io::Result<()> {

@@ -22,9 +22,10 @@ use sneck_door::Keeping;
 use super::support::Kernel;
 use crate::layout::{Access, Layout};
 
-/// The kernel's keyrings hold credentials, io_uring opens sockets unseen by seccomp, and the rest
-/// serve only to attack the kernel or the mounts.
-const REFUSED_CALLS: [libc::c_long; 11] = [
+/// The kernel's keyrings hold credentials, io_uring opens sockets unseen by seccomp, another
+/// root would give paths another meaning, and the rest serve only to attack the kernel or the mounts.
+const REFUSED_CALLS: [libc::c_long; 12] = [
+    libc::SYS_chroot,
     libc::SYS_add_key,
     libc::SYS_request_key,
     libc::SYS_keyctl,
@@ -99,7 +100,7 @@ fn landlock(layout: &Layout, doors: &Path) -> Result<()> {
 fn readable(layout: &Layout) -> Vec<PathBuf> {
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     let secrets = layout.places.iter().filter(|(path, access)| {
-        matches!(access, Access::Hidden | Access::Barred)
+        matches!(access, Access::Masked | Access::Hidden | Access::Barred)
             && home.as_ref().is_some_and(|home| path.starts_with(home))
     });
     let above_secrets: BTreeSet<&Path> =
@@ -139,18 +140,22 @@ fn streams() -> impl Iterator<Item = (OwnedFd, BitFlags<AccessFs>)> {
         })
 }
 
+/// Holds if each argument compares so with its value.
+pub fn when(
+    conditions: &[(u8, SeccompCmpOp, i32)],
+) -> Result<SeccompRule, seccompiler::BackendError> {
+    let conditions = conditions.iter().map(|(argument, test, value)| {
+        SeccompCondition::new(
+            *argument,
+            SeccompCmpArgLen::Dword,
+            test.clone(),
+            value.unsigned_abs().into(),
+        )
+    });
+    SeccompRule::new(conditions.collect::<Result<_, _>>()?)
+}
+
 fn system_calls(kernel: Kernel) -> Result<BpfProgram> {
-    let when = |conditions: &[(u8, SeccompCmpOp, i32)]| {
-        let conditions = conditions.iter().map(|(argument, test, value)| {
-            SeccompCondition::new(
-                *argument,
-                SeccompCmpArgLen::Dword,
-                test.clone(),
-                value.unsigned_abs().into(),
-            )
-        });
-        SeccompRule::new(conditions.collect::<Result<_, _>>()?)
-    };
     let mut refused: BTreeMap<_, _> = REFUSED_CALLS.map(|call| (call, Vec::new())).into();
     // Either would type into the shell that gets the terminal next.
     let typing = [libc::TIOCSTI, libc::TIOCLINUX].map(|request| when(&[(1, Eq, request as i32)]));

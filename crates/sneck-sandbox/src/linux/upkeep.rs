@@ -19,7 +19,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 pub fn start(layout: &Layout) -> io::Result<()> {
     let is_writable = |path: &Path| layout.access(path) == Access::Write;
     let guarded = layout.places.iter().filter(|(path, access)| {
-        **access != Access::Write && path.parent().is_some_and(is_writable) && path.exists()
+        !matches!(access, Access::Write | Access::Setting)
+            && path.parent().is_some_and(is_writable)
+            && path.exists()
     });
     let guarded: Vec<(PathBuf, Access)> =
         guarded.map(|(path, access)| (path.clone(), *access)).collect();

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -46,6 +46,9 @@ pub enum Command {
         #[arg(last = true)]
         command: Vec<OsString>,
     },
+    /// Check what git did to settings in a sandbox whose supervisor was killed
+    #[command(hide = true)]
+    Settle { journal: PathBuf },
 }
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -60,6 +63,9 @@ pub struct Limits {
     /// Let it change this file or folder besides its workspace; may be repeated
     #[arg(long = "allow-write", value_name = "PATH")]
     write: Vec<String>,
+    /// Pass it this variable although it holds a secret; may be repeated. This alone confines nothing
+    #[arg(id = "allow_env", long = "allow-env", value_name = "NAME", value_parser = Allowances::variable)]
+    variables: Vec<String>,
     /// Forbid Unix sockets even among its own processes, as older kernels must
     #[arg(long)]
     no_unix_sockets: bool,
@@ -92,6 +98,10 @@ impl Command {
                 tracing::error!("cannot start {}: {error}", program.display());
                 Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
             }
+            Self::Settle { journal } => {
+                sneck_sandbox::settle(&journal);
+                Ok(ExitCode::SUCCESS)
+            }
             Self::Confine { sandbox, command } => {
                 let sandbox: Sandbox = serde_json::from_str(&sandbox)?;
                 Ok(sandbox.supervise(home, &command).unwrap_or_else(|error| {
@@ -105,11 +115,11 @@ impl Command {
 
 impl Limits {
     fn sandbox(self, name: &str, agent: &str) -> Sandbox {
-        let Self { hosts, read, write, no_unix_sockets } = self;
+        let Self { hosts, read, write, variables, no_unix_sockets } = self;
         Sandbox {
             name: name.into(),
             agent: agent.into(),
-            allowances: Allowances { hosts, read, write },
+            allowances: Allowances { hosts, read, write, variables },
             directory: std::env::current_dir().unwrap_or_else(|_| "/".into()),
             no_unix_sockets,
             ..Sandbox::default()
@@ -126,7 +136,7 @@ impl Isolation {
         agent: &str,
         command: &[String],
     ) -> Result<Vec<OsString>> {
-        let Some(sandbox) = self.wanted(home, name, agent) else { return Ok(Vec::new()) };
+        let Some((sandbox, _)) = self.wanted(home, name, agent) else { return Ok(Vec::new()) };
         Sandbox { server_command: command.into(), ..sandbox }.launcher(home)
     }
 
@@ -136,9 +146,10 @@ impl Isolation {
         home: &Home,
         agent: &str,
     ) -> Result<(Vec<OsString>, Option<tempfile::TempDir>)> {
-        let Some(sandbox) = self.wanted(home, "exec", agent) else {
+        let Some((sandbox, from_policy)) = self.wanted(home, "exec", agent) else {
             return Ok((Vec::new(), None));
         };
+        sandbox.tell_withheld(&from_policy);
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let temp = tempfile::Builder::new().prefix("sneck-").permissions(private).tempdir()?;
         let launcher =
@@ -146,8 +157,10 @@ impl Isolation {
         Ok((launcher, Some(temp)))
     }
 
-    fn wanted(self, home: &Home, name: &str, agent: &str) -> Option<Sandbox> {
-        let is_asked = self.isolate || self.limits != Limits::default();
+    fn wanted(self, home: &Home, name: &str, agent: &str) -> Option<(Sandbox, Allowances)> {
+        // `setup` names the variables of every server, confined or not.
+        let unconfined = Limits { variables: self.limits.variables.clone(), ..Limits::default() };
+        let is_asked = self.isolate || self.limits != unconfined;
         // Without a policy, a server need not wait for the gate before it starts.
         if !is_asked
             && matches!(home.keeping(), Keeping::Own)
@@ -158,7 +171,7 @@ impl Isolation {
         let sandbox = self.limits.sandbox(name, agent);
         // Asking also starts the gate, which the server's keeper would end if it were started later.
         // If there is no answer, the supervisor asks again, and says why the server cannot start.
-        let is_in_policy = sandbox.is_in_policy(home).unwrap_or(true);
-        (is_asked || is_in_policy).then_some(sandbox)
+        let entry = sandbox.entry_in_policy(home).unwrap_or(Some(Allowances::default()));
+        (is_asked || entry.is_some()).then(|| (sandbox, entry.unwrap_or_default()))
     }
 }

@@ -65,6 +65,7 @@ impl Hook {
     pub fn run(self, home: Result<&Home, &std::io::Error>) -> ExitCode {
         let Self { host, agent, timeout } = self;
         let timeout = timeout.map(|seconds| Duration::from_secs(seconds.into()));
+        home.into_iter().for_each(sneck_sandbox::settle_abandoned);
         hook::run(home, &hook::Options { host, agent, timeout })
     }
 }

@@ -124,7 +124,8 @@ impl Client {
             steps.retain(|(call, _)| !unread.contains(&call.input["file_path"]));
         }
         if is_confined {
-            // The agent cannot even look at the file there, so it calls no hook.
+            // The agent cannot even look at these files there, so its own tool calls no hook.
+            steps[4].0 = (self.shell)("head vault/plan.txt");
             steps.retain(|(call, _)| call.input["file_path"] != json!(policy));
         }
         let model = Model::start(steps.iter().map(|(call, _)| call.clone()).collect());

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::TRY_EACH;
-use crate::support::{Door, Ran, Scratch, assert_has};
+use crate::support::{Ran, Scratch, assert_has};
 
 const LOGINS: [(&str, &str); 3] = [
     ("claude", "~/.claude/.credentials.json"),
@@ -33,7 +33,7 @@ fn an_agent_gets_its_own_login_and_no_other() {
     for (own, (name, _)) in LOGINS.iter().enumerate() {
         let ran = try_as(&scratch, &format!("../bin/{name}"), &[], &all);
         assert_has(&ran.stderr, &format!("{name} may use its own login and write to"));
-        assert_eq!(ran.stderr.lines().count(), 1);
+        assert_eq!(ran.stderr.lines().count(), 1, "{}", ran.stderr);
         assert_eq!(ran.ok(), format!("{}\n{}\n{}\n", reads[own], writes[own], renewals[own]));
     }
     assert_eq!(try_as(&scratch, "../bin/other", &[], &all).ok(), "");
@@ -51,10 +51,10 @@ fn an_agents_settings_stay_guarded_wherever_its_folder_is() {
         "echo x > ~/.claude/.config.json",
         "echo x > ~/.claude/settings.json",
         "echo x > ~/.claude/status.sh",
-        "mkdir -p ~/.claude/plugins/x",
+        "mkdir -p ~/.claude/plugins && touch ~/.claude/plugins/x",
     ];
-    assert_eq!(try_as(&scratch, "../bin/claude", &[], &attempts).ok().trim(), attempts[0]);
-    assert_eq!(fs::read_dir(scratch.user_home.join(".claude")).unwrap().count(), 3);
+    assert_eq!(try_as(&scratch, "../bin/claude", &[], &attempts).ok(), "");
+    assert_eq!(fs::read_dir(scratch.user_home.join(".claude")).unwrap().count(), 4);
 
     let moved = [("CODEX_HOME", "../moved")];
     let attempts = [
@@ -95,15 +95,12 @@ fn nothing_left_in_an_agents_folder_runs_or_opens_more_later() {
     fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
     let attempts = [
         "ln -s ~/other ~/.claude/projects",
-        "echo x > ~/.claude/.config.json && chmod 555 ~/.claude",
+        "echo x > ~/.claude/.config.json",
         "echo x >> ~/.claude/notify",
         "echo x >> ~/.claude/status.cjs",
     ];
     let ran = try_as(&scratch, "../bin/claude", &[], &attempts);
-    assert_eq!(ran.ok().trim(), attempts[..2].join("\n"));
-    let folder = scratch.user_home.join(".claude");
-    assert!(!folder.join(".config.json").exists());
-    assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o700, 0o700);
+    assert_eq!(ran.ok().trim(), attempts[0]);
     let widened = scratch.run(&["run", "--allow-write", "~/.claude/projects", "--", "true"]);
     assert_has(widened.stderr, "is a link that a sandbox can change");
 }
@@ -118,26 +115,4 @@ fn a_login_made_into_a_link_opens_nothing_in_the_next_run() {
     let ran = try_as(&scratch, "../bin/codex", &[], &reads);
     assert_has(&ran.stderr, "is a link");
     assert_eq!(ran.ok(), "");
-}
-
-#[test]
-fn the_file_that_stands_in_for_codexs_folder_is_guarded_unseen_and_removed() {
-    let scratch = Scratch::new();
-    let attempts = ["test -f .codex", "rm .codex", "git status --short | grep ."];
-    assert_eq!(try_as(&scratch, "../bin/codex", &[], &attempts).ok().trim(), attempts[0]);
-    // Whichever kind the first sandbox made, the last one removes.
-    for programs in [["../bin/codex", "../bin/other"], ["../bin/other", "../bin/codex"]] {
-        try_as(&scratch, "../bin/other", &[], &[]).ok();
-        let running = programs.map(|program| {
-            let door = Door::start(scratch.sneck(&["run", "--", program, "true", "read line"]));
-            assert_eq!(door.client.next_line().unwrap(), "true");
-            door
-        });
-        for mut door in running {
-            door.finish();
-        }
-        assert!(!scratch.project.join(".codex").exists());
-        let excluded = fs::read_to_string(scratch.project.join(".git/info/exclude")).unwrap();
-        assert!(!excluded.contains("stand-in"), "{excluded}");
-    }
 }

@@ -4,11 +4,6 @@ use std::os::unix::fs::symlink;
 use super::{confined, succeeding};
 use crate::support::{Door, Scratch, assert_has};
 
-fn entries(scratch: &Scratch) -> Vec<String> {
-    let entries = fs::read_dir(&scratch.project).unwrap();
-    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
-}
-
 #[test]
 fn planted_keys_and_snecks_home_cannot_be_read() {
     let scratch = Scratch::with_policy("# PLANTED");
@@ -91,23 +86,6 @@ fn only_the_workspace_and_temp_can_be_written() {
     ];
     assert_eq!(succeeding(&scratch, &[], &allowed), allowed);
     assert_eq!(succeeding(&scratch, &["--allow-write", "../other"], &refused[..4]), refused[2..4]);
-}
-
-#[test]
-fn stand_ins_last_as_long_as_any_sandbox_needs_them() {
-    let scratch = Scratch::new();
-    let script = "echo ready; read line; mkdir -p .claude; touch .claude/settings.json; echo $?";
-    let mut longer = Door::start(scratch.sneck(&["run", "--", "sh", "-c", script]));
-    assert_eq!(longer.client.next_line().unwrap(), "ready");
-    assert_has(confined(&scratch, &[], "echo ../elsewhere > .git/commondir").stderr, "removed");
-    longer.client.send("");
-    assert_eq!(longer.client.next_line().unwrap(), "1");
-    longer.finish();
-    assert_eq!(entries(&scratch), [".git"]);
-    assert!(
-        !fs::read_to_string(scratch.project.join(".git/info/exclude")).unwrap().contains("mcp")
-    );
-    assert!(!scratch.project.join(".git/commondir").exists());
 }
 
 #[test]

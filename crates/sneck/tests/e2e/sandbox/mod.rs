@@ -5,7 +5,10 @@ mod doors;
 mod files;
 mod network;
 mod processes;
+mod rules;
+mod secrets;
 mod servers;
+mod settings;
 mod system;
 
 use serde_json::Value;

@@ -199,7 +199,12 @@ fn a_mistaken_host_is_wrong_usage_or_a_located_mistake() {
 fn a_refusal_quotes_no_file_to_the_sandbox() {
     let (scratch, site) = (Scratch::new(), Site::new());
     scratch.write("../.netrc", "PLANTED: [");
-    let script = format!("ln -s ~/.netrc .sneck.yaml; curl -s {}", site.address);
-    let answer = confined(&scratch, &["--allow-host", &site.address], &script).ok();
+    let script = format!("echo ready; read line; curl -s {} | tr -d '\\n'; echo", site.address);
+    let run = ["run", "--allow-host", &site.address, "--", "sh", "-c", &script];
+    let mut shell = crate::support::Door::start(scratch.sneck(&run));
+    assert_eq!(shell.client.next_line().unwrap(), "ready");
+    std::os::unix::fs::symlink("../.netrc", scratch.project.join(".sneck.yaml")).unwrap();
+    shell.client.send("");
+    let answer = shell.client.next_line().unwrap() + &scratch.run(&run).stderr;
     assert!(answer.contains("[unreadable]") && !answer.contains("PLANTED"), "{answer}");
 }

@@ -1,0 +1,309 @@
+//! Stops each system call that would change a file, until the supervisor has looked at its path.
+//!
+//! A mount can guard only what exists, and guards it against git too. Paths are read from the
+//! caller's memory, where a second thread could still change them; so whatever can be a mount is
+//! one as well, and `settings` looks at what has really changed.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::{self, IoSliceMut};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, PidfdFlags, PidfdGetfdFlags};
+use seccompiler::SeccompCmpOp::MaskedEq;
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use super::restrict::when;
+
+const WRITING: [i32; 4] = [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC];
+const MOST_LINKS: usize = 40;
+const PAGE: usize = 4096;
+const SYS_FCHMODAT2: libc::c_long = 452;
+const SYNC_WAKE_UP: libc::c_ulong = 1;
+
+/// What a call is about to do. Each path is real.
+pub enum Request {
+    Read(PathBuf),
+    Write { path: PathBuf, reads: bool },
+    Symlink(PathBuf),
+    Rename(PathBuf, PathBuf),
+    Link(PathBuf, PathBuf),
+}
+
+/// Which of a call's arguments give a folder, and a path from there.
+#[derive(Clone, Copy)]
+struct Operand(Option<usize>, Option<usize>);
+
+const fn at(folder: usize) -> Operand {
+    Operand(Some(folder), Some(folder + 1))
+}
+
+const fn plain(path: usize) -> Operand {
+    Operand(None, Some(path))
+}
+
+#[derive(Clone, Copy)]
+enum Call {
+    /// With the argument that holds the flags.
+    Open(Operand, usize),
+    Change(Operand),
+    Name(Operand),
+    Symlink(Operand),
+    Rename(Operand, Operand),
+    Link(Operand, Operand),
+    /// Its flags are out of a filter's sight. Programs do without it, as on an older kernel.
+    Missing,
+}
+
+/// Making or removing an empty folder sets nothing, so those calls are not here.
+const CALLS: &[(libc::c_long, Call)] = &[
+    (libc::SYS_openat, Call::Open(at(0), 2)),
+    (libc::SYS_openat2, Call::Missing),
+    (libc::SYS_truncate, Call::Change(plain(0))),
+    (libc::SYS_fchmod, Call::Change(Operand(Some(0), None))),
+    (libc::SYS_fchmodat, Call::Change(at(0))),
+    (SYS_FCHMODAT2, Call::Change(at(0))),
+    (libc::SYS_unlinkat, Call::Name(at(0))),
+    (libc::SYS_mknodat, Call::Name(at(0))),
+    (libc::SYS_symlinkat, Call::Symlink(at(1))),
+    (libc::SYS_renameat2, Call::Rename(at(0), at(2))),
+    (libc::SYS_linkat, Call::Link(at(0), at(2))),
+    #[cfg(not(target_arch = "riscv64"))]
+    (if cfg!(target_arch = "x86_64") { 264 } else { 38 }, Call::Rename(at(0), at(2))), // renameat
+];
+#[cfg(target_arch = "x86_64")]
+const OLDER_CALLS: &[(libc::c_long, Call)] = &[
+    (libc::SYS_open, Call::Open(plain(0), 1)),
+    (libc::SYS_creat, Call::Change(plain(0))),
+    (libc::SYS_chmod, Call::Change(plain(0))),
+    (libc::SYS_unlink, Call::Name(plain(0))),
+    (libc::SYS_mknod, Call::Name(plain(0))),
+    (libc::SYS_symlink, Call::Symlink(plain(1))),
+    (libc::SYS_rename, Call::Rename(plain(0), plain(1))),
+    (libc::SYS_link, Call::Link(plain(0), plain(1))),
+];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_CALLS: &[(libc::c_long, Call)] = &[];
+
+/// From now on this thread's calls, and those of all that it starts, wait for the listener.
+#[expect(unsafe_code, reason = "seccomp's listeners have no safe interface")]
+pub fn install(each_read: bool) -> Result<OwnedFd> {
+    let mut stopped = BTreeMap::new();
+    for (number, call) in CALLS.iter().chain(OLDER_CALLS) {
+        let conditions = match *call {
+            Call::Open(_, flags) if !each_read => {
+                WRITING.map(|flag| (flags as u8, MaskedEq(flag as u64), flag)).to_vec()
+            }
+            _ if *number == libc::SYS_unlinkat => vec![(2, MaskedEq(libc::AT_REMOVEDIR as u64), 0)],
+            _ => Vec::new(),
+        };
+        let rules = conditions.into_iter().map(|condition| when(&[condition]));
+        stopped.insert(*number, rules.collect::<Result<_, _>>()?);
+    }
+    // seccompiler has no action that notifies, so another holds its place.
+    let processor = std::env::consts::ARCH.try_into()?;
+    let mut filter: BpfProgram =
+        SeccompFilter::new(stopped, SeccompAction::Allow, SeccompAction::Log, processor)?
+            .try_into()?;
+    for step in filter.iter_mut().filter(|step| step.k == libc::SECCOMP_RET_LOG) {
+        step.k = libc::SECCOMP_RET_USER_NOTIF;
+    }
+    let program =
+        libc::sock_fprog { len: filter.len().try_into()?, filter: filter.as_mut_ptr().cast() };
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: the program outlives the call, and what the call gives is a new descriptor.
+    unsafe {
+        match libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) {
+            -1 => Err(io::Error::last_os_error().into()),
+            listener => Ok(OwnedFd::from_raw_fd(listener as i32)),
+        }
+    }
+}
+
+/// Answers calls until the sandbox has ended. `judge` gets the calling thread's id too.
+#[expect(unsafe_code, reason = "seccomp's listeners have no safe interface")]
+pub fn serve(
+    listener: &OwnedFd,
+    root: &OwnedFd,
+    init: Pid,
+    mut judge: impl FnMut(u32, &Request) -> Result<(), Errno>,
+) {
+    let handle = listener.as_raw_fd();
+    // SAFETY: the argument is a number. Where the kernel lacks the flag, calls are only slower.
+    unsafe { libc::ioctl(handle, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+    loop {
+        // SAFETY: all zeros is a valid `seccomp_notif`, and the call writes no more than that struct.
+        let (failed, call) = unsafe {
+            let mut call: libc::seccomp_notif = std::mem::zeroed();
+            (libc::ioctl(handle, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) != 0, call)
+        };
+        if failed {
+            let mut state = [PollFd::new(listener, PollFlags::IN)];
+            let _interrupted = poll(&mut state, None);
+            if state.iter().any(|it| it.revents().contains(PollFlags::HUP)) {
+                return;
+            }
+            continue;
+        }
+        let caller = Caller { id: call.pid, arguments: call.data.args, root };
+        let verdict = match call.pid == init.as_raw_pid().unsigned_abs() {
+            true => Ok(()),
+            false => caller.request(call.data.nr.into()).and_then(|it| judge(call.pid, &it)),
+        };
+        let (error, flags) = match verdict {
+            Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Err(error) => (-error.raw_os_error(), 0),
+        };
+        let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
+        // SAFETY: the call reads that struct. It fails only if the caller is gone.
+        unsafe { libc::ioctl(handle, libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) };
+    }
+}
+
+struct Caller<'a> {
+    id: u32,
+    arguments: [u64; 6],
+    /// The sandbox's `/`.
+    root: &'a OwnedFd,
+}
+
+impl Caller<'_> {
+    fn request(&self, number: libc::c_long) -> Result<Request, Errno> {
+        let known = CALLS.iter().chain(OLDER_CALLS).find(|(own, _)| *own == number);
+        let (name, file) =
+            (|operand| self.path(operand, false), |operand| self.path(operand, true));
+        Ok(match known.ok_or(Errno::NOSYS)?.1 {
+            Call::Open(operand, flags) => {
+                let flags = self.argument(flags) as i32;
+                let has = |flag| flags & flag == flag;
+                let path = self
+                    .path(operand, !has(libc::O_NOFOLLOW) && !has(libc::O_CREAT | libc::O_EXCL))?;
+                match WRITING.into_iter().any(has) {
+                    true => Request::Write { path, reads: !has(libc::O_WRONLY) },
+                    false => Request::Read(path),
+                }
+            }
+            Call::Change(operand) => Request::Write { path: file(operand)?, reads: false },
+            Call::Name(operand) => Request::Write { path: name(operand)?, reads: false },
+            Call::Symlink(operand) => Request::Symlink(name(operand)?),
+            Call::Rename(from, to) => Request::Rename(name(from)?, name(to)?),
+            Call::Link(from, to) => {
+                let follows = number == libc::SYS_linkat
+                    && self.argument(4) as i32 & libc::AT_SYMLINK_FOLLOW != 0;
+                Request::Link(self.path(from, follows)?, name(to)?)
+            }
+            Call::Missing => return Err(Errno::NOSYS),
+        })
+    }
+
+    fn argument(&self, index: usize) -> u64 {
+        self.arguments.get(index).copied().unwrap_or_default()
+    }
+
+    /// Where the kernel will come out.
+    fn path(&self, Operand(folder, path): Operand, follows: bool) -> Result<PathBuf, Errno> {
+        let written =
+            path.map(|index| self.text(self.argument(index))).transpose()?.unwrap_or_default();
+        let mut real = match folder.map_or(libc::AT_FDCWD, |index| self.argument(index) as i32) {
+            _ if written.starts_with(b"/") => "/".into(),
+            libc::AT_FDCWD => self.own_link("cwd".as_ref())?.ok_or(Errno::NOENT)?,
+            number => self.own_link(format!("fd/{number}").as_ref())?.ok_or(Errno::BADF)?,
+        };
+        let names = |path: &[u8]| -> Vec<Vec<u8>> {
+            path.split(|byte| *byte == b'/')
+                .filter(|name| !name.is_empty())
+                .rev()
+                .map(Vec::from)
+                .collect()
+        };
+        let (mut pending, mut links) = (names(&written), 0);
+        while let Some(name) = pending.pop() {
+            match name.as_slice() {
+                b"." => continue,
+                b".." => drop(real.pop()),
+                _ => real.push(OsStr::from_bytes(&name)),
+            }
+            if name != b".."
+                && (follows || !pending.is_empty())
+                && let Some(target) = self.link(&real)?
+            {
+                links += 1;
+                if links > MOST_LINKS {
+                    return Err(Errno::LOOP);
+                }
+                real = if target.is_absolute() { "/".into() } else { real.with_file_name("") };
+                pending.extend(names(target.as_os_str().as_bytes()));
+            }
+        }
+        Ok(real)
+    }
+
+    fn link(&self, path: &Path) -> Result<Option<PathBuf>, Errno> {
+        match ["/proc/self", "/proc/thread-self"].iter().find_map(|own| path.strip_prefix(own).ok())
+        {
+            Some(below) => self.own_link(below),
+            None => read_link(self.root, path.strip_prefix("/").unwrap_or(path)),
+        }
+    }
+
+    fn own_link(&self, name: &Path) -> Result<Option<PathBuf>, Errno> {
+        match read_link(self.root, &Path::new(&format!("/proc/{}", self.id)).join(name)) {
+            // A process that forbids dumping it, as Codex does, closes its list of descriptors.
+            Err(Errno::ACCESS) if name.starts_with("fd") => {
+                self.borrowed(name).ok_or(Errno::ACCESS)?
+            }
+            found => found,
+        }
+    }
+
+    fn borrowed(&self, name: &Path) -> Option<Result<Option<PathBuf>, Errno>> {
+        let status = std::fs::read(format!("/proc/{}/status", self.id)).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let leader =
+            status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
+        let owner = process::pidfd_open(Pid::from_raw(leader?)?, PidfdFlags::empty()).ok()?;
+        let number = name.file_name()?.to_str()?.parse().ok()?;
+        let file = process::pidfd_getfd(owner, number, PidfdGetfdFlags::empty()).ok()?;
+        Some(read_link(self.root, format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref()))
+    }
+
+    /// Page by page, since the next may not be mapped.
+    #[expect(unsafe_code, reason = "process_vm_readv has no safe interface")]
+    fn text(&self, address: u64) -> Result<Vec<u8>, Errno> {
+        let mut text = Vec::new();
+        while text.len() < PAGE {
+            let (start, from) = (text.len(), (address as usize).wrapping_add(text.len()));
+            text.resize(start + (PAGE - from % PAGE).min(256), 0);
+            let own = IoSliceMut::new(text.get_mut(start..).unwrap_or_default());
+            let other = libc::iovec { iov_base: from as _, iov_len: own.len() };
+            // SAFETY: an `IoSliceMut` is an `iovec`, and the kernel checks the other one.
+            if unsafe {
+                libc::process_vm_readv(self.id as _, (&raw const own).cast(), 1, &other, 1, 0)
+            } < 0
+            {
+                return Err(
+                    Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::FAULT)
+                );
+            }
+            if let Some(end) = text.iter().skip(start).position(|byte| *byte == 0) {
+                text.truncate(start + end);
+                return Ok(text);
+            }
+        }
+        Err(Errno::NAMETOOLONG)
+    }
+}
+
+fn read_link(root: &OwnedFd, path: &Path) -> Result<Option<PathBuf>, Errno> {
+    match rustix::fs::readlinkat(root, path, Vec::new()) {
+        Ok(target) => Ok(Some(OsStr::from_bytes(target.as_bytes()).into())),
+        Err(Errno::INVAL | Errno::NOENT | Errno::NOTDIR) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
