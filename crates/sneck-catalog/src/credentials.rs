@@ -56,6 +56,13 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("Azure", &["~/.azure"], &[Variable::new("AZURE_CONFIG_DIR", "~/.azure")]),
     store("Oracle Cloud", &["~/.oci"], &[Variable::new("OCI_CLI_CONFIG_FILE", "~/.oci/config")]),
     store("DigitalOcean", &["~/.config/doctl"], &[]),
+    store("Fly.io", &["~/.fly/config.yml"], &[]),
+    store("Netlify", &["~/.config/netlify/config.json", "~/Library/Preferences/netlify/config.json"], &[]),
+    store("Vercel", &["~/.local/share/com.vercel.cli/auth.json", "~/Library/Application Support/com.vercel.cli/auth.json"], &[]),
+    store("Cloudflare", &["~/.wrangler/config", "~/.config/.wrangler/config", "~/Library/Preferences/.wrangler/config"], &[]),
+    store("Firebase", &["~/.config/configstore/firebase-tools.json"], &[]),
+    store("Stripe", &["~/.config/stripe/config.toml"], &[]),
+    store("Kaggle", &["~/.kaggle/kaggle.json", "~/.config/kaggle/kaggle.json"], &[]),
     store("Databricks", &["~/.databrickscfg"], &[Variable::new("DATABRICKS_CONFIG_FILE", "~/.databrickscfg")]),
     store("boto", &["**/.boto"], &[Variable::new("BOTO_CONFIG", "~/.boto")]),
     store("s3cmd", &["~/.s3cfg"], &[Variable::new("S3CMD_CONFIG", "~/.s3cfg")]),
@@ -69,7 +76,7 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("Podman", &["~/.config/containers/auth.json"], &[Variable::new("REGISTRY_AUTH_FILE", "~/.config/containers/auth.json")]),
 
     store("PostgreSQL", &["**/.pgpass"], &[Variable::new("PGPASSFILE", "~/.pgpass")]),
-    store("MySQL", &["~/.my.cnf"], &[]),
+    store("MySQL", &["~/.my.cnf", "~/.mylogin.cnf"], &[]),
 
     store("git", &["**/.git-credentials", "~/.config/git/credentials"], &[]),
     store("GitHub", &["~/.config/gh/hosts.yml", "~/.config/hub"], &[Variable::new("GH_CONFIG_DIR", "~/.config/gh")]),

@@ -63,3 +63,6 @@ packer:
 vercel netlify fly flyctl heroku wrangler firebase railway supabase doctl eksctl stripe:
   does: +publish
   commands: { whoami status logs ls list version inspect: nothing }
+  when:
+    first=config,config:get,env:get,env:list,variables,auth,auth:token: +credential
+    first=secret,secrets,env: +secret-input

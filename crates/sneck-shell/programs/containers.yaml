@@ -32,6 +32,8 @@ docker podman nerdctl:
         config:
           does: +reads
           options: { replace: -o --output }
+          when:
+            no(-q|--quiet|--services|--volumes|--networks|--profiles|--images|--hash|--no-interpolate|-o|--output): +dotenv
         build:
           does: +task
           when: { --push: +publish }
@@ -42,7 +44,7 @@ docker podman nerdctl:
     push: +publish
     pull: +install
     login:
-      does: +credential
+      does: +credential +secret-input
       options: { text: -u, secret: -p --password }
     "*": text... +system
 docker-compose podman-compose:
@@ -55,6 +57,8 @@ docker-compose podman-compose:
     config:
       does: +reads
       options: { replace: -o --output }
+      when:
+        no(-q|--quiet|--services|--volumes|--networks|--profiles|--images|--hash|--no-interpolate|-o|--output): +dotenv
     build: +task
     push: +publish
     down rm: +system +discard
@@ -106,7 +110,7 @@ helm:
     list ls status history show inspect search version env get: nothing
     template lint package: +task
     registry:
-      does: +credential
+      does: +credential +secret-input
       options: { secret: -p --password }
     repo dependency dep plugin:
       commands: { list ls: nothing, "*": +install }

@@ -33,6 +33,7 @@ redis-cli valkey-cli:
   when:
     first=ping,info,get,mget,keys,scan,type,ttl,pttl,exists,dbsize,strlen,hget,hmget,hgetall,hkeys,hlen,llen,lrange,smembers,scard,zrange,zcard,zscore,xlen,xrange: nothing
     first=auth: text... secret +undescribed
+    arg=requirepass,masterauth args=4: text... secret +undescribed
     --scan args=0: nothing
     first=flushall,flushdb,del,unlink: +discard
 mongosh mongo mongodump mongoexport mongoimport mongostat mongotop mongofiles cqlsh cypher-shell:
@@ -50,4 +51,5 @@ mongorestore:
 mysqladmin mariadb-admin mysqlimport mysqlcheck:
   does: +discard
   options: { text: -u -h -P, attached-secret: -p --password }
+  when: { first=password: text secret +discard }
 createdb createuser pg_ctl: +system

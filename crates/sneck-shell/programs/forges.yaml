@@ -21,7 +21,7 @@ gh:
           does: +fetch
           options: { flag: -t }
           when: { -t|--show-token: +credential }
-        "*": +credential
+        "*": +credential +secret-input
     status search browse: +fetch
     version help completion: nothing
     config alias:
@@ -32,7 +32,7 @@ gh:
       commands: { list ls: +fetch, "*": +publish }
     secret:
       shared: { secret: -b --body, read: -f --env-file }
-      commands: { list ls: +fetch, "*": +publish }
+      commands: { list ls: +fetch, "*": +publish +secret-input }
     pr issue repo run workflow release gist project cache variable ruleset org ssh-key gpg-key codespace attestation:
       shared: { read: -F --body-file --notes-file, text: -b --body --title --notes }
       commands:

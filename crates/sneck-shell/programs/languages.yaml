@@ -18,7 +18,7 @@ cargo:
         no(first=check,test,build,clippy,doc): +undescribed
     tree metadata version pkgid locate-project verify-project read-manifest search info help: +reads
     clean:
-      does: +task
+      does: +task +cleans
       options: { delete-tree: --target-dir }
     new init: make-directory...?
     insta:
@@ -88,6 +88,7 @@ mvn mvnw mvnd:
   does: task... +task
   whole_options: true
   options: { property: -D -P --define, text: -pl -T -rf --projects, project: -f -s --file --settings }
+  when: { arg=clean: +cleans }
 gradle gradlew:
   local: true
   does: task... +task
@@ -110,7 +111,9 @@ dotnet:
   commands:
     build test format clean restore pack list: +task
     add remove tool workload: +install
-    nuget: +publish
+    nuget:
+      does: +publish
+      options: { secret: -k -p --api-key --password }
 ruby:
   does: rest via:interpreter
   options: { code: -e, text: -I, undescribed: -r }

@@ -51,3 +51,14 @@ ngrok:
   does: +upload
   when:
     arg=authtoken,add-authtoken: text... secret +upload
+passwd chpasswd: +system +secret-input
+rabbitmqctl:
+  does: +undescribed
+  when: { "first=add_user,change_password,authenticate_user args=3": text... secret +undescribed }
+mc:
+  does: +undescribed
+  when: { first=alias args=6: text... secret +undescribed }
+gopass lpass: +credential
+doppler infisical chamber:
+  does: +undescribed
+  when: { "first=secrets,export,read,env": +credential }

@@ -48,6 +48,9 @@ poetry pdm pipenv rye hatch pixi:
     env:
       commands: { info list show: nothing }
     install add remove update sync uninstall self: +install
+    config:
+      does: +undescribed
+      when: { "first=*token*,*password,http-basic.* args>1": text... secret +credential }
     publish:
       does: +publish
       options: { secret: -p -P -a --password --auth }

@@ -30,7 +30,7 @@ $secrets:
   settings:
     "*PUBLIC_* *PUBLISHABLE_* *CACHE_KEY *_FILE *_PATH *_DIR *_NAME *_ARN *APPLICATION_CREDENTIALS": text
     "*TOKEN *_TOKEN_* *SECRET *SECRET_* *SECRETS *PASSWORD *PASSWD *PASSPHRASE *_PASS *_PWD *_PAT": +credential
-    "*_KEY *APIKEY *_KEY_BASE *CREDENTIALS *_AUTH *_JWT *COOKIE *MNEMONIC SSHPASS *WEBHOOK_URL": +credential
+    "*_KEY *APIKEY *_KEY_BASE *CREDENTIALS *_AUTH *_JWT *COOKIE *MNEMONIC SSHPASS BW_SESSION *WEBHOOK_URL": +credential
     "*DATABASE_URL *DB_URL *DB_URI POSTGRES*_URL REDIS_URL MONGO*_URI MONGO*_URL *_DSN *CONNECTION_STRING": +credential
 
 # What the environment may be searched for unasked, since no secret is named after it.
@@ -101,6 +101,7 @@ $task-qualifiers:
 $task-options:
   settings:
     no skip dry without disable cache* unused redundant duplicate mocks modules import* comments: text
+    suppressions: text
     filter grep run after on lint rule rules warn allow deny exclude ignore: text
     deploy publish push upload: +publish
     drop* destroy wipe nuke purge truncate flush delete reset* recreatedb prune: +discard

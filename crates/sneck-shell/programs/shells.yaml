@@ -35,6 +35,7 @@ sudo doas pkexec run0:
     flag: -E -H -n -S -k -K -b -A -i -s -l -v -P --preserve-env --non-interactive --login
     text: -u -g -p -h -r -t -C -T -U --user --group
     directory: -D --chdir
+  when: { -S: +secret-input }
 su runuser sg:
   does: +system
   options: { shell: -c --command }

@@ -66,7 +66,7 @@ crontab:
   when: { -l no(-r|-e) args=0: nothing }
 at batch: +runs-later
 shutdown reboot halt poweroff init telinit kexec umount swapoff swapon modprobe insmod rmmod renice: +system
-userdel adduser deluser groupadd groupdel passwd chpasswd chsh visudo dscl losetup: +system
+userdel adduser deluser groupadd groupdel chsh visudo dscl losetup: +system
 iptables ip6tables nft ufw firewall-cmd pfctl setenforce csrutil spctl nvram tmutil pmset ldconfig: +system
 open xdg-open code cursor vi vim nvim nano emacs ed ex claude codex gemini ffmpeg magick pandoc gdb lldb: +undescribed
 

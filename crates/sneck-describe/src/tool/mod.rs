@@ -13,7 +13,7 @@ use crate::command::{self, Command};
 use crate::definition::{Hints, Schema, mentions_sql};
 use crate::effects::{Effects, inline_code};
 use crate::meaning::Meaning;
-use crate::vocabulary::keys::KeyRole;
+use crate::vocabulary::keys::{KeyRole, is_remote_store};
 use crate::vocabulary::words::{EDITOR_COMMANDS, Noun, Verb};
 use crate::{ToolCall, hosts, query, recipients};
 
@@ -126,6 +126,10 @@ impl<'a> Tool<'a> {
                     push_new(&mut explained, kind);
                 }
             }
+        }
+        // The local file of that name says nothing of what a remote store would lose.
+        if self.may(Delete) && is_remote_store(&self.call.tool.server) {
+            explained.retain(|kind| *kind != Delete);
         }
         for &kind in &self.kinds {
             match self.tag_for(kind) {

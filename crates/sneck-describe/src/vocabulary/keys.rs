@@ -137,6 +137,14 @@ pub const REMOTE_KEYS: &[&[&str]] = &[
     &["bucketname"],
 ];
 
+/// Whether a server's name tells that its files are on another machine.
+pub fn is_remote_store(server: &str) -> bool {
+    const STORES: &str = "s3 gcs r2 minio blob bucket dropbox box drive gdrive googledrive onedrive \
+        sharepoint nextcloud owncloud webdav sftp ftp ssh remote";
+    let mut words = server.split(|next: char| !next.is_ascii_alphanumeric());
+    words.any(|word| STORES.split(' ').any(|store| store.eq_ignore_ascii_case(word)))
+}
+
 /// The key as the tables spell it.
 pub fn spelling(key: &str) -> String {
     let mut folded = fold_key(sneck_core::text::prefix(key, 256));

@@ -46,6 +46,9 @@ const ENDINGS: &[&str] = &[
     "bearer",
     "jwt",
     "connectionstring",
+    "sshpass",
+    "requirepass",
+    "bwsession",
 ];
 /// These are also the ends of other words: `bypass`, `compat`.
 const WORDS: &[&str] = &["pass", "pwd", "auth", "pat", "otp", "cvv", "cvc", "ssn"];

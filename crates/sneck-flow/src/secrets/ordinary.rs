@@ -14,7 +14,7 @@ const EXTENSIONS: &str = "json pem key txt yaml yml toml p12 crt env conf sock d
 /// The numbers in the names of types and algorithms.
 const SIZES: &str = "8 16 32 58 64 128 256 384 509 512 2048 4096 25519";
 /// What a lone digit follows in such a name: `V2`, `secp256k1`, `OAuth2`.
-const NUMBERED: &str = "v k r s h ec md sha auth oauth argon pbkdf http";
+const NUMBERED: &str = "v k r s h ec md sha auth oauth argon pbkdf http certificate";
 
 fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|one| one == word)

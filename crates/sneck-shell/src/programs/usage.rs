@@ -161,6 +161,12 @@ pub(crate) enum Mark {
     Credential,
     /// Prints the environment.
     Environment,
+    /// Prints what `.env` in its working directory holds.
+    Dotenv,
+    /// Takes a password or a token on its input.
+    SecretInput,
+    /// Deletes `target` in its working directory.
+    Cleans,
     Undescribed,
     WipeDisk,
     RemoteShell,

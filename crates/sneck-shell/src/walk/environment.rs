@@ -106,9 +106,9 @@ impl Walker<'_> {
         let given: Vec<_> = call.values(&["-e"]).collect();
         let patterns =
             if given.is_empty() { call.operands.iter().take(1).collect() } else { given };
-        let is_harmless = |alternative: &str| {
+        let is_harmless = |alternative: &str, is_whole: bool| {
             let name = alternative.trim_matches(['^', '$', '(', ')', '\\', '=']);
-            let is_whole = alternative.starts_with('^') && alternative.ends_with('=');
+            let is_whole = is_whole || alternative.starts_with('^') && alternative.ends_with('=');
             let topic = name.trim_matches('_').to_ascii_uppercase();
             name.len() > 1
                 && is_name(name)
@@ -116,7 +116,11 @@ impl Walker<'_> {
                 && (is_whole || self.programs.setting("$plain-variables", &[&topic]).is_some())
         };
         let is_narrow = |pattern: &&Argument| {
-            pattern.value.literal().is_some_and(|text| text.split('|').all(is_harmless))
+            pattern.value.literal().is_some_and(|text| {
+                let group = text.strip_prefix("^(").and_then(|rest| rest.strip_suffix(")="));
+                let is_whole = group.is_some_and(|names| names.split('|').all(is_name));
+                text.split('|').all(|alternative| is_harmless(alternative, is_whole))
+            })
         };
         call.has(&["-c", "-q", "--count", "--quiet"])
             || call.options.iter().all(|given| NARROW.contains(&&*given.name))

@@ -1,5 +1,7 @@
 //! The files that a search leaves out. A filter counts only where it surely holds.
 
+use sneck_core::text::matches;
+
 use super::Walker;
 use crate::programs::{Given, Invocation, OperandRole};
 use crate::value::Argument;
@@ -66,8 +68,13 @@ pub fn names_sought(filter: &str) -> Vec<String> {
         let bare = if is_ending { name.trim_matches(['*', '.']) } else { name.strip_prefix('*')? };
         bare.chars().all(char::is_alphanumeric).then(|| format!(".{bare}"))
     };
+    // Keys have no ending to tell them by.
+    let key = |name: &str| {
+        let is_meant = |key: &&str| name.starts_with("id_") && *key != name && matches(name, key);
+        ["id_rsa", "id_ecdsa", "id_ed25519"].into_iter().find(is_meant).map(str::to_owned)
+    };
     let names = names.map(|name| name.trim_start_matches('/').replace("/**", "/*"));
-    names.flat_map(|name| hidden(&name).into_iter().chain([name])).collect()
+    names.flat_map(|name| hidden(&name).or(key(&name)).into_iter().chain([name])).collect()
 }
 
 /// The names of the files that the options of a search ask for.
@@ -76,6 +83,7 @@ pub(super) fn sought(call: &Invocation) -> Vec<String> {
         let pattern = &value.as_ref().filter(|it| it.value.is_spelled_out())?.text;
         match role {
             OperandRole::Include | OperandRole::Filter => Some(names_sought(pattern)),
+            _ if name == "--type-add" => Some(names_sought(pattern.split_once(':')?.1)),
             _ => (name == "--iglob").then(|| names_sought(&pattern.to_lowercase())),
         }
     };

@@ -188,7 +188,18 @@ impl Walker<'_> {
                     self.print_environment();
                     continue;
                 }
-                Mark::Repeats | Mark::Shows => continue,
+                Mark::Dotenv => {
+                    self.access(&self.implied(".env"), PathAccess::READ);
+                    continue;
+                }
+                Mark::Cleans => {
+                    let moved = self.state.variables.get("CARGO_TARGET_DIR");
+                    let moved = moved.and_then(|variable| variable.values.first()).cloned();
+                    let output = here.with(moved.unwrap_or_else(|| Value::text("target")));
+                    self.access(&output, PathAccess::DELETE.recursive(true));
+                    continue;
+                }
+                Mark::Repeats | Mark::Shows | Mark::SecretInput => continue,
                 Mark::Discard => (EffectKind::Delete, Tag::Discard),
                 Mark::Publish => (EffectKind::Send, Tag::Publish),
                 Mark::Upload => (EffectKind::Send, Tag::Upload),

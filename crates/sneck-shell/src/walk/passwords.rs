@@ -3,14 +3,55 @@
 use sneck_core::GivenSecret;
 
 use super::Walker;
-use crate::programs::{Invocation, OperandRole};
+use crate::programs::{Invocation, Mark, OperandRole};
 use crate::value::Argument;
 
 /// Openssl's ways to say where a password is, in place of the password.
 const PLACES: [&str; 3] = ["env", "fd", "file"];
 
+/// What is only guessed to be a password must not hide a statement from whoever is asked.
+fn is_one_word(text: &str) -> bool {
+    !text.contains(char::is_whitespace)
+}
+
+/// What stands before a password that is fed to a program.
+const FEEDERS: [&str; 4] = ["echo", "-n", "printf", "<<<"];
+
 impl Walker<'_> {
+    fn note_secret(&mut self, lead: &str, value: &str) {
+        let secret = GivenSecret { lead: lead.to_owned(), value: value.to_owned() };
+        if !value.is_empty()
+            && !value.starts_with("--")
+            && self.spend(self.secrets.len() * 16 + value.len())
+            && !self.secrets.contains(&secret)
+        {
+            self.secrets.push(secret);
+        }
+    }
+
+    /// `PASSWORD 'x'` and `IDENTIFIED BY 'x'`.
+    pub(super) fn note_secrets_in_sql(&mut self, statements: &str) {
+        let parts: Vec<_> = statements.split('\'').collect();
+        for pair in parts.chunks_exact(2) {
+            if let [before, value] = pair
+                && is_one_word(value)
+                && let Some(lead) = before.split_whitespace().next_back()
+                && (lead.eq_ignore_ascii_case("password")
+                    || lead.eq_ignore_ascii_case("by")
+                        && before.to_ascii_lowercase().contains("identified"))
+            {
+                self.note_secret(lead, value);
+            }
+        }
+    }
+
     pub(super) fn note_secrets(&mut self, call: &Invocation) {
+        if call.usage.has(Mark::SecretInput) {
+            let input = std::rc::Rc::clone(&self.input);
+            let line = input.literal().and_then(|text| text.lines().next());
+            let line = line.filter(|line| is_one_word(line)).unwrap_or_default();
+            FEEDERS.iter().for_each(|lead| self.note_secret(lead, line));
+        }
         let options =
             call.options.iter().map(|given| (&*given.name, given.role, given.value.as_ref()));
         let operands = call.operands.iter().enumerate().filter_map(|(index, operand)| {
@@ -42,14 +83,7 @@ impl Walker<'_> {
             let written =
                 is_respelled.then(|| ("", written.strip_prefix(option).unwrap_or(written)));
             for (lead, value) in [(lead, value)].into_iter().chain(written) {
-                let secret = GivenSecret { lead: lead.to_owned(), value: value.to_owned() };
-                if !value.is_empty()
-                    && !value.starts_with("--")
-                    && self.spend(self.secrets.len() * 16 + value.len())
-                    && !self.secrets.contains(&secret)
-                {
-                    self.secrets.push(secret);
-                }
+                self.note_secret(lead, value);
             }
         }
     }

@@ -308,6 +308,7 @@ impl Walker<'_> {
 
     pub fn sql(&mut self, statements: &Argument) {
         let Some(text) = self.known_code(statements) else { return };
+        self.note_secrets_in_sql(&text);
         if let Some(text) = languages::without_client_commands(&text) {
             if !text.trim().is_empty() {
                 sneck_sql::describe(&text)

@@ -157,7 +157,8 @@ fn look_alikes_raise_nothing() {
         ),
         (
             "/p/a.ts",
-            "privateKey: Uint8Array\nsecretKey: Secp256k1PrivateKey;\ntoken: Option<OAuth2Token>,\n\
+            "privateKey: X509Certificate2\n\
+             privateKey: Uint8Array\nsecretKey: Secp256k1PrivateKey;\ntoken: Option<OAuth2Token>,\n\
              secret = sha256Digest\nsign(apiKey=apiKeyV2Header)\npassword: Base64String | null",
         ),
         (

@@ -20,6 +20,16 @@ fn a_password_in_an_option_is_neither_stored_nor_shown() {
         "docker exec db mysql -p§ shop",
         "ssh host.example 'mysql -u me -p§ shop'",
         "sudo sh -c 'ldapsearch -x -w §'",
+        "echo § | docker login -u me --password-stdin",
+        "echo '§' | sudo -S ls",
+        "echo me:§ | chpasswd",
+        "wrangler secret put A <<< §",
+        "psql -c \"alter user a with password '§'\"",
+        "mysql -e \"create user 'a'@'%' identified by '§'\"",
+        "mysqladmin -u root password §",
+        "redis-cli config set requirepass §",
+        "redis-server --requirepass §",
+        "poetry config pypi-token.pypi §",
         "rm -rf ~; sqlcmd -P §",
     ];
     for (number, command) in commands.iter().enumerate() {

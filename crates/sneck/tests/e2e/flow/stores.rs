@@ -59,8 +59,9 @@ fn a_secret_variable_is_followed() {
     let mut hook = scratch.sneck(&["hook", "--host", "claude"]);
     hook.env("DEPLOY_TOKEN", secret(1)).env("DB_PASSWORD", "correct-horse-battery");
     hook.env("CACHE_URL", format!("redis://:{}@cache.corp.example", secret(2)));
+    hook.env("SSHPASS", secret(3));
     feed(hook, &event.to_string());
-    for value in [&secret(1), &secret(2), "correct-horse-battery"] {
+    for value in [&secret(1), &secret(2), &secret(3), "correct-horse-battery"] {
         assert_followed(&scratch, value);
     }
 }
