@@ -1,22 +1,22 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::{Keeping, SystemGate};
+use crate::{GateMode, SystemGate};
 
 /// The directory that holds the policy, the key, the log and the gate's sockets.
 #[derive(Clone, Debug)]
 pub struct Home {
     path: PathBuf,
     is_default: bool,
-    keeping: Keeping,
+    gate_mode: GateMode,
 }
 
 impl Home {
     /// `chosen` is `--home` or `$SNECK_HOME`. Nothing is created yet.
     pub fn locate(chosen: Option<PathBuf>) -> io::Result<Self> {
-        let keeping = Keeping::find(chosen.as_deref())?;
-        let default = match &keeping {
-            Keeping::System(system) if keeping.way_out().is_none() => Some(system.home.clone()),
+        let gate_mode = GateMode::find(chosen.as_deref())?;
+        let default = match &gate_mode {
+            GateMode::System(system) if gate_mode.way_out().is_none() => Some(system.home.clone()),
             _ => std::env::home_dir().map(|user_home| user_home.join(".sneck")),
         };
         let path = chosen.or_else(|| default.clone()).ok_or_else(|| {
@@ -25,7 +25,7 @@ impl Home {
         let real = |path: PathBuf| fs::canonicalize(&path).or_else(|_| std::path::absolute(path));
         let path = real(path)?;
         let is_default = default.is_some_and(|default| real(default).is_ok_and(|it| it == path));
-        Ok(Self { path, is_default, keeping })
+        Ok(Self { path, is_default, gate_mode })
     }
 
     pub fn create(&self) -> io::Result<()> {
@@ -36,12 +36,12 @@ impl Home {
         &self.path
     }
 
-    pub fn keeping(&self) -> &Keeping {
-        &self.keeping
+    pub fn gate_mode(&self) -> &GateMode {
+        &self.gate_mode
     }
 
     pub fn system(&self) -> Option<&SystemGate> {
-        if let Keeping::System(system) = &self.keeping { Some(system) } else { None }
+        if let GateMode::System(system) = &self.gate_mode { Some(system) } else { None }
     }
 
     /// Where the gate's files are. Under a system gate, [`Self::path`] keeps only the user's own.

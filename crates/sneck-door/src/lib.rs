@@ -3,9 +3,9 @@
 //! It stands apart from the gate's crate so that a door cannot reach the gate's state by a call.
 
 mod connection;
+mod gate_mode;
 mod home;
 mod identity;
-mod keeping;
 mod link;
 pub mod observe;
 mod project_policy;
@@ -13,9 +13,9 @@ mod socket;
 mod start;
 
 pub use connection::LinkError;
+pub use gate_mode::{GateMode, SystemGate};
 pub use home::Home;
 pub use identity::{Identity, server_identity};
-pub use keeping::{Keeping, SystemGate};
 pub use link::{Link, refusal_text};
 pub use project_policy::{PROJECT_FILE, ProjectPolicy};
 pub use socket::Socket;

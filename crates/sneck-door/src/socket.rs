@@ -2,7 +2,7 @@ use std::io;
 
 use sneck_os::socket::{self, Stream};
 
-use crate::{Home, Keeping};
+use crate::{GateMode, Home};
 
 /// One of the gate's two sockets. They are apart so that a confined door can be given only one.
 #[derive(Clone, Copy, Debug)]
@@ -20,9 +20,9 @@ impl Socket {
     }
 
     pub fn connect(self, home: &Home) -> io::Result<Stream> {
-        match (home.keeping(), self) {
-            (Keeping::Confined, Self::Door) => Keeping::connect_from_sandbox(),
-            (Keeping::Confined, Self::Control) => Err(io::ErrorKind::PermissionDenied.into()),
+        match (home.gate_mode(), self) {
+            (GateMode::Confined, Self::Door) => GateMode::connect_from_sandbox(),
+            (GateMode::Confined, Self::Control) => Err(io::ErrorKind::PermissionDenied.into()),
             _ => socket::connect(&home.gate_path().join(self.file_name())),
         }
     }

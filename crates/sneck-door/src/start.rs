@@ -9,21 +9,21 @@ use std::time::{Duration, Instant};
 use sneck_os::process::detached;
 use sneck_os::socket::Stream;
 
-use crate::{Home, Keeping, Socket};
+use crate::{GateMode, Home, Socket};
 
 const START_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Socket {
     /// Connects, after starting the gate from `binary` if none is listening.
     pub fn connect_or_start(self, home: &Home, binary: &Path) -> io::Result<Stream> {
-        match (self.connect(home), home.keeping()) {
+        match (self.connect(home), home.gate_mode()) {
             (Ok(stream), _) => return Ok(stream),
-            (Err(_), Keeping::Own) => {}
-            (Err(error), Keeping::Confined) => {
+            (Err(_), GateMode::Own) => {}
+            (Err(error), GateMode::Confined) => {
                 let why = format!("a process in a sandbox starts none, and reaches none ({error})");
                 return Err(io::Error::other(why));
             }
-            (Err(error), Keeping::System(_)) => return self.await_service(home, error),
+            (Err(error), GateMode::System(_)) => return self.await_service(home, error),
         }
         home.create()?;
         // Doors queue here, so one of them starts the gate and the rest find it running.

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use sneck_door::{Home, Keeping, Socket};
+use sneck_door::{GateMode, Home, Socket};
 use sneck_os::signal::{self, Signal, Signals};
 use sneck_os::socket::{self, Listener, Stream};
 
@@ -43,11 +43,11 @@ pub struct Listening {
 impl Listening {
     /// `None` if the home has a gate already.
     pub fn start(home: &Home) -> Result<Option<Self>> {
-        match home.keeping() {
-            Keeping::Own => {}
-            Keeping::System(system) if system.gate_uid == sneck_os::user::current() => {}
-            Keeping::System(_) => bail!("only its service may start the system gate"),
-            Keeping::Confined => bail!("no gate can be started inside a sandbox"),
+        match home.gate_mode() {
+            GateMode::Own => {}
+            GateMode::System(system) if system.gate_uid == sneck_os::user::current() => {}
+            GateMode::System(_) => bail!("only its service may start the system gate"),
+            GateMode::Confined => bail!("no gate can be started inside a sandbox"),
         }
         sneck_os::file::make_new_files_private();
         sneck_os::process::raise_descriptor_limit();

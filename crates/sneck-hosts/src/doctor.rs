@@ -57,7 +57,7 @@ impl Doctor {
         Ok(Self {
             invocation: Invocation::current(home)?,
             sneck: format!("sneck{}", home.option()),
-            log: match home.keeping().way_out() {
+            log: match home.gate_mode().way_out() {
                 Some(_) => None,
                 None => Reader::open(&home.database())?,
             },

@@ -4,14 +4,12 @@
 //! gate could not tell for certain which doors are confined.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use sneck_core::AbsPath;
 use sneck_door::{Home, Socket};
+use sneck_os::tunnel::{self, AnySocket};
 use sneck_proto::{DoorMessage, Within};
-
-use crate::tunnel;
 
 pub struct Doors {
     home: Home,
@@ -24,7 +22,7 @@ impl Doors {
         Self { home: home.clone(), binary: sneck_os::path::native(binary), run }
     }
 
-    pub fn serve(self, listener: OwnedFd) -> io::Result<()> {
+    pub fn serve(self, listener: AnySocket) -> io::Result<()> {
         tunnel::listen(listener, move |door| {
             if let Err(error) = self.carry(door) {
                 tracing::warn!("a door in the sandbox cannot reach the gate: {error}");
@@ -32,23 +30,11 @@ impl Doors {
         })
     }
 
-    fn carry(&self, door: OwnedFd) -> io::Result<()> {
+    fn carry(&self, door: AnySocket) -> io::Result<()> {
         let mut gate = Socket::Door.connect_or_start(&self.home, &self.binary)?;
-        let within = Within { run: self.run.clone(), pid: process_of(&door) };
+        let within = Within { run: self.run.clone(), pid: tunnel::peer_process(&door) };
         sneck_proto::write_frame(&mut gate, &DoorMessage::Within(within), "")?;
         tunnel::join(door, gate);
         Ok(())
     }
-}
-
-#[cfg(target_os = "linux")]
-fn process_of(door: &OwnedFd) -> Option<u32> {
-    use rustix::net::{AddressFamily, sockopt};
-    sockopt::socket_domain(door).ok().filter(|family| *family == AddressFamily::UNIX)?;
-    Some(sockopt::socket_peercred(door).ok()?.pid.as_raw_pid().unsigned_abs())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn process_of(_: &OwnedFd) -> Option<u32> {
-    None
 }

@@ -1,13 +1,12 @@
 //! What a confined command is told about its sandbox.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Child, Command};
 
 use sneck_core::text::{matches, visible};
 
-use crate::supervisor::Launch;
+use crate::Launch;
 
 /// Each tool's variable, and its folder in the sandbox's cache.
 const CACHES: [(&str, &str); 8] = [
@@ -97,15 +96,8 @@ pub fn start(mut command: Command, launch: &Launch, proxy: &str, temp: &Path) ->
     }
     command.envs(PROXIES.map(|name| (name, proxy))).envs(launch.variables.iter().cloned());
     command.env("NODE_USE_ENV_PROXY", "1").env("npm_config_update_notifier", "false");
-    command.env("TMPDIR", temp).spawn().map_err(|error| {
-        tracing::error!("cannot start {}: {error}", launch.program.display());
-        if error.kind() == ErrorKind::NotFound { 127 } else { 126 }
-    })
-}
-
-/// The command's pipes must close when the command closes them.
-pub fn release_streams() -> std::io::Result<()> {
-    let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null)?;
-    Ok(rustix::stdio::dup2_stdout(&null)?)
+    command
+        .env("TMPDIR", temp)
+        .spawn()
+        .map_err(|error| sneck_os::process::not_started(launch.program, &error))
 }

@@ -17,11 +17,44 @@ mod seatbelt;
     allow(dead_code, reason = "only Linux lets git change settings")
 )]
 mod settings;
-mod signals;
 mod supervisor;
 pub mod system;
-mod tunnel;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 pub use cache::CACHES;
+use serde::{Deserialize, Serialize};
 pub use settings::{settle, settle_abandoned};
-pub use supervisor::Sandbox;
+use sneck_core::Allowances;
+
+/// What a sandbox is asked to be.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// The server's or program's name, in the policy and the log.
+    pub name: String,
+    pub agent: String,
+    /// Those of the command line. The policy's are added.
+    pub allowances: Allowances,
+    /// Finds the project, and is where relative paths start.
+    pub directory: PathBuf,
+    /// The directories on it join the workspace.
+    pub server_command: Vec<String>,
+    /// Doors inside reach the gate, as a session of their own, and a known agent gets its folder.
+    pub has_doors: bool,
+    /// A temporary directory that outlasts one command.
+    pub temp: Option<PathBuf>,
+    pub no_unix_sockets: bool,
+}
+
+/// All that a platform needs in order to start the command.
+pub(crate) struct Launch<'a> {
+    pub sandbox: &'a Sandbox,
+    pub program: &'a OsString,
+    pub arguments: &'a [OsString],
+    pub layout: layout::Layout,
+    pub variables: Vec<(&'static str, OsString)>,
+    pub withheld: environment::Withheld,
+    pub judge: egress::EgressJudge,
+    pub doors: Option<doors::Doors>,
+}

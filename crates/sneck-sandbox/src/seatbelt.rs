@@ -10,12 +10,12 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use rustix::process::{self, Pid, Signal, WaitOptions};
-use sneck_door::Keeping;
+use sneck_door::GateMode;
 
+use crate::Launch;
 use crate::egress::Proxy;
+use crate::environment;
 use crate::layout::{Access, Layout};
-use crate::supervisor::Launch;
-use crate::{environment, signals};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 const BASE: &str = include_str!("seatbelt.sb");
@@ -31,7 +31,7 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
     let folder = sneck_os::path::sandbox_folder(&temp);
     std::fs::create_dir_all(&folder)?;
     if let Some(doors) = launch.doors.take() {
-        doors.serve(UnixListener::bind(folder.join(Keeping::SANDBOX_DOOR[0]))?.into())?;
+        doors.serve(UnixListener::bind(folder.join(GateMode::SANDBOX_DOOR[0]))?.into())?;
     }
     launch.variables.extend(masked_copies(&launch.layout, &folder)?);
     launch.layout.places.extend([(temp.clone(), Access::Write), (folder, Access::Read)]);
@@ -52,12 +52,12 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
         Ok(child) => Pid::from_child(&child),
         Err(code) => return Ok(ExitStatus::from_raw(i32::from(code) << 8)),
     };
-    environment::release_streams()?;
+    sneck_os::stdio::release()?;
     let credentials = base64::prelude::BASE64_STANDARD.encode(format!("sneck:{token}"));
     let authorization = Some(format!("Basic {credentials}"));
     Proxy { judge: launch.judge, authorization, inward: Box::new(|_| None) }
         .serve(listener.into())?;
-    signals::forward(move |number| {
+    sneck_os::job::forward_signals(move |number| {
         let _maybe_gone = Signal::from_named_raw(number).map(|it| process::kill_process(child, it));
     })?;
     loop {
@@ -65,7 +65,7 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
             Some((_, status)) if !status.stopped() => {
                 return Ok(ExitStatus::from_raw(status.as_raw()));
             }
-            _ => signals::stop_too(),
+            _ => sneck_os::job::stop_too(),
         }
     }
 }

@@ -5,48 +5,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 use sneck_core::Allowances;
-use sneck_door::{Home, Identity, Keeping, Link, LinkError};
+use sneck_door::{GateMode, Home, Identity, Link, LinkError};
 use sneck_proto::{DoorKind, DoorMessage, GateMessage};
 
 use crate::cache::Cache;
 use crate::doors::Doors;
-use crate::egress::Judge;
+use crate::egress::{EgressJudge, allowed_by_policy};
 use crate::environment::Withheld;
 use crate::layout::{Grants, Layout, Rules, remove_leftovers};
-use crate::{environment, signals};
-
-/// What a sandbox is asked to be.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sandbox {
-    /// The server's or program's name, in the policy and the log.
-    pub name: String,
-    pub agent: String,
-    /// Those of the command line. The policy's are added.
-    pub allowances: Allowances,
-    /// Finds the project, and is where relative paths start.
-    pub directory: PathBuf,
-    /// The directories on it join the workspace.
-    pub server_command: Vec<String>,
-    /// Doors inside reach the gate, as a session of their own, and a known agent gets its folder.
-    pub has_doors: bool,
-    /// A temporary directory that outlasts one command.
-    pub temp: Option<PathBuf>,
-    pub no_unix_sockets: bool,
-}
-
-/// All that a platform needs in order to start the command.
-pub(crate) struct Launch<'a> {
-    pub sandbox: &'a Sandbox,
-    pub program: &'a OsString,
-    pub arguments: &'a [OsString],
-    pub layout: Layout,
-    pub variables: Vec<(&'static str, OsString)>,
-    pub withheld: Withheld,
-    pub judge: Judge,
-    pub doors: Option<Doors>,
-}
+use crate::{Launch, Sandbox, environment};
 
 impl Sandbox {
     /// What the policy allows this server, if it confines it.
@@ -62,11 +30,7 @@ impl Sandbox {
 
     /// The words that, put before a command, run it in this sandbox.
     pub fn launcher(&self, home: &Home) -> Result<Vec<OsString>> {
-        let binary = if cfg!(target_os = "linux") {
-            "/proc/self/exe".into()
-        } else {
-            std::env::current_exe()?
-        };
+        let binary = sneck_os::process::running_binary()?;
         let request = serde_json::to_string(self)?.into();
         let home = home.path().into();
         Ok(vec![binary.into(), "--home".into(), home, "confine".into(), request, "--".into()])
@@ -76,7 +40,7 @@ impl Sandbox {
     pub fn supervise(&self, home: &Home, command: &[OsString]) -> Result<ExitCode> {
         let (program, arguments) = command.split_first().context("there is no command")?;
         ensure!(
-            !matches!(home.keeping(), Keeping::Confined),
+            !matches!(home.gate_mode(), GateMode::Confined),
             "a sandbox cannot be made inside another, so {} does not start. Confine either the agent or its servers",
             self.name
         );
@@ -114,7 +78,7 @@ impl Sandbox {
             variables: environment::caches(cache_folder, allowances.hosts.is_empty()),
             withheld,
             doors: run.map(|run| Doors::new(home, &link.surroundings().sneck_binary, run)),
-            judge: Judge::new(link, self, from_policy.hosts),
+            judge: EgressJudge::new(link, self, from_policy.hosts),
         };
         #[cfg(target_os = "linux")]
         let status = {
@@ -124,7 +88,7 @@ impl Sandbox {
         #[cfg(not(target_os = "linux"))]
         let status = crate::seatbelt::run(launch)?;
         drop(cache);
-        Ok(signals::end_like(status))
+        Ok(sneck_os::job::end_like(status))
     }
 
     /// The exit code when the sandbox cannot be made. A door must tell that from its command's end.
@@ -145,12 +109,5 @@ impl Sandbox {
             command => sneck_door::server_identity(command, &self.directory),
         };
         Cache::open(grants.user_home.as_ref()?, &self.name, &owner)
-    }
-}
-
-pub(crate) fn allowed_by_policy(link: &Link, name: &str) -> Result<Option<Allowances>, LinkError> {
-    match link.ask(&DoorMessage::Sandbox(name.to_owned()), "")? {
-        GateMessage::Sandbox(allowances) => Ok(allowances),
-        _ => Err(LinkError::Unexpected),
     }
 }

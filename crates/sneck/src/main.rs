@@ -43,7 +43,7 @@ fn main() -> ExitCode {
         let complaint = format!("{error:#}");
         let hinted = home.as_ref().map(|home| home.in_hints(&complaint));
         tracing::error!("{}", hinted.as_ref().unwrap_or(&complaint));
-        let way_out = home.and_then(|home| home.keeping().way_out());
+        let way_out = home.and_then(|home| home.gate_mode().way_out());
         // SQLite words a refusal in its own way.
         let is_barred =
             ["ermission denied", "unable to open"].iter().any(|it| complaint.contains(it));

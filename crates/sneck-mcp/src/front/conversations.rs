@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use sneck_door::{Home, Identity, Keeping, Link};
+use sneck_door::{GateMode, Home, Identity, Link};
 use tokio::runtime::Handle;
 
 use super::Backend;
@@ -123,7 +123,7 @@ impl Conversations {
                 |error| format!("sneck: [server-gone] the server could not start: {error:#}"),
             )?;
         // In a sandbox, all doors share the session of its run.
-        if name.is_none() && !matches!(self.home.keeping(), Keeping::Confined) {
+        if name.is_none() && !matches!(self.home.gate_mode(), GateMode::Confined) {
             conversation.relay.link.stands_alone();
         }
         self.open.lock().insert(key, Arc::clone(&conversation));

@@ -1,5 +1,6 @@
 use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
+pub use std::os::unix::fs::symlink;
 use std::os::unix::fs::{
     DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown,
 };
@@ -60,4 +61,13 @@ pub fn open_without_waiting(path: &Path, follow_link: bool) -> io::Result<File> 
 /// Threads can share the file, since this moves no position.
 pub fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     file.read_exact_at(bytes, offset)
+}
+
+/// Who may do what with the file, as `chmod` numbers it.
+pub fn mode(file: &Metadata) -> u32 {
+    file.mode() & 0o7777
+}
+
+pub fn permissions(mode: u32) -> Permissions {
+    Permissions::from_mode(mode)
 }

@@ -10,16 +10,15 @@ use serde_json::json;
 use sneck_core::text::visible;
 use sneck_core::{AllowedHost, CallKind, Egress, Outcome, ToolName};
 use sneck_door::{Link, LinkError};
-use sneck_proto::{Permit, Submission};
+use sneck_proto::{DoorMessage, GateMessage, Permit, Submission};
 
-use super::{Refusal, address};
+use super::{ProxyRefusal, address};
 use crate::Sandbox;
-use crate::supervisor::allowed_by_policy;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 const MOST_WARNINGS: usize = 100;
 
-pub struct Judge {
+pub struct EgressJudge {
     link: Link,
     name: String,
     given: Vec<AllowedHost>,
@@ -50,7 +49,7 @@ impl Hosts {
     }
 }
 
-impl Judge {
+impl EgressJudge {
     pub fn new(link: Link, sandbox: &Sandbox, from_policy: Vec<AllowedHost>) -> Self {
         let (name, given) = (sandbox.name.clone(), sandbox.allowances.hosts.clone());
         Self { link, name, given, from_policy: from_policy.into(), warned_of: Mutex::default() }
@@ -71,12 +70,12 @@ impl Judge {
         hosts: &Hosts,
         host: &str,
         port: u16,
-    ) -> Result<TcpStream, Refusal> {
+    ) -> Result<TcpStream, ProxyRefusal> {
         let permit = self.submit(host, port, hosts.standing(host, port))?;
         let report = |outcome| self.link.report(&permit, outcome, None, "");
         let failed = |error: io::Error| {
             report(Outcome::Error);
-            Refusal(
+            ProxyRefusal(
                 "502 Bad Gateway",
                 format!("sneck: {host} cannot be reached on port {port}: {error}"),
             )
@@ -95,7 +94,7 @@ impl Judge {
         attempt.inspect(|_| report(Outcome::Ok)).map_err(failed)
     }
 
-    fn submit(&self, host: &str, port: u16, standing: Egress) -> Result<Permit, Refusal> {
+    fn submit(&self, host: &str, port: u16, standing: Egress) -> Result<Permit, ProxyRefusal> {
         let tool = ToolName::new(&self.name, "connect");
         let submission =
             Submission { kind: CallKind::Connection(standing), ..Submission::tool(tool) };
@@ -111,7 +110,17 @@ impl Judge {
             tracing::warn!("{}", visible(text.trim_start_matches("sneck: ")));
         }
         // Further lines quote a policy file, which may be a link to what the sandbox must not read.
-        Err(Refusal("403 Forbidden", text.lines().next().unwrap_or_default().to_owned()))
+        Err(ProxyRefusal("403 Forbidden", text.lines().next().unwrap_or_default().to_owned()))
+    }
+}
+
+pub fn allowed_by_policy(
+    link: &Link,
+    name: &str,
+) -> Result<Option<sneck_core::Allowances>, LinkError> {
+    match link.ask(&DoorMessage::Sandbox(name.to_owned()), "")? {
+        GateMessage::Sandbox(allowances) => Ok(allowances),
+        _ => Err(LinkError::Unexpected),
     }
 }
 

@@ -6,13 +6,13 @@ mod request;
 
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpStream};
-use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-pub use judge::Judge;
+pub use judge::{EgressJudge, allowed_by_policy};
 
-use self::request::Request;
-use crate::tunnel;
+use sneck_os::tunnel::{self, AnySocket};
+
+use self::request::ProxyRequest;
 
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -20,17 +20,17 @@ const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 type Inward = Box<dyn Fn(u16) -> Option<TcpStream> + Send + Sync>;
 
 pub struct Proxy {
-    pub judge: Judge,
+    pub judge: EgressJudge,
     /// The `Proxy-Authorization` to insist on, where other processes can reach the listener.
     pub authorization: Option<String>,
     pub inward: Inward,
 }
 
 /// An HTTP status, and what the client is told.
-struct Refusal(&'static str, String);
+struct ProxyRefusal(&'static str, String);
 
 impl Proxy {
-    pub fn serve(self, listener: OwnedFd) -> io::Result<()> {
+    pub fn serve(self, listener: AnySocket) -> io::Result<()> {
         tunnel::listen(listener, move |client| {
             let _client_left = self.answer(client.into());
         })
@@ -39,7 +39,7 @@ impl Proxy {
     fn answer(&self, mut client: TcpStream) -> io::Result<()> {
         client.set_read_timeout(Some(HEAD_PATIENCE))?;
         let opened =
-            Request::read(&mut client).and_then(|request| Ok((self.open(&request)?, request)));
+            ProxyRequest::read(&mut client).and_then(|request| Ok((self.open(&request)?, request)));
         match opened {
             Ok((mut server, request)) => {
                 client.set_read_timeout(None)?;
@@ -50,7 +50,7 @@ impl Proxy {
                 server.write_all(&request.first_bytes)?;
                 tunnel::join(client, server);
             }
-            Err(Refusal(status, text)) => {
+            Err(ProxyRefusal(status, text)) => {
                 let head = "Content-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\
                             Proxy-Authenticate: Basic realm=\"sneck\"";
                 let length = text.len() + 1;
@@ -66,8 +66,8 @@ impl Proxy {
         Ok(())
     }
 
-    fn open(&self, request: &Request) -> Result<TcpStream, Refusal> {
-        let Request { host, port, .. } = request;
+    fn open(&self, request: &ProxyRequest) -> Result<TcpStream, ProxyRefusal> {
+        let ProxyRequest { host, port, .. } = request;
         let digest =
             |text: &Option<String>| text.as_ref().map(<sha2::Sha256 as sha2::Digest>::digest);
         // Comparing hashes leaks nothing through timing.
@@ -75,7 +75,7 @@ impl Proxy {
             && digest(&self.authorization) != digest(&request.authorization)
         {
             let text = "sneck: this proxy serves only its own sandbox".into();
-            return Err(Refusal("407 Proxy Authentication Required", text));
+            return Err(ProxyRefusal("407 Proxy Authentication Required", text));
         }
         let hosts = self.judge.hosts();
         // Tests and development servers talk to themselves, which is no way out.

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use sneck_core::AllowedHost;
 
-use super::Refusal;
+use super::ProxyRefusal;
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 256;
@@ -13,7 +13,7 @@ const DROPPED: [&str; 5] =
     ["host", "connection", "keep-alive", "proxy-connection", "proxy-authorization"];
 
 #[derive(Debug)]
-pub struct Request {
+pub struct ProxyRequest {
     pub host: String,
     pub port: u16,
     pub is_tunnel: bool,
@@ -22,12 +22,12 @@ pub struct Request {
     pub first_bytes: Vec<u8>,
 }
 
-fn bad(why: impl std::fmt::Display) -> Refusal {
-    Refusal("400 Bad Request", format!("sneck: [unreadable] {why}"))
+fn bad(why: impl std::fmt::Display) -> ProxyRefusal {
+    ProxyRefusal("400 Bad Request", format!("sneck: [unreadable] {why}"))
 }
 
-impl Request {
-    pub(super) fn read(client: &mut impl Read) -> Result<Self, Refusal> {
+impl ProxyRequest {
+    pub(super) fn read(client: &mut impl Read) -> Result<Self, ProxyRefusal> {
         let (mut bytes, mut chunk) = (Vec::new(), [0; 4096]);
         let mut client = client.take(MAX_HEAD_BYTES);
         while client.limit() > 0 {
@@ -51,7 +51,7 @@ impl Request {
         Err(bad("the request's head is over the limit of 64 KiB"))
     }
 
-    fn of(head: &httparse::Request) -> Result<Self, Refusal> {
+    fn of(head: &httparse::Request) -> Result<Self, ProxyRefusal> {
         let (method, target) = (head.method.unwrap_or_default(), head.path.unwrap_or_default());
         let is_tunnel = method == "CONNECT";
         let (authority, path) = match target.split_at_checked("http://".len()) {
@@ -92,8 +92,8 @@ impl Request {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Result<Request, String> {
-        Request::read(&mut text.as_bytes()).map_err(|Refusal(_, why)| why)
+    fn read(text: &str) -> Result<ProxyRequest, String> {
+        ProxyRequest::read(&mut text.as_bytes()).map_err(|ProxyRefusal(_, why)| why)
     }
 
     #[test]

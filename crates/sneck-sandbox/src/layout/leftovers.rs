@@ -1,8 +1,9 @@
 //! Removes the empty settings that version 0.1.0 put in workspaces, and left there when killed.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use sneck_os::file::{mode, permissions};
 
 use super::Grants;
 
@@ -41,7 +42,7 @@ pub fn remove_leftovers(grants: &Grants) {
 /// A shared folder is sticky too, but anyone can write to it.
 fn is_marked(path: &Path) -> bool {
     let is_plain = |found: &fs::Metadata| found.is_dir() || found.is_file();
-    path.symlink_metadata().is_ok_and(|it| is_plain(&it) && it.mode() & (STICKY | 0o002) == STICKY)
+    path.symlink_metadata().is_ok_and(|it| is_plain(&it) && mode(&it) & (STICKY | 0o002) == STICKY)
 }
 
 fn remove(path: &Path) {
@@ -51,11 +52,9 @@ fn remove(path: &Path) {
     if lock.try_lock().is_ok() && fs::remove_dir(path).is_err() {
         let _only_untidy = match is_unused() {
             true => fs::remove_file(path),
-            false => lock.metadata().and_then(|found| {
-                lock.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(
-                    found.mode() & 0o777,
-                ))
-            }),
+            false => lock
+                .metadata()
+                .and_then(|found| lock.set_permissions(permissions(mode(&found) & 0o777))),
         };
     }
 }

@@ -1,6 +1,5 @@
 //! What a sandbox may do with each path, worked out once for every platform.
 
-mod agents;
 mod grants;
 mod leftovers;
 mod links;
@@ -284,7 +283,7 @@ fn settings(
     paths.extend(repositories.iter().flat_map(|repository| repository.settings(&known)));
     for (folder, agent) in grants.agent_folders() {
         paths.extend(agent.loaded.iter().chain(agent.overrides).map(|name| folder.join(name)));
-        paths.extend(agents::code_in(folder));
+        paths.extend(grants::agents::code_in(folder));
     }
     // What is allowed may itself be a `.git` or an agent's folder.
     let parents = writable.iter().filter_map(|path| path.parent()).map(Path::to_owned);

@@ -12,7 +12,7 @@ use rustix::net::{
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
-pub enum Message {
+pub enum InitMessage {
     /// With the proxy's listener.
     Proxy,
     /// With the doors' listener.
@@ -42,7 +42,7 @@ impl Channel {
         Ok((Self(one), Self(other)))
     }
 
-    pub fn send(&self, message: Message, socket: Option<BorrowedFd>) -> io::Result<()> {
+    pub fn send(&self, message: InitMessage, socket: Option<BorrowedFd>) -> io::Result<()> {
         let bytes = serde_json::to_vec(&message)?;
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut extra = SendAncillaryBuffer::new(&mut space);
@@ -56,7 +56,7 @@ impl Channel {
     }
 
     /// `None` once the other side has ended.
-    pub fn receive(&self) -> Option<(Message, Option<OwnedFd>)> {
+    pub fn receive(&self) -> Option<(InitMessage, Option<OwnedFd>)> {
         let mut bytes = [0; 64];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut extra = RecvAncillaryBuffer::new(&mut space);

@@ -11,14 +11,14 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result};
 use rustix::process::{self, DumpableBehavior, Gid, Pid, Signal, Uid, WaitOptions};
-use sneck_door::Keeping;
+use sneck_door::GateMode;
 
-use super::channel::{Channel, Message};
+use super::channel::{Channel, InitMessage};
 use super::support::{self, Kernel};
 use super::{intercept, mounts, restrict, upkeep};
+use crate::Launch;
 use crate::environment;
 use crate::layout::{Access, Layout};
-use crate::supervisor::Launch;
 
 const TEMP: &str = "/tmp";
 
@@ -59,11 +59,11 @@ fn supervise(
     raise_loopback().map_err(support::no_namespaces)?;
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let proxy_address = proxy.local_addr()?;
-    events.send(Message::Proxy, Some(proxy.as_fd()))?;
+    events.send(InitMessage::Proxy, Some(proxy.as_fd()))?;
     let folder = sneck_os::path::sandbox_folder(Path::new(TEMP));
     fs::create_dir(&folder)?;
     if launch.doors.is_some() {
-        events.send(Message::Doors, Some(listen_for_doors(&folder, kernel)?.as_fd()))?;
+        events.send(InitMessage::Doors, Some(listen_for_doors(&folder, kernel)?.as_fd()))?;
     }
     unsealed.seal()?;
     env::set_current_dir(&directory).with_context(|| {
@@ -89,15 +89,15 @@ fn supervise(
         Ok(child) => Pid::from_child(&child),
         Err(code) => return Ok(code),
     };
-    environment::release_streams()?;
+    sneck_os::stdio::release()?;
     thread::Builder::new().spawn(move || obey(&orders, child, proxy_address.port()))?;
     loop {
         match rustix::io::retry_on_intr(|| process::wait(WaitOptions::UNTRACED))? {
             Some((pid, status)) if pid == child && status.stopped() => {
-                events.send(Message::Stopped, None)?
+                events.send(InitMessage::Stopped, None)?
             }
             Some((pid, status)) if pid == child => {
-                events.send(Message::Ended(status.as_raw()), None)?;
+                events.send(InitMessage::Ended(status.as_raw()), None)?;
                 return Ok(0);
             }
             _ => {}
@@ -106,9 +106,9 @@ fn supervise(
 }
 
 fn hand_over_calls(layout: &Layout, events: &Channel) -> Result<()> {
-    events.send(Message::Root, Some(fs::File::open("/")?.as_fd()))?;
+    events.send(InitMessage::Root, Some(fs::File::open("/")?.as_fd()))?;
     match intercept::install(layout.rules.needs_each_read()) {
-        Ok(listener) => events.send(Message::Calls, Some(listener.as_fd()))?,
+        Ok(listener) => events.send(InitMessage::Calls, Some(listener.as_fd()))?,
         // A process can have only one listener, and some containers have taken that.
         Err(error)
             if error
@@ -123,7 +123,7 @@ fn hand_over_calls(layout: &Layout, events: &Channel) -> Result<()> {
             settings
                 .into_iter()
                 .try_for_each(|(path, _)| mounts::cover_again(path, Access::Read))?;
-            events.send(Message::Calls, None)?;
+            events.send(InitMessage::Calls, None)?;
         }
         Err(error) => return Err(error.context("seccomp cannot intercept calls")),
     }
@@ -131,7 +131,7 @@ fn hand_over_calls(layout: &Layout, events: &Channel) -> Result<()> {
 }
 
 fn listen_for_doors(folder: &Path, kernel: Kernel) -> io::Result<OwnedFd> {
-    let [socket, port] = Keeping::SANDBOX_DOOR.map(|name| folder.join(name));
+    let [socket, port] = GateMode::SANDBOX_DOOR.map(|name| folder.join(name));
     if kernel.guards_unix_sockets {
         return Ok(UnixListener::bind(socket)?.into());
     }
@@ -143,11 +143,11 @@ fn listen_for_doors(folder: &Path, kernel: Kernel) -> io::Result<OwnedFd> {
 fn obey(orders: &Channel, child: Pid, proxy_port: u16) {
     while let Some((order, _)) = orders.receive() {
         match order {
-            Message::Signal(number) => {
+            InitMessage::Signal(number) => {
                 let _maybe_gone =
                     Signal::from_named_raw(number).map(|it| process::kill_process(child, it));
             }
-            Message::Connect(port) => {
+            InitMessage::Connect(port) => {
                 let connect = |address: IpAddr| {
                     TcpStream::connect_timeout(&(address, port).into(), Duration::from_secs(1)).ok()
                 };

@@ -21,13 +21,12 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rustix::process::{self, Pid, WaitOptions};
 
-use self::channel::{Channel, Message};
+use self::channel::{Channel, InitMessage};
 use self::foreground::Foreground;
 use self::guard::Guard;
+use crate::Launch;
 use crate::egress::Proxy;
 use crate::settings::Watch;
-use crate::supervisor::Launch;
-use crate::{environment, signals};
 
 pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     let kernel = support::Kernel::probe()?;
@@ -40,16 +39,18 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
         init::run(&launch, kernel, ids, inner_events, inner_orders);
     };
     drop((inner_events, inner_orders));
-    environment::release_streams()?;
+    sneck_os::stdio::release()?;
     sneck_os::process::raise_descriptor_limit();
 
     let orders = Arc::new(orders);
     let to_init = Arc::clone(&orders);
-    signals::forward(move |signal| drop(to_init.send(Message::Signal(signal), None)))?;
+    sneck_os::job::forward_signals(move |signal| {
+        drop(to_init.send(InitMessage::Signal(signal), None))
+    })?;
     let one_at_a_time = Mutex::new(orders);
     let inward = Box::new(move |port| {
         let orders = one_at_a_time.lock();
-        orders.send(Message::Connect(port), None).ok()?;
+        orders.send(InitMessage::Connect(port), None).ok()?;
         orders.receive()?.1.map(TcpStream::from)
     });
     let mut proxy = Some(Proxy { judge: launch.judge, authorization: None, inward });
@@ -57,23 +58,23 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     let (mut guard, mut root) = (Some(Guard::new(launch.layout, watch.clone())), None);
     while let Some(event) = events.receive() {
         match event {
-            (Message::Proxy, Some(listener)) => {
+            (InitMessage::Proxy, Some(listener)) => {
                 proxy.take().map_or(Ok(()), |it| it.serve(listener))?
             }
-            (Message::Doors, Some(listener)) => {
+            (InitMessage::Doors, Some(listener)) => {
                 doors.take().map_or(Ok(()), |it| it.serve(listener))?
             }
-            (Message::Root, folder) => root = folder,
-            (Message::Calls, Some(listener)) => {
+            (InitMessage::Root, folder) => root = folder,
+            (InitMessage::Calls, Some(listener)) => {
                 let (mut guard, root) =
                     guard.take().zip(root.take()).context("the sandbox spoke out of turn")?;
                 let judge = move |caller, request: &_| guard.judge(caller, request);
                 std::thread::Builder::new()
                     .spawn(move || intercept::serve(&listener, &root, init, judge))?;
             }
-            (Message::Calls, None) => watch.before_write("/".as_ref())?,
-            (Message::Stopped, _) => signals::stop_too(),
-            (Message::Ended(status), _) => ended = Some(status),
+            (InitMessage::Calls, None) => watch.before_write("/".as_ref())?,
+            (InitMessage::Stopped, _) => sneck_os::job::stop_too(),
+            (InitMessage::Ended(status), _) => ended = Some(status),
             _ => {}
         }
     }

@@ -17,7 +17,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule,
     sock_filter,
 };
-use sneck_door::Keeping;
+use sneck_door::GateMode;
 
 use super::support::Kernel;
 use crate::layout::{Access, Layout};
@@ -70,7 +70,7 @@ fn landlock(layout: &Layout, doors: &Path) -> Result<()> {
     let mut paths = vec![
         (PathBuf::from("/"), AccessFs::ReadDir.into()),
         ("/dev".into(), write),
-        (doors.join(Keeping::SANDBOX_DOOR[0]), AccessFs::ResolveUnix.into()),
+        (doors.join(GateMode::SANDBOX_DOOR[0]), AccessFs::ResolveUnix.into()),
     ];
     paths.extend(readable(layout).into_iter().map(|path| (path, read)));
     let writable =

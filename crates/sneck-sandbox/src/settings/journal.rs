@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -22,7 +21,7 @@ const SET_ASIDE: &str = "set-aside";
 const MOST_FILES: usize = 10_000;
 
 /// By inode and time of change.
-type Stamps = BTreeMap<String, (u64, i64, i64)>;
+type Stamps = BTreeMap<String, (u64, u64)>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -237,10 +236,8 @@ impl Journal {
             let Ok(found) = path.symlink_metadata() else { continue };
             if !found.is_dir() {
                 let found = path.metadata().ok().filter(|it| it.is_file()).unwrap_or(found);
-                stamps.insert(
-                    path.to_string_lossy().into(),
-                    (found.ino(), found.ctime(), found.ctime_nsec()),
-                );
+                let file::Stamp { inode, changed_ns, .. } = (&found).into();
+                stamps.insert(path.to_string_lossy().into(), (inode, changed_ns));
             } else if !self.writable.contains(&path) {
                 pending.extend(
                     fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()),

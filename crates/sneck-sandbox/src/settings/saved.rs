@@ -1,8 +1,7 @@
 //! One setting's file, read and moved without following a link that a sandbox has made.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use sneck_os::file;
@@ -20,11 +19,11 @@ fn is_reached_plainly(path: &Path) -> bool {
 pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let found = from.symlink_metadata()?;
     if found.is_symlink() {
-        symlink(from.read_link()?, to)
+        file::symlink(from.read_link()?, to)
     } else if found.is_file() {
         let mut copy = file::private().write(true).create_new(true).open(to)?;
         io::copy(&mut file::open_without_waiting(from, false)?, &mut copy)?;
-        copy.set_permissions(Permissions::from_mode(found.permissions().mode() & 0o777 | 0o600))
+        copy.set_permissions(file::permissions(file::mode(&found) & 0o777 | 0o600))
     } else {
         Ok(())
     }
@@ -35,9 +34,9 @@ pub fn open_way_to(path: &Path, top: &Path) {
     let folders: Vec<_> = path.ancestors().skip(1).take_while(|it| it.starts_with(top)).collect();
     for folder in folders.into_iter().rev() {
         let Some(found) = folder.symlink_metadata().ok().filter(|it| it.is_dir()) else { return };
-        let mode = found.permissions().mode();
+        let mode = file::mode(&found);
         if mode & 0o700 != 0o700 {
-            let _told_later = fs::set_permissions(folder, Permissions::from_mode(mode | 0o700));
+            let _told_later = fs::set_permissions(folder, file::permissions(mode | 0o700));
         }
     }
 }

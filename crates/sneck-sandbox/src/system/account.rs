@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 const PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(Clone, Debug)]
-pub struct Account {
+pub struct UserAccount {
     pub name: String,
     pub uid: u32,
     pub gid: u32,
@@ -37,7 +37,7 @@ pub fn output(words: &[impl AsRef<str>]) -> Result<String> {
     Ok(String::from_utf8_lossy(&ran.stdout).into_owned())
 }
 
-impl Account {
+impl UserAccount {
     /// By name or number.
     pub fn find(user: &str) -> Result<Self> {
         let lookup = if cfg!(target_os = "macos") { ["id", "-P"] } else { ["getent", "passwd"] };

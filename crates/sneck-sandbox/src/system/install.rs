@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use sneck_door::SystemGate;
 
-use super::account::{Account, output};
+use super::account::{UserAccount, output};
 use super::migrate;
 use super::platform::{self, Platform};
 
@@ -62,8 +62,8 @@ pub fn install(user: &str, from: Option<PathBuf>, dry_run: bool) -> Result<Vec<S
     if !dry_run {
         super::ensure_root("install")?;
     }
-    let (agent, name, home) = (Account::find(user)?, PLATFORM.user(), PLATFORM.home());
-    let gate = Account::find(name).ok();
+    let (agent, name, home) = (UserAccount::find(user)?, PLATFORM.user(), PLATFORM.home());
+    let gate = UserAccount::find(name).ok();
     ensure!(
         agent.uid != 0 && gate.as_ref().is_none_or(|gate| gate.uid != agent.uid),
         "{} controls the gate, so it cannot be the agent's user; name another with --agent-user",
@@ -109,8 +109,11 @@ pub fn install(user: &str, from: Option<PathBuf>, dry_run: bool) -> Result<Vec<S
     let what =
         format!("write {}, which sends {}'s doors to this gate", SystemGate::FILE, agent.name);
     steps.push(Step::new(what, move || {
-        let system =
-            SystemGate { home: PLATFORM.home(), gate_uid: Account::find(name)?.uid, agent_uids };
+        let system = SystemGate {
+            home: PLATFORM.home(),
+            gate_uid: UserAccount::find(name)?.uid,
+            agent_uids,
+        };
         put(Path::new(SystemGate::FILE), &serde_json::to_vec_pretty(&system)?, 0o644)
     }));
     let named = from.is_some();
@@ -124,7 +127,7 @@ pub fn install(user: &str, from: Option<PathBuf>, dry_run: bool) -> Result<Vec<S
     } else if migrate::has_state(&from) {
         let what = format!("stop the gate of {old}, and move its log, key and policy to {new}");
         steps.push(Step::new(what, move || {
-            migrate::move_home(&from, &agent, &home, &Account::find(name)?)
+            migrate::move_home(&from, &agent, &home, &UserAccount::find(name)?)
         }));
     }
     steps.extend(PLATFORM.start().into_iter().map(Step::run));
@@ -144,7 +147,7 @@ pub fn uninstall(dry_run: bool) -> Result<Vec<Step>> {
     if file.exists() {
         steps.extend(PLATFORM.stop().into_iter().map(Step::attempt));
     }
-    let gate = Account::find(PLATFORM.user()).ok().filter(|gate| gate.home == home);
+    let gate = UserAccount::find(PLATFORM.user()).ok().filter(|gate| gate.home == home);
     if let Some(gate) = gate.clone().filter(|_| home.exists()) {
         let what = format!(
             "stop the gate, and leave its log, key and policy to root in {}",
@@ -173,7 +176,7 @@ pub(super) fn changeable_by_others(path: &Path) -> Option<&Path> {
 
 /// Others may pass through it to the door socket, and can list and open nothing.
 fn make_home() -> Result<()> {
-    let (gate, home) = (Account::find(PLATFORM.user())?, PLATFORM.home());
+    let (gate, home) = (UserAccount::find(PLATFORM.user())?, PLATFORM.home());
     folder(PLATFORM.folder(), 0o755)?;
     folder(&home, 0o711)?;
     give(&home, gate.uid, gate.gid)

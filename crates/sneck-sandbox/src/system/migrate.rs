@@ -16,7 +16,7 @@ use sneck_door::Socket;
 use sneck_log::{Reader, SigningKey};
 use sneck_proto::{ControlReply, ControlRequest};
 
-use super::account::Account;
+use super::account::UserAccount;
 
 const DATABASE: &str = "sneck.db";
 /// What `sneck setup` keeps for the user, and what a gate makes anew.
@@ -50,7 +50,7 @@ pub fn has_log(home: &Path) -> bool {
     home.join(DATABASE).exists()
 }
 
-pub fn move_home(from: &Path, agent: &Account, to: &Path, gate: &Account) -> Result<()> {
+pub fn move_home(from: &Path, agent: &UserAccount, to: &Path, gate: &UserAccount) -> Result<()> {
     let _locks = (stop_gate(from, agent)?, stop_gate(to, gate)?);
     let staging = tempfile::tempdir_in(to.parent().context("the new home has no folder")?)?;
     let names = state_in(from);
@@ -74,7 +74,7 @@ pub fn move_home(from: &Path, agent: &Account, to: &Path, gate: &Account) -> Res
 }
 
 /// Ends the home's gate, if it has one, and gives the lock that keeps another from starting.
-pub fn stop_gate(home: &Path, owner: &Account) -> Result<Option<File>> {
+pub fn stop_gate(home: &Path, owner: &UserAccount) -> Result<Option<File>> {
     let path = home.join("gate.lock");
     if !path.exists() {
         return Ok(None);
@@ -96,7 +96,7 @@ pub fn stop_gate(home: &Path, owner: &Account) -> Result<Option<File>> {
     bail!("the gate of {} does not stop; close {}'s agents first", home.display(), owner.name)
 }
 
-fn open_owned(path: &Path, owner: &Account) -> Result<File> {
+fn open_owned(path: &Path, owner: &UserAccount) -> Result<File> {
     let file =
         File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
     let found = file.metadata()?;
@@ -109,7 +109,13 @@ fn open_owned(path: &Path, owner: &Account) -> Result<File> {
     Ok(file)
 }
 
-fn copy(source: &Path, agent: &Account, target: &Path, gate: &Account, depth: usize) -> Result<()> {
+fn copy(
+    source: &Path,
+    agent: &UserAccount,
+    target: &Path,
+    gate: &UserAccount,
+    depth: usize,
+) -> Result<()> {
     if source.is_dir() {
         let deeper = depth.checked_sub(1).context("its folders are nested too deeply")?;
         DirBuilder::new().mode(0o700).create(target)?;

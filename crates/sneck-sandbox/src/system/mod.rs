@@ -7,7 +7,7 @@ mod platform;
 mod verify;
 
 pub use install::{Step, install, uninstall};
-pub use verify::{Check, Probe, verify};
+pub use verify::{Claim, Probe, verify};
 
 fn ensure_root(command: &str) -> anyhow::Result<()> {
     let is_root = rustix::process::geteuid().is_root();

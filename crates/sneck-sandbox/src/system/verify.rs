@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sneck_door::{Home, Identity, Link, Socket, SystemGate};
 use sneck_proto::DoorKind;
 
-use super::account::{Account, output};
+use super::account::{UserAccount, output};
 use super::install::changeable_by_others;
 use super::platform::Platform;
 
@@ -19,7 +19,7 @@ use super::platform::Platform;
 const ROOT_GROUPS: [&str; 5] = ["docker", "lxd", "incus-admin", "disk", "root"];
 
 #[derive(Serialize)]
-pub struct Check {
+pub struct Claim {
     /// What should be so.
     pub claim: String,
     /// Why it is not.
@@ -71,7 +71,7 @@ impl Probe {
     }
 }
 
-pub fn verify(user: &str) -> Result<Vec<Check>> {
+pub fn verify(user: &str) -> Result<Vec<Claim>> {
     super::ensure_root("verify")?;
     let system = SystemGate::installed()?.with_context(|| {
         format!(
@@ -79,7 +79,8 @@ pub fn verify(user: &str) -> Result<Vec<Check>> {
             SystemGate::FILE
         )
     })?;
-    let (agent, gate) = (Account::find(user)?, Account::find(&system.gate_uid.to_string())?);
+    let (agent, gate) =
+        (UserAccount::find(user)?, UserAccount::find(&system.gate_uid.to_string())?);
     let (platform, name) = (Platform::THIS, &agent.name);
     let service = Path::new(platform.service_file());
     let text = fs::read_to_string(service)
@@ -89,7 +90,7 @@ pub fn verify(user: &str) -> Result<Vec<Check>> {
         .with_context(|| format!("{} starts no program", service.display()))?;
     let mut checks = Vec::new();
     let mut check = |claim: String, found: Result<()>| {
-        checks.push(Check { claim, fault: found.err().map(|fault| format!("{fault:#}")) });
+        checks.push(Claim { claim, fault: found.err().map(|fault| format!("{fault:#}")) });
     };
     check(
         format!("{name} cannot act as root or as {}", gate.name),
@@ -155,7 +156,7 @@ pub fn verify(user: &str) -> Result<Vec<Check>> {
 }
 
 /// With the user's groups too, where the system has a tool for that.
-fn attempt_as(account: &Account, binary: &Path, probe: &Probe) -> Result<bool> {
+fn attempt_as(account: &UserAccount, binary: &Path, probe: &Probe) -> Result<bool> {
     let switch = if cfg!(target_os = "macos") { "sudo" } else { "runuser" };
     let (binary, probe) = (binary.to_string_lossy(), serde_json::to_string(probe)?);
     let mut command = super::account::tool(switch);
@@ -166,7 +167,7 @@ fn attempt_as(account: &Account, binary: &Path, probe: &Probe) -> Result<bool> {
         .map_err(|_| anyhow::anyhow!("{}", complaint.trim().trim_start_matches("sneck: ")))
 }
 
-fn is_unprivileged(agent: &Account, system: &SystemGate) -> Result<()> {
+fn is_unprivileged(agent: &UserAccount, system: &SystemGate) -> Result<()> {
     ensure!(!system.may_control(agent.uid), "it is that very user");
     let groups = output(&["id", "-Gn", "--", &agent.name])?;
     if let Some(group) = groups.split_whitespace().find(|group| ROOT_GROUPS.contains(group)) {

@@ -32,7 +32,8 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
-        if let (Self::Status { .. } | Self::Stop, Some(way_out)) = (&self, home.keeping().way_out())
+        if let (Self::Status { .. } | Self::Stop, Some(way_out)) =
+            (&self, home.gate_mode().way_out())
         {
             let state =
                 if Socket::Door.connect(home).is_ok() { "takes doors" } else { "is not running" };

@@ -15,6 +15,7 @@ use sneck_mcp::{Backend, servers};
 use sneck_os::keeper;
 use sneck_proto::{DoorKind, Server};
 
+use super::AgentOption;
 use super::run::Isolation;
 
 #[derive(clap::Subcommand)]
@@ -72,13 +73,6 @@ pub struct Serve {
     command: Vec<String>,
     #[command(flatten)]
     isolation: Isolation,
-}
-
-#[derive(clap::Args)]
-pub struct AgentOption {
-    /// The agent's name in rules and the log
-    #[arg(long = "agent", env = "SNECK_AGENT", default_value = "default", value_name = "NAME")]
-    pub name: String,
 }
 
 #[derive(clap::Subcommand)]

@@ -23,6 +23,13 @@ use std::process::ExitCode;
 
 use sneck_door::Home;
 
+#[derive(clap::Args)]
+pub struct AgentOption {
+    /// The agent's name in rules and the log
+    #[arg(long = "agent", env = "SNECK_AGENT", default_value = "default", value_name = "NAME")]
+    pub name: String,
+}
+
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {

@@ -1,17 +1,16 @@
 //! The sandbox: `run`, and the options that `serve` and `mcp exec` share with it.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use sneck_core::{Allowances, AllowedHost};
-use sneck_door::{Home, Keeping};
+use sneck_door::{GateMode, Home};
+use sneck_os::process;
 use sneck_sandbox::Sandbox;
 
-use super::mcp::AgentOption;
+use super::AgentOption;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -94,9 +93,8 @@ impl Command {
                 let launcher = isolation.for_server(home, &server_name, &agent.name, &command)?;
                 let mut words = launcher.into_iter().chain(command.into_iter().map(Into::into));
                 let program = words.next().unwrap_or_default();
-                let error = std::process::Command::new(&program).args(words).exec();
-                tracing::error!("cannot start {}: {error}", program.display());
-                Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
+                let error = process::hand_over(std::process::Command::new(&program).args(words));
+                Ok(process::not_started(&program, &error).into())
             }
             Self::Settle { journal } => {
                 sneck_sandbox::settle(&journal);
@@ -150,8 +148,7 @@ impl Isolation {
             return Ok((Vec::new(), None));
         };
         sandbox.tell_withheld(&from_policy);
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let temp = tempfile::Builder::new().prefix("sneck-").permissions(private).tempdir()?;
+        let temp = sneck_os::file::private_temp_folder()?;
         let launcher =
             Sandbox { temp: Some(temp.path().canonicalize()?), ..sandbox }.launcher(home)?;
         Ok((launcher, Some(temp)))
@@ -163,7 +160,7 @@ impl Isolation {
         let is_asked = self.isolate || self.limits != unconfined;
         // Without a policy, a server need not wait for the gate before it starts.
         if !is_asked
-            && matches!(home.keeping(), Keeping::Own)
+            && matches!(home.gate_mode(), GateMode::Own)
             && home.policy().symlink_metadata().is_err()
         {
             return None;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 use sneck_core::text::visible;
 use sneck_door::Home;
-use sneck_sandbox::system::{self, Check, Probe, Step};
+use sneck_sandbox::system::{self, Claim, Probe, Step};
 
 use super::say;
 
@@ -92,9 +92,9 @@ fn take(steps: Vec<Step>, dry_run: bool, done: &str) -> Result<()> {
     Ok(say(if dry_run { "That was a dry run: nothing has changed." } else { done })?)
 }
 
-fn report(checks: &[Check], as_json: bool) -> ExitCode {
+fn report(checks: &[Claim], as_json: bool) -> ExitCode {
     let broken = checks.iter().filter(|check| check.fault.is_some()).count();
-    let line = |check: &Check| match &check.fault {
+    let line = |check: &Claim| match &check.fault {
         _ if as_json => json!(check).to_string(),
         None => format!("ok      {}", visible(&check.claim)),
         Some(fault) => format!("BROKEN  {}: {}", visible(&check.claim), visible(fault)),

@@ -60,7 +60,7 @@ impl DoctorOptions {
 
 fn policy(home: &Home) -> Check {
     let ok = |finding: &str| Check::new(CheckState::Ok, finding.to_owned(), None);
-    if let Some(way_out) = home.keeping().way_out() {
+    if let Some(way_out) = home.gate_mode().way_out() {
         return Check::new(
             CheckState::Warn,
             format!(

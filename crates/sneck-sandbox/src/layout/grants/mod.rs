@@ -1,5 +1,7 @@
 //! The real paths behind what a sandbox was asked to be.
 
+pub mod agents;
+
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -52,7 +54,7 @@ impl Grants {
         let named = observe::surroundings(home, &sandbox.directory, &sandbox.server_command);
         let mut changeable: Vec<_> = named.workspace.iter().map(native).collect();
         changeable.extend(allowances.write.iter().flat_map(|text| written(text).canonicalize()));
-        changeable.extend(super::agents::folders(user_home.as_deref()));
+        changeable.extend(agents::folders(user_home.as_deref()));
         let mut words = sandbox.server_command.clone();
         for word in
             words.iter_mut().filter(|word| planted_link(&value(word), &changeable).is_some())

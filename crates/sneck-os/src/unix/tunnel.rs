@@ -1,6 +1,8 @@
 //! Accepts a sandbox's connections, and carries their bytes.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+/// A listener or a connection, of the local kind or TCP.
+pub use std::os::fd::OwnedFd as AnySocket;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
@@ -15,8 +17,8 @@ const BUFFER_BYTES: usize = 32 << 10;
 
 /// Serves each connection on a thread of its own, for as long as the process lives.
 pub fn listen(
-    listener: OwnedFd,
-    serve: impl Fn(OwnedFd) + Send + Sync + 'static,
+    listener: AnySocket,
+    serve: impl Fn(AnySocket) + Send + Sync + 'static,
 ) -> io::Result<()> {
     let listener = std::os::unix::net::UnixListener::from(listener);
     let shared = Arc::new((serve, Mutex::new(0), Condvar::new()));
@@ -44,7 +46,7 @@ pub fn listen(
     thread::Builder::new().spawn(work).map(drop)
 }
 
-fn accept(listener: BorrowedFd) -> Result<OwnedFd> {
+fn accept(listener: BorrowedFd) -> Result<AnySocket> {
     let stream = retry_on_intr(|| rustix::net::accept(listener))?;
     rustix::io::fcntl_setfd(&stream, rustix::io::FdFlags::CLOEXEC)?;
     let _only_for_tcp = rustix::net::sockopt::set_tcp_nodelay(&stream, true);
@@ -103,4 +105,16 @@ fn splice(from: BorrowedFd, to: BorrowedFd) -> Result<()> {
             held -= step(out_of.as_fd(), to, held)?;
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+pub fn peer_process(stream: &AnySocket) -> Option<u32> {
+    use rustix::net::{AddressFamily, sockopt};
+    sockopt::socket_domain(stream).ok().filter(|family| *family == AddressFamily::UNIX)?;
+    Some(sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid().unsigned_abs())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn peer_process(_: &AnySocket) -> Option<u32> {
+    None
 }

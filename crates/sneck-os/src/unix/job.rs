@@ -14,7 +14,7 @@ const FROM_TERMINALS: [i32; 4] = [SIGINT, SIGQUIT, SIGTSTP, SIGWINCH];
 const OTHERS: [i32; 6] = [SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGCONT];
 
 /// From now on, signals to this process go to `deliver` instead.
-pub fn forward(deliver: impl Fn(i32) + Send + 'static) -> io::Result<()> {
+pub fn forward_signals(deliver: impl Fn(i32) + Send + 'static) -> io::Result<()> {
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(FROM_TERMINALS.iter().chain(&OTHERS))?;
     let work = move || {
         for info in signals.forever() {

@@ -10,14 +10,14 @@ use sneck_catalog::{AGENTS, Agent};
 use sneck_os::process::{is_executable, on_path};
 
 use super::Grants;
-use super::links::{Resolver, planted_link};
+use crate::layout::links::{Resolver, planted_link};
 
 const CODE_FOLDERS: [&str; 6] = ["bin", "tmp/bin", "local", "packages", "hooks", "scripts"];
 const CODE_ENDINGS: [&str; 10] =
     ["sh", "bash", "zsh", "py", "rb", "js", "cjs", "mjs", "ts", "toml"];
 
 /// Installed copies of an agent, profiles, and the scripts that its settings may name.
-pub(super) fn code_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn code_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_code = |path: &PathBuf| {
         is_executable(path) || CODE_ENDINGS.iter().any(|it| path.extension() == Some(it.as_ref()))
     };
@@ -26,7 +26,7 @@ pub(super) fn code_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Where an earlier run of any agent could write.
-pub(super) fn folders(user_home: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+pub fn folders(user_home: Option<&Path>) -> impl Iterator<Item = PathBuf> {
     known().filter_map(move |agent| place(agent, user_home)?.canonicalize().ok())
 }
 
@@ -57,7 +57,7 @@ fn logins_in(folder: &Path, agent: &Agent) -> Vec<PathBuf> {
 
 impl Grants {
     /// Every agent's logins, wherever its folder is. A login that is a link is not followed.
-    pub(super) fn logins(&self) -> Vec<PathBuf> {
+    pub fn logins(&self) -> Vec<PathBuf> {
         let of = |agent| {
             Some(logins_in(
                 &Resolver::default().real(&place(agent, self.user_home.as_deref())?),
@@ -68,7 +68,7 @@ impl Grants {
     }
 
     /// The agents' folders that are allowed as a whole.
-    pub(super) fn agent_folders(&self) -> impl Iterator<Item = (&PathBuf, &'static Agent)> {
+    pub fn agent_folders(&self) -> impl Iterator<Item = (&PathBuf, &'static Agent)> {
         known().flat_map(|agent| {
             let own = place(agent, self.user_home.as_deref()).and_then(|it| it.canonicalize().ok());
             let is_its =

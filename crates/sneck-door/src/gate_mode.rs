@@ -1,4 +1,4 @@
-//! Who keeps the gate that this process talks to.
+//! Who runs the gate that this process talks to.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use sneck_os::socket::{self, Stream};
 use sneck_os::user;
 
 #[derive(Clone, Debug)]
-pub enum Keeping {
+pub enum GateMode {
     /// This user does: doors start the gate, and its files are at hand.
     Own,
     /// Another OS user does, as a service.
@@ -47,7 +47,7 @@ impl SystemGate {
     }
 }
 
-impl Keeping {
+impl GateMode {
     /// A sandbox's way to the gate is a socket of this name or, where the sandbox has no Unix
     /// sockets, the loopback port that the second file names.
     pub const SANDBOX_DOOR: [&str; 2] = ["door.sock", "door.port"];
