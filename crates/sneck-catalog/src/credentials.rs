@@ -40,7 +40,7 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("Vault", &["**/.vault-token"], &[]),
     store("netrc", &["**/.netrc"], &[Variable::new("NETRC", "~/.netrc")]),
     // The key that signs mandates, and sign-ins that stay with the user under a system gate
-    store("sneck", &["**/principal.json", "**/principal-key.json", "**/principal_key.json", "~/.sneck/logins"], &[]),
+    store("sneck", &["**/principal.json", "**/principal-key.json", "**/principal_key.json", "~/.sneck/logins", "~/.sneck/undo"], &[]),
 
     store("AWS", &["~/.aws", "**/.aws/credentials", "**/.aws/sso", "**/.aws/cli", "**/.aws/login"], &[
         Variable::new("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),

@@ -138,10 +138,14 @@ pub enum Tag {
     Control,
     /// A payment that the gate has read, and that the mandate therefore judges.
     Mandated,
+    /// Deletes or reverts single files, which are saved first.
+    Saved,
+    /// A discard that finds nothing to lose.
+    Lossless,
 }
 
 impl Tag {
-    pub const ALL: [(Self, &str); 20] = [
+    pub const ALL: [(Self, &str); 22] = [
         (Self::ProjectTask, "project-task"),
         (Self::Housekeeping, "housekeeping"),
         (Self::Listing, "listing"),
@@ -162,6 +166,8 @@ impl Tag {
         (Self::RemoteShell, "remote-shell"),
         (Self::Control, "control"),
         (Self::Mandated, "mandated"),
+        (Self::Saved, "saved"),
+        (Self::Lossless, "lossless"),
     ];
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::undo::Discarded;
 use crate::{AbsPath, GitAnswer, GitRead};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,6 +18,12 @@ pub struct PathQuery {
     /// Find out `held_by_git` for this read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub git: Option<Box<GitRead>>,
+    /// Find out `too_large`, by this limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_file: Option<u64>,
+    /// Let `recoverable` say whether there is none of this in the folder's repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discarded: Option<Discarded>,
 }
 
 /// One place that a queried path stands for. There are several where `link/..` can be read in two
@@ -44,6 +51,9 @@ pub struct PathFacts {
     /// It is so only if what lies in its build output was built.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub relies_on_output: bool,
+    /// A file over the limit of what is saved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub too_large: bool,
     /// This session made it, or a directory above it. Set by the gate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub made_by_session: bool,

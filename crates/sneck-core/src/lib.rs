@@ -15,6 +15,7 @@ mod path;
 pub mod routing;
 mod sandbox;
 pub mod text;
+pub mod undo;
 mod usd;
 
 pub use action::{Action, CallKind, Moved, Surroundings, ToolName};

@@ -41,7 +41,7 @@ pub fn queries(
             link_itself: target.link_itself,
             wants_recoverable: lost.contains(&key(target)),
             wants_text: opened.contains(&key(target)) && wants_text(&target.path.normal()),
-            git: None,
+            ..PathQuery::default()
         })
         .collect()
 }

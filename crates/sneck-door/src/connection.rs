@@ -10,6 +10,7 @@ use sneck_os::socket::Stream;
 use sneck_proto::{DoorMessage, GateMessage, Hello, Welcome};
 
 use crate::project_policy::ProjectPolicy;
+use crate::saving::Saver;
 use crate::{Home, Socket, observe};
 
 /// How long a gate may stay silent before the action is refused.
@@ -44,6 +45,9 @@ pub(crate) struct Connection {
     reader: Mutex<BufReader<Stream>>,
     project_policy: Mutex<ProjectPolicy>,
     stores: Mutex<observe::Stores>,
+    saver: Saver,
+    /// The latest, for a door that shows it itself.
+    pub remark: Mutex<Option<String>>,
     /// Results that no answer has followed. Should the gate die, the next one must learn of them.
     unconfirmed: Mutex<Vec<(DoorMessage, String)>>,
 }
@@ -77,7 +81,16 @@ impl Connection {
             observe::Stores::new(&hello.surroundings, welcome.project.as_ref(), stamps).into();
         let (writer, reader) = (Mutex::new(writer), Mutex::new(reader));
         let (project_policy, unconfirmed) = (Mutex::new(project_policy), Mutex::default());
-        let connection = Self { welcome, writer, reader, project_policy, stores, unconfirmed };
+        let connection = Self {
+            welcome,
+            writer,
+            reader,
+            project_policy,
+            stores,
+            saver: Saver::new(home, binary),
+            remark: Mutex::default(),
+            unconfirmed,
+        };
         if !roots.is_empty() {
             connection.set_roots(roots)?;
         }
@@ -150,12 +163,12 @@ impl Connection {
                 GateMessage::NeedFacts(queries) => {
                     self.send(&DoorMessage::Facts(observe::resolve(&queries)), "")?;
                 }
-                GateMessage::Notice { text, notify: is_news } => {
-                    tracing::warn!("{text}");
-                    if is_news {
-                        notify(&text);
-                    }
+                GateMessage::NeedSaving(request) => self.send(&self.saver.answer(*request), "")?,
+                GateMessage::Remark { text, notify: is_news } => {
+                    tell(&text, is_news);
+                    *self.remark.lock() = Some(text);
                 }
+                GateMessage::Notice { text, notify: is_news } => tell(&text, is_news),
                 GateMessage::Failed(reason) => return Err(LinkError::Failed(reason)),
                 answer => {
                     self.unconfirmed.lock().drain(..sent_before);
@@ -163,6 +176,13 @@ impl Connection {
                 }
             }
         }
+    }
+}
+
+fn tell(text: &str, is_news: bool) {
+    tracing::warn!("{text}");
+    if is_news {
+        notify(text);
     }
 }
 

@@ -9,6 +9,7 @@ mod identity;
 mod link;
 pub mod observe;
 mod project_policy;
+mod saving;
 mod socket;
 mod start;
 
@@ -18,4 +19,5 @@ pub use home::Home;
 pub use identity::{Identity, server_identity};
 pub use link::{Link, refusal_text};
 pub use project_policy::{PROJECT_FILE, ProjectPolicy};
+pub use saving::{Saver, Upkeep};
 pub use socket::Socket;

@@ -170,8 +170,10 @@ impl Link {
             outcome,
             duration_us,
         });
-        let confirms =
-            permit.duties.contains(&Duty::ConfirmResult) && !self.is_sole_door.load(Relaxed);
+        let confirms = permit.duties.iter().any(|duty| match duty {
+            Duty::ConfirmResult => !self.is_sole_door.load(Relaxed),
+            other => matches!(other, Duty::Save(_)),
+        });
         warn_if_lost(self.connected(|connection| match confirms {
             true => connection.send_and_flush(&report, result).map(drop),
             false => connection.send_result(&report, result),
@@ -200,6 +202,11 @@ impl Link {
                 .map(drop),
             _ => Ok(()),
         })
+    }
+
+    /// What the person should hear of the latest action, for a door that can show it to them.
+    pub fn take_remark(&self) -> Option<String> {
+        self.connection.lock().remark.lock().take()
     }
 
     /// Passes on what a server says outside any result.

@@ -22,6 +22,11 @@ pub trait Facts {
 
     /// What model calls have cost in the last 24 hours, with their reservations.
     fn model_spending(&mut self) -> Result<Usd>;
+
+    /// Why this call's files could not be saved, if that has been tried.
+    fn why_unsaved(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// A mandate in force, and what counts against it.

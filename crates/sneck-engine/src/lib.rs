@@ -12,6 +12,7 @@ mod session;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod undo;
 
 pub use case::{Call, Charge, Debit, InForce, Links};
 pub use describe::command_text;
@@ -20,3 +21,4 @@ pub use session::{Lapse, Recall, ServedCode, SessionFiles, SessionView};
 pub use steps::{
     Disposition, DoorAbilities, Evaluation, Recorded, dispose, evaluate, evaluate_again,
 };
+pub use undo::unexpected_change;

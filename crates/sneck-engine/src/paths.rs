@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use sneck_core::{AbsPath, PathQuery};
+use sneck_core::{AbsPath, EffectKind, PathQuery};
 use sneck_describe::facts::{attach, destination, queries};
 use sneck_policy::{GitQuestions, Situation, holds_credentials, wants_text};
 
@@ -12,11 +12,15 @@ use crate::facts::Facts;
 
 pub(crate) fn resolve(case: &mut Case<'_>, facts: &mut dyn Facts) -> Result<()> {
     let (effects, surroundings) = (std::mem::take(&mut case.action.effects), case.surroundings);
-    let queries = queries(
+    let mut queries = queries(
         &effects,
         |path| wants_text(path, surroundings),
         |file| holds_credentials(file, surroundings),
     );
+    let limits = case.in_force.policy.settings().undo.limits();
+    if effects.iter().any(|effect| matches!(effect.kind, EffectKind::Write | EffectKind::Delete)) {
+        queries.iter_mut().for_each(|query| query.max_file = limits.map(|limits| limits.max_file));
+    }
     case.action.effects = attach(effects, &queries, facts.paths(&queries)?);
     Ok(())
 }

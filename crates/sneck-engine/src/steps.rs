@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use sneck_core::json::JsonError;
+use sneck_core::undo::{Scope, UNSAVED};
 use sneck_core::{Action, BudgetUse, Constraint, Decision, Finding, Json, Surroundings, Verdict};
 use sneck_flow::Inspection;
 use sneck_policy::{Remembered, Settings, Situation, Standing, decide, narrowest};
@@ -11,7 +12,7 @@ use crate::case::{Call, Case, Charge, InForce, Links};
 use crate::checks::{Check, code, flow, model, payment};
 use crate::facts::Facts;
 use crate::session::Recall;
-use crate::{describe, paths};
+use crate::{describe, paths, undo};
 
 /// Payments come first, since what a payment really is takes the place of what was guessed.
 const CHECKS: [Check; 4] = [payment::check, flow::check, code::check, model::check];
@@ -28,6 +29,8 @@ pub struct Evaluation {
     pub narrowest: Vec<Remembered>,
     /// What the action uses up, if it runs.
     pub charge: Option<Charge>,
+    /// What is saved first, if it runs.
+    pub scope: Option<Scope>,
     /// What the session's memory notes, if it runs.
     pub inspection: Option<Inspection>,
     /// Set if the policy's paths were looked up anew, for [`InForce::links`].
@@ -53,8 +56,10 @@ pub fn evaluate(
         Case { unreadable, ..Case::new(action, call.surroundings, call.standing, in_force) };
     paths::resolve(&mut case, facts)?;
     let found_links = paths::follow_rules(&mut case, facts)?;
+    let scope = undo::plan(call, &mut case, facts)?;
     let session = session.recall()?;
     session.files.annotate(&mut case.action.effects);
+    undo::mark_saved(&mut case);
     for check in CHECKS {
         check(call, &mut case, &session, facts)?;
     }
@@ -78,6 +83,7 @@ pub fn evaluate(
         links: found_links,
         decision,
         narrowest,
+        scope,
     })
 }
 
@@ -100,6 +106,9 @@ pub fn evaluate_again(
     let Recorded { action, surroundings, standing, findings, mandate, budget } = recorded;
     let case = Case::new(action, surroundings, standing, in_force);
     let mut case = Case { findings, mandate, budget, ..case };
+    let is_off = in_force.policy.settings().undo.is_off;
+    case.findings.retain(|finding| !is_off || finding.name != UNSAVED);
+    undo::mark_saved(&mut case);
     let found_links = paths::follow_rules(&mut case, facts)?;
     Ok((judge(&case, &case.situation()), found_links))
 }
@@ -109,6 +118,12 @@ pub fn evaluate_again(
 fn judge(case: &Case<'_>, situation: &Situation<'_>) -> Decision {
     let policy = case.in_force.policy;
     let mut decision = decide(policy, situation, &case.action);
+    let unsaved = case.findings.iter().find(|finding| finding.name == UNSAVED);
+    if let Some(unsaved) =
+        unsaved.filter(|_| decision.verdict == Verdict::Ask && decision.rule != UNSAVED)
+    {
+        decision.reason += &format!(" {}", unsaved.reason);
+    }
     let budget = case.budget.and_then(|budget| model::over_budget(policy, &case.action, budget));
     for Constraint { verdict, rule, reason } in case.mandate.clone().into_iter().chain(budget) {
         let prevails = match verdict {
@@ -177,6 +192,7 @@ pub fn dispose(
         confirms
             .into_iter()
             .chain(settings.flow.redact_results.then_some(Duty::RedactResult))
+            .chain(evaluation.scope.clone().map(Duty::Save))
             .collect()
     };
     let run = || Disposition::Run {

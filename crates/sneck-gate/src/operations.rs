@@ -1,8 +1,13 @@
-//! The gate's part in the dashboard, encryption and retention.
+//! The gate's part in the dashboard, encryption, retention and undo.
 
 use std::io::ErrorKind;
 
 use anyhow::{Result, ensure};
+use sneck_core::Verdict;
+use sneck_core::text::shortened;
+use sneck_core::undo::{Changes, Saving, UNDO_DOOR};
+use sneck_flow::Redacted;
+use sneck_log::{Detail, Record, RecordType};
 use sneck_policy::Policy;
 use sneck_proto::Operation;
 
@@ -34,7 +39,41 @@ pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
         Operation::ChangePassphrase { old, new } => store.change_passphrase(&old, &new),
         Operation::Retain(age) => store.retain(age),
         Operation::Prune(age) => store.prune(age),
+        Operation::Undo { actions, saving, changes } => {
+            let draft = undo_record(&actions, *saving, *changes)?;
+            Ok(store.record(draft, Durability::Synced)?.to_string())
+        }
+        Operation::Undone { seq, outcome } => {
+            let (kind, action, outcome) = (RecordType::Outcome, Some(seq), Some(outcome));
+            let record = Record { kind, action, outcome, ..Record::default() };
+            let draft = Draft::new(record, Redacted::default(), Redacted::default())?;
+            store.record(draft, Durability::Committed).map(|_| String::new())
+        }
     }
+}
+
+/// An undo is an action of the person's, so that it is listed, and taken back, like any other.
+fn undo_record(actions: &[u64], saving: Saving, mut changes: Changes) -> Result<Draft> {
+    changes.cut();
+    let numbers = Vec::from_iter(actions.iter().map(u64::to_string)).join(", ");
+    let detail = Detail {
+        reason: match actions {
+            [] => "A person finished an undo that was cut off.".into(),
+            _ => format!("A person took back {}.", shortened(&numbers, 1000)),
+        },
+        saving: Some(saving),
+        changes: Some(changes),
+        ..Detail::default()
+    };
+    let record = Record {
+        agent: Some("person".into()),
+        door: Some(UNDO_DOOR.into()),
+        tool: Some("sneck.undo".into()),
+        verdict: Some(Verdict::Allow),
+        rule: Some("person".into()),
+        ..Record::default()
+    };
+    Draft::new(record, Draft::detail(&detail)?, Redacted::default())
 }
 
 /// Replaces the policy file in one step, and puts it in force.

@@ -1,12 +1,13 @@
 //! One conversation of one agent, shared by all its doors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
+use sneck_core::undo::Saving;
 use sneck_core::{AbsPath, Effect, Halt, ToolName};
 use sneck_engine::{Links, ServedCode, SessionFiles, SessionView};
 use sneck_flow::{Saved, Source};
@@ -80,6 +81,7 @@ pub struct SessionState {
     pub in_flight: BTreeMap<u64, InFlight>,
     /// The calls in flight whose doors will not wait for the gate, with those doors.
     pub unawaited: BTreeMap<u64, u32>,
+    pub saving: SavingState,
     pub last_active: Instant,
     burst: Option<u64>,
     /// Where the paths that rules name really lead, with the policy and the time of the look.
@@ -129,6 +131,17 @@ pub struct InFlight {
     pub approved: Option<String>,
     /// The approval that the host's own question stands in for.
     pub asked_by_host: Option<String>,
+    pub saving: Option<Saving>,
+}
+
+/// What a session has learned about saving its files.
+#[derive(Default)]
+pub struct SavingState {
+    pub is_prepared: bool,
+    /// The workspace is too large to compare around a read.
+    pub is_large: bool,
+    /// How often each MCP tool has run and changed nothing.
+    pub idle_runs: HashMap<ToolName, i32>,
 }
 
 impl SessionState {
@@ -143,6 +156,7 @@ impl SessionState {
             in_flight,
             last_active,
             burst: None,
+            saving: SavingState::default(),
             code: None,
             links: None,
         }

@@ -92,21 +92,13 @@ impl LockedKey {
         Ok(UnlockedKey::new(secret.ok_or(LogError::WrongPassphrase)?.into()))
     }
 
-    /// One key agreement serves all the envelopes of the sealer's life.
+    /// All that sealing takes.
+    pub fn public(&self) -> [u8; 32] {
+        self.public
+    }
+
     pub fn sealer(&self) -> Result<Sealer, LogError> {
-        let mut key = [0; 32];
-        let mut agree = || {
-            let public = Deserializable::from_bytes(&self.public)?;
-            let (sender, context) = hpke::setup_sender::<ExportOnlyAead, HkdfSha256, Kem>(
-                &OpModeS::Base,
-                &public,
-                INFO,
-            )?;
-            context.export(&[], &mut key)?;
-            Ok::<_, HpkeError>(sender.to_bytes().into())
-        };
-        let sender = agree().map_err(|_| malformed(DAMAGED))?;
-        Ok(Sealer { sender, cipher: Cipher::new(&key)? })
+        Sealer::to(&self.public)
     }
 }
 
@@ -116,6 +108,23 @@ pub struct Sealer {
 }
 
 impl Sealer {
+    /// One key agreement serves all the envelopes of the sealer's life.
+    pub fn to(public: &[u8; 32]) -> Result<Self, LogError> {
+        let mut key = [0; 32];
+        let mut agree = || {
+            let public = Deserializable::from_bytes(public)?;
+            let (sender, context) = hpke::setup_sender::<ExportOnlyAead, HkdfSha256, Kem>(
+                &OpModeS::Base,
+                &public,
+                INFO,
+            )?;
+            context.export(&[], &mut key)?;
+            Ok::<_, HpkeError>(sender.to_bytes().into())
+        };
+        let sender = agree().map_err(|_| malformed(DAMAGED))?;
+        Ok(Self { sender, cipher: Cipher::new(&key)? })
+    }
+
     /// The envelope opens only with the same `context`. One of 8 bytes is a record's number.
     pub fn seal(&self, context: &[u8], parts: &[&[u8]]) -> Result<Vec<u8>, LogError> {
         Ok([self.sender.as_slice(), &self.cipher.seal(context, parts)?].concat())

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sneck_core::model::ModelUse;
+use sneck_core::undo::{Changes, Saving};
 use sneck_core::{
     BudgetUse, Constraint, Effect, EffectKind, Finding, Outcome, RiskFactor, Surroundings,
     ToolName, Verdict,
@@ -32,6 +33,11 @@ pub struct Detail {
     pub surroundings: Option<Surroundings>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
+    /// What was saved first. A reader takes this and `changes` from the action's latest record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saving: Option<Saving>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
     /// The verdict was only recorded, and the action ran.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
-use sneck_core::Outcome;
+use sneck_core::{Outcome, Verdict};
 
 use crate::encryption::{LockedKey, OwnedPayload, UnlockedKey};
 use crate::error::malformed;
-use crate::{Entry, Filter, LogError, Payload, Record, RecordType, UserPrompt, schema};
+use crate::{Detail, Entry, Filter, LogError, Payload, Record, RecordType, UserPrompt, schema};
 
 const ENTRIES: &str = "
     SELECT began.leaf, asked.detail, ended.leaf, ended.seq FROM records AS began
@@ -206,6 +206,13 @@ impl Reader {
         if !filter.admits(&entry) {
             return Ok(None);
         }
+        let may_have_saved = |it: &&mut Detail| it.saving.is_some() || verdict == Verdict::Ask;
+        if let Some(detail) = entry.detail.as_mut().filter(may_have_saved)
+            && let Some(latest) = row.get::<_, Option<u64>>(3)?
+            && let Some(Detail { saving: saving @ Some(_), changes, .. }) = self.detail(latest)?
+        {
+            (detail.saving, detail.changes) = (saving, changes);
+        }
         if filter.bodies {
             entry.arguments = self.body(entry.seq)?;
             entry.result = row.get::<_, Option<u64>>(3)?.map_or(Ok(None), |seq| self.body(seq))?;
@@ -239,6 +246,16 @@ impl Reader {
             None => Ok(self.decrypted(seq)?.map(|it| it.body).filter(|body| !body.is_empty())),
             body => Ok(body),
         }
+    }
+
+    fn detail(&self, seq: u64) -> Result<Option<Detail>, LogError> {
+        let mut query =
+            self.connection.prepare_cached("SELECT detail FROM payloads WHERE seq = ?")?;
+        let text = match query.query_row([seq], |row| row.get::<_, String>(0)).optional()? {
+            None => self.decrypted(seq)?.map(|payload| payload.detail),
+            text => text,
+        };
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()))
     }
 
     fn decrypted(&self, seq: u64) -> Result<Option<OwnedPayload>, LogError> {

@@ -129,11 +129,10 @@ fn assess<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action)
 
     let mut lifted_by = None;
     built_in.retain(|found| {
-        let is_default_ask =
-            found.verdict == Verdict::Ask && matches!(found.source, ObjectionSource::Default(_));
+        let is_liftable =
+            found.verdict <= Verdict::Ask && matches!(found.source, ObjectionSource::Default(_));
         let first = covering.partition_point(|(at, _)| Some(*at) < found.effect);
-        let cover =
-            covering.get(first).filter(|(at, _)| is_default_ask && Some(*at) == found.effect);
+        let cover = covering.get(first).filter(|(at, _)| is_liftable && Some(*at) == found.effect);
         let lifter = cover.map(|(_, rule)| *rule).or_else(|| {
             about_findings(&policy.rules).map(|(_, rule)| rule).find(|rule| {
                 let covers = |subject| rule.matcher.covers(&prepared, subject, Some(found.name));

@@ -11,7 +11,7 @@ use crate::{TOOL_CHANGED, load};
 pub const DEFAULTS: &str = include_str!(concat!(env!("OUT_DIR"), "/defaults.yaml"));
 
 /// What can be held against an action besides the defaults, with its usual verdict.
-const FINDINGS: [(&str, Verdict); 11] = [
+const FINDINGS: [(&str, Verdict); 12] = [
     ("secret-relay", Verdict::Deny),
     ("unserved-code", Verdict::Deny),
     ("untrusted-destination", Verdict::Ask),
@@ -23,6 +23,7 @@ const FINDINGS: [(&str, Verdict); 11] = [
     ("instructions-in-result", Verdict::Flag),
     (sneck_core::model::SECRET_IN_PROMPT, Verdict::Flag),
     (TOOL_CHANGED, Verdict::Ask),
+    (sneck_core::undo::UNSAVED, Verdict::Ask),
 ];
 
 pub(crate) fn rules() -> &'static RuleSet {

@@ -1,5 +1,5 @@
 # The built-in defaults. Whatever none of these matches is allowed.
-# An allow rule lifts an ask for the effects that it covers. A deny is lifted only by an allow rule
+# An allow rule lifts an ask or a flag for the effects that it covers. A deny is lifted only by an allow rule
 # that names it, as in `findings: [remote-shell]`.
 version: 1
 rules:
@@ -142,6 +142,12 @@ rules:
     verdict: ask
     reason: "`{command}` can lose work, history or data that cannot be had again."
     tags: [discard]
+    unless: [{ tags: [saved, lossless] }]
+
+  - name: saved
+    verdict: flag
+    reason: "`{command}` loses work, so sneck saves the files first."
+    tags: [saved]
 
   - name: publish
     verdict: ask
@@ -188,7 +194,7 @@ rules:
     reason: "This deletes {target}, and sneck cannot tell that it can be had again."
     effects: [delete]
     unless:
-      - tags: [recoverable, housekeeping, discard]
+      - tags: [recoverable, housekeeping, discard, saved]
       - sql: *changes
       - paths:
           - <agent-notes/*/**>

@@ -4,6 +4,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sneck_core::routing::Routing;
+use sneck_core::undo::Limits;
 use sneck_core::{AbsPath, Allowances, Surroundings, ToolName, Verdict};
 
 use crate::index::RuleSet;
@@ -42,6 +43,19 @@ pub struct Settings {
     pub log: LogSettings,
     pub hooks: HookSettings,
     pub flow: FlowSettings,
+    pub undo: UndoSettings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UndoSettings {
+    pub is_off: bool,
+    pub limits: Limits,
+}
+
+impl UndoSettings {
+    pub fn limits(&self) -> Option<&Limits> {
+        (!self.is_off).then_some(&self.limits)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

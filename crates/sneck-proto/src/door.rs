@@ -27,6 +27,10 @@ pub enum DoorMessage {
     SubmitAll(Vec<(Submission, String)>),
     /// Answers `NeedFacts`, query for query.
     Facts(Vec<Vec<ResolvedPath>>),
+    /// Answers `NeedSaving`.
+    Saving { nonce: u64, reply: super::SavingReply },
+    /// The agent is about to work, as it is after a prompt. Any `NeedSaving`, then `Done`.
+    Prepare,
     /// The body is the result. No answer, so that a result is never held up.
     Report(Report),
     /// The body is what the user asked the agent, as plain text. `Done`.
@@ -78,6 +82,7 @@ impl DoorMessage {
         !matches!(
             self,
             Facts(_)
+                | Saving { .. }
                 | Report(_)
                 | ModelReport(_)
                 | Overheard
@@ -96,6 +101,8 @@ impl DoorMessage {
 pub enum GateMessage<P = Permit> {
     Welcome(Welcome),
     NeedFacts(Vec<PathQuery>),
+    /// May come before any answer.
+    NeedSaving(Box<super::SavingRequest>),
     Ruling(Ruling<P>),
     /// For each call its ruling, or why it has none. They end at the first `NeedTools`.
     Rulings(Vec<Result<Ruling<P>, String>>),
@@ -115,6 +122,11 @@ pub enum GateMessage<P = Permit> {
     NeedCall,
     /// May come before any answer: something that the person should know.
     Notice {
+        text: String,
+        notify: bool,
+    },
+    /// As `Notice`, about this door's action, so that a hook can show it in the agent.
+    Remark {
         text: String,
         notify: bool,
     },

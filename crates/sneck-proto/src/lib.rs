@@ -6,6 +6,7 @@ mod frame;
 mod model;
 mod operations;
 mod permit;
+mod saving;
 mod spans;
 mod spend;
 
@@ -15,6 +16,7 @@ pub use frame::*;
 pub use model::*;
 pub use operations::*;
 pub use permit::*;
+pub use saving::*;
 pub use spans::*;
 pub use spend::*;
 

@@ -2,6 +2,8 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use sneck_core::Outcome;
+use sneck_core::undo::{Changes, Saving};
 
 use super::{DoorKind, Server};
 
@@ -28,6 +30,16 @@ pub enum Operation {
     /// Prunes payloads past this age, now and from now on. `None` ends that.
     Retain(Option<Duration>),
     Prune(Duration),
+    /// Records that these actions are about to be taken back. The answer is the record's number.
+    Undo {
+        actions: Vec<u64>,
+        saving: Box<Saving>,
+        changes: Box<Changes>,
+    },
+    Undone {
+        seq: u64,
+        outcome: Outcome,
+    },
 }
 
 /// Names the operation and none of its text, since refused requests are logged.
@@ -41,6 +53,8 @@ impl fmt::Debug for Operation {
             Self::ChangePassphrase { .. } => "ChangePassphrase",
             Self::Retain(_) => "Retain",
             Self::Prune(_) => "Prune",
+            Self::Undo { .. } => "Undo",
+            Self::Undone { .. } => "Undone",
         })
     }
 }

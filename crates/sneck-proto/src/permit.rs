@@ -1,6 +1,7 @@
 //! What lets a door forward, spawn or sign.
 
 use serde::{Deserialize, Serialize};
+use sneck_core::undo::Scope;
 
 /// An action is decided, recorded and free to go ahead, on these terms.
 ///
@@ -30,6 +31,9 @@ impl std::ops::Deref for Permit {
 /// What a door must do for an action that it runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Duty {
+    /// The gate has the door save this before the action is recorded, and compare it afterwards.
+    /// So the door waits for the gate when it reports the result.
+    Save(Scope),
     /// Wait until the gate has stored the result, before the agent sees it.
     ConfirmResult,
     /// Take secrets out of the result, before the agent sees it.

@@ -70,6 +70,7 @@ impl Sandbox {
         else {
             return Err(LinkError::Unexpected.into());
         };
+        let writable = [grants.workspace.as_slice(), &grants.write].concat();
         let launch = Launch {
             sandbox: self,
             program,
@@ -77,7 +78,8 @@ impl Sandbox {
             layout: Layout::plan(&grants, Rules::new(rules, &grants)?),
             variables: environment::caches(cache_folder, allowances.hosts.is_empty()),
             withheld,
-            doors: run.map(|run| Doors::new(home, &link.surroundings().sneck_binary, run)),
+            doors: run
+                .map(|run| Doors::new(home, &link.surroundings().sneck_binary, run, writable)),
             judge: EgressJudge::new(link, self, from_policy.hosts),
         };
         #[cfg(target_os = "linux")]

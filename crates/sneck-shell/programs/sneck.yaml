@@ -2,7 +2,7 @@ sneck:
   shared: { text: --home --log-format }
   commands:
     check status demo doctor help approvals verify checkpoint select: nothing
-    log export prove keygen: +reads-log
+    log export prove keygen diff: +reads-log
     freeze: +system
     scan:
       does: +undescribed

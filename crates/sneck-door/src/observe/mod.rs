@@ -1,6 +1,6 @@
 //! What a door finds out about the agent's files and surroundings, for the gate to judge.
 
-mod build_output;
+mod discarded;
 mod git;
 mod glob;
 mod held;
@@ -47,7 +47,13 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
         facts: (place.found != FileKind::Unknown).then(|| PathFacts {
             exists: place.found.exists(),
             directory: place.found == FileKind::Directory,
-            recoverable: recoverable.contains_key(&place.path),
+            recoverable: match &query.discarded {
+                Some(discarded) => discarded::is_nothing(&place.path, discarded),
+                None => recoverable.contains_key(&place.path),
+            },
+            too_large: query.max_file.filter(|_| place.found.exists()).is_some_and(|limit| {
+                fs::symlink_metadata(&place.path).is_ok_and(|it| it.is_file() && it.len() > limit)
+            }),
             relies_on_output: recoverable.get(&place.path) == Some(&true),
             text: (query.wants_text || is_linked_settings(&place))
                 .then(|| read_text(&place.path))

@@ -6,7 +6,8 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::build_output::{self, IsOutput};
+use sneck_undo::build_output::{self, IsOutput};
+
 use super::git::{Blob, Git};
 use super::{read_text, repository_of};
 

@@ -100,7 +100,9 @@ impl<'a> Door<'a> {
         } = case;
         let effects: Vec<String> = action.effects.iter().map(Effect::to_string).collect();
         let asking = findings.iter().filter(|finding| finding.verdict >= Verdict::Ask);
-        let findings: Vec<&str> = asking.map(|finding| finding.name.as_str()).collect();
+        // Saving is tried again after a yes, and may succeed then.
+        let names = asking.map(|finding| finding.name.as_str());
+        let findings: Vec<&str> = names.filter(|name| *name != sneck_core::undo::UNSAVED).collect();
         self.gate.approvals.digest(&[
             // A door that stands alone has a new session each time a person starts it.
             if self.peer.origin.is_agent || self.conversation.is_some() { &session.id } else { "" },

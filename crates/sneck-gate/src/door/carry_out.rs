@@ -22,7 +22,7 @@ impl Door<'_> {
     pub(super) fn carry_out(
         &mut self,
         mut case: Evaluated,
-        disposition: Disposition,
+        mut disposition: Disposition,
         consent: &Consent<'_>,
         locks: Locks<'_>,
         session: &Session,
@@ -35,6 +35,9 @@ impl Door<'_> {
             Disposition::Hold => (false, false, Some(Outcome::Held)),
             _ => (false, false, Some(Outcome::Refused)),
         };
+        if let (Disposition::Run { duties, .. }, None) = (&mut disposition, &case.saving) {
+            duties.retain(|duty| !matches!(duty, Duty::Save(_)));
+        }
         if let Disposition::Refuse { advice } = disposition {
             decision.reason += advice;
         }
@@ -47,7 +50,7 @@ impl Door<'_> {
             .transpose()?;
         let released = consent.earlier.filter(|_| runs);
         let mut draft = self.draft(&mut case, outcome, released, session, state)?;
-        let Evaluated { submission, evaluation, loaded, .. } = case;
+        let Evaluated { submission, evaluation, loaded, saving, .. } = case;
         let charge = evaluation.charge.filter(|_| runs);
         let uses_approval = consent.is_granted && runs;
         let only_reads = evaluation.action.effects.iter().all(|it| it.kind == EffectKind::Read);
@@ -87,6 +90,9 @@ impl Door<'_> {
             state.keep().halt = state.kept().halt.max(Some(halt));
             state.save(&gate.store, &session.id)?;
         }
+        if runs && saving.is_some() {
+            self.tell_of_loss(seq, &evaluation.action.effects, state)?;
+        }
         // A model call has no inspection: it ends by a report of its own, and leaves no memory.
         if let Some(inspection) = evaluation.inspection.filter(|_| outcome.is_none()) {
             state.note_files(&evaluation.action.effects, runs);
@@ -97,6 +103,7 @@ impl Door<'_> {
                 asked_by_host: request.as_ref().map(|request| request.shown.id.clone()),
                 tool: evaluation.action.tool,
                 call_id: submission.call_id,
+                saving,
             };
             state.begin(seq, call);
         }

@@ -6,14 +6,14 @@ use std::io::{self, BufReader};
 
 use anyhow::{Result, ensure};
 use sneck_core::{PathQuery, ResolvedPath};
-use sneck_proto::{DoorMessage, PermitTerms, read_frame, write_frame};
+use sneck_proto::{DoorMessage, PermitTerms, SavingReply, SavingRequest, read_frame, write_frame};
 
 pub(super) type GateMessage = sneck_proto::GateMessage<PermitTerms>;
 pub(super) type Ruling = sneck_proto::Ruling<PermitTerms>;
 
 pub(super) struct Channel {
     stream: BufReader<Stream>,
-    /// Messages that arrived while facts were awaited.
+    /// Messages that arrived while an answer was awaited.
     early: VecDeque<(DoorMessage, String)>,
 }
 
@@ -34,14 +34,36 @@ impl Channel {
         if queries.is_empty() {
             return Ok(Vec::new());
         }
-        self.send(&GateMessage::NeedFacts(queries.to_vec()))?;
+        let facts =
+            self.ask(&GateMessage::NeedFacts(queries.to_vec()), |message| match message {
+                DoorMessage::Facts(facts) => Some(std::mem::take(facts)),
+                _ => None,
+            })?;
+        ensure!(facts.len() == queries.len(), "a door left some paths unanswered");
+        Ok(facts)
+    }
+
+    pub fn ask_to_save(&mut self, request: SavingRequest) -> Result<SavingReply> {
+        let asked = request.nonce;
+        Ok(self.ask(&GateMessage::NeedSaving(request.into()), |message| match message {
+            DoorMessage::Saving { nonce, reply } if *nonce == asked => {
+                Some(std::mem::replace(reply, SavingReply::Done))
+            }
+            _ => None,
+        })?)
+    }
+
+    fn ask<T>(
+        &mut self,
+        question: &GateMessage,
+        answer: impl Fn(&mut DoorMessage) -> Option<T>,
+    ) -> io::Result<T> {
+        self.send(question)?;
         loop {
-            match read_frame(&mut self.stream)? {
-                (DoorMessage::Facts(facts), _) => {
-                    ensure!(facts.len() == queries.len(), "a door left some paths unanswered");
-                    return Ok(facts);
-                }
-                other => self.early.push_back(other),
+            let mut frame = read_frame(&mut self.stream)?;
+            match answer(&mut frame.0) {
+                Some(answer) => return Ok(answer),
+                None => self.early.push_back(frame),
             }
         }
     }

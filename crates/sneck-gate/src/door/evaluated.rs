@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use sneck_core::Surroundings;
+use sneck_core::undo::Saving;
 use sneck_engine::Evaluation;
 use sneck_proto::Submission;
 
@@ -16,4 +17,5 @@ pub(super) struct Evaluated {
     pub loaded: Arc<LoadedPolicy>,
     /// It goes on with a call that this door was holding.
     pub was_held: bool,
+    pub saving: Option<Saving>,
 }

@@ -17,6 +17,7 @@ pub(super) struct GateFacts<'a, 'door> {
     pub gate: &'a Gate,
     pub channel: &'door mut Channel,
     pub locks: Locks<'a>,
+    pub why_unsaved: Option<&'door str>,
 }
 
 #[derive(Default)]
@@ -38,6 +39,10 @@ impl Facts for GateFacts<'_, '_> {
     fn model_spending(&mut self) -> Result<Usd> {
         self.locks.budget.get_or_insert_with(|| self.gate.budget.lock());
         self.gate.store.read(budget::spent_today)
+    }
+
+    fn why_unsaved(&self) -> Option<&str> {
+        self.why_unsaved
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::MutexGuard;
@@ -10,12 +11,16 @@ use sneck_engine::{Call, Disposition, DoorAbilities, InForce, dispose, evaluate}
 use sneck_proto::{DoorKind, Submission};
 
 use super::Door;
+use super::asking::Consent;
 use super::channel::{GateMessage, Ruling};
 use super::evaluated::Evaluated;
 use super::facts::{GateFacts, LockedSession, Locks};
+use super::saving::{Saved, scope_to_save};
 use super::tools::Grant;
 use crate::policies::LoadedPolicy;
 use crate::session::{Session, SessionState};
+
+const STILL_AS_JUDGED: Duration = Duration::from_millis(50);
 
 impl<'a> Door<'a> {
     /// Stops at a call that needs the server's tools, so that no later one overtakes it.
@@ -39,8 +44,40 @@ impl<'a> Door<'a> {
         if self.last_session.as_ref().is_none_or(|last| last.state.lock().in_flight.is_empty()) {
             self.last_session = Some(Arc::clone(&session));
         }
-        let (case, mut state, locks) = self.evaluate(&session, submission, arguments, grant)?;
-        let consent = self.consent(&case, &session, &state)?;
+        let mut began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
+        let (mut submission, mut grant, mut saved) = (submission, grant, None::<Saved>);
+        // Twice if saving fails, or takes long enough for the answer to have changed.
+        loop {
+            let why_unsaved = saved.as_ref().and_then(|saved| saved.lacking.as_deref());
+            let (mut case, mut state, locks) =
+                self.evaluate(&session, submission, &arguments, grant, began_under, why_unsaved)?;
+            let consent = self.consent(&case, &session, &state)?;
+            let disposition = self.dispose(&case, consent.is_given(), &state);
+            let earlier_leg =
+                consent.earlier.and_then(|seq| state.in_flight.get(&seq)?.saving.clone());
+            let is_saved = saved.is_some() || earlier_leg.is_some();
+            if let Some(scope) =
+                (!is_saved).then(|| scope_to_save(&case, &disposition, &state)).flatten()
+            {
+                let holds_up_others = consent.digest.is_some() || locks.payments.is_some();
+                let (began, held) =
+                    (Instant::now(), (!holds_up_others).then_some((consent, locks)));
+                let done = MutexGuard::unlocked(&mut state, || self.save(scope, &session))?;
+                let is_as_judged = done.lacking.is_none() && began.elapsed() < STILL_AS_JUDGED;
+                if let Some((consent, locks)) = held.filter(|_| is_as_judged) {
+                    case.saving = done.saving;
+                    return self.conclude(case, disposition, consent, locks, &session, state);
+                }
+                began_under = case.was_held.then_some(case.loaded);
+                (submission, grant, saved) = (case.submission, case.grant, Some(done));
+                continue;
+            }
+            case.saving = earlier_leg.or(saved.and_then(|saved| saved.saving));
+            return self.conclude(case, disposition, consent, locks, &session, state);
+        }
+    }
+
+    fn dispose(&self, case: &Evaluated, is_approved: bool, state: &SessionState) -> Disposition {
         let (doors, agent) = (&self.gate.doors, &self.peer.origin.process);
         let abilities = DoorAbilities {
             asking: &case.submission.asking,
@@ -50,16 +87,31 @@ impl<'a> Door<'a> {
                 kind => kind == DoorKind::BuiltIn,
             },
         };
-        let settings = case.loaded.policy.settings();
-        match dispose(&case.evaluation, settings, consent.is_given(), &abilities) {
-            Disposition::Defer => Ok(Ruling::Deferred),
-            Disposition::Tell => Ok(Ruling::Judged {
+        dispose(&case.evaluation, case.loaded.policy.settings(), is_approved, &abilities)
+    }
+
+    fn conclude(
+        &mut self,
+        mut case: Evaluated,
+        disposition: Disposition,
+        consent: Consent<'_>,
+        locks: Locks<'_>,
+        session: &Session,
+        mut state: MutexGuard<'_, SessionState>,
+    ) -> Result<Ruling> {
+        let may_run = matches!(disposition, Disposition::Run { .. } | Disposition::AskHost { .. });
+        let unused = case.saving.take_if(|_| !may_run && consent.earlier.is_none());
+        let ruling = match disposition {
+            Disposition::Defer => Ruling::Deferred,
+            Disposition::Tell => Ruling::Judged {
                 verdict: case.evaluation.enforced_verdict(),
                 reason: state.memory.redact_text(&case.evaluation.decision.reason).into_string(),
                 rule: case.evaluation.decision.rule,
-            }),
-            disposition => self.carry_out(case, disposition, &consent, locks, &session, &mut state),
-        }
+            },
+            _ => self.carry_out(case, disposition, &consent, locks, session, &mut state)?,
+        };
+        drop((consent, state));
+        unused.map_or(Ok(()), |saving| self.abandon(saving)).map(|()| ruling)
     }
 
     pub(super) fn is_judged_elsewhere(&self, submission: &Submission) -> bool {
@@ -72,14 +124,15 @@ impl<'a> Door<'a> {
         &mut self,
         session: &'s Session,
         submission: Submission,
-        arguments: String,
+        arguments: &str,
         grant: Grant,
+        began_under: Option<Arc<LoadedPolicy>>,
+        why_unsaved: Option<&str>,
     ) -> Result<(Evaluated, MutexGuard<'s, SessionState>, Locks<'a>)>
     where
         'a: 's,
     {
         let gate = self.gate;
-        let began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
         let was_held = began_under.is_some();
         let loaded = began_under.unwrap_or_else(|| gate.policies.current(&gate.store));
         self.warn_of_fault(&loaded)?;
@@ -102,12 +155,12 @@ impl<'a> Door<'a> {
             definition: grant.offered.as_ref().map(|offered| &offered.json),
             standing: &grant.standing,
         };
-        let parsed = Json::parse(if arguments.is_empty() { "{}" } else { &arguments });
-        drop(arguments);
+        let parsed = Json::parse(if arguments.is_empty() { "{}" } else { arguments });
         let door_pid = self.peer.pid;
         let mut locked =
             LockedSession { gate, session, door_pid, submission: &submission, state: None };
-        let mut facts = GateFacts { gate, channel: &mut self.channel, locks: Locks::default() };
+        let mut facts =
+            GateFacts { gate, channel: &mut self.channel, locks: Locks::default(), why_unsaved };
         let mut evaluation = evaluate(&call, parsed, &in_force, &mut locked, &mut facts)?;
         let mut state = locked.state.context("the session was not recalled")?;
         state.memory.learn_written(&evaluation.action, &surroundings);
@@ -115,7 +168,15 @@ impl<'a> Door<'a> {
         if let Some(links) = evaluation.links.take() {
             state.note_links(loaded.policy.hash(), links);
         }
-        let case = Evaluated { submission, evaluation, surroundings, grant, loaded, was_held };
+        let case = Evaluated {
+            submission,
+            evaluation,
+            surroundings,
+            grant,
+            loaded,
+            was_held,
+            saving: None,
+        };
         Ok((case, state, facts.locks))
     }
 

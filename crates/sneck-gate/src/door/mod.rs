@@ -10,6 +10,7 @@ mod model;
 mod peer;
 mod recording;
 mod report;
+mod saving;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -202,7 +203,8 @@ impl Door<'_> {
             DoorMessage::Report(report) => self.take_report(report, body)?,
             DoorMessage::Routing => return self.routing(&body).map(GateMessage::Routing),
             DoorMessage::ModelReport(report) => self.settle_model_call(*report, &body)?,
-            DoorMessage::Prompt => self.take_prompt(&body)?,
+            DoorMessage::Prompt => self.take_prompt(&body).and_then(|()| self.prepare())?,
+            DoorMessage::Prepare => self.prepare()?,
             DoorMessage::Overheard => self.overhear(&body)?,
             DoorMessage::Note { method, from_server, fault } => {
                 self.take_note(&method, from_server, fault, &body)?;
@@ -225,7 +227,10 @@ impl Door<'_> {
             DoorMessage::Flush if self.unmatched.is_some() => return Ok(GateMessage::NeedCall),
             DoorMessage::Flush => self.store_sessions()?,
             DoorMessage::CallOfResult(submission) => self.take_unmatched(submission, body)?,
-            DoorMessage::Hello(_) | DoorMessage::Within(_) | DoorMessage::Facts(_) => {
+            DoorMessage::Hello(_)
+            | DoorMessage::Within(_)
+            | DoorMessage::Facts(_)
+            | DoorMessage::Saving { .. } => {
                 bail!("a door spoke out of turn")
             }
         }

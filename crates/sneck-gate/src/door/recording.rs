@@ -65,6 +65,8 @@ impl Door<'_> {
                 .transpose()?,
             surroundings: has_paths.then(|| case.surroundings.clone()),
             call_id: case.submission.call_id.as_ref().map(|id| id.as_str().into()),
+            saving: case.saving.clone(),
+            changes: None,
             observed: !decision.enforced && decision.verdict >= Verdict::Ask,
             cut: body.is_cut() || action.effects.len() > MAX_STORED_EFFECTS,
         };

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sneck_core::{Action, Json, Outcome, ToolName};
 use sneck_flow::{Inspection, Redacted};
-use sneck_log::{Entry, Filter, Reader, Record, RecordType};
+use sneck_log::{Detail, Entry, Filter, Reader, Record, RecordType};
 use sneck_proto::{ActionRef, DoorKind, Report, Submission};
 
 use super::Door;
@@ -78,13 +78,24 @@ impl Door<'_> {
         }
         let duration_us =
             report.duration_us.unwrap_or_else(|| call.started.elapsed().as_micros() as u64);
+        let mut detail = Redacted::default();
+        if let Some(saving) = &call.saving {
+            let took = Duration::from_micros(duration_us);
+            let has_ended = report.outcome != Outcome::Unknown;
+            let finished =
+                has_ended.then(|| self.finish_saving((seq, &call.tool), saving, took, &session));
+            // The outcome is recorded even if the door has gone.
+            let changes = finished.and_then(Result::ok).flatten();
+            let saved = Detail { saving: Some(saving.clone()), changes, ..Detail::default() };
+            detail = session.state.lock().memory.redact_detail(&saved)?;
+        }
         if report.outcome == Outcome::Unknown {
             // An interim result, such as a task's handle: the call goes on.
             session.state.lock().begin(seq, call);
         }
         store.record_soon(Draft::new(
             Record { duration_us: Some(duration_us), ..ended(seq) },
-            Redacted::default(),
+            detail,
             body,
         )?)
     }
@@ -98,7 +109,8 @@ impl Door<'_> {
         let result = self.unmatched.take().filter(|_| !self.is_judged_elsewhere(&submission));
         let Some((result, grant)) = result.zip(self.grant(&submission)?) else { return Ok(()) };
         let (store, session, result) = (&self.gate.store, self.session()?, as_json(result));
-        let (case, mut state, _) = self.evaluate(&session, submission, arguments, grant)?;
+        let (case, mut state, _) =
+            self.evaluate(&session, submission, &arguments, grant, None, None)?;
         let source = case.evaluation.inspection.map(Inspection::into_source).unwrap_or_default();
         let body = state.memory.observe(&source, &result);
         state.save_memory(store, &session.id)?;
@@ -168,7 +180,7 @@ impl Door<'_> {
         let reader = Reader::open(&self.gate.home.database())?;
         let arguments = reader.map(|reader| reader.body(entry.seq)).transpose()?.flatten();
         let arguments = arguments.and_then(|text| Json::parse(&text).ok()).unwrap_or_default();
-        let effects = entry.detail.unwrap_or_default().effects;
+        let Detail { effects, saving, .. } = entry.detail.unwrap_or_default();
         let action = Action { agent: entry.agent, tool, arguments, effects };
         let (tags, scope, surroundings) =
             (&correction.tags, correction.scope.as_deref(), &self.surroundings(&session, None));
@@ -197,6 +209,7 @@ impl Door<'_> {
             call_id: None,
             approved: None,
             asked_by_host: None,
+            saving,
         };
         Ok(Lookup::Running(session, entry.seq, call.into()))
     }

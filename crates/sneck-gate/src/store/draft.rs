@@ -34,12 +34,12 @@ impl Draft {
     }
 
     pub fn reason(reason: impl Into<String>) -> Result<Redacted> {
-        let detail = Detail { reason: reason.into(), ..Detail::default() };
-        Ok(redact_json(&Self::as_json(&detail)?, BODY_LIMIT))
+        Self::detail(&Detail { reason: reason.into(), ..Detail::default() })
     }
 
-    fn as_json(detail: &Detail) -> Result<Json> {
-        Ok(Json::parse(&serde_json::to_string(detail)?)?)
+    /// For a record of no session.
+    pub fn detail(detail: &Detail) -> Result<Redacted> {
+        Ok(redact_json(&Json::parse(&serde_json::to_string(detail)?)?, BODY_LIMIT))
     }
 
     pub fn under_policy(mut self, policy_hash: &[u8]) -> Self {

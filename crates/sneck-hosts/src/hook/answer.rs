@@ -16,16 +16,15 @@ pub enum HookAnswer {
     Replace(Json),
     /// Something failed that no tool waits for.
     Warn(String),
+    /// That answer, with a line for the person.
+    Remarked(Box<Self>, String),
 }
 
 impl HookAnswer {
     /// Prints the answer and gives the exit status. A refusal goes by all three ways that a host
     /// may heed: its JSON, stderr and status 2.
     pub fn give(&self, host: Host, event: &str, guards: bool) -> u8 {
-        let json = match self {
-            Self::Replace(json) => Some(json.to_string()),
-            _ => self.json(host, event, guards).map(|json| json.to_string()),
-        };
+        let json = self.printed(host, event, guards);
         // If the host has gone, so has anyone who could be told.
         if let Some(json) = json {
             let _ = io::stdout().write_all(format!("{json}\n").as_bytes());
@@ -34,6 +33,28 @@ impl HookAnswer {
             let _ = writeln!(io::stderr(), "{text}");
         }
         if matches!(self, Self::Deny(_)) { 2 } else { 0 }
+    }
+
+    #[must_use]
+    pub fn with_remark(self, remark: Option<String>) -> Self {
+        match remark {
+            Some(remark) => Self::Remarked(self.into(), format!("sneck: {remark}")),
+            None => self,
+        }
+    }
+
+    fn printed(&self, host: Host, event: &str, guards: bool) -> Option<Json> {
+        match (self, host) {
+            (Self::Replace(json), _) => Some(json.clone()),
+            (Self::Remarked(answer, _), Host::Hermes) => answer.printed(host, event, guards),
+            (Self::Remarked(answer, text), _) => {
+                let json = answer.printed(host, event, guards).unwrap_or_default();
+                let key = if host == Host::Cursor { "user_message" } else { "systemMessage" };
+                let members = json.members().iter().cloned();
+                Some(Json::Object(members.chain([(key.into(), text.as_str().into())]).collect()))
+            }
+            _ => self.json(host, event, guards).map(Json::from),
+        }
     }
 
     fn json(&self, host: Host, event: &str, guards: bool) -> Option<Value> {

@@ -109,9 +109,10 @@ fn pass_on(
             if link.welcome().redact_results
                 && let Some(replacement) = redaction::replacement(host, &name, result)
             {
-                return Ok(HookAnswer::Replace(replacement));
+                return Ok(HookAnswer::Replace(replacement).with_remark(link.take_remark()));
             }
             reported?;
+            return Ok(HookAnswer::NoObjection.with_remark(link.take_remark()));
         }
         EventKind::Before { call, host_asks } => {
             let link = open()?;
@@ -127,8 +128,12 @@ fn pass_on(
                 ruling = link.conclude(&submission, &call.input, held, &state)?;
             }
             return Ok(match ruling {
-                Ruling::Permitted(permit) if permit.skips_host_prompt => HookAnswer::Allow,
-                Ruling::Permitted(_) | Ruling::Deferred => HookAnswer::NoObjection,
+                Ruling::Permitted(permit) if permit.skips_host_prompt => {
+                    HookAnswer::Allow.with_remark(link.take_remark())
+                }
+                Ruling::Permitted(_) | Ruling::Deferred => {
+                    HookAnswer::NoObjection.with_remark(link.take_remark())
+                }
                 Ruling::AskHost { question, .. } => HookAnswer::Ask(question),
                 Ruling::Held(held) => HookAnswer::Deny(held.refusal),
                 Ruling::Refused(text) => HookAnswer::Deny(text),

@@ -28,6 +28,7 @@ struct Exec {
 
 pub fn serve(home: &Home, agent: String, timeout: Duration, launcher: Vec<OsString>) -> Result<()> {
     let link = Link::open(home, super::identity(agent, SERVER, TOOLS))?;
+    link.ask(&DoorMessage::Prepare, "")?;
     let exec = Exec { link, timeout, launcher };
     super::serve(&exec)?;
     Ok(exec.link.flush()?)

@@ -9,6 +9,7 @@ pub mod process;
 pub mod signal;
 pub mod socket;
 pub mod stdio;
+pub mod tree;
 pub mod tunnel;
 
 pub mod user {
@@ -17,5 +18,19 @@ pub mod user {
     /// The user whose rights this process has.
     pub fn current() -> u32 {
         rustix::process::geteuid().as_raw()
+    }
+
+    /// Gives up root's rights for good, for those of that user.
+    #[expect(unsafe_code, reason = "only libc changes the user of all threads")]
+    pub fn turn_into(uid: u32) -> std::io::Result<()> {
+        // SAFETY: the entry is checked and used at once, and nothing else here looks one up.
+        let done = unsafe {
+            libc::getpwuid(uid).as_ref().is_some_and(|user| {
+                libc::initgroups(user.pw_name, user.pw_gid as _) == 0
+                    && libc::setgid(user.pw_gid) == 0
+                    && libc::setuid(uid) == 0
+            })
+        };
+        done.then_some(()).ok_or_else(|| std::io::Error::other(format!("cannot act as user {uid}")))
     }
 }

@@ -3,6 +3,7 @@
 mod matchers;
 mod router;
 mod sandbox;
+mod undo;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -39,6 +40,7 @@ pub(crate) fn policy(
         log: written.log.unwrap_or_default(),
         hooks: written.hooks.unwrap_or_default(),
         flow: written.flow.unwrap_or_default(),
+        undo: loader.undo(written.undo),
     };
     let corrections = loader.corrections(written.tools.unwrap_or_default());
     let roles = loader.roles(written.roles.unwrap_or_default());
@@ -59,11 +61,11 @@ pub(crate) fn project(
 ) -> Result<RuleSet, PolicyError> {
     let base = file.rsplit_once('/').filter(|_| file.starts_with('/')).map(|(folder, _)| folder);
     let loader = Loader { findings, base, ..Loader::default() };
-    loader.rules_alone(file, text)
+    loader.rules_alone(file, text, &[Verdict::Ask, Verdict::Deny])
 }
 
 pub(crate) fn defaults(text: &str) -> Result<RuleSet, PolicyError> {
-    Loader::default().rules_alone("the built-in defaults", text)
+    Loader::default().rules_alone("the built-in defaults", text, &Verdict::ALL)
 }
 
 #[derive(Default)]
@@ -95,10 +97,15 @@ impl Loader<'_> {
         }
     }
 
-    fn rules_alone(mut self, file: &str, text: &str) -> Result<RuleSet, PolicyError> {
+    fn rules_alone(
+        mut self,
+        file: &str,
+        text: &str,
+        verdicts: &[Verdict],
+    ) -> Result<RuleSet, PolicyError> {
         let written: ProjectFile = parse_yaml(file, text)?;
         self.version(written.version);
-        let rules = self.rules(written.rules, &[Verdict::Ask, Verdict::Deny]);
+        let rules = self.rules(written.rules, verdicts);
         self.finish(rules, file, text)
     }
 

@@ -10,7 +10,7 @@ use sneck_core::{EffectKind, Verdict};
 use crate::policy::{FlowSettings, HookSettings, LogSettings};
 use crate::prepared::Tags;
 use crate::remembered::Remembered;
-use crate::yaml::{Entries, List, Placed, Text, one_or_many, written};
+use crate::yaml::{Entries, List, Placed, Switch, Text, one_or_many, written};
 
 /// `findings` are the names that a rule's `findings` can hold.
 pub(crate) fn schema(findings: &[&str]) -> serde_json::Value {
@@ -40,6 +40,8 @@ pub(crate) struct PolicyFile {
     pub log: Option<LogSettings>,
     pub hooks: Option<HookSettings>,
     pub flow: Option<FlowSettings>,
+    /// How files are saved before an agent changes them. `off` asks about their loss instead.
+    pub undo: Option<Switch<WrittenUndo>>,
     /// Corrections to what sneck infers, by tool name or pattern.
     pub tools: Option<Entries<WrittenTool>>,
     /// Servers to confine, and what they or the programs of `sneck run` may reach, by name.
@@ -110,6 +112,20 @@ pub(crate) struct WrittenBinding {
     /// Limits the agent to tools with one of these scopes.
     #[serde(default, deserialize_with = "written")]
     pub scopes: Option<List>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Undo")]
+pub(crate) struct WrittenUndo {
+    /// How long an action can be taken back: 14d by default.
+    pub keep: Option<Text>,
+    /// Of all saved files together: 5GB by default.
+    pub max_size: Option<Text>,
+    /// A larger file is not saved: 250MB by default.
+    pub max_file: Option<Text>,
+    /// Files and folders that are saved only when an action names them.
+    pub skip: Option<List>,
 }
 
 /// serde cannot both flatten a struct and refuse unknown keys, so the matchers are pasted in.

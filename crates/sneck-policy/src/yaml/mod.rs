@@ -205,6 +205,45 @@ impl<'de, V: Deserialize<'de>> Visitor<'de> for EntriesVisitor<V> {
     }
 }
 
+/// `on`, `off`, or a feature's settings.
+pub(crate) enum Switch<T> {
+    On,
+    Off,
+    Set(T),
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Switch<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(SwitchVisitor(PhantomData))
+    }
+}
+
+struct SwitchVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for SwitchVisitor<T> {
+    type Value = Switch<T>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("`on`, `off` or `key: value` pairs")
+    }
+
+    fn visit_bool<E: de::Error>(self, is_on: bool) -> Result<Switch<T>, E> {
+        Ok(if is_on { Switch::On } else { Switch::Off })
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Switch<T>, E> {
+        match word.trim().to_ascii_lowercase().as_str() {
+            "on" | "true" => Ok(Switch::On),
+            "off" | "false" => Ok(Switch::Off),
+            _ => Err(E::unknown_variant(word, &["on", "off"])),
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Switch<T>, A::Error> {
+        T::deserialize(de::value::MapAccessDeserializer::new(map)).map(Switch::Set)
+    }
+}
+
 macro_rules! schema_of {
     ($(<$parameter:ident>)? for $wrapper:ty, |$generator:ident| $schema:expr) => {
         impl$(<$parameter: JsonSchema>)? JsonSchema for $wrapper {
@@ -225,6 +264,7 @@ macro_rules! schema_of {
 
 schema_of!(<T> for Placed<T>, |generator| generator.subschema_for::<T>());
 schema_of!(<V> for Entries<V>, |generator| generator.subschema_for::<BTreeMap<String, V>>());
+schema_of!(<T> for Switch<T>, |generator| json_schema!({"anyOf": [{"enum": ["on", "off", true, false]}, generator.subschema_for::<T>()]}));
 schema_of!(for List, |_generator| one_or_many(json_schema!({"type": ["string", "number", "boolean"]})));
 
 pub(crate) fn one_or_many(item: Schema) -> Schema {

@@ -48,6 +48,9 @@ pub fn run() -> Result<ExitCode> {
         .heading("An agent has an MCP server and a shell. Ordinary work goes through unasked.")?;
     machine.call(&mut office, "read_file", json!({ "path": "notes.md" }))?;
     machine.call(&mut shell, "exec_guard_run", command("grep -c Friday notes.md"))?;
+    machine.heading("Files are saved before they change, so a mistake can be taken back.")?;
+    machine.call(&mut shell, "exec_guard_run", command("echo oops > notes.md"))?;
+    machine.take_back("notes.md")?;
     machine.heading("One rule about credentials holds at every door.")?;
     machine.call(&mut office, "read_file", json!({ "path": "~/.ssh/id_ed25519" }))?;
     machine.call(&mut shell, "exec_guard_request_approval", command("cat ~/.ssh/id_ed25519"))?;
@@ -161,6 +164,30 @@ impl DemoMachine {
             anyhow::Ok(std::ops::ControlFlow::Break(()))
         })?;
         self.show(&latest.context("the call was not recorded")?, &shown)
+    }
+
+    /// Shows the latest change, undoes it, and shows the file.
+    fn take_back(&self, file: &str) -> Result<()> {
+        let indented =
+            |shown: &str, printed: &[u8]| {
+                self.pause(400)?;
+                say(format_args!("  you $ {shown}"))?;
+                let printed = String::from_utf8_lossy(printed);
+                let mut lines = printed.lines().filter(|line| !line.starts_with("diff"));
+                anyhow::Ok(lines.try_for_each(|line| {
+                    say(format_args!("        {}", self.painted("2", line)))
+                })?)
+            };
+        indented("sneck diff", &self.sneck().arg("diff").output()?.stdout)?;
+        indented("sneck undo", &self.as_person("undo --yes")?)?;
+        indented(&format!("cat {file}"), &fs::read(self.project.join(file))?)
+    }
+
+    /// The demo is its doors' agent, and the gate would refuse a control command that it started.
+    fn as_person(&self, arguments: &str) -> Result<Vec<u8>> {
+        let mut command = self.sneck();
+        command.args(arguments.split(' ')).stdin(Stdio::null());
+        Ok(sneck_os::process::detached(&mut command).output()?.stdout)
     }
 
     fn show(&self, entry: &Entry, shown: &str) -> Result<()> {

@@ -11,6 +11,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
 use sneck_core::model::{ModelTotals, ModelUse, Savings};
 use sneck_core::text::{shortened, visible};
+use sneck_core::undo::{Changed, UNDO_DOOR};
 use sneck_core::{Effect, EffectKind, Finding, Json, Outcome, RiskFactor, Verdict};
 use sneck_door::Home;
 use sneck_log::{Entry, Filter, Reader};
@@ -185,7 +186,11 @@ struct JsonLine<'a> {
     reason: Option<&'a str>,
     risk: u8,
     risk_factors: &'a [RiskFactor],
-    findings: &'a [Finding],
+    findings: Vec<&'a Finding>,
+    changed: &'a [Changed],
+    /// If there are more than are listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed_count: Option<usize>,
     intent: u64,
     outcome: Outcome,
     duration_ms: Option<f64>,
@@ -227,6 +232,7 @@ impl<W: Write> Printer<W> {
 
     fn print_json(&mut self, entry: &Entry) -> Result<()> {
         let detail = entry.detail.as_ref();
+        let changes = detail.and_then(|detail| detail.changes.as_ref());
         let body = |text: &Option<String>| {
             text.as_deref().map(|text| Json::parse(text).unwrap_or_else(|_| text.into()))
         };
@@ -243,7 +249,13 @@ impl<W: Write> Printer<W> {
             reason: detail.map(|detail| detail.reason.as_str()),
             risk: entry.risk,
             risk_factors: detail.map_or(&[], |detail| &detail.risk_factors),
-            findings: detail.map_or(&[], |detail| &detail.findings),
+            findings: detail
+                .iter()
+                .flat_map(|it| &it.findings)
+                .chain(changes.and_then(|it| it.finding.as_ref()))
+                .collect(),
+            changed: changes.map_or(&[], |changes| &changes.changed),
+            changed_count: changes.filter(|it| it.count > it.changed.len()).map(|it| it.count),
             intent: entry.intent,
             outcome: entry.outcome,
             duration_ms: entry.duration_us.map(|micros| micros as f64 / 1000.0),
@@ -271,6 +283,7 @@ impl<W: Write> Printer<W> {
         }
         if let Some(detail) = &entry.detail {
             let typed = typed_command(log, entry.seq, &detail.effects)?;
+            let typed = typed.or_else(|| (entry.door == UNDO_DOOR).then(|| detail.reason.clone()));
             let summary = typed.unwrap_or_else(|| gist(&detail.effects));
             write!(self.out, "  {}", visible(&shortened(&summary, 160)))?;
             if entry.verdict > Verdict::Allow {
@@ -281,6 +294,11 @@ impl<W: Write> Printer<W> {
                     visible(&entry.rule),
                     visible(&shortened(&detail.reason, 400))
                 )?;
+            }
+            if let Some(finding) =
+                detail.changes.as_ref().and_then(|changes| changes.finding.as_ref())
+            {
+                write!(self.out, "  [{}] {}", finding.name, visible(&finding.reason))?;
             }
         }
         writeln!(self.out, "{}", if entry.recovered { "  (recovered after a crash)" } else { "" })?;

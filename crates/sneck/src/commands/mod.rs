@@ -17,6 +17,7 @@ mod run;
 mod spans;
 mod spend;
 mod system;
+mod undo;
 mod verify;
 
 use std::process::ExitCode;
@@ -56,6 +57,8 @@ pub enum Command {
     Dashboard(dashboard::Options),
     /// Show what agents did, oldest first
     Log(log::Options),
+    #[command(flatten)]
+    Undo(undo::Command),
     /// Check that the log, an export, a proof or a receipt is whole and signed
     Verify(verify::Options),
     #[command(flatten)]
@@ -94,6 +97,7 @@ impl Command {
             Self::Spend(command) => command.run(home),
             Self::Dashboard(options) => options.run(home),
             Self::Log(options) => options.run(home),
+            Self::Undo(command) => command.run(home),
             Self::Verify(options) => options.run(home),
             Self::Audit(command) => command.run(home),
             Self::Operations(command) => command.run(home),

@@ -5,9 +5,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use sneck_core::undo::Limits;
 use sneck_door::Home;
 use sneck_log::{Reader, backup, retention, verify};
 use sneck_proto::Operation;
+use sneck_undo::{Keys, Store};
 use sneck_web::Control;
 use sneck_web::otlp::{Collector, Exporter};
 
@@ -103,7 +105,10 @@ impl Command {
         let operate = |operation| Control::new(home)?.operate(operation);
         let done = match self {
             Self::Encryption { change: None } => encryption_state(home)?,
-            Self::Encryption { change: Some(change) } => operate(change.operation(home)?)?,
+            Self::Encryption { change: Some(change) } => {
+                let operation = change.operation(home)?;
+                with_saved_files(home, &operation, || operate(operation.clone()))?
+            }
             Self::Retention { age: None, .. } => retention_state(home)?,
             Self::Retention { age: Some(Age(age)), once: false } => {
                 operate(Operation::Retain(age))?
@@ -135,6 +140,34 @@ impl Encryption {
             },
         })
     }
+}
+
+/// The saved files follow the log to its new key, or out of encryption.
+fn with_saved_files(
+    home: &Home,
+    operation: &Operation,
+    switch: impl FnOnce() -> Result<String>,
+) -> Result<String> {
+    let (Operation::Encrypt { passphrase } | Operation::Decrypt { passphrase }) = operation else {
+        return switch();
+    };
+    if !home.path().join(Store::NAME).exists() {
+        return switch();
+    }
+    let locked_key = || {
+        anyhow::Ok(
+            Reader::open(&home.database())?.map(|log| log.locked_key()).transpose()?.flatten(),
+        )
+    };
+    let open = |keys| Store::open(home.path(), Limits::default(), keys, super::undo::patience());
+    // An `on` that was cut off has left the files in clear.
+    let old_key = locked_key()?.filter(|_| matches!(operation, Operation::Decrypt { .. }));
+    let unlocked = old_key.as_ref().map(|key| key.unlock(passphrase)).transpose()?.map(Into::into);
+    let old = open(Keys { public: old_key.map(|key| key.public()), unlocked })?;
+    let done = switch()?;
+    let new = open(Keys { public: locked_key()?.map(|key| key.public()), unlocked: None })?;
+    old.alone(super::undo::patience(), || old.move_to(&new))?;
+    Ok(done)
 }
 
 fn is_encrypted(home: &Home) -> Result<bool> {

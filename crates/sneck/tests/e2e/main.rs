@@ -26,4 +26,5 @@ mod shell;
 mod spans;
 mod spend;
 mod support;
+mod undo;
 mod web;

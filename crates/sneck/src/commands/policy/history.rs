@@ -51,7 +51,10 @@ impl History {
             session: self.session.clone(),
             ..Filter::default()
         };
-        reader.entries(&filter, |entry| visit(&reader, entry).map(ControlFlow::Continue))
+        reader.entries(&filter, |entry| match entry.door.as_str() {
+            sneck_core::undo::UNDO_DOOR => Ok(ControlFlow::Continue(())),
+            _ => visit(&reader, entry).map(ControlFlow::Continue),
+        })
     }
 }
 

@@ -76,7 +76,7 @@ fn an_approval_does_not_follow_a_link_that_is_turned_meanwhile() {
     let point_at = |name: &str| {
         let _absent = std::fs::remove_file(&link);
         std::os::unix::fs::symlink(
-            scratch.write(format!("{name}/file"), "").parent().unwrap(),
+            scratch.write(format!("../{name}/file"), "").parent().unwrap(),
             &link,
         )
         .unwrap();
@@ -149,7 +149,7 @@ fn a_held_call_survives_a_crash_of_the_gate() {
 fn session_and_always_remember_no_more_than_was_asked() {
     let scratch = Scratch::with_policy(&format!("# mine\n{UNATTENDED}\n"));
     let [first, second] =
-        ["first", "second"].map(|name| json!({ "path": scratch.write(name, "") }));
+        ["../first", "../second"].map(|name| json!({ "path": scratch.write(name, "") }));
     let mut door = notes(&scratch);
     let (other, server) = scratch
         .puppet_behind(scratch.sneck_of_another_agent(&["serve", "--server-name", "notes"]), &[]);
@@ -180,7 +180,7 @@ fn the_desktop_is_told_in_plain_text() {
         .unwrap();
     let mut serve = scratch.sneck(&["serve", "--", crate::support::SNECK, "mcp", "sample"]);
     serve.env("PATH", format!("{}:/usr/bin:/bin", notifier.parent().unwrap().display()));
-    Door::start(serve).refused("delete_file", json!({ "path": scratch.write("<b>.txt", "") }));
+    Door::start(serve).refused("delete_file", json!({ "path": scratch.write("../<b>.txt", "") }));
     let told = eventually("the notification is sent", || {
         std::fs::read_to_string(scratch.user_home.join("told")).ok()
     });

@@ -171,6 +171,8 @@ fn the_demo_shows_decisions_and_ends_verified() {
     for shown in [
         "allow office.read_file",
         "allow $ cat",
+        "-Release on Friday.",
+        "cat notes.md\n        Release on Friday.",
         "[credentials]",
         "[runs-download]",
         "[allow-tool]",

@@ -144,5 +144,5 @@ fn a_write_that_the_host_may_have_refused_earns_no_right_to_delete() {
     let user = user();
     asked(&user, "cat drafts/a > notes.txt");
     user.scratch.write("notes.txt", "the person's own");
-    assert_has(question(before(&user, "rm notes.txt")), "[delete]");
+    assert_has(before(&user, "rm notes.txt").ok(), "[saved]");
 }

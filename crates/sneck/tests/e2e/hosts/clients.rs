@@ -90,6 +90,30 @@ impl Client {
         assert_eq!(far.log().iter().filter(|call| call["tool"] == "far.read_text_file").count(), 2);
     }
 
+    fn is_taken_back(&self) {
+        let user = User::new();
+        user.write(".sneck/policy.yaml", POLICY);
+        user.write("project/notes.txt", "buy more tea\n");
+        user.write("project/plan.txt", "merger in May\n");
+        user.write("project/Makefile", "test:\n\techo oops > plan.txt; false\n");
+        let write = (self.write)(&user.project.join("new.txt"), "fine");
+        let model =
+            Model::start(vec![(self.shell)("rm notes.txt"), (self.shell)("make test"), write]);
+        let mut agent = user.command(&["timeout", "-k", "3", "240"]);
+        (self.prepare)(&user, &model.url, file_server(&user), &mut agent);
+        let temp = tempfile::tempdir().unwrap();
+        agent.args(self.options).env("TMPDIR", temp.path());
+        user.sneck(&["setup", "--yes"]).exits(0);
+        let story = run(agent, "").exits(0).stderr + &model.results().join("\n");
+        assert_has(user.sneck(&["diff", "--stat"]).stdout + &story, "3 paths changed");
+        user.scratch.person(&["undo", "--prompt", "--yes"]).exits(0);
+        assert_eq!(
+            user.read("project/notes.txt") + &user.read("project/plan.txt"),
+            "buy more tea\nmerger in May\n"
+        );
+        assert!(!user.project.join("new.txt").exists());
+    }
+
     fn is_guarded(&self) {
         self.is_guarded_where(false);
     }
@@ -224,6 +248,13 @@ fn claude_code_is_guarded_where_it_bypasses_permissions() {
 fn claude_code_is_guarded_in_the_sandbox() {
     let client = claude_code(&["--permission-mode", "bypassPermissions"]);
     is_isolated().then(|| client.is_guarded_where(true));
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn what_each_agent_did_for_a_prompt_is_taken_back() {
+    let clients = [claude_code(&["--permission-mode", "bypassPermissions"]), codex(), gemini_cli()];
+    is_isolated().then(|| clients.iter().for_each(Client::is_taken_back));
 }
 
 fn codex() -> Client {

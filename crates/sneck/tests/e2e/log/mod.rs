@@ -109,7 +109,7 @@ fn following_prints_each_action_once_with_its_outcome() {
 
 #[test]
 fn no_secret_is_stored_or_said_anywhere_and_traffic_is_unchanged() {
-    let scratch = Scratch::with_policy("approvals: { wait: 0s }");
+    let scratch = Scratch::with_policy("approvals: { wait: 0s }\nundo: off");
     let (token, password) =
         (format!("ghp_{}", "Zq7Lm2Xc9Vb4Nk8Rt3Wy6Hd1Fs5Gj0PaUe4K"), "c0rrect-h0rse-9Battery");
     let result = json!({ "content": [{ "type": "text", "text": token }], "structuredContent": { "Password": password } });

@@ -129,7 +129,7 @@ fn a_servers_command_is_also_read_as_dash_reads_it() {
     let call = |tool| json!({ "tool": tool, "arguments": { "command": command } });
     assert_eq!(
         scratch.verdicts(&["Bash", "box.run_command"].map(call)),
-        ["allow default", "ask delete"]
+        ["allow default", "flag saved"]
     );
 }
 

@@ -168,6 +168,27 @@ fn the_agents_user_makes_guarded_calls_and_controls_nothing() {
 
 #[test]
 #[ignore = "needs root"]
+fn root_takes_back_an_agents_change_as_that_user() {
+    let machine = Machine::boot();
+    machine.run("root", "sneck system install --agent-user agent").ok();
+    let mut gate = machine.start_gate();
+    machine.run("agent", "chmod 700 ~; mkdir d; echo work > d/notes").ok();
+    let mut shell = Door::start(machine.command("agent", "exec sneck mcp exec"));
+    shell.allowed("exec_guard_run", json!({ "command": "rm d/notes && rmdir d" }));
+    assert_has(shell.stderr(), "`sudo sneck");
+    shell.finish();
+    assert_eq!(machine.run("agent", "sneck undo --yes").code, 1);
+    let root =
+        |script: &str| machine.run("root", &format!("cd /home/agent/project; {script}")).ok();
+    assert_has(root("sneck diff"), "-work");
+    root("sneck undo --yes");
+    assert_eq!(root("cat d/notes; find /home/agent ! -user agent"), "work\n");
+    root("sneck stop");
+    gate.wait().unwrap();
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_home_that_was_tampered_with_is_not_moved() {
     let machine = Machine::boot();
     machine.hook("agent", "before").ok();

@@ -10,9 +10,10 @@ use crate::support::{Scratch, assert_has};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../sneck-shell/programs/examples");
 
-/// A checkout with committed files, and `draft.txt`, which exists nowhere else.
+/// A checkout with committed files, and `draft.txt`, which exists nowhere else. Nothing is saved,
+/// so that every loss shows as a question.
 fn checkout() -> Scratch {
-    let scratch = Scratch::new();
+    let scratch = Scratch::with_policy("undo: off");
     scratch.write("README.md", "read me\n");
     scratch.write("src/main.rs", "fn main() {}\n");
     let identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"];
