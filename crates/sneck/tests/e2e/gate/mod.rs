@@ -69,18 +69,21 @@ fn killing_the_gate_again_and_again_loses_no_call() {
     let names = ["get_note", "update_note"];
     let mut doors: Vec<_> =
         (0..8).map(|number| scratch.serve_plain(&format!("notes{number}"), &[], &names)).collect();
-    let killing = AtomicBool::new(true);
+    let (killing, ran) = (AtomicBool::new(true), std::sync::atomic::AtomicU64::new(0));
     std::thread::scope(|scope| {
         for (number, door) in doors.iter_mut().enumerate() {
-            let killing = &killing;
+            let (killing, ran) = (&killing, &ran);
             scope.spawn(move || {
                 for count in (0..).take_while(|_| killing.load(SeqCst)) {
-                    door.call(names[count % 2], json!({ "mark": format!("{number}-{count}") }));
+                    let mark = json!({ "mark": format!("{number}-{count}") });
+                    let result = door.call(names[count % 2], mark);
+                    ran.fetch_add((result["isError"] != true).into(), SeqCst);
                 }
             });
         }
         for round in 0..15 {
             let pid = eventually("a door starts the gate", || scratch.gate_pid());
+            eventually("more calls run", || (ran.load(SeqCst) > 4 * round).then_some(()));
             std::thread::sleep(Duration::from_millis(20 + round * 37 % 120));
             signal(pid, Signal::KILL);
             eventually("the gate dies", || (!is_running(pid)).then_some(()));
