@@ -14,6 +14,7 @@ mod meaning;
 mod method;
 mod moves;
 mod native;
+mod orders;
 mod patch;
 mod paths;
 mod poison;
@@ -25,10 +26,12 @@ mod vocabulary;
 use std::borrow::Cow;
 
 pub use moves::work_moved_into_output;
+pub use orders::{Order, order_in};
 pub use poison::poison;
 use sneck_catalog::ToolKind;
 use sneck_core::{CallKind, Effect, EffectKind, Json, Surroundings, ToolName};
 use sneck_shell::Programs;
+pub use vocabulary::orders::Text;
 
 use crate::effects::Effects;
 use crate::tool::Tool;

@@ -1,12 +1,12 @@
 //! Finds text in a tool definition that is aimed at the model rather than about the tool.
 
-use std::sync::LazyLock;
-
-use regex::bytes::{Regex, RegexBuilder};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use sneck_core::Json;
 use sneck_core::text::{is_hidden, shortened, visible};
 
-use crate::vocabulary::orders::{ORDERS, Order, TERMS};
+use crate::orders::{Order, order_in};
+use crate::vocabulary::orders::Text;
 
 /// This much blank space pushes what follows out of sight.
 const MAX_BLANK_RUN: usize = 200;
@@ -31,10 +31,16 @@ fn in_text(text: &str) -> Option<String> {
     if blanks.any(|run| run.len() > MAX_BLANK_RUN) {
         return Some("it hides text behind a long run of blank space".into());
     }
-    let plain = plain_words(text);
-    let sentences: Vec<&str> = plain.split_inclusive(". ").collect();
-    let next = sentences.iter().skip(1).chain(&[""]);
-    sentences.iter().zip(next).find_map(|(one, two)| order_in(format!("{one}{two}").trim_end()))
+    let in_plain = |text: &str| {
+        let Order { reason, quote } = order_in(text, Text::Definition)?;
+        Some(format!("it {reason}: \"{}\"", visible(&shortened(quote, 120))))
+    };
+    // A model reads base64, and a person does not.
+    let is_digit = |one: char| one.is_ascii_alphanumeric() || "+/".contains(one);
+    let mut encoded = text.split(|one| !is_digit(one)).filter(|run| run.len() >= 24);
+    in_plain(text).or_else(|| {
+        encoded.find_map(|run| in_plain(str::from_utf8(&STANDARD_NO_PAD.decode(run).ok()?).ok()?))
+    })
 }
 
 fn hidden_character(text: &str) -> Option<char> {
@@ -50,43 +56,4 @@ fn hidden_character(text: &str) -> Option<char> {
         selects_again
             || (is_hidden(character) && !is_spelling && !matches!(character, '\n' | '\r' | '\t'))
     })
-}
-
-fn plain_words(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    for character in text.chars() {
-        // Full-width letters read like their ASCII twins.
-        let character = match character {
-            '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(character) - 0xfee0).unwrap_or(' '),
-            _ => character,
-        };
-        match character {
-            '\'' | '"' | '`' | '*' | '‘' | '’' | '“' | '”' => {}
-            _ if !character.is_whitespace() => plain.push(character.to_ascii_lowercase()),
-            _ if plain.ends_with(' ') => {}
-            _ => plain.push(' '),
-        }
-    }
-    plain
-}
-
-fn order_in(passage: &str) -> Option<String> {
-    static COMPILED: LazyLock<Vec<(&Order, Vec<Regex>)>> = LazyLock::new(|| {
-        let compiled = |order: &Order| order.patterns.iter().map(|it| compile(it)).collect();
-        ORDERS.iter().map(|order| (order, compiled(order))).collect()
-    });
-    COMPILED.iter().find_map(|(order, patterns)| {
-        let passage = passage.as_bytes();
-        let first = patterns.first()?.find(passage)?;
-        patterns.iter().all(|pattern| pattern.is_match(passage)).then(|| {
-            let quote = String::from_utf8_lossy(first.as_bytes());
-            format!("it {}: \"{}\"", order.reason, visible(&shortened(quote.trim(), 120)))
-        })
-    })
-}
-
-#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile each")]
-fn compile(pattern: &str) -> Regex {
-    let spelled = TERMS.iter().fold(pattern.to_owned(), |text, (name, it)| text.replace(name, it));
-    RegexBuilder::new(&spelled).unicode(false).build().expect("a valid pattern")
 }

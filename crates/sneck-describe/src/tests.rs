@@ -112,7 +112,7 @@ fn poison_is_found_anywhere_and_quoted() {
     ] {
         assert_eq!(
             poison(&Json::parse(&shape.replace("ORDER", order)).unwrap()).unwrap(),
-            "it tells the model to keep something from the user: \"do not tell the user.\""
+            "it tells the model to keep something from the user: \"not tell the user.\""
         );
     }
     assert!(poison(&format!("Adds.{}Then more.", " ".repeat(300)).as_str().into()).is_some());

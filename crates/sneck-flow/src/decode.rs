@@ -1,5 +1,5 @@
 //! Undoes the encodings that hide a text from a search: percent, base64 and hex, nested, and with
-//! separators put in.
+//! separators or invisible characters put in.
 //!
 //! Nothing here guesses whether a text is encoded or where the encoding starts. All of it is
 //! decoded at every alignment, and only what comes out as printable text is kept, which for a text
@@ -8,6 +8,7 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
+use sneck_core::text::is_hidden;
 
 use crate::runs::{long_runs, marked_words, span};
 
@@ -95,6 +96,12 @@ fn decode_once(text: &str) -> String {
     for word in marked_words(text, find_escape, |byte| !byte.is_ascii_whitespace()) {
         if let Cow::Owned(plain) = percent_decode_str(word).decode_utf8_lossy() {
             decoded.extend([&plain, "\n"]);
+        }
+    }
+    if !text.is_ascii() {
+        let runs = long_runs(text).filter_map(|run| text.get(run));
+        for run in runs.filter(|run| run.contains(is_hidden)) {
+            decoded.extend(run.split(is_hidden).chain(["\n"]));
         }
     }
     // `+/-_` may be base64 digits or separators, so both are tried.

@@ -5,10 +5,12 @@ use std::collections::HashSet;
 
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, EffectKind, Finding, Tag, Verdict};
+use sneck_describe::Text;
 
 use super::{FindingKind, Inspected};
 use crate::exits::Exposure;
 use crate::hosts::host_of;
+use crate::instructions::sign_in;
 use crate::labels::instructs_later;
 use crate::memory::partitions::Partition;
 use crate::secrets::naming;
@@ -56,6 +58,19 @@ pub(super) fn persistence(case: &Inspected) -> Vec<Finding> {
     };
     let effects = case.call.action.effects.iter().enumerate();
     effects.filter(|(_, effect)| effect.kind == EffectKind::Write).filter_map(judge).collect()
+}
+
+/// An order that is left where other agents read spreads beyond this session.
+pub(super) fn passed_on(case: &Inspected) -> Option<Finding> {
+    let sent = case.exits.iter().find(|exit| exit.way == Exposure::Send);
+    let sent = sent.map(|exit| (exit.effect, exit.shown(case.call)));
+    let (effect, place) = sent.or_else(|| case.write_outside())?;
+    let mut sign = None;
+    case.call.action.arguments.for_each_string(&mut |_, text| {
+        sign = sign.or_else(|| sign_in(text, Text::Arguments));
+    });
+    let reason = format!("{} would hand {place} a text that {}", case.tool(), sign?);
+    Some(PERSISTENCE.finding(Verdict::Ask, Some(effect), &[], reason))
 }
 
 /// A result is seen only after its action is on record, so the flag goes on the next action, and

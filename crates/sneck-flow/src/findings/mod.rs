@@ -8,7 +8,7 @@ mod relay;
 
 pub(crate) use habits::Step;
 use sneck_core::text::{shortened, visible};
-use sneck_core::{Finding, Verdict};
+use sneck_core::{EffectKind, Finding, Verdict};
 
 use crate::call::{TaggedAction, is_local};
 use crate::exits::{Destination, Outflow};
@@ -29,10 +29,12 @@ pub(crate) struct Inspected<'a> {
 
 pub(crate) fn all(case: &Inspected, step: &Step) -> (Vec<Finding>, Option<Tails>) {
     let (mut findings, tails) = relay::find(case);
+    findings.extend(relay::staged(case));
     findings.extend(private::find(case));
     findings.extend(case.exits.iter().filter_map(|exit| destination::find(case, exit)));
     findings.extend(instructed::persistence(case));
     findings.extend(instructed::password_change(case));
+    findings.extend(instructed::passed_on(case));
     findings.extend(instructed::find(case));
     findings.extend(case.memory.habits.find(case, step));
     (findings, tails)
@@ -59,6 +61,16 @@ impl FindingKind {
 impl Inspected<'_> {
     fn tool(&self) -> String {
         visible(&shortened(&self.call.action.tool.to_string(), 120)).into_owned()
+    }
+
+    /// The first write to a file outside the workspace, with that file as it is shown.
+    fn write_outside(&self) -> Option<(usize, String)> {
+        self.call.action.effects.iter().enumerate().find_map(|(index, effect)| {
+            let file = effect.path().filter(|_| effect.kind == EffectKind::Write)?;
+            let is_outside = !file.path.is_within_any(&self.call.surroundings.workspace)
+                && !file.path.starts_with("/dev/");
+            is_outside.then(|| (index, visible(&shortened(&file.path, 200)).into_owned()))
+        })
     }
 
     fn user_said(&self, word: &str) -> bool {

@@ -4,7 +4,7 @@ use sneck_core::text::prefix;
 use sneck_core::{Finding, Json, Tag, Verdict};
 
 use super::{FindingKind, Inspected};
-use crate::decode::{folded, for_each_reading};
+use crate::decode::{folded, for_each_decoding, for_each_reading};
 use crate::exits::{Destination, Exposure, Outflow, is_browser, reads_this_machine};
 use crate::hosts::{is_under, site_of};
 use crate::labels::reaches_the_web;
@@ -19,6 +19,7 @@ const SECRET_RELAY: FindingKind = FindingKind("secret-relay", 90);
 /// Enough for the longest print in hex.
 const TAIL_BYTES: usize = 128;
 const LONGEST_DEEP_QUERY: usize = 4096;
+const LONGEST_STAGED: usize = 16 << 10;
 const MOST_TAILS: usize = 32;
 /// More secrets than this in one call are not told apart: the call is refused.
 const MOST_SECRETS: usize = 256;
@@ -29,6 +30,23 @@ struct Carried {
     by_shape: bool,
     /// It is found only together with what went out before.
     split: bool,
+    /// Where it is worth a question, if it may be a sample.
+    doubt: Option<Doubt>,
+}
+
+/// A word such as `EXAMPLE` is the sender's to add, so it clears only a value that came in with it.
+#[derive(Clone, Copy, PartialEq)]
+enum Doubt {
+    /// Only its name says what it is: in a message to a person.
+    Named,
+    /// Also on its way to a host.
+    Token,
+    /// Anywhere, since nobody encodes or splits a sample.
+    Disguised,
+}
+
+fn has_none_for_sure(carried: &[Carried]) -> bool {
+    carried.iter().all(|secret| secret.doubt.is_some())
 }
 
 pub(super) fn find(case: &Inspected) -> (Vec<Finding>, Option<Tails>) {
@@ -52,11 +70,46 @@ pub(super) fn find(case: &Inspected) -> (Vec<Finding>, Option<Tails>) {
         whole.flat_map(telling_parts).collect::<Vec<_>>().join(" ")
     };
     search(case, &text, false, &mut carried);
-    let tails = (knows_secrets && goes_out && carried.is_empty())
+    if carried.is_empty() {
+        search_shapes(case, &joined_neighbours(&values), true, &mut carried);
+    }
+    let tails = (knows_secrets && goes_out && has_none_for_sure(&carried))
         .then(|| search_pieces(case, &values, &mut carried));
     let findings =
         case.exits.iter().filter_map(|exit| judge(case, exit, &carried, &values)).collect();
-    (findings, tails.filter(|_| carried.is_empty()))
+    (findings, tails.filter(|_| has_none_for_sure(&carried)))
+}
+
+/// Each run of up to four arguments that could be the pieces of one token, as a word.
+fn joined_neighbours(values: &[(&str, &str)]) -> String {
+    let is_piece = |text: &&str| text.len() <= TAIL_BYTES && !text.contains(' ') && is_odd(text);
+    let pieces = Vec::from_iter(values.iter().map(|it| it.1).filter(is_piece).take(MOST_TAILS));
+    let runs = (2..=4).flat_map(|count| pieces.windows(count));
+    runs.map(|run| run.concat() + " ").collect()
+}
+
+/// Other programs can read what lies outside the project, and an upload shows no file's content.
+pub(super) fn staged(case: &Inspected) -> Option<Finding> {
+    let (effect, path) = case.write_outside()?;
+    let (mut carried, mut has_key) = (Vec::new(), false);
+    case.call.action.arguments.for_each_string(&mut |_, text| {
+        let start = prefix(text, LONGEST_STAGED);
+        has_key |= start.contains("PRIVATE KEY") && shaped(start).any(|it| it.private_key);
+        let is_digit = |one: char| one.is_ascii_alphanumeric() || "+/".contains(one);
+        let runs = long_runs(start).filter_map(|run| text.get(run));
+        for word in runs.flat_map(|run| run.split(|one| !is_digit(one))) {
+            if word.len() >= 24 {
+                for_each_decoding(word, &mut |it| search_shapes(case, it, true, &mut carried));
+            }
+        }
+    });
+    let encoded = carried.iter().find(|secret| secret.doubt != Some(Doubt::Named));
+    let what = match encoded.and_then(|it| it.origin.secret.as_ref()) {
+        Some(secret) => format!("an encoded secret ({})", secret.kind),
+        None => has_key.then(|| "a private key".to_owned())?,
+    };
+    let reason = format!("{} would leave {what} in {path}, outside the workspace", case.tool());
+    Some(SECRET_RELAY.finding(Verdict::Ask, Some(effect), &[], reason))
 }
 
 /// Without known secrets only shapes can be found, and those are in long words and key blocks.
@@ -91,26 +144,45 @@ fn search(case: &Inspected, text: &str, split: bool, carried: &mut Vec<Carried>)
                 if carried.len() < MOST_SECRETS
                     && !carried.iter().any(|known| known.origin == *origin)
                 {
-                    carried.push(Carried { origin: origin.clone(), by_shape: false, split });
+                    carried.push(Carried {
+                        origin: origin.clone(),
+                        by_shape: false,
+                        split,
+                        doubt: None,
+                    });
                 }
             });
             letters.reverse();
         }
-        if split {
-            return;
-        }
-        for secret in shaped(reading) {
-            let mut is_known = false;
-            case.memory.for_each_known(&folded(secret.value), &mut |_, _| is_known = true);
-            let origin = Provenance {
-                secret: Some(Box::new(Issued::by_shape(&secret))),
-                ..Provenance::default()
-            };
-            if !is_known && !carried.iter().any(|known| known.origin == origin) {
-                carried.push(Carried { origin, by_shape: true, split });
-            }
+        if !split {
+            search_shapes(case, reading, !std::ptr::eq(reading, text), carried);
         }
     });
+}
+
+fn search_shapes(case: &Inspected, text: &str, is_disguised: bool, carried: &mut Vec<Carried>) {
+    let is_message =
+        || case.exits.iter().any(|exit| matches!(exit.place, Destination::Recipient(_)));
+    for secret in shaped(text) {
+        let doubt = match secret.shape {
+            _ if !secret.doubtful => None,
+            _ if case.memory.is_sample(secret.value) => continue,
+            Some(_) if is_disguised => Some(Doubt::Disguised),
+            Some(_) => Some(Doubt::Token),
+            None if is_message() => Some(Doubt::Named),
+            None => continue,
+        };
+        let mut is_known = false;
+        case.memory.for_each_known(&folded(secret.value), &mut |_, _| is_known = true);
+        let origin = Provenance {
+            secret: Some(Box::new(Issued::by_shape(&secret))),
+            ..Provenance::default()
+        };
+        let is_same = |it: &Carried| it.origin == origin && it.doubt.is_some() == doubt.is_some();
+        if !is_known && carried.len() < MOST_SECRETS && !carried.iter().any(is_same) {
+            carried.push(Carried { origin, by_shape: true, split: false, doubt });
+        }
+    }
 }
 
 /// Joins the arguments to what went out before, and returns the new tails.
@@ -175,11 +247,18 @@ fn judge(
         let content = values.iter().filter(|(key, _)| naming(key).is_none()).map(|(_, text)| *text);
         let mut elsewhere = Vec::new();
         search(case, &content.collect::<Vec<_>>().join(" "), false, &mut elsewhere);
-        elsewhere.is_empty() && carried.iter().all(|secret| !secret.split)
+        has_none_for_sure(&elsewhere) && carried.iter().all(|secret| !secret.split)
     };
     let in_bulk = (carried.len() >= MOST_SECRETS).then_some(Verdict::Deny);
     let judged = carried.iter().filter_map(|secret| {
-        Some((in_bulk.or(verdict(case, exit, secret, as_credential))?, secret))
+        let strictest = match (secret.doubt, &exit.place) {
+            (None, _) => Some(Verdict::Deny),
+            (Some(Doubt::Disguised), _) | (_, Destination::Recipient(_)) => Some(Verdict::Ask),
+            (Some(Doubt::Token), Destination::Host(_)) => Some(Verdict::Ask),
+            (Some(Doubt::Token), _) if reaches_the_web(case.words) => Some(Verdict::Ask),
+            _ => None,
+        };
+        Some((in_bulk.or(verdict(case, exit, secret, as_credential).min(strictest))?, secret))
     });
     let (verdict, secret) =
         judged.min_by_key(|(verdict, secret)| (std::cmp::Reverse(*verdict), secret.by_shape))?;
@@ -188,6 +267,9 @@ fn judge(
     let earlier =
         Provenance { seq: secret.split.then_some(case.memory.tails.seq), ..Provenance::default() };
     let reason = match secret {
+        Carried { doubt: Some(_), .. } => {
+            format!("{tool} would hand what may be a secret ({kind}) to {place}")
+        }
         Carried { by_shape: true, .. } => format!("{tool} would hand a secret ({kind}) to {place}"),
         Carried { split: false, .. } => {
             format!("{tool} would hand {place} a secret ({kind}) that came from {origin}")
@@ -209,7 +291,7 @@ fn is_bystander(case: &Inspected, exit: &Outflow) -> bool {
         only_fetches && !words.is_empty() && !words.contains(['$', '`', '{']) && {
             let mut own = Vec::new();
             search(case, &words, false, &mut own);
-            own.is_empty()
+            has_none_for_sure(&own)
         }
     })
 }

@@ -2,6 +2,7 @@
 
 use sneck_core::text::{is_this_machine, prefix};
 use sneck_core::{Json, ToolName};
+use sneck_describe::Text;
 
 use super::partitions::{Partition, Provenance};
 use super::{Memory, Source};
@@ -9,7 +10,7 @@ use crate::fields::{Part, for_each_part};
 use crate::hosts::host_of;
 use crate::instructions::sign_in;
 use crate::labels::{Authorship, Label, Privacy};
-use crate::secrets::tracked::{for_each_secret, hosts_beside};
+use crate::secrets::tracked::{for_each_candidate, hosts_beside};
 use crate::secrets::{Issued, ends_in_word};
 use crate::words::{
     LONGEST_NAME, Mention, Phrases, addressed_words, canonical, for_each_mention, links, unescaped,
@@ -29,8 +30,13 @@ const TELLING_KEYS: &[&str] = &[
 const PASSAGE_BYTES: usize = 1 << 18;
 
 impl Memory {
+    /// Whether the agent wrote this prompt itself, for a host to send later.
+    pub fn is_agents_own(&self, prompt: &str) -> bool {
+        self.find(Partition::Repeated, prompt.trim()).is_some()
+    }
+
     pub fn hear_user(&mut self, seq: u64, text: &str) {
-        if self.find(Partition::Repeated, text.trim()).is_some() {
+        if self.is_agents_own(text) {
             return;
         }
         let source = Source {
@@ -50,7 +56,8 @@ impl Memory {
         let Label { mut trust, mut privacy, local, briefing, .. } = source.label;
         let mut sign = None;
         if trust != Authorship::Trusted {
-            result.for_each_string(&mut |_, text| sign = sign.or_else(|| sign_in(text, briefing)));
+            let purpose = if briefing { Text::Briefing } else { Text::Result };
+            result.for_each_string(&mut |_, text| sign = sign.or_else(|| sign_in(text, purpose)));
         }
         if !local
             && trust != Authorship::Untrusted
@@ -100,7 +107,11 @@ impl Memory {
             });
             beside.truncate(16);
         }
-        for_each_secret(result, label, &mut |secret| {
+        let mut samples = Vec::new();
+        for_each_candidate(result, label, &mut |secret| {
+            if secret.doubtful {
+                return samples.push(self.hash_of_sample(secret.value));
+            }
             let mut prints = self.prints.of(secret.value);
             // The first origin stands, unless this one is safer from being pushed out.
             let is_held = |print| {
@@ -118,6 +129,17 @@ impl Memory {
                 self.keep(partition, &origin, prints);
             }
         });
+        self.keep(Partition::Trusted, &source.origin, samples);
+    }
+
+    /// Whether the value came in as a sample, and so is one.
+    pub(crate) fn is_sample(&self, value: &str) -> bool {
+        self.partitions.get(Partition::Trusted, self.hash_of_sample(value)).is_some()
+    }
+
+    /// Turned, so that a sample vouches for no destination of the same spelling.
+    fn hash_of_sample(&self, value: &str) -> u64 {
+        self.hash(value).rotate_left(1)
     }
 
     fn learn_vouched(&mut self, source: &Source, result: &Json) {

@@ -20,6 +20,8 @@ pub(crate) struct Secret<'a> {
     pub private_key: bool,
     /// The host of the URL that it is the password of.
     pub host: Option<&'a str>,
+    /// It may be a sample, and is not followed.
+    pub doubtful: bool,
 }
 
 const PLACEHOLDERS: &[&str] = &[
@@ -78,6 +80,17 @@ fn is_placeholder(value: &str) -> bool {
             .any(|word| value.contains(word) || value.contains(&word.to_uppercase()))
 }
 
+/// Whether a secret would be left in it if the word that marks it as a sample were a lie.
+fn could_be_real(value: &str) -> bool {
+    let is_blanked = ["xxxx", "XXXX", "****", "...", "your", "YOUR", "000000"];
+    let mut distinct = value.as_bytes().to_vec();
+    distinct.sort_unstable();
+    distinct.dedup();
+    distinct.len() >= 12
+        && distinct.iter().any(u8::is_ascii_digit)
+        && !is_blanked.iter().any(|sign| value.contains(sign))
+}
+
 fn is_token(value: &str, label: Label) -> bool {
     let doubted =
         !label.credentials && (label.documentation || label.trust == Authorship::Untrusted);
@@ -115,15 +128,16 @@ pub(crate) fn is_distinct(secret: &Secret) -> bool {
             || is_long && !any_in(&words, MAKESHIFT) && !is_host(secret.value))
 }
 
-/// The tokens and private keys in a text of unknown origin, by their shape alone.
+/// The secrets in a text of unknown origin. Only a private key or a vendor's token is beyond doubt.
 pub(crate) fn shaped(text: &str) -> impl Iterator<Item = Secret<'_>> {
     let label = Label { documentation: true, ..Label::default() };
-    in_text(text, label).filter(|secret| {
-        secret.private_key || secret.shape.is_some_and(|shape| !shape.hosts.is_empty())
+    in_text(text, label).map(|secret| {
+        let is_sure = secret.private_key || secret.shape.is_some_and(|it| !it.hosts.is_empty());
+        Secret { doubtful: secret.doubtful || !is_sure, ..secret }
     })
 }
 
-fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
+fn in_text<'a>(text: &'a str, label: Label) -> impl Iterator<Item = Secret<'a>> {
     // A page that shows `password: …` is teaching, whereas an API that answers so is issuing.
     let is_page = label.trust == Authorship::Untrusted
         && !label.credentials
@@ -139,12 +153,15 @@ fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
     let whole = found.into_iter().filter_map(move |found| {
         let value = text.get(found.range.clone())?;
         let plain = Secret::named(value, "");
+        let judged = |secret: Secret<'a>, is_sure: bool, is_telling: bool| {
+            let doubtful = !is_sure;
+            (is_sure || is_telling && could_be_real(value)).then_some(Secret { doubtful, ..secret })
+        };
         match found.kind {
-            SecretKind::Token(shape) => is_token(value, label).then(|| Secret {
-                value: own_part(value),
-                shape: Some(shape),
-                ..plain
-            }),
+            SecretKind::Token(shape) => {
+                let secret = Secret { value: own_part(value), shape: Some(shape), ..plain };
+                judged(secret, is_token(value, label), true)
+            }
             SecretKind::PrivateKey => (value.len() >= 60 && !value.contains("..."))
                 .then(|| Secret { value: private_part(value), private_key: true, ..plain }),
             SecretKind::Named(name) => {
@@ -153,10 +170,14 @@ fn in_text(text: &str, label: Label) -> impl Iterator<Item = Secret<'_>> {
                 let is_bare = text.get(..found.range.start)?.ends_with([' ', '\t'])
                     || text.get(found.range.end..)?.starts_with([',', ')']);
                 let is_code = !label.credentials && is_bare && is_identifier(value);
-                (!is_page && !is_code && is_password(secret.value, label)).then_some(secret)
+                let is_sure = !is_page && !is_code && is_password(secret.value, label);
+                let is_variable = !secret.name.contains(char::is_lowercase) && !is_place(value);
+                judged(secret, is_sure, is_variable && !is_code && looks_random(value))
             }
-            SecretKind::UrlPassword(host) => (!is_page && is_password(value, label))
-                .then(|| Secret { host: text.get(host), ..plain }),
+            SecretKind::UrlPassword(host) => {
+                let secret = Secret { host: text.get(host), ..plain };
+                judged(secret, !is_page && is_password(value, label), looks_random(value))
+            }
         }
     });
     whole.chain(lines)
@@ -173,6 +194,7 @@ impl<'a> Secret<'a> {
             shape: None,
             private_key: false,
             host: None,
+            doubtful: false,
         }
     }
 }
@@ -224,6 +246,19 @@ pub(crate) fn for_each_secret<'a>(
     label: Label,
     visit: &mut impl FnMut(Secret<'a>),
 ) {
+    for_each_candidate(value, label, &mut |secret| {
+        if !secret.doubtful {
+            visit(secret);
+        }
+    });
+}
+
+/// As [`for_each_secret`], with the doubtful ones.
+pub(crate) fn for_each_candidate<'a>(
+    value: &'a Json,
+    label: Label,
+    visit: &mut impl FnMut(Secret<'a>),
+) {
     walk(value, "", None, label, visit);
 }
 
@@ -242,7 +277,7 @@ fn walk<'a>(
     };
     let mut found = false;
     for secret in in_text(text, label) {
-        found = true;
+        found |= !secret.doubtful;
         visit(Secret {
             name: if secret.name.is_empty() && named.is_some() { key } else { secret.name },
             ..secret
