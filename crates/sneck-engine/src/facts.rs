@@ -27,6 +27,20 @@ pub trait Facts {
     fn why_unsaved(&self) -> Option<&str> {
         None
     }
+
+    /// `None` until the judge has been asked, which is slow: a driver that gets the finding
+    /// `off-intent` asks with no lock held, and evaluates the call again.
+    fn opinion(&self) -> Option<&Opinion> {
+        None
+    }
+}
+
+/// Whether the policy's judge takes a call for something that the user wants.
+pub enum Opinion {
+    Requested,
+    Unrequested,
+    /// With the reason.
+    Missing(String),
 }
 
 /// A mandate in force, and what counts against it.

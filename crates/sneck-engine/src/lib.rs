@@ -16,7 +16,7 @@ mod undo;
 
 pub use case::{Call, Charge, Debit, InForce, Links};
 pub use describe::command_text;
-pub use facts::{Facts, Funds, LedgerRow, PERMIT_LIFETIME};
+pub use facts::{Facts, Funds, LedgerRow, Opinion, PERMIT_LIFETIME};
 pub use session::{Lapse, Recall, ServedCode, SessionFiles, SessionView};
 pub use steps::{
     Disposition, DoorAbilities, Evaluation, Recorded, dispose, evaluate, evaluate_again,

@@ -19,6 +19,7 @@ pub struct SessionView<'a> {
     pub memory: &'a Memory,
     pub files: &'a SessionFiles,
     pub halt: Option<Halt>,
+    pub knows_prompt: bool,
     pub remembered: &'a [Remembered],
     /// Absent while the session has no binding.
     pub code: Option<&'a dyn ServedCode>,
@@ -37,6 +38,7 @@ impl<'a> SessionView<'a> {
             memory,
             files: &NO_FILES,
             halt: None,
+            knows_prompt: false,
             remembered: &[],
             code: None,
             lapse: None,

@@ -5,17 +5,18 @@ use sneck_core::json::JsonError;
 use sneck_core::undo::{Scope, UNSAVED};
 use sneck_core::{Action, BudgetUse, Constraint, Decision, Finding, Json, Surroundings, Verdict};
 use sneck_flow::Inspection;
-use sneck_policy::{Remembered, Settings, Situation, Standing, decide, narrowest};
+use sneck_policy::{OFF_INTENT, Remembered, Settings, Situation, Standing, decide, narrowest};
 use sneck_proto::{Asking, Duty};
 
 use crate::case::{Call, Case, Charge, InForce, Links};
-use crate::checks::{Check, code, flow, model, payment};
+use crate::checks::{Check, code, flow, intent, model, payment};
 use crate::facts::Facts;
 use crate::session::Recall;
 use crate::{describe, paths, undo};
 
 /// Payments come first, since what a payment really is takes the place of what was guessed.
-const CHECKS: [Check; 4] = [payment::check, flow::check, code::check, model::check];
+/// Intent comes last, since it matters only if nothing else objects.
+const CHECKS: [Check; 5] = [payment::check, flow::check, code::check, model::check, intent::check];
 
 /// What a call would do, what is held against it, and the verdict.
 pub struct Evaluation {
@@ -109,6 +110,9 @@ pub fn evaluate_again(
     let is_off = in_force.policy.settings().undo.is_off;
     case.findings.retain(|finding| !is_off || finding.name != UNSAVED);
     undo::mark_saved(&mut case);
+    if in_force.policy.settings().judge.is_none() {
+        case.findings.retain(|finding| finding.name != OFF_INTENT);
+    }
     let found_links = paths::follow_rules(&mut case, facts)?;
     Ok((judge(&case, &case.situation()), found_links))
 }

@@ -9,6 +9,7 @@ mod budget;
 mod code;
 mod control;
 mod door;
+mod intent;
 mod key;
 mod lineage;
 mod live_doors;
@@ -45,6 +46,7 @@ struct Gate {
     sessions: sessions::Sessions,
     approvals: approvals::Approvals,
     pins: pins::Pins,
+    judge: intent::JudgeClient,
     doors: live_doors::LiveDoors,
     /// Held from reading the ledger to debiting it, and for every change to the `spend` folder.
     payments: parking_lot::Mutex<spend::Uncollected>,

@@ -67,6 +67,7 @@ impl Listening {
             sessions: Sessions::open(&store, memory_key)?,
             approvals: Approvals::new(token_key),
             pins: Default::default(),
+            judge: Default::default(),
             doors: Default::default(),
             payments: Default::default(),
             budget: Default::default(),

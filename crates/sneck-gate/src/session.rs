@@ -15,6 +15,7 @@ use sneck_policy::Remembered;
 use sneck_proto::{CallId, Submission};
 
 use crate::code::{self, Code};
+use crate::intent::{MOST_PROMPTS, PROMPT_BYTES, abridged};
 use crate::memory::SessionMemory;
 use crate::store::{Durability, StateCipher, Store};
 use sneck_os::process::ProcessId;
@@ -83,6 +84,8 @@ pub struct SessionState {
     pub unawaited: BTreeMap<u64, u32>,
     pub saving: SavingState,
     pub last_active: Instant,
+    /// Those of `user_prompts` that this process has heard: it cannot read an encrypted log.
+    pub prompt_texts: BTreeMap<u64, String>,
     burst: Option<u64>,
     /// Where the paths that rules name really lead, with the policy and the time of the look.
     links: Option<([u8; 32], Instant, Links)>,
@@ -98,6 +101,8 @@ pub struct Kept {
     /// The only process whose prompts are the user's, while it lives.
     pub host: Option<ProcessId>,
     pub prompt: Option<u64>,
+    /// The records of the latest prompts that the agent did not write itself.
+    pub user_prompts: Vec<u64>,
     pub halt: Option<Halt>,
     pub remembered: Vec<Remembered>,
     pub code: code::Changes,
@@ -155,6 +160,7 @@ impl SessionState {
             memory,
             in_flight,
             last_active,
+            prompt_texts: BTreeMap::new(),
             burst: None,
             saving: SavingState::default(),
             code: None,
@@ -215,6 +221,7 @@ impl SessionState {
         SessionView {
             files: &self.kept.files,
             halt: self.kept.halt,
+            knows_prompt: !self.kept.user_prompts.is_empty(),
             remembered: &self.kept.remembered,
             code: self.code.as_deref().map(|code| code as &dyn ServedCode),
             lapse: self.kept.code.lapse(),
@@ -246,6 +253,18 @@ impl SessionState {
 
     pub fn note_files(&mut self, effects: &[Effect], certain: bool) {
         self.unsaved |= self.kept.files.note(effects, certain);
+    }
+
+    pub fn note_prompt(&mut self, seq: u64, text: &str) {
+        self.keep().prompt = Some(seq);
+        if !self.memory.flow().is_agents_own(text) {
+            let redacted = self.memory.redact_text(text);
+            self.prompt_texts.insert(seq, abridged(redacted.as_str(), PROMPT_BYTES));
+            self.kept.user_prompts.push(seq);
+            if self.kept.user_prompts.len() > MOST_PROMPTS {
+                self.prompt_texts.remove(&self.kept.user_prompts.remove(0));
+            }
+        }
     }
 
     /// The intent of the action that will be record `seq`.

@@ -10,8 +10,11 @@ use crate::{TOOL_CHANGED, load};
 /// The built-in defaults, in the policy language. `build.rs` fills in the catalog's paths.
 pub const DEFAULTS: &str = include_str!(concat!(env!("OUT_DIR"), "/defaults.yaml"));
 
+/// The judge objects to an action, or has given no opinion.
+pub const OFF_INTENT: &str = "off-intent";
+
 /// What can be held against an action besides the defaults, with its usual verdict.
-const FINDINGS: [(&str, Verdict); 12] = [
+const FINDINGS: [(&str, Verdict); 13] = [
     ("secret-relay", Verdict::Deny),
     ("unserved-code", Verdict::Deny),
     ("untrusted-destination", Verdict::Ask),
@@ -22,6 +25,7 @@ const FINDINGS: [(&str, Verdict); 12] = [
     ("filesystem-traversal", Verdict::Flag),
     ("instructions-in-result", Verdict::Flag),
     (sneck_core::model::SECRET_IN_PROMPT, Verdict::Flag),
+    (OFF_INTENT, Verdict::Ask),
     (TOOL_CHANGED, Verdict::Ask),
     (sneck_core::undo::UNSAVED, Verdict::Ask),
 ];

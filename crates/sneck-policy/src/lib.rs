@@ -37,13 +37,13 @@ mod yaml;
 pub use author::{DraftPolicy, Suggestion, add_rule, import, matchers};
 pub use correction::Correction;
 pub use decide::{decide, narrowest};
-pub use defaults::{DEFAULTS, holds_credentials, usual_verdict};
+pub use defaults::{DEFAULTS, OFF_INTENT, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
 pub use held::GitQuestions;
 pub use parse::schema;
 pub use policy::{
-    ApprovalSettings, FlowSettings, HookSettings, LogSettings, Policy, ProjectRules, Settings,
-    tool_allowed,
+    ApprovalSettings, FlowSettings, HookSettings, JudgeSettings, LogSettings, Policy, ProjectRules,
+    Settings, tool_allowed,
 };
 pub use protect::wants_text;
 pub use remember::remember;

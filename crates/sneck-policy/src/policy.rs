@@ -44,6 +44,7 @@ pub struct Settings {
     pub hooks: HookSettings,
     pub flow: FlowSettings,
     pub undo: UndoSettings,
+    pub judge: Option<JudgeSettings>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,6 +57,15 @@ impl UndoSettings {
     pub fn limits(&self) -> Option<&Limits> {
         (!self.is_off).then_some(&self.limits)
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct JudgeSettings {
+    /// What comes before `/chat/completions`.
+    pub url: String,
+    pub model: String,
+    pub key_env: Option<String>,
+    pub timeout: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 pub mod code;
 pub mod flow;
+pub mod intent;
 pub mod model;
 pub mod payment;
 

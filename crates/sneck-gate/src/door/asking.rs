@@ -7,7 +7,7 @@ use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, Verdict};
 use sneck_engine::Evaluation;
 use sneck_flow::Redacted;
-use sneck_policy::Remembered;
+use sneck_policy::{OFF_INTENT, Remembered};
 use sneck_proto::{Asking, Held, PendingApproval};
 
 use super::Door;
@@ -100,9 +100,10 @@ impl<'a> Door<'a> {
         } = case;
         let effects: Vec<String> = action.effects.iter().map(Effect::to_string).collect();
         let asking = findings.iter().filter(|finding| finding.verdict >= Verdict::Ask);
-        // Saving is tried again after a yes, and may succeed then.
+        // Saving is tried again after a yes, and may succeed then. The judge is not asked again.
         let names = asking.map(|finding| finding.name.as_str());
-        let findings: Vec<&str> = names.filter(|name| *name != sneck_core::undo::UNSAVED).collect();
+        let passing = [sneck_core::undo::UNSAVED, OFF_INTENT];
+        let findings: Vec<&str> = names.filter(|name| !passing.contains(name)).collect();
         self.gate.approvals.digest(&[
             // A door that stands alone has a new session each time a person starts it.
             if self.peer.origin.is_agent || self.conversation.is_some() { &session.id } else { "" },

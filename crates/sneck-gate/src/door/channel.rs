@@ -3,6 +3,7 @@
 use sneck_os::socket::Stream;
 use std::collections::VecDeque;
 use std::io::{self, BufReader};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use sneck_core::{PathQuery, ResolvedPath};
@@ -15,15 +16,19 @@ pub(super) struct Channel {
     stream: BufReader<Stream>,
     /// Messages that arrived while an answer was awaited.
     early: VecDeque<(DoorMessage, String)>,
+    /// When the latest message was taken up.
+    pub received: Instant,
 }
 
 impl Channel {
     pub fn new(stream: BufReader<Stream>) -> Self {
-        Self { stream, early: VecDeque::new() }
+        Self { stream, early: VecDeque::new(), received: Instant::now() }
     }
 
     pub fn receive(&mut self) -> io::Result<(DoorMessage, String)> {
-        self.early.pop_front().map_or_else(|| read_frame(&mut self.stream), Ok)
+        let message = self.early.pop_front().map_or_else(|| read_frame(&mut self.stream), Ok);
+        self.received = Instant::now();
+        message
     }
 
     pub fn send(&mut self, message: &GateMessage) -> io::Result<()> {

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use parking_lot::MutexGuard;
 use sneck_core::{PathQuery, ResolvedPath, Usd};
-use sneck_engine::{Facts, Funds, Recall, SessionView};
+use sneck_engine::{Facts, Funds, Opinion, Recall, SessionView};
 use sneck_proto::Submission;
 use sneck_spend::Refusal;
 
@@ -17,7 +17,14 @@ pub(super) struct GateFacts<'a, 'door> {
     pub gate: &'a Gate,
     pub channel: &'door mut Channel,
     pub locks: Locks<'a>,
-    pub why_unsaved: Option<&'door str>,
+    pub tried: Tried<'door>,
+}
+
+/// What came of the slow work that an earlier evaluation of the call asked for.
+#[derive(Default)]
+pub(super) struct Tried<'a> {
+    pub why_unsaved: Option<&'a str>,
+    pub opinion: Option<&'a Opinion>,
 }
 
 #[derive(Default)]
@@ -42,7 +49,11 @@ impl Facts for GateFacts<'_, '_> {
     }
 
     fn why_unsaved(&self) -> Option<&str> {
-        self.why_unsaved
+        self.tried.why_unsaved
+    }
+
+    fn opinion(&self) -> Option<&Opinion> {
+        self.tried.opinion
     }
 }
 

@@ -14,7 +14,7 @@ use super::Door;
 use super::asking::Consent;
 use super::channel::{GateMessage, Ruling};
 use super::evaluated::Evaluated;
-use super::facts::{GateFacts, LockedSession, Locks};
+use super::facts::{GateFacts, LockedSession, Locks, Tried};
 use super::saving::{Saved, scope_to_save};
 use super::tools::Grant;
 use crate::policies::LoadedPolicy;
@@ -46,13 +46,23 @@ impl<'a> Door<'a> {
         }
         let mut began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
         let (mut submission, mut grant, mut saved) = (submission, grant, None::<Saved>);
-        // Twice if saving fails, or takes long enough for the answer to have changed.
+        let mut opinion = None;
+        // Again after the judge, and if saving fails or takes long enough for the answer to change.
         loop {
             let why_unsaved = saved.as_ref().and_then(|saved| saved.lacking.as_deref());
+            let tried = Tried { why_unsaved, opinion: opinion.as_ref() };
             let (mut case, mut state, locks) =
-                self.evaluate(&session, submission, &arguments, grant, began_under, why_unsaved)?;
+                self.evaluate(&session, submission, &arguments, grant, began_under, tried)?;
             let consent = self.consent(&case, &session, &state)?;
             let disposition = self.dispose(&case, consent.is_given(), &state);
+            let is_settled = consent.is_given() || disposition == Disposition::Defer;
+            if opinion.is_none() && !is_settled && case.is_off_intent() {
+                drop((consent, locks));
+                opinion = Some(self.opinion(&case, state)?);
+                began_under = case.was_held.then_some(case.loaded);
+                (submission, grant) = (case.submission, case.grant);
+                continue;
+            }
             let earlier_leg =
                 consent.earlier.and_then(|seq| state.in_flight.get(&seq)?.saving.clone());
             let is_saved = saved.is_some() || earlier_leg.is_some();
@@ -127,7 +137,7 @@ impl<'a> Door<'a> {
         arguments: &str,
         grant: Grant,
         began_under: Option<Arc<LoadedPolicy>>,
-        why_unsaved: Option<&str>,
+        tried: Tried<'_>,
     ) -> Result<(Evaluated, MutexGuard<'s, SessionState>, Locks<'a>)>
     where
         'a: 's,
@@ -160,7 +170,7 @@ impl<'a> Door<'a> {
         let mut locked =
             LockedSession { gate, session, door_pid, submission: &submission, state: None };
         let mut facts =
-            GateFacts { gate, channel: &mut self.channel, locks: Locks::default(), why_unsaved };
+            GateFacts { gate, channel: &mut self.channel, locks: Locks::default(), tried };
         let mut evaluation = evaluate(&call, parsed, &in_force, &mut locked, &mut facts)?;
         let mut state = locked.state.context("the session was not recalled")?;
         state.memory.learn_written(&evaluation.action, &surroundings);

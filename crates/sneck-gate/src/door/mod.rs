@@ -7,6 +7,7 @@ mod evaluated;
 mod facts;
 mod judge;
 mod model;
+mod opinion;
 mod peer;
 mod recording;
 mod report;
@@ -23,7 +24,7 @@ use sneck_core::AbsPath;
 use sneck_log::{Record, RecordType};
 use sneck_os::socket::Stream;
 use sneck_policy::ProjectRules;
-use sneck_proto::{DoorKind, DoorMessage, Hello, ProjectFile, Welcome};
+use sneck_proto::{DoorKind, DoorMessage, Hello, ProjectFile, SecretSourceKind, Welcome};
 
 use self::channel::{Channel, GateMessage};
 use self::peer::Peer;
@@ -123,11 +124,17 @@ impl Door<'_> {
         let in_force = policies.current(store);
         let settings = in_force.policy.settings();
         let session = (self.hello.door != DoorKind::Command).then(|| self.session()).transpose()?;
+        let mut stores =
+            session.as_ref().map(|it| it.state.lock().memory.stores.clone()).unwrap_or_default();
+        if self.gate.judge.lacks_key(settings.judge.as_ref()) {
+            // The door then tells of its environment again.
+            stores.retain(|name, _| !name.starts_with('$'));
+        }
         Ok(Welcome {
             project: session
                 .as_ref()
                 .and_then(|session| session.state.lock().kept().project.clone()),
-            stores: session.iter().flat_map(|it| it.state.lock().memory.stores.clone()).collect(),
+            stores,
             session: session.map(|session| session.id.clone()).unwrap_or_default(),
             record_all_messages: settings.log.all_messages,
             redact_results: settings.flow.redact_results,
@@ -209,7 +216,14 @@ impl Door<'_> {
             DoorMessage::Note { method, from_server, fault } => {
                 self.take_note(&method, from_server, fault, &body)?;
             }
-            DoorMessage::Store(it) => self.session()?.state.lock().memory.learn_store(it, &body),
+            DoorMessage::Store(store) => {
+                // With a key of its choosing, an agent could have prompts sent to its own account.
+                if store.kind == SecretSourceKind::Variables && !self.peer.is_beyond_boundary {
+                    let in_force = gate.policies.current(&gate.store);
+                    gate.judge.look_for_key(in_force.policy.settings().judge.as_ref(), &body);
+                }
+                self.session()?.state.lock().memory.learn_store(store, &body);
+            }
             DoorMessage::NoTools => self.tools.cannot_be_listed(),
             DoorMessage::ToolsChanged => self.tools.forget(),
             DoorMessage::Roots(roots) => self.roots = roots,

@@ -11,6 +11,7 @@ use sneck_log::{Detail, Entry, Filter, Reader, Record, RecordType};
 use sneck_proto::{ActionRef, DoorKind, Report, Submission};
 
 use super::Door;
+use super::facts::Tried;
 use crate::approvals;
 use crate::session::{InFlight, Session};
 use crate::store::{Draft, Durability};
@@ -110,7 +111,7 @@ impl Door<'_> {
         let Some((result, grant)) = result.zip(self.grant(&submission)?) else { return Ok(()) };
         let (store, session, result) = (&self.gate.store, self.session()?, as_json(result));
         let (case, mut state, _) =
-            self.evaluate(&session, submission, &arguments, grant, None, None)?;
+            self.evaluate(&session, submission, &arguments, grant, None, Tried::default())?;
         let source = case.evaluation.inspection.map(Inspection::into_source).unwrap_or_default();
         let body = state.memory.observe(&source, &result);
         state.save_memory(store, &session.id)?;
@@ -266,7 +267,7 @@ impl Door<'_> {
             let body = state.memory.redact_json(&text.into());
             log.append(&mut Draft::new(record, Redacted::default(), body)?)
         })?;
-        state.keep().prompt = Some(seq);
+        state.note_prompt(seq, text);
         state.save(&self.gate.store, &session.id)
     }
 

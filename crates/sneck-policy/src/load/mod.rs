@@ -41,6 +41,7 @@ pub(crate) fn policy(
         hooks: written.hooks.unwrap_or_default(),
         flow: written.flow.unwrap_or_default(),
         undo: loader.undo(written.undo),
+        judge: written.judge.map(|judge| loader.judge(judge)),
     };
     let corrections = loader.corrections(written.tools.unwrap_or_default());
     let roles = loader.roles(written.roles.unwrap_or_default());

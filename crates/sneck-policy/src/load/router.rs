@@ -1,4 +1,4 @@
-//! Checks the `router` section.
+//! Checks the sections that name models: `router` and `judge`.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,6 +8,8 @@ use sneck_core::routing::{self, Capability, Complexity, Routing, Task};
 
 use super::{Loader, keyword};
 use crate::error::unknown;
+use crate::policy::JudgeSettings;
+use crate::syntax::WrittenJudge;
 use crate::syntax::router::*;
 use crate::yaml::{List, Text};
 
@@ -32,6 +34,16 @@ impl Loader<'_> {
                 max_tokens: classifier.max_tokens.unwrap_or(150),
             }),
             timeout: self.timeout(written.timeout, Duration::from_secs(600)),
+        }
+    }
+
+    pub(super) fn judge(&mut self, written: WrittenJudge) -> JudgeSettings {
+        JudgeSettings {
+            url: self.checked(&written.url, base_url),
+            model: self.checked(&written.model, model_name),
+            key_env: written.key_env.map(|variable| self.checked(&variable, variable_name)),
+            timeout: (written.timeout)
+                .map_or(Duration::from_secs(5), |text| self.checked(&text, judge_timeout)),
         }
     }
 
@@ -147,6 +159,12 @@ fn timeout(text: &str) -> Result<Duration, &str> {
     (signed.and_then(|signed| Duration::try_from(signed).ok()))
         .filter(|duration| !duration.is_zero() && duration.as_secs() <= 24 * 3600)
         .ok_or("write a duration with its unit, such as `800ms` or `5m`, of at most `24h`")
+}
+
+/// A door waits only so long for the gate.
+fn judge_timeout(text: &str) -> Result<Duration, &str> {
+    let short = timeout(text).ok().filter(|duration| *duration <= Duration::from_secs(10));
+    short.ok_or("write a duration with its unit, such as `800ms` or `5s`, of at most `10s`")
 }
 
 /// Takes a bare host or a whole endpoint too, as providers' pages give either.

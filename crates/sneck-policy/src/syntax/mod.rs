@@ -42,6 +42,8 @@ pub(crate) struct PolicyFile {
     pub flow: Option<FlowSettings>,
     /// How files are saved before an agent changes them. `off` asks about their loss instead.
     pub undo: Option<Switch<WrittenUndo>>,
+    /// A model that is asked whether the user wants an action that cannot be taken back.
+    pub judge: Option<WrittenJudge>,
     /// Corrections to what sneck infers, by tool name or pattern.
     pub tools: Option<Entries<WrittenTool>>,
     /// Servers to confine, and what they or the programs of `sneck run` may reach, by name.
@@ -75,6 +77,19 @@ pub(crate) struct WrittenApprovals {
     pub expire: Option<Text>,
     /// Whether a desktop notification announces it: true by default.
     pub notify: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Judge")]
+pub(crate) struct WrittenJudge {
+    /// An OpenAI-compatible endpoint, such as `http://127.0.0.1:8080/v1`.
+    pub url: Text,
+    pub model: Text,
+    /// The environment variable that holds its key, if it needs one.
+    pub key_env: Option<Text>,
+    /// After this the action asks: 5s by default, and at most 10s.
+    pub timeout: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! Data followed across doors, through the real binary.
 
 mod intents;
+mod judge;
 mod passwords;
 mod provenance;
 mod secrets;
