@@ -139,7 +139,8 @@ impl Store {
     /// Records what the action changed. A record with no changes has no id.
     pub fn finish(&self, ticket: &str, deadline: Instant) -> Result<(Record, Option<Id>)> {
         let record = self.changed_since(ticket, deadline)?;
-        let id = (!record.changes.is_empty()).then(|| self.keep(&record)).transpose()?;
+        let has_changes = !record.changes.is_empty() || !record.contested.is_empty();
+        let id = has_changes.then(|| self.keep(&record)).transpose()?;
         self.abandon(ticket).map(|()| (record, id))
     }
 
@@ -167,10 +168,12 @@ impl Store {
             let is_named = |path: &PathBuf| named.binary_search(path).is_ok();
             record.overlaps = self.leave_out_ended(began, &mut changes, is_named)?;
             if targets.iter().any(|target| target.mark.is_some()) {
-                record.is_shared = self.leave_out_running(ticket, began, &mut changes, is_named);
+                (record.is_shared, record.contested) =
+                    self.leave_out_running(ticket, began, &mut changes, is_named);
             }
             if targets.iter().all(|target| target.need == Need::Check) {
                 changes.retain(|path, _| !record.is_shared && !is_written_all_the_time(path));
+                record.contested.clear();
             }
         }
         Ok(Record { changes: changes.into_values().collect(), ..record })
@@ -317,23 +320,32 @@ impl Store {
         began: u64,
         changes: &mut BTreeMap<PathBuf, Change>,
         is_named: impl Fn(&PathBuf) -> bool,
-    ) -> bool {
+    ) -> (bool, Vec<(String, Change)>) {
         let runs =
             |other: u64, long: Duration| other.saturating_add(long.as_nanos() as u64) > began;
         let is_recent =
             |other: &String| time_of(other).is_some_and(|time| runs(time, COMMAND_RUNS));
         let others = self.tickets().filter(|other| other != ticket && is_recent(other));
-        let mut is_shared = false;
-        for (time, other) in others.filter_map(|other| self.pending(&other).ok()) {
+        let (mut is_shared, mut contested) = (false, Vec::new());
+        for ((time, other), ticket) in others.filter_map(|it| Some((self.pending(&it).ok()?, it))) {
             for target in other.targets.iter().filter(|target| target.need > Need::Check) {
                 if target.mark.is_some() {
                     is_shared |= changes.keys().any(|path| path.starts_with(&target.path));
                 } else if runs(time, EDIT_RUNS) && !is_named(&target.path) {
-                    changes.remove(&target.path);
+                    contested.extend(changes.remove(&target.path).map(|it| (ticket.clone(), it)));
                 }
             }
         }
-        is_shared
+        (is_shared, contested)
+    }
+
+    /// With the contested changes that no other action has recorded.
+    pub(crate) fn settled(&self, mut record: Record) -> Record {
+        let is_open = |ticket: &str| self.pending_file(ticket).is_ok_and(|file| file.exists());
+        let own = record.contested.drain(..).filter(|(ticket, _)| is_open(ticket));
+        record.changes.extend(own.map(|(_, change)| change));
+        record.changes.sort_by(|one, other| one.path.cmp(&other.path));
+        record
     }
 
     pub(crate) fn tickets(&self) -> impl Iterator<Item = String> + use<> {

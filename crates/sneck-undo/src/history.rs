@@ -184,7 +184,7 @@ impl Store {
                     continue;
                 }
             };
-            match record {
+            match record.map(|record| self.settled(record)) {
                 Ok(record) => {
                     if record.is_shared {
                         remark(Remark::Shared);

@@ -171,7 +171,7 @@ impl Store {
         match holder {
             Holder::Action(id) => {
                 ids.insert(*id);
-                let changes = self.record(*id)?.changes;
+                let changes = self.settled(self.record(*id)?).changes;
                 changes
                     .iter()
                     .flat_map(|it| [it.before, it.after])

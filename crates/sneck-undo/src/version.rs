@@ -72,6 +72,9 @@ impl Change {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub changes: Vec<Change>,
+    /// Changes to files that a running action named, each with that one's ticket. They are this
+    /// action's only if the other never ends, as when a person has refused it.
+    pub(crate) contested: Vec<(String, Change)>,
     /// Makes the record's hash, which is logged, useless for guessing what a file held.
     pub(crate) salt: [u8; 16],
     /// Other actions ended while it ran.

@@ -82,7 +82,8 @@ impl Bench {
     }
 
     fn finish(&self, ticket: &str) -> Record {
-        self.store().finish(ticket, soon()).unwrap().0
+        let store = self.store();
+        store.settled(store.finish(ticket, soon()).unwrap().0)
     }
 
     fn act(&self, names: &[&str], script: &str) -> Record {

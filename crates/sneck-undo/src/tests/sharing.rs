@@ -41,9 +41,11 @@ fn what_another_action_did_meanwhile_is_its_own() {
     let ended = bench.act(&["a", "b"], "sed -i s/^1$/other/ a; echo other > b");
     let running = bench.save(&["c"]);
     bench.sh("echo other > c; echo own >> a");
-    let long = bench.finish(&long);
-    assert_eq!(bench.changed(&long), ["Modified a"]);
+    let long = bench.store().finish(&long, soon()).unwrap().0;
+    assert_eq!(bench.changed(&bench.store().settled(long.clone())), ["Modified a", "Modified c"]);
     assert_eq!(bench.changed(&bench.finish(&running)), ["Modified c"]);
+    let long = bench.store().settled(long);
+    assert_eq!(bench.changed(&long), ["Modified a"]);
     assert_eq!(bench.changed(&ended), ["Modified a", "Modified b"]);
     bench.undo(&[&long]);
     assert_eq!(bench.read("a"), bench.sh("seq 20 | sed s/^1$/other/"));
