@@ -7,6 +7,7 @@
 mod agents;
 pub mod build_output;
 mod credentials;
+pub mod packages;
 mod paths;
 mod runs_later;
 #[cfg(test)]

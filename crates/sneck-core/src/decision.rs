@@ -14,17 +14,20 @@ pub enum Verdict {
     Allow,
     /// Runs, and is marked in the log.
     Flag,
+    /// Runs in the session's sandbox. A decision has it only once a door has taken that on.
+    Contain,
     Ask,
     Deny,
 }
 
 impl Verdict {
-    pub const ALL: [Self; 4] = [Self::Allow, Self::Flag, Self::Ask, Self::Deny];
+    pub const ALL: [Self; 5] = [Self::Allow, Self::Flag, Self::Contain, Self::Ask, Self::Deny];
 
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Allow => "allow",
             Self::Flag => "flag",
+            Self::Contain => "contain",
             Self::Ask => "ask",
             Self::Deny => "deny",
         }
@@ -33,7 +36,7 @@ impl Verdict {
     /// The name that shell users know the verdict by.
     pub fn classification(self) -> &'static str {
         match self {
-            Self::Allow | Self::Flag => "SAFE",
+            Self::Allow | Self::Flag | Self::Contain => "SAFE",
             Self::Ask => "UNCERTAIN",
             Self::Deny => "BLOCKED",
         }
@@ -58,6 +61,8 @@ pub struct Decision {
     pub effect: Option<usize>,
     /// False in observe mode: the verdict is recorded and the action runs all the same.
     pub enforced: bool,
+    /// A door that can runs it in the session's sandbox, and asks nobody.
+    pub containable: bool,
     pub halt: Option<Halt>,
 }
 

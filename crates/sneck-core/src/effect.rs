@@ -140,12 +140,16 @@ pub enum Tag {
     Mandated,
     /// Deletes or reverts single files, which are saved first.
     Saved,
+    /// Asks to run a command outside the session's sandbox.
+    Outside,
+    /// A contained command's connection to a place that nobody has allowed yet.
+    NewHost,
     /// A discard that finds nothing to lose.
     Lossless,
 }
 
 impl Tag {
-    pub const ALL: [(Self, &str); 22] = [
+    pub const ALL: [(Self, &str); 24] = [
         (Self::ProjectTask, "project-task"),
         (Self::Housekeeping, "housekeeping"),
         (Self::Listing, "listing"),
@@ -167,6 +171,8 @@ impl Tag {
         (Self::Control, "control"),
         (Self::Mandated, "mandated"),
         (Self::Saved, "saved"),
+        (Self::Outside, "outside"),
+        (Self::NewHost, "new-host"),
         (Self::Lossless, "lossless"),
     ];
 }

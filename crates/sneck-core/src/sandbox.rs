@@ -59,6 +59,8 @@ pub enum Egress {
     Named,
     ByWildcard,
     Unlisted,
+    /// Not on the list of a session's sandbox, which asks.
+    New,
 }
 
 /// `NAME`, `*.NAME`, `*` or an address, for one port or for all.

@@ -55,9 +55,17 @@ pub fn describe(
 ) -> Vec<Effect> {
     let mut effects = Effects::default();
     match (call.kind, built_in(call)) {
-        (CallKind::Connection(_), _) => {
+        (CallKind::Connection(standing), _) => {
             let host = call.arguments.text("host").and_then(hosts::named);
-            return vec![Effect { target: host, ..Effect::new(EffectKind::Send) }];
+            let mut effect = Effect { target: host, ..Effect::new(EffectKind::Send) };
+            if standing == sneck_core::Egress::New {
+                // With these words, an answer is remembered for one port and one project.
+                let port = call.arguments.get("port").map(ToString::to_string).unwrap_or_default();
+                effect.command =
+                    vec![format!("{}:{port}", call.arguments.text("host").unwrap_or_default())];
+                effect.tags.push(sneck_core::Tag::NewHost);
+            }
+            return vec![effect];
         }
         (CallKind::Method, _) => method::describe(call, surroundings, &mut effects),
         (_, Some(does)) => native::describe(does, call, surroundings, programs, &mut effects),

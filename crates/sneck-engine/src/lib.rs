@@ -5,6 +5,7 @@
 
 mod case;
 mod checks;
+mod contain;
 mod describe;
 mod facts;
 mod paths;
@@ -15,6 +16,7 @@ mod tests;
 mod undo;
 
 pub use case::{Call, Charge, Debit, InForce, Links};
+pub use contain::as_contained;
 pub use describe::command_text;
 pub use facts::{Facts, Funds, LedgerRow, Opinion, PERMIT_LIFETIME};
 pub use session::{Lapse, Recall, ServedCode, SessionFiles, SessionView};

@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 use sneck_core::json::JsonError;
-use sneck_core::undo::{Scope, UNSAVED};
+use sneck_core::undo::{Reach, Scope, UNSAVED};
 use sneck_core::{Action, BudgetUse, Constraint, Decision, Finding, Json, Surroundings, Verdict};
 use sneck_flow::Inspection;
 use sneck_policy::{OFF_INTENT, Remembered, Settings, Situation, Standing, decide, narrowest};
-use sneck_proto::{Asking, Duty};
+use sneck_proto::{Asking, Containment, Duty};
 
 use crate::case::{Call, Case, Charge, InForce, Links};
 use crate::checks::{Check, code, flow, intent, model, payment};
 use crate::facts::Facts;
 use crate::session::Recall;
-use crate::{describe, paths, undo};
+use crate::{contain, describe, paths, undo};
 
 /// Payments come first, since what a payment really is takes the place of what was guessed.
 /// Intent comes last, since it matters only if nothing else objects.
@@ -36,6 +36,7 @@ pub struct Evaluation {
     pub inspection: Option<Inspection>,
     /// Set if the policy's paths were looked up anew, for [`InForce::links`].
     pub links: Option<Links>,
+    pub has_read_untrusted: bool,
     is_frozen: bool,
     /// A broken policy or a halted session stands in the way of everything.
     is_halted: bool,
@@ -67,13 +68,15 @@ pub fn evaluate(
 
     let situation =
         Situation { halt: session.halt, remembered: session.remembered, ..case.situation() };
-    let decision = judge(&case, &situation);
+    let has_read_untrusted = session.memory.has_read_untrusted();
+    let decision = judge(&case, &situation, has_read_untrusted);
     let narrowest = match decision.verdict {
         Verdict::Ask => narrowest(in_force.policy, &situation, &case.action),
         _ => Vec::new(),
     };
     Ok(Evaluation {
         is_frozen: situation.frozen,
+        has_read_untrusted,
         is_halted: situation.unreadable.is_some() || situation.halt.is_some(),
         action: case.action,
         findings: case.findings,
@@ -96,6 +99,7 @@ pub struct Recorded<'a> {
     pub findings: Vec<Finding>,
     pub mandate: Option<Constraint>,
     pub budget: Option<BudgetUse>,
+    pub was_contained: bool,
 }
 
 /// The verdict on a recorded action under another policy, and [`Evaluation::links`].
@@ -104,7 +108,8 @@ pub fn evaluate_again(
     in_force: &InForce<'_>,
     facts: &mut dyn Facts,
 ) -> Result<(Decision, Option<Links>)> {
-    let Recorded { action, surroundings, standing, findings, mandate, budget } = recorded;
+    let Recorded { action, surroundings, standing, findings, mandate, budget, was_contained } =
+        recorded;
     let case = Case::new(action, surroundings, standing, in_force);
     let mut case = Case { findings, mandate, budget, ..case };
     let is_off = in_force.policy.settings().undo.is_off;
@@ -114,12 +119,16 @@ pub fn evaluate_again(
         case.findings.retain(|finding| finding.name != OFF_INTENT);
     }
     let found_links = paths::follow_rules(&mut case, facts)?;
-    Ok((judge(&case, &case.situation()), found_links))
+    let mut decision = judge(&case, &case.situation(), was_contained);
+    if was_contained && decision.containable {
+        contain::as_contained(&mut decision);
+    }
+    Ok((decision, found_links))
 }
 
 /// The policy decides. A mandate or a budget yields only to a verdict that is as strict and is
 /// enforced, so no rule lifts them and they hold in observe mode.
-fn judge(case: &Case<'_>, situation: &Situation<'_>) -> Decision {
+fn judge(case: &Case<'_>, situation: &Situation<'_>, has_read_untrusted: bool) -> Decision {
     let policy = case.in_force.policy;
     let mut decision = decide(policy, situation, &case.action);
     let unsaved = case.findings.iter().find(|finding| finding.name == UNSAVED);
@@ -135,9 +144,19 @@ fn judge(case: &Case<'_>, situation: &Situation<'_>) -> Decision {
             _ => !decision.enforced || verdict > decision.verdict,
         };
         if prevails {
-            decision = Decision { verdict, rule, reason, effect: None, enforced: true, ..decision };
+            decision = Decision {
+                verdict,
+                rule,
+                reason,
+                effect: None,
+                enforced: true,
+                containable: false,
+                ..decision
+            };
         }
     }
+    contain::settle(case, &mut decision, has_read_untrusted);
+    contain::name_command(&case.action, &mut decision);
     decision
 }
 
@@ -151,6 +170,7 @@ impl Evaluation {
 /// What the door that brought a call can do with it.
 pub struct DoorAbilities<'a> {
     pub asking: &'a Asking,
+    pub containment: Containment,
     /// This very call will come to another door, which knows more of it.
     pub is_judged_elsewhere: bool,
     /// The agent could act on the result at another door before the gate has taken it in.
@@ -169,6 +189,8 @@ pub enum Disposition {
     AskHost {
         duties: Vec<Duty>,
     },
+    /// It would run contained, on account of these simple commands, if the door has a sandbox ready.
+    NeedSandbox(Vec<String>),
     /// It waits for an approval.
     Hold,
     Refuse {
@@ -179,6 +201,8 @@ pub enum Disposition {
     Defer,
     /// The door wants only the verdict.
     Tell,
+    /// The door wants only the verdict, which is to contain it.
+    TellContained,
 }
 
 /// `is_approved`: a person has said yes to this very call.
@@ -204,6 +228,35 @@ pub fn dispose(
         skips_host_prompt: settings.hooks.skip_host_prompt
             && evaluation.decision.verdict < Verdict::Ask,
     };
+    // What a person has agreed to runs as they saw it.
+    if evaluation.decision.containable && !is_approved && !door.is_judged_elsewhere {
+        match (door.containment, door.asking) {
+            (Containment::None, _) | (_, Asking::OnlyIfFound) => {}
+            (Containment::Possible, _) => {
+                return Disposition::NeedSandbox(contain::causes(
+                    &evaluation.action,
+                    &evaluation.decision,
+                ));
+            }
+            (_, Asking::Never | Asking::RequestToken) => return Disposition::TellContained,
+            _ => {
+                let mut duties: Vec<Duty> = duties();
+                // The sandbox can write to a linked worktree's history too.
+                for duty in &mut duties {
+                    let Duty::Save(Scope { places, workspace, .. }) = duty else { continue };
+                    let whole = places
+                        .iter_mut()
+                        .filter(|it| it.reach == Reach::Tree && workspace.contains(&it.path));
+                    whole.for_each(|place| place.reach = Reach::Repository);
+                }
+                duties.push(Duty::Contain);
+                return Disposition::Run {
+                    duties,
+                    skips_host_prompt: settings.hooks.skip_host_prompt,
+                };
+            }
+        }
+    }
     match (door.asking, verdict) {
         (Asking::Never, _) | (Asking::RequestToken, Verdict::Allow | Verdict::Flag) => {
             Disposition::Tell
@@ -221,6 +274,6 @@ pub fn dispose(
         (Asking::Token { .. }, Verdict::Ask) => Disposition::Refuse {
             advice: " It runs only with the unused token of an approval of this very command; request one first.",
         },
-        (_, Verdict::Ask) => Disposition::Hold,
+        (_, Verdict::Contain | Verdict::Ask) => Disposition::Hold,
     }
 }

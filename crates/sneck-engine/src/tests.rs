@@ -67,7 +67,12 @@ fn policy(text: &str) -> Policy {
 }
 
 fn door(asking: &Asking) -> DoorAbilities<'_> {
-    DoorAbilities { asking, is_judged_elsewhere: false, result_can_be_overtaken: false }
+    DoorAbilities {
+        containment: sneck_proto::Containment::None,
+        asking,
+        is_judged_elsewhere: false,
+        result_can_be_overtaken: false,
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ use sneck_log::{Filter, LogError, Reader};
 
 use crate::agents::{ServerFile, locate, server_files};
 use crate::document::{Document, Node};
+use crate::hook::{Host, contain};
 use crate::hook_entries::{HookEntry, entries, members, why_ignored};
 use crate::invocation::{Invocation, SneckCommand};
 use crate::launch::ServerLaunch;
@@ -92,6 +93,16 @@ impl Doctor {
                 vec![Check::new(CheckState::Warn, finding.to_owned(), None)]
             }
         };
+        let host = <Host as clap::ValueEnum>::value_variants()
+            .iter()
+            .find(|host| host.agent() == agent.name);
+        checks.extend(host.and_then(|host| contain::obstacle(*host)).map(|why| {
+            Check::new(
+                CheckState::Warn,
+                format!("its commands ask instead of running contained: {why}"),
+                None,
+            )
+        }));
         for file in server_files(agent) {
             checks.extend(self.servers(&file, &setup).unwrap_or_else(|check| vec![check]));
         }

@@ -34,6 +34,7 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
         risk,
         effect: known(effect),
         enforced,
+        containable: false,
         halt,
     };
     if let Some(refusal) = reason::frozen_or_unreadable(situation) {
@@ -74,7 +75,9 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
         (None, None) => (Verdict::Allow, "default", "No rule objects.".into()),
     };
     let effect = known(deciding.and_then(|first| first.effect));
-    Decision { verdict, rule: rule.to_owned(), reason, risk, effect, enforced, halt }
+    let mut questions = objections.iter().filter(|it| it.verdict >= Verdict::Ask);
+    let containable = verdict == Verdict::Ask && questions.all(Objection::is_containable);
+    Decision { verdict, rule: rule.to_owned(), reason, risk, effect, enforced, containable, halt }
 }
 
 /// What to remember so that this action asks no more, and nothing else is lifted.
@@ -89,6 +92,9 @@ pub fn narrowest(policy: &Policy, situation: &Situation<'_>, action: &Action) ->
 fn assess<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -> Assessment<'a> {
     let mut prepared = situation.prepare(policy, action);
     let mut built_in = built_in_objections(&prepared, situation);
+    if policy.settings.contain.tasks != crate::ContainedTasks::Always {
+        built_in.retain(|it| it.name != defaults::EVERY_TASK);
+    }
     let fired = built_in.iter().filter_map(|objection| match objection.source {
         ObjectionSource::Default(rule) => Some(rule),
         _ => None,

@@ -12,6 +12,8 @@ pub const DEFAULTS: &str = include_str!(concat!(env!("OUT_DIR"), "/defaults.yaml
 
 /// The judge objects to an action, or has given no opinion.
 pub const OFF_INTENT: &str = "off-intent";
+/// The default that holds only under `contain: { tasks: always }`.
+pub(crate) const EVERY_TASK: &str = "task";
 
 /// What can be held against an action besides the defaults, with its usual verdict.
 const FINDINGS: [(&str, Verdict); 13] = [

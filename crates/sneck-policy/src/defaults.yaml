@@ -1,6 +1,7 @@
 # The built-in defaults. Whatever none of these matches is allowed.
 # An allow rule lifts an ask or a flag for the effects that it covers. A deny is lifted only by an allow rule
 # that names it, as in `findings: [remote-shell]`.
+# `contain` runs a command in the session's sandbox, and asks where that cannot be done.
 version: 1
 rules:
   - name: wipe
@@ -55,7 +56,7 @@ rules:
     tags: [unparsed]
 
   - name: unresolved
-    verdict: ask
+    verdict: contain
     reason: "What `{target}` stands for is known only once the command runs. Write it out to avoid this question."
     tags: [unresolved]
 
@@ -155,7 +156,7 @@ rules:
     tags: [publish]
 
   - name: install
-    verdict: ask
+    verdict: contain
     reason: "`{command}` installs software."
     tags: [install]
 
@@ -231,7 +232,23 @@ rules:
     effects: [spend]
     unless: [{ tags: [mandated] }]
 
-  - name: undescribed
+  - name: outside
     verdict: ask
+    reason: "`{command}` runs outside the session's sandbox, with all your rights."
+    tags: [outside]
+
+  - name: new-host
+    verdict: ask
+    reason: "A contained command would connect to `{command}`. A yes holds for this session."
+    tags: [new-host]
+
+  - name: undescribed
+    verdict: contain
     reason: "sneck cannot tell what `{command}` does."
     tags: [undescribed]
+
+  # Only under `contain: { tasks: always }`.
+  - name: task
+    verdict: contain
+    reason: "`{command}` runs the project's code, which the policy wants contained."
+    tags: [project-task]

@@ -14,7 +14,9 @@ use crate::prepared::{PreparedAction, Subject};
 #[derive(Clone, Debug)]
 pub(crate) struct CompiledRule {
     pub name: String,
+    /// Never `Contain`: such a rule asks, and the sandbox answers.
     pub verdict: Verdict,
+    pub contains: bool,
     pub reason: Option<String>,
     pub halt: Option<Halt>,
     pub matcher: Matcher,

@@ -42,8 +42,8 @@ pub use error::{Mark, PolicyError};
 pub use held::GitQuestions;
 pub use parse::schema;
 pub use policy::{
-    ApprovalSettings, FlowSettings, HookSettings, JudgeSettings, LogSettings, Policy, ProjectRules,
-    Settings, tool_allowed,
+    ApprovalSettings, ContainedTasks, FlowSettings, HookSettings, JudgeSettings, LogSettings,
+    Policy, ProjectRules, Settings, tool_allowed,
 };
 pub use protect::wants_text;
 pub use remember::remember;

@@ -68,6 +68,7 @@ impl<'a> Objection<'a> {
         let source = match self.source {
             ObjectionSource::Changed(_) => 0,
             ObjectionSource::Paused => 1,
+            ObjectionSource::Rule { rule, .. } if rule.contains => 7,
             ObjectionSource::Rule { fit: Fit::Yes, project_file: None, .. } => 2,
             ObjectionSource::Rule { fit: Fit::Yes, .. } => 3,
             ObjectionSource::Finding(_) => 4,
@@ -75,6 +76,11 @@ impl<'a> Objection<'a> {
             ObjectionSource::Rule { .. } => 6,
         };
         (Reverse(self.verdict), source, self.position, self.effect)
+    }
+
+    /// Whether running the action contained answers it.
+    pub fn is_containable(&self) -> bool {
+        matches!(self.source, ObjectionSource::Rule { rule, .. } | ObjectionSource::Default(rule) if rule.contains)
     }
 
     pub fn halt(&self) -> Option<Halt> {

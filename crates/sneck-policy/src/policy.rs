@@ -45,6 +45,21 @@ pub struct Settings {
     pub flow: FlowSettings,
     pub undo: UndoSettings,
     pub judge: Option<JudgeSettings>,
+    pub contain: ContainSettings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ContainSettings {
+    pub is_off: bool,
+    pub tasks: ContainedTasks,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ContainedTasks {
+    #[default]
+    AfterUntrusted,
+    Always,
+    Never,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

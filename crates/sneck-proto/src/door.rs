@@ -233,6 +233,8 @@ pub struct Submission {
     /// if the hook has found it.
     pub runs_sneck: Option<bool>,
     pub asking: Asking,
+    #[serde(default)]
+    pub containment: Containment,
     /// The action that this continues: one that was held, or an earlier leg of the same call.
     pub continues: Option<u64>,
     pub paying: Option<Box<super::Paying>>,
@@ -249,6 +251,7 @@ impl Submission {
             call_id: None,
             runs_sneck: None,
             asking: Asking::Hold,
+            containment: Containment::None,
             continues: None,
             paying: None,
         }
@@ -269,6 +272,33 @@ impl CallId {
         id
     }
 }
+
+/// Whether a door can run a command in a sandbox.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Containment {
+    #[default]
+    None,
+    /// It finds out when it is told [`Ruling::NeedSandbox`].
+    Possible,
+    Ready,
+    /// All that it runs is in one.
+    Within,
+}
+
+/// What a door must know in order to have the session's sandbox ready.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SandboxNeed {
+    pub session: String,
+    pub workspace: Vec<AbsPath>,
+    /// The sandbox ends with it.
+    pub agent_process: Option<u32>,
+    pub has_read_untrusted: bool,
+    /// The simple commands on whose account the line is contained.
+    pub commands: Vec<String>,
+}
+
+/// Before a session's id, it makes the conversation by which that session's sandbox joins it.
+pub const OF_SESSION: &str = "session:";
 
 /// How an `ask` gets its answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -308,6 +338,8 @@ pub enum Ruling<P = Permit> {
     Deferred,
     /// The tool was never listed: fetch the server's list, then submit again.
     NeedTools,
+    /// It would run contained: have the session's sandbox ready or give that up, then submit again.
+    NeedSandbox(SandboxNeed),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

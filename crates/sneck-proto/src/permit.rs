@@ -34,6 +34,8 @@ pub enum Duty {
     /// The gate has the door save this before the action is recorded, and compare it afterwards.
     /// So the door waits for the gate when it reports the result.
     Save(Scope),
+    /// Run the command in the session's sandbox.
+    Contain,
     /// Wait until the gate has stored the result, before the agent sees it.
     ConfirmResult,
     /// Take secrets out of the result, before the agent sees it.

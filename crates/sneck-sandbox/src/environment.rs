@@ -33,6 +33,10 @@ const PROXIES: [&str; 8] = [
     "npm_config_proxy",
     "npm_config_https_proxy",
 ];
+/// In a session's sandbox, loopback is reached directly, and no link leads from a cache to the workspace.
+pub const IN_SESSIONS: [(&str, &str); 3] =
+    [("NO_PROXY", LOOPBACK), ("no_proxy", LOOPBACK), ("UV_LINK_MODE", "copy")];
+const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 const REMOVED: [&str; 8] = [
     "NO_PROXY",
     "no_proxy",
@@ -49,6 +53,13 @@ pub struct Withheld(Vec<(OsString, Option<String>)>);
 
 impl Withheld {
     pub fn but_for<'a>(allowed: impl Iterator<Item = &'a str> + Clone) -> Self {
+        Self::among(std::env::vars_os(), allowed)
+    }
+
+    pub fn among<'a>(
+        variables: impl Iterator<Item = (OsString, OsString)>,
+        allowed: impl Iterator<Item = &'a str> + Clone,
+    ) -> Self {
         let withhold = |(own, value): (OsString, OsString)| {
             let (name, value) = (own.to_string_lossy(), value.to_string_lossy());
             let is_passed = allowed.clone().any(|pattern| matches(pattern, &name));
@@ -64,11 +75,15 @@ impl Withheld {
             let address = address.filter(|it| is_registry && !sneck_flow::is_secret(&name, it));
             Some((own, address))
         };
-        Self(std::env::vars_os().filter_map(withhold).collect())
+        Self(variables.filter_map(withhold).collect())
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.0.iter().map(|(name, _)| name.display().to_string()).collect()
     }
 
     pub fn tell(&self, sandbox: &str) {
-        let names: Vec<_> = self.0.iter().map(|(name, _)| name.to_string_lossy()).collect();
+        let names = self.names();
         if let Some(first) = names.first() {
             let text = format!(
                 "{sandbox} does not get the secrets in {}. To pass one, add `--allow-env {first}` to its command, or `sandbox: {{ {sandbox}: {{ allow_env: [{first}] }} }}` to policy.yaml.",
@@ -86,16 +101,25 @@ pub fn caches(cache: Option<&Path>, has_no_hosts: bool) -> Vec<(&'static str, Os
     folders.chain(offline.map(|(name, _)| (*name, "true".into()))).collect()
 }
 
-/// Starts `command` with the sandbox's variables. The error is a shell's exit code for the failure.
-pub fn start(mut command: Command, launch: &Launch, proxy: &str, temp: &Path) -> Result<Child, u8> {
+pub fn adapt(
+    command: &mut Command,
+    withheld: &Withheld,
+    added: &[(&'static str, OsString)],
+    proxy: &str,
+) {
     for name in REMOVED {
         command.env_remove(name);
     }
-    for (name, address) in &launch.withheld.0 {
+    for (name, address) in &withheld.0 {
         command.env_remove(name).envs(address.iter().map(|address| (name, address)));
     }
-    command.envs(PROXIES.map(|name| (name, proxy))).envs(launch.variables.iter().cloned());
+    command.envs(PROXIES.map(|name| (name, proxy))).envs(added.iter().cloned());
     command.env("NODE_USE_ENV_PROXY", "1").env("npm_config_update_notifier", "false");
+}
+
+/// Starts `command` with the sandbox's variables. The error is a shell's exit code for the failure.
+pub fn start(mut command: Command, launch: &Launch, proxy: &str, temp: &Path) -> Result<Child, u8> {
+    adapt(&mut command, &launch.withheld, &launch.variables, proxy);
     command
         .env("TMPDIR", temp)
         .spawn()

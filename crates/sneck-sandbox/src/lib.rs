@@ -4,6 +4,7 @@
 //! the proxy and of the doors' socket, so nothing inside is trusted to filter or to say who it is.
 
 mod cache;
+pub mod contain;
 mod doors;
 mod egress;
 mod environment;
@@ -14,14 +15,20 @@ mod linux;
 mod seatbelt;
 #[cfg_attr(
     not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux has a session's sandbox")
+)]
+mod session;
+#[cfg_attr(
+    not(target_os = "linux"),
     allow(dead_code, reason = "only Linux lets git change settings")
 )]
 mod settings;
 mod supervisor;
 pub mod system;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use cache::CACHES;
 use serde::{Deserialize, Serialize};
@@ -45,16 +52,20 @@ pub struct Sandbox {
     /// A temporary directory that outlasts one command.
     pub temp: Option<PathBuf>,
     pub no_unix_sockets: bool,
+    /// It has no command of its own, and runs those of this session.
+    pub session: Option<session::Session>,
 }
 
 /// All that a platform needs in order to start the command.
 pub(crate) struct Launch<'a> {
     pub sandbox: &'a Sandbox,
-    pub program: &'a OsString,
+    pub program: &'a OsStr,
     pub arguments: &'a [OsString],
     pub layout: layout::Layout,
     pub variables: Vec<(&'static str, OsString)>,
     pub withheld: environment::Withheld,
-    pub judge: egress::EgressJudge,
+    pub allowed_variables: Vec<String>,
+    pub notes: Arc<session::Notes>,
+    pub judge: Arc<egress::EgressJudge>,
     pub doors: Option<doors::Doors>,
 }

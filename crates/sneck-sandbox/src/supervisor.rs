@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use sneck_core::Allowances;
@@ -14,6 +15,7 @@ use crate::doors::Doors;
 use crate::egress::{EgressJudge, allowed_by_policy};
 use crate::environment::Withheld;
 use crate::layout::{Grants, Layout, Rules, remove_leftovers};
+use crate::session::Notes;
 use crate::{Launch, Sandbox, environment};
 
 impl Sandbox {
@@ -38,7 +40,11 @@ impl Sandbox {
 
     /// Runs the command, and ends as it does. The process must have no other thread yet.
     pub fn supervise(&self, home: &Home, command: &[OsString]) -> Result<ExitCode> {
-        let (program, arguments) = command.split_first().context("there is no command")?;
+        let words =
+            command.split_first().map(|(program, arguments)| (program.as_os_str(), arguments));
+        let (program, arguments) = words
+            .or(self.session.as_ref().map(|_| Default::default()))
+            .context("there is no command")?;
         ensure!(
             !matches!(home.gate_mode(), GateMode::Confined),
             "a sandbox cannot be made inside another, so {} does not start. Confine either the agent or its servers",
@@ -46,7 +52,11 @@ impl Sandbox {
         );
         crate::settle_abandoned(home);
         let run = self.has_doors.then(sneck_core::random::<16>).transpose()?.map(hex::encode);
-        let link = self.link(home, DoorKind::Sandbox, run.clone())?;
+        let served =
+            self.session.as_ref().map(|it| it.need.session.as_str()).filter(|id| !id.is_empty());
+        let conversation =
+            served.map(|id| format!("{}{id}", sneck_proto::OF_SESSION)).or(run.clone());
+        let link = self.link(home, DoorKind::Sandbox, conversation)?;
         let mut allowances = self.allowances.clone();
         let from_policy = allowed_by_policy(&link, &self.name)?.unwrap_or_default();
         allowances.extend(from_policy.clone());
@@ -55,32 +65,47 @@ impl Sandbox {
         if self.has_doors {
             grants.admit_agent(program);
         }
+        if let Some(session) = &self.session {
+            grants.workspace = session.need.workspace.iter().map(sneck_os::path::native).collect();
+            grants.share_temp();
+        }
         remove_leftovers(&grants);
-        let cache = self.cache(&grants);
+        // A sandbox that is only tried leaves nothing in the user's home.
+        let cache =
+            (self.session.is_none() || served.is_some()).then(|| self.cache(&grants)).flatten();
         let cache_folder = cache.as_ref().map(|cache| cache.folder.as_path());
         grants.write.extend(cache_folder.map(PathBuf::from));
         let own_keys = grants.agent.iter().flat_map(|agent| agent.keys).copied();
         let withheld =
             Withheld::but_for(allowances.variables.iter().map(String::as_str).chain(own_keys));
-        if self.temp.is_none() {
+        if self.temp.is_none() && self.session.is_none() {
             withheld.tell(&self.name);
         }
-        let GateMessage::PathRules(rules) =
-            link.ask(&DoorMessage::PathRules(self.name.clone()), "")?
-        else {
-            return Err(LinkError::Unexpected.into());
+        let rules = path_rules(&link, self.session.as_ref().map_or(&self.name, |it| &it.server))?;
+        let mut layout = Layout::plan(&grants, Rules::new(rules, &grants)?);
+        let variables = match &self.session {
+            Some(session) => {
+                let mut variables = layout.for_session(&grants, &session.folder, cache_folder);
+                variables
+                    .extend(environment::IN_SESSIONS.map(|(name, value)| (name, value.into())));
+                variables
+            }
+            None => environment::caches(cache_folder, allowances.hosts.is_empty()),
         };
         let writable = [grants.workspace.as_slice(), &grants.write].concat();
+        let notes = Arc::<Notes>::default();
         let launch = Launch {
             sandbox: self,
             program,
             arguments,
-            layout: Layout::plan(&grants, Rules::new(rules, &grants)?),
-            variables: environment::caches(cache_folder, allowances.hosts.is_empty()),
+            layout,
+            variables,
+            allowed_variables: allowances.variables,
+            notes: Arc::clone(&notes),
             withheld,
             doors: run
                 .map(|run| Doors::new(home, &link.surroundings().sneck_binary, run, writable)),
-            judge: EgressJudge::new(link, self, from_policy.hosts),
+            judge: EgressJudge::new(link, self, from_policy.hosts, notes).into(),
         };
         #[cfg(target_os = "linux")]
         let status = {
@@ -90,6 +115,9 @@ impl Sandbox {
         #[cfg(not(target_os = "linux"))]
         let status = crate::seatbelt::run(launch)?;
         drop(cache);
+        if let Some(session) = &self.session {
+            let _tried_again_later = crate::session::remove(&session.folder);
+        }
         Ok(sneck_os::job::end_like(status))
     }
 
@@ -111,5 +139,12 @@ impl Sandbox {
             command => sneck_door::server_identity(command, &self.directory),
         };
         Cache::open(grants.user_home.as_ref()?, &self.name, &owner)
+    }
+}
+
+pub(crate) fn path_rules(link: &Link, name: &str) -> Result<Vec<sneck_core::PathRule>, LinkError> {
+    match link.ask(&DoorMessage::PathRules(name.to_owned()), "")? {
+        GateMessage::PathRules(rules) => Ok(rules),
+        _ => Err(LinkError::Unexpected),
     }
 }

@@ -19,5 +19,6 @@ sneck:
     run:
       does: command
       options: { flag: --no-unix-sockets, text: --allow-host --allow-read --allow-write --agent }
+    outside: command +outside
     serve mcp router: +undescribed
     "*": +control

@@ -3,7 +3,7 @@
 import { h, reconcile } from "./dom.js";
 
 const TOKEN =
-  /((?<=^|\s)#.*)|([\w.*-]+(?=:(?:\s|$)))|("(?:[^"\\]|\\.)*"|'[^']*')|(?<=verdict: )(allow|flag|ask|deny)\b/g;
+  /((?<=^|\s)#.*)|([\w.*-]+(?=:(?:\s|$)))|("(?:[^"\\]|\\.)*"|'[^']*')|(?<=verdict: )(allow|flag|contain|ask|deny)\b/g;
 
 /**
  * The copy must keep the text area's every character, so it holds bare text nodes.

@@ -1,9 +1,15 @@
 // Numbers and times as people read them.
 
-/** @type {Verdict[]} */
+/** @type {CountedVerdict[]} */
 export const VERDICTS = ["allow", "flag", "ask", "deny"];
 
-export const VERDICT_NAMES = { allow: "Allowed", flag: "Flagged", ask: "Asked", deny: "Denied" };
+export const VERDICT_NAMES = {
+  allow: "Allowed",
+  flag: "Flagged",
+  contain: "Contained",
+  ask: "Asked",
+  deny: "Denied",
+};
 
 /** @param {Counts} counts */
 export const total = (counts) => VERDICTS.reduce((sum, verdict) => sum + counts[verdict], 0);

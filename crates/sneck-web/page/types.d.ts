@@ -1,7 +1,9 @@
 // The API's answers, as far as the page reads them. openapi.json describes them in full.
 
-type Verdict = "allow" | "flag" | "ask" | "deny";
-type Counts = Record<Verdict, number>;
+type Verdict = "allow" | "flag" | "contain" | "ask" | "deny";
+/** What ran contained is counted as allowed. */
+type CountedVerdict = Exclude<Verdict, "contain">;
+type Counts = Record<CountedVerdict, number>;
 type Child = Node | string | number | false | null | undefined | Child[];
 
 /** A view's lifetime ends with its signal. */

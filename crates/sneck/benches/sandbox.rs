@@ -1,4 +1,4 @@
-//! What confinement adds to a server's start, and what the egress proxy costs in throughput.
+//! What confinement adds to a server's start and to a command, and what the egress proxy costs in throughput.
 //! `cargo bench --bench sandbox`
 
 mod support;
@@ -39,6 +39,7 @@ fn main() -> Result<()> {
     let others = (0..OTHER_ENTRIES).map(|number| format!("folder-{number}/file"));
     FILES.map(String::from).into_iter().chain(others).try_for_each(|file| user.write(&file, ""))?;
     starts(&user)?;
+    contained(&user)?;
     throughput(&user)
 }
 
@@ -72,6 +73,39 @@ fn starts(user: &User) -> Result<()> {
     Ok(writeln!(
         io::stdout(),
         "first answer: {plain:.1} ms plain, {confined:.1} ms confined, {added:.1} ms added"
+    )?)
+}
+
+/// From the start of the agent's shell to its end, for a command that a rule has contained.
+fn contained(user: &User) -> Result<()> {
+    const COMMAND: &str = "/bin/true";
+    user.write(".sneck/policy.yaml", "rules: [{ verdict: contain, commands: ['true'] }]")?;
+    let event = serde_json::json!({ "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": { "command": COMMAND } });
+    let [plain, contained] = medians(STARTS, |contained| {
+        let mut command = COMMAND.to_owned();
+        if contained {
+            let mut hook = user
+                .sneck(&["hook", "--host", "claude"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()?;
+            writeln!(hook.stdin.take().context("no pipe")?, "{event}")?;
+            let answer: serde_json::Value =
+                serde_json::from_slice(&hook.wait_with_output()?.stdout)?;
+            let rewritten = answer.pointer("/hookSpecificOutput/updatedInput/command");
+            command = rewritten.and_then(|it| it.as_str()).context("it is not contained")?.into();
+        }
+        let (mut shell, like) = (Command::new("/bin/bash"), user.sneck(&[]));
+        shell.args(["-c", &command]).current_dir(like.get_current_dir().context("no project")?);
+        shell.env_clear().envs(like.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let began = Instant::now();
+        ensure!(shell.status()?.success(), "the command failed");
+        Ok(began.elapsed().as_secs_f64() * 1000.0)
+    })?;
+    let added = contained - plain;
+    Ok(writeln!(
+        io::stdout(),
+        "a command: {plain:.1} ms plain, {contained:.1} ms contained, {added:.1} ms added"
     )?)
 }
 

@@ -34,6 +34,7 @@ struct Recorded {
 struct Answer {
     classification: String,
     rule: String,
+    containable: bool,
 }
 
 fn main() -> Result<()> {
@@ -42,7 +43,7 @@ fn main() -> Result<()> {
     let answers = classify(&recorded)?;
     let mut out = std::io::stdout().lock();
     let mut counts = BTreeMap::<&str, BTreeMap<&str, usize>>::new();
-    for (line, Answer { classification, rule }) in recorded.lines().zip(&answers) {
+    for (line, Answer { classification, rule, .. }) in recorded.lines().zip(&answers) {
         *counts.entry(classification).or_default().entry(rule).or_default() += 1;
         if options.list && classification != "SAFE" {
             writeln!(out, "{rule}\t{:?}", serde_json::from_str::<Recorded>(line)?.command)?;
@@ -54,7 +55,10 @@ fn main() -> Result<()> {
         let share = 100.0 * count as f64 / answers.len() as f64;
         writeln!(out, "{classification}: {count} of {} ({share:.1}%) {rules:?}", answers.len())?;
     }
-    Ok(())
+    let contained = answers.iter().filter(|it| it.containable).count();
+    let unasked = contained + answers.iter().filter(|it| it.classification == "SAFE").count();
+    let share = 100.0 * unasked as f64 / answers.len() as f64;
+    Ok(writeln!(out, "unasked: {unasked} ({share:.1}%), of which {contained} run contained")?)
 }
 
 fn classify(recorded: &str) -> Result<Vec<Answer>> {

@@ -77,6 +77,10 @@ impl Memory {
         }
     }
 
+    pub fn has_read_untrusted(&self) -> bool {
+        self.alerts.stranger.is_some() || self.alerts.instructed.is_some()
+    }
+
     /// The redactor for this session's payloads: it also masks the secrets that have no shape.
     pub fn redactor(&self) -> Redactor<'_> {
         Redactor::knowing(

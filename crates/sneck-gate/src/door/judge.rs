@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::MutexGuard;
+use sneck_core::undo::Need;
 use sneck_core::{Json, Surroundings};
 use sneck_engine::{Call, Disposition, DoorAbilities, InForce, dispose, evaluate};
-use sneck_proto::{DoorKind, Submission};
+use sneck_proto::{Containment, DoorKind, Duty, SandboxNeed, Submission};
 
 use super::Door;
 use super::asking::Consent;
@@ -69,11 +70,19 @@ impl<'a> Door<'a> {
             if let Some(scope) =
                 (!is_saved).then(|| scope_to_save(&case, &disposition, &state)).flatten()
             {
+                let changes_files = scope.places.iter().any(|place| place.need >= Need::Most);
                 let holds_up_others = consent.digest.is_some() || locks.payments.is_some();
                 let (began, held) =
                     (Instant::now(), (!holds_up_others).then_some((consent, locks)));
                 let done = MutexGuard::unlocked(&mut state, || self.save(scope, &session))?;
-                let is_as_judged = done.lacking.is_none() && began.elapsed() < STILL_AS_JUDGED;
+                // What is contained runs unasked only because the workspace is saved.
+                let is_exposed =
+                    done.saving.is_none() && is_contained(&disposition) && changes_files;
+                if is_exposed {
+                    case.submission.containment = Containment::None;
+                }
+                let is_as_judged =
+                    !is_exposed && done.lacking.is_none() && began.elapsed() < STILL_AS_JUDGED;
                 if let Some((consent, locks)) = held.filter(|_| is_as_judged) {
                     case.saving = done.saving;
                     return self.conclude(case, disposition, consent, locks, &session, state);
@@ -91,6 +100,7 @@ impl<'a> Door<'a> {
         let (doors, agent) = (&self.gate.doors, &self.peer.origin.process);
         let abilities = DoorAbilities {
             asking: &case.submission.asking,
+            containment: case.submission.containment,
             is_judged_elsewhere: self.is_judged_elsewhere(&case.submission),
             result_can_be_overtaken: match self.hello.door {
                 DoorKind::Mcp => state.kept().is_conversation || doors.has_several(agent),
@@ -111,9 +121,21 @@ impl<'a> Door<'a> {
     ) -> Result<Ruling> {
         let may_run = matches!(disposition, Disposition::Run { .. } | Disposition::AskHost { .. });
         let unused = case.saving.take_if(|_| !may_run && consent.earlier.is_none());
+        if is_contained(&disposition) {
+            sneck_engine::as_contained(&mut case.evaluation.decision);
+        }
         let ruling = match disposition {
+            Disposition::NeedSandbox(commands) => Ruling::NeedSandbox(SandboxNeed {
+                session: session.id.clone(),
+                workspace: case.surroundings.workspace,
+                agent_process: Some(&self.peer.origin)
+                    .filter(|it| it.is_agent || self.hello.door != DoorKind::Hook)
+                    .map(|it| it.process.pid),
+                has_read_untrusted: case.evaluation.has_read_untrusted,
+                commands,
+            }),
             Disposition::Defer => Ruling::Deferred,
-            Disposition::Tell => Ruling::Judged {
+            Disposition::Tell | Disposition::TellContained => Ruling::Judged {
                 verdict: case.evaluation.enforced_verdict(),
                 reason: state.memory.redact_text(&case.evaluation.decision.reason).into_string(),
                 rule: case.evaluation.decision.rule,
@@ -218,5 +240,12 @@ impl<'a> Door<'a> {
             self.channel.send(&GateMessage::Notice { text: fault.message.clone(), notify })?;
         }
         Ok(())
+    }
+}
+
+fn is_contained(disposition: &Disposition) -> bool {
+    match disposition {
+        Disposition::Run { duties, .. } => duties.contains(&Duty::Contain),
+        other => *other == Disposition::TellContained,
     }
 }

@@ -113,7 +113,10 @@ fn is_newer(version: &str) -> bool {
 impl Door<'_> {
     fn welcome(&mut self) -> Result<Welcome> {
         let Gate { sessions, store, policies, .. } = self.gate;
-        if let Some((conversation, origin)) = self.peer.conversation(&self.hello) {
+        if let Some(id) = self.peer.session_served(&self.hello) {
+            self.conversation =
+                Some(Joined { session: sessions.get(store, id)?, from_host: false });
+        } else if let Some((conversation, origin)) = self.peer.conversation(&self.hello) {
             let project = self.hello.surroundings.project();
             let joined = sessions.join(store, &origin, &conversation, project)?;
             if self.hello.door == DoorKind::Mcp {

@@ -49,6 +49,12 @@ impl Peer {
         })
     }
 
+    /// The session whose sandbox this door supervises.
+    pub fn session_served<'a>(&self, hello: &'a Hello) -> Option<&'a str> {
+        let named = hello.conversation.as_ref()?.strip_prefix(sneck_proto::OF_SESSION);
+        named.filter(|_| hello.door == DoorKind::Sandbox && self.run.is_none())
+    }
+
     /// The conversation that the door joins, and as whom.
     pub fn conversation(&self, hello: &Hello) -> Option<(String, Origin)> {
         let name = self.run.as_ref().or(hello.conversation.as_ref())?;

@@ -12,7 +12,7 @@ pub enum HookAnswer {
     Allow,
     Ask(String),
     Deny(String),
-    /// The host's own JSON for another result in place of the tool's.
+    /// The host's own JSON for another input or result in place of the tool's.
     Replace(Json),
     /// Something failed that no tool waits for.
     Warn(String),

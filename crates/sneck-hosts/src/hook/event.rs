@@ -51,6 +51,7 @@ pub struct HookEvent<'a> {
     pub project: Option<PathBuf>,
     pub cwd: Option<String>,
     pub kind: EventKind<'a>,
+    pub setting: super::contain::HostState,
 }
 
 pub enum EventKind<'a> {
@@ -131,6 +132,7 @@ impl<'a> HookEvent<'a> {
             project: project.or_else(|| cwd.clone()).map(PathBuf::from),
             cwd,
             kind,
+            setting: super::contain::HostState::read(payload),
         })
     }
 }
@@ -148,6 +150,8 @@ impl<'a> ToolUse<'a> {
             "beforeReadFile" => (native("Read"), picked(&["file_path"])),
             _ => (tool_name(host, event, payload)?, input(payload)?),
         };
+        let written = (!guards(event)).then(|| super::contain::as_written(&input)).flatten();
+        let input = written.map_or(input, Cow::Owned);
         let given_id = text(payload, &["tool_use_id", "tool_call_id"]);
         let id = given_id.filter(|_| host != Host::Cursor);
         Ok(Self {

@@ -1,6 +1,7 @@
 //! The door for an agent's built-in tools: one event in, one answer out.
 
 mod answer;
+pub(crate) mod contain;
 pub mod event;
 mod host;
 mod mcp_names;
@@ -18,7 +19,7 @@ pub use host::Host;
 use sneck_core::ToolName;
 use sneck_core::json::Outline;
 use sneck_door::{Home, Identity, Link};
-use sneck_proto::{Asking, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission};
+use sneck_proto::{Asking, Containment, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission};
 use supervisor::{SharedProgress, supervise};
 
 /// How long input and gate may take, not counting the wait for a person.
@@ -58,7 +59,8 @@ pub fn run(home: Result<&Home, &io::Error>, options: &Options) -> ExitCode {
         if is_borrowed && host.is_hooked(&name) {
             return Ok(HookAnswer::NoObjection);
         }
-        let event = HookEvent::read(host, &name, &payload)?;
+        let mut event = HookEvent::read(host, &name, &payload)?;
+        event.setting.is_named = options.host.is_some();
         let last_moment = start + limit(options.timeout.unwrap_or(host.default_timeout()));
         let home = home.map_err(|error| anyhow::anyhow!("{error}"))?;
         pass_on(home, agent_name(options, host), event, shared, last_moment)
@@ -87,6 +89,7 @@ fn pass_on(
     shared: &SharedProgress,
     last_moment: Instant,
 ) -> anyhow::Result<HookAnswer> {
+    let own_agent = agent.clone();
     let open = || {
         let (conversation, cwd) = (event.conversation, event.project);
         Link::open(home, Identity { agent, door: DoorKind::Hook, conversation, server: None, cwd })
@@ -117,8 +120,30 @@ fn pass_on(
         EventKind::Before { call, host_asks } => {
             let link = open()?;
             let asking = if host_asks { Asking::Host } else { Asking::Hold };
-            let submission = Submission { asking, ..submission(call.tool, call.id) };
-            let mut ruling = link.submit(&submission, &call.input)?;
+            let command = contain::command_of(host, &call.tool, &call.input);
+            let containment = match home.gate_mode() {
+                sneck_door::GateMode::Confined if call.tool.is_native() => Containment::Within,
+                _ if command.is_some() && event.setting.takes_commands() => Containment::Possible,
+                _ => Containment::None,
+            };
+            let mut submission =
+                Submission { asking, containment, ..submission(call.tool, call.id) };
+            let (texts, mut says_yes) =
+                ((&*call.input, command.as_deref().unwrap_or_default()), false);
+            let accepts =
+                |need: &_| event.setting.accepts(host, need).map(|yes| says_yes = yes).is_some();
+            let (mut ruling, ticket) = sneck_sandbox::contain::submit(
+                (home, &link, &own_agent),
+                &mut submission,
+                texts,
+                accepts,
+            )?;
+            if let (Ruling::Permitted(permit), Some(ticket)) = (&ruling, ticket) {
+                let says_yes = says_yes || permit.skips_host_prompt && host == Host::Claude;
+                let answer =
+                    HookAnswer::Replace(contain::answer(host, home, texts, &ticket, says_yes)?);
+                return Ok(answer.with_remark(link.take_remark()));
+            }
             if let Ruling::Held(held) = &ruling {
                 shared.with(|progress| progress.deadline = last_moment);
                 let left = last_moment.saturating_duration_since(Instant::now() + MARGIN / 2);
@@ -137,7 +162,9 @@ fn pass_on(
                 Ruling::AskHost { question, .. } => HookAnswer::Ask(question),
                 Ruling::Held(held) => HookAnswer::Deny(held.refusal),
                 Ruling::Refused(text) => HookAnswer::Deny(text),
-                Ruling::Judged { .. } | Ruling::NeedTools => bail!("the gate gave no ruling"),
+                Ruling::Judged { .. } | Ruling::NeedTools | Ruling::NeedSandbox(_) => {
+                    bail!("the gate gave no ruling")
+                }
             });
         }
     }

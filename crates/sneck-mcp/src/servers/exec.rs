@@ -8,7 +8,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use sneck_core::{Json, Outcome, ToolName, Verdict};
 use sneck_door::{Home, Link, LinkError, refusal_text};
-use sneck_proto::{ApprovalState, Asking, DoorMessage, GateMessage, Ruling, Submission};
+use sneck_proto::{
+    ApprovalState, Asking, Containment, DoorMessage, GateMessage, Ruling, Submission,
+};
 
 use super::{Tools, definition, finish, required, run};
 
@@ -21,15 +23,17 @@ const AUDIT: &str = "exec_guard_audit_log";
 pub(super) const TOOLS: &[&str] = &[CHECK, REQUEST, STATUS, RUN, AUDIT];
 
 struct Exec {
+    home: Home,
+    agent: String,
     link: Link,
     timeout: Duration,
     launcher: Vec<OsString>,
 }
 
 pub fn serve(home: &Home, agent: String, timeout: Duration, launcher: Vec<OsString>) -> Result<()> {
-    let link = Link::open(home, super::identity(agent, SERVER, TOOLS))?;
+    let link = Link::open(home, super::identity(agent.clone(), SERVER, TOOLS))?;
     link.ask(&DoorMessage::Prepare, "")?;
-    let exec = Exec { link, timeout, launcher };
+    let exec = Exec { home: home.clone(), agent, link, timeout, launcher };
     super::serve(&exec)?;
     Ok(exec.link.flush()?)
 }
@@ -85,23 +89,32 @@ impl Tools for Exec {
 
 impl Exec {
     /// Checking, asking and running all submit the same action, so an approval fits the run.
-    fn submit(&self, arguments: &Json, asking: Asking) -> Result<(Ruling, String), String> {
+    fn submit(
+        &self,
+        arguments: &Json,
+        asking: Asking,
+    ) -> Result<(Ruling, String, Option<String>), String> {
         let named = arguments.text("cwd").unwrap_or(".");
         let directory =
             sneck_os::path::native(&self.link.surroundings().cwd).join(named).canonicalize();
         let directory = directory
             .map_err(|error| format!("sneck: [unreadable] `cwd` cannot be used: {error}"))?;
         let directory = directory.to_string_lossy().into_owned();
-        let submission = Submission {
+        let is_confined = !self.launcher.is_empty()
+            || matches!(self.home.gate_mode(), sneck_door::GateMode::Confined);
+        let mut submission = Submission {
             asking,
+            containment: if is_confined { Containment::Within } else { Containment::Possible },
             cwd: Some(directory.clone()),
             ..Submission::tool(ToolName::new(SERVER, RUN))
         };
-        let judged = json!({ "command": required(arguments, "command")?, "cwd": directory });
-        Ok((
-            self.link.submit(&submission, &judged.to_string()).map_err(|error| error.refusal())?,
-            directory,
-        ))
+        let command = required(arguments, "command")?;
+        let judged = json!({ "command": command, "cwd": directory }).to_string();
+        let door = (&self.home, &self.link, self.agent.as_str());
+        let submitted =
+            sneck_sandbox::contain::submit(door, &mut submission, (&judged, command), |_| true);
+        let (ruling, ticket) = submitted.map_err(|error| error.refusal())?;
+        Ok((ruling, directory, ticket))
     }
 
     fn classify(&self, arguments: &Json, asking: Asking) -> Result<Value, String> {
@@ -135,18 +148,18 @@ impl Exec {
     fn run(&self, arguments: &Json, cancelled: &AtomicBool) -> Result<Value, String> {
         let [approval, token] = ["approvalId", "approvalToken"]
             .map(|name| arguments.text(name).unwrap_or_default().to_owned());
-        let (permit, directory) = match self.submit(arguments, Asking::Token { approval, token })? {
-            (Ruling::Permitted(permit), directory) => (permit, directory),
-            (other, _) => return Err(refusal_text(Ok(other))),
+        let (permit, directory, ticket) =
+            match self.submit(arguments, Asking::Token { approval, token })? {
+                (Ruling::Permitted(permit), directory, ticket) => (permit, directory, ticket),
+                (other, ..) => return Err(refusal_text(Ok(other))),
+            };
+        let command = required(arguments, "command")?;
+        let shell = match ticket {
+            Some(ticket) => run::contained(&self.home, &ticket),
+            None => run::bash(&self.launcher, command),
         };
-        let finished = run::run(
-            &permit,
-            &self.launcher,
-            required(arguments, "command")?,
-            &directory,
-            self.timeout,
-            cancelled,
-        );
+        let finished =
+            shell.and_then(|shell| run::run(&permit, shell, &directory, self.timeout, cancelled));
         let outcome = match &finished {
             Ok(run::Finished { exit_code: Some(0), .. }) => Outcome::Ok,
             _ if cancelled.load(std::sync::atomic::Ordering::SeqCst) => Outcome::Cancelled,

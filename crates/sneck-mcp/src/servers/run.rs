@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use sneck_proto::Permit;
@@ -13,6 +14,9 @@ use sneck_os::keeper;
 /// Of each stream, this much is kept from its start and as much from its end.
 const KEPT_BYTES: usize = 64 << 10;
 
+/// A job in the background may keep the streams open, so their end is awaited no longer than this.
+const LAST_OUTPUT: Duration = Duration::from_millis(250);
+
 pub struct Finished {
     /// `None` if it was ended: timed out or cancelled.
     pub exit_code: Option<i32>,
@@ -21,20 +25,31 @@ pub struct Finished {
     pub truncated: bool,
 }
 
+/// Bash, because that is the grammar the command was judged by.
+pub fn bash(launcher: &[OsString], command: &str) -> io::Result<Command> {
+    let mut bash = keeper::command_behind(launcher, "bash")?;
+    bash.args(["--noprofile", "--norc", "-c", "--", command]);
+    Ok(bash)
+}
+
+/// What it leaves running lives on, in the session's sandbox.
+pub fn contained(home: &sneck_door::Home, ticket: &str) -> io::Result<Command> {
+    let mut sneck = keeper::command(sneck_os::process::running_binary()?)?;
+    sneck.arg("--home").arg(home.path()).args(["contained", ticket]);
+    Ok(sneck)
+}
+
 pub fn run(
     _: &Permit,
-    launcher: &[OsString],
-    command: &str,
+    mut shell: Command,
     directory: &str,
     timeout: Duration,
     cancelled: &AtomicBool,
 ) -> io::Result<Finished> {
-    // Bash, because that is the grammar the command was judged by; and no file runs before it.
-    let mut bash = keeper::command_behind(launcher, "bash")?;
-    bash.args(["--noprofile", "--norc", "-c", "--", command])
+    // No file runs before the command.
+    let mut child = shell
         .env_remove("BASH_ENV")
-        .env_remove("CDPATH");
-    let mut child = bash
+        .env_remove("CDPATH")
         .current_dir(directory)
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
@@ -42,7 +57,8 @@ pub fn run(
         .spawn()?;
     let (stdout, stderr) =
         child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-    let readers = [capture(stdout)?, capture(stderr)?];
+    let (is_open, closed) = mpsc::channel::<()>();
+    let outputs = [capture(stdout, is_open.clone())?, capture(stderr, is_open)?];
     let began = Instant::now();
     let exit_code = loop {
         match child.try_wait()? {
@@ -55,33 +71,49 @@ pub fn run(
             ),
         }
     };
-    let [(stdout, stdout_cut), (stderr, stderr_cut)] =
-        readers.map(|reader| reader.join().unwrap_or_default());
+    let _held_by_a_job = closed.recv_timeout(LAST_OUTPUT);
+    let [(stdout, stdout_cut), (stderr, stderr_cut)] = outputs.map(|output| output.lock().text());
     Ok(Finished { exit_code, stdout, stderr, truncated: stdout_cut || stderr_cut })
+}
+
+#[derive(Default)]
+struct Output {
+    kept: Vec<u8>,
+    dropped: usize,
+}
+
+impl Output {
+    fn shorten(&mut self) {
+        if self.kept.len() > 2 * KEPT_BYTES {
+            self.dropped += self.kept.drain(KEPT_BYTES..self.kept.len() - KEPT_BYTES).len();
+        }
+    }
+
+    fn text(&self) -> (String, bool) {
+        let mut kept = self.kept.clone();
+        if self.dropped > 0 {
+            let gap = format!("\n[sneck: {} bytes left out]\n", self.dropped);
+            kept.splice(KEPT_BYTES..KEPT_BYTES, gap.into_bytes());
+        }
+        (String::from_utf8_lossy(&kept).into_owned(), self.dropped > 0)
+    }
 }
 
 /// Reads to the end, so that the command never blocks on a full pipe.
 fn capture(
     mut stream: impl Read + Send + 'static,
-) -> io::Result<std::thread::JoinHandle<(String, bool)>> {
+    is_open: mpsc::Sender<()>,
+) -> io::Result<Arc<parking_lot::Mutex<Output>>> {
+    let output = Arc::new(parking_lot::Mutex::new(Output::default()));
+    let shared = Arc::clone(&output);
     std::thread::Builder::new().spawn(move || {
-        let (mut kept, mut dropped) = (Vec::new(), 0);
-        while stream
-            .by_ref()
-            .take(KEPT_BYTES as u64)
-            .read_to_end(&mut kept)
-            .is_ok_and(|read| read > 0)
-        {
-            if kept.len() > 2 * KEPT_BYTES {
-                dropped += kept.drain(KEPT_BYTES..kept.len() - KEPT_BYTES).count();
-            }
+        let mut chunk = vec![0; KEPT_BYTES];
+        while let Ok(length @ 1..) = stream.read(&mut chunk) {
+            let mut output = shared.lock();
+            output.kept.extend_from_slice(chunk.get(..length).unwrap_or_default());
+            output.shorten();
         }
-        if dropped > 0 {
-            kept.splice(
-                KEPT_BYTES..KEPT_BYTES,
-                format!("\n[sneck: {dropped} bytes left out]\n").into_bytes(),
-            );
-        }
-        (String::from_utf8_lossy(&kept).into_owned(), dropped > 0)
-    })
+        drop(is_open);
+    })?;
+    Ok(output)
 }

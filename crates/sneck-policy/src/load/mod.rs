@@ -15,6 +15,7 @@ use crate::error::{Mistake, PolicyError, unknown};
 use crate::index::{CompiledRule, RuleSet};
 use crate::pattern::{PathMatch, RuleSide, ToolPattern, Wildcard};
 use crate::policy::{ApprovalSettings, Binding, Policy, Role, Settings};
+use crate::policy::{ContainSettings, ContainedTasks};
 use crate::prepared::Tags;
 use crate::syntax::{self, PolicyFile, ProjectFile};
 use crate::yaml::{Entries, List, Placed, Text, parse_yaml, without_bom};
@@ -42,6 +43,7 @@ pub(crate) fn policy(
         flow: written.flow.unwrap_or_default(),
         undo: loader.undo(written.undo),
         judge: written.judge.map(|judge| loader.judge(judge)),
+        contain: loader.contain(written.contain),
     };
     let corrections = loader.corrections(written.tools.unwrap_or_default());
     let roles = loader.roles(written.roles.unwrap_or_default());
@@ -112,6 +114,26 @@ impl Loader<'_> {
 
     fn note<T, V>(&mut self, place: &Placed<T>, result: Result<V, String>) -> Option<V> {
         result.map_err(|message| self.mistakes.push(place.mistake(message))).ok()
+    }
+
+    fn contain(
+        &mut self,
+        written: Option<crate::yaml::Switch<syntax::WrittenContain>>,
+    ) -> ContainSettings {
+        use crate::yaml::Switch;
+        let known = [
+            ("after-untrusted", ContainedTasks::AfterUntrusted),
+            ("always", ContainedTasks::Always),
+            ("never", ContainedTasks::Never),
+        ];
+        match written {
+            Some(Switch::Off) => ContainSettings { is_off: true, tasks: ContainedTasks::Never },
+            Some(Switch::Set(written)) => {
+                let tasks = written.tasks.and_then(|tasks| self.one_of("tasks", &tasks, known));
+                ContainSettings { is_off: false, tasks: tasks.unwrap_or_default() }
+            }
+            Some(Switch::On) | None => ContainSettings::default(),
+        }
     }
 
     fn one_of<T, const N: usize>(
@@ -267,9 +289,12 @@ impl Loader<'_> {
             let reach = rule.reach.and_then(|reach| self.one_of("match", &reach, reaches));
             let matcher =
                 self.matcher(matchers, rule.unless, side, reach.unwrap_or(PathMatch::Possible));
+            let contains = verdict == Verdict::Contain;
+            let verdict = if contains { Verdict::Ask } else { verdict };
             rules.push(CompiledRule {
                 name: name.value,
                 verdict,
+                contains,
                 reason: rule.reason,
                 halt,
                 matcher,

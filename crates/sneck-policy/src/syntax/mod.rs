@@ -44,6 +44,8 @@ pub(crate) struct PolicyFile {
     pub undo: Option<Switch<WrittenUndo>>,
     /// A model that is asked whether the user wants an action that cannot be taken back.
     pub judge: Option<WrittenJudge>,
+    /// Which commands run in the session's sandbox. `off` asks about them instead.
+    pub contain: Option<Switch<WrittenContain>>,
     /// Corrections to what sneck infers, by tool name or pattern.
     pub tools: Option<Entries<WrittenTool>>,
     /// Servers to confine, and what they or the programs of `sneck run` may reach, by name.
@@ -127,6 +129,15 @@ pub(crate) struct WrittenBinding {
     /// Limits the agent to tools with one of these scopes.
     #[serde(default, deserialize_with = "written")]
     pub scopes: Option<List>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Contain")]
+pub(crate) struct WrittenContain {
+    /// When the project's own build and test commands are contained: `after-untrusted` by default.
+    #[schemars(extend("enum" = ["after-untrusted", "always", "never"]))]
+    pub tasks: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

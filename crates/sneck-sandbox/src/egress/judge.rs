@@ -1,22 +1,26 @@
 //! Has the gate decide a connection, then makes it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::json;
 use sneck_core::text::visible;
 use sneck_core::{AllowedHost, CallKind, Egress, Outcome, ToolName};
 use sneck_door::{Link, LinkError};
-use sneck_proto::{DoorMessage, GateMessage, Permit, Submission};
+use sneck_proto::{DoorMessage, GateMessage, Permit, Ruling, Submission};
 
-use super::{ProxyRefusal, address};
+use super::{ProxyRefusal, address, registries};
 use crate::Sandbox;
+use crate::session::{Notes, Urgency};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 const MOST_WARNINGS: usize = 100;
+/// For so long, a refusal also answers the same command's other connections to that place.
+const REFUSAL_HOLDS: Duration = Duration::from_secs(5);
 
 pub struct EgressJudge {
     link: Link,
@@ -24,6 +28,28 @@ pub struct EgressJudge {
     given: Vec<AllowedHost>,
     from_policy: Mutex<Vec<AllowedHost>>,
     warned_of: Mutex<HashSet<String>>,
+    /// The user's registries, which may be on the user's own network.
+    own_registries: Hosts,
+    /// A session's sandbox asks about what any other refuses.
+    questions: Option<Questions>,
+}
+
+struct Questions {
+    notes: Arc<Notes>,
+    /// Each is locked while it is asked, so that it is asked once.
+    answers: Mutex<HashMap<String, Arc<Mutex<Answer>>>>,
+}
+
+#[derive(Default)]
+enum Answer {
+    #[default]
+    None,
+    Yes,
+    No {
+        command: u32,
+        text: String,
+        at: Instant,
+    },
 }
 
 pub(super) struct Hosts(Vec<AllowedHost>);
@@ -50,9 +76,32 @@ impl Hosts {
 }
 
 impl EgressJudge {
-    pub fn new(link: Link, sandbox: &Sandbox, from_policy: Vec<AllowedHost>) -> Self {
-        let (name, given) = (sandbox.name.clone(), sandbox.allowances.hosts.clone());
-        Self { link, name, given, from_policy: from_policy.into(), warned_of: Mutex::default() }
+    pub fn new(
+        link: Link,
+        sandbox: &Sandbox,
+        from_policy: Vec<AllowedHost>,
+        notes: Arc<Notes>,
+    ) -> Self {
+        let (name, mut given) = (sandbox.name.clone(), sandbox.allowances.hosts.clone());
+        let need = sandbox.session.as_ref().map(|session| &session.need);
+        let own_registries = Hosts(need.map(|_| registries::of_user()).unwrap_or_default());
+        given.extend(own_registries.0.iter().cloned());
+        // An agent that obeys a stranger may have written the project's files.
+        given.extend(
+            need.filter(|it| !it.has_read_untrusted)
+                .iter()
+                .flat_map(|it| registries::of_project(&it.workspace)),
+        );
+        let questions = need.map(|_| Questions { notes, answers: Mutex::default() });
+        Self {
+            link,
+            name,
+            given,
+            from_policy: from_policy.into(),
+            warned_of: Mutex::default(),
+            own_registries,
+            questions,
+        }
     }
 
     /// Asked for each connection, so that a line added to the policy needs no restart.
@@ -65,42 +114,89 @@ impl EgressJudge {
     }
 
     /// A name is looked up only once it is permitted, since the lookup itself can carry data out.
+    /// `from` is the port that the connection comes from.
     pub(super) fn connect(
         &self,
         hosts: &Hosts,
-        host: &str,
-        port: u16,
+        (host, port): (&str, u16),
+        from: u16,
     ) -> Result<TcpStream, ProxyRefusal> {
-        let permit = self.submit(host, port, hosts.standing(host, port))?;
-        let report = |outcome| self.link.report(&permit, outcome, None, "");
-        let failed = |error: io::Error| {
-            report(Outcome::Error);
-            ProxyRefusal(
-                "502 Bad Gateway",
-                format!("sneck: {host} cannot be reached on port {port}: {error}"),
-            )
-        };
-        let found = (host, port).to_socket_addrs().map_err(failed)?;
-        let (open, closed): (Vec<_>, Vec<_>) = found.partition(|to| hosts.open(host, to));
+        let permit = self.permit((host, port), hosts.standing(host, port), from)?;
+        let found = (host, port)
+            .to_socket_addrs()
+            .map_err(|error| self.failed(&permit, (host, port), &error))?;
+        let is_known = self.own_registries.name(host, port)
+            || self.questions.is_some() && host.parse::<std::net::IpAddr>().is_ok();
+        let (mut open, closed): (Vec<_>, Vec<_>) =
+            found.partition(|to| is_known || hosts.open(host, to));
         if let ([], [near, ..]) = (open.as_slice(), closed.as_slice()) {
-            report(Outcome::Refused);
-            let _never_given =
-                self.submit(&near.ip().to_canonical().to_string(), port, Egress::Unlisted)?;
+            self.link.report(&permit, Outcome::Refused, None, "");
+            let address = near.ip().to_canonical().to_string();
+            let permit = self.permit((&address, port), Egress::Unlisted, from)?;
+            open.push(*near);
+            return self.reported(&permit, (host, port), first_to_answer(&open));
         }
-        let mut attempt = Err(io::ErrorKind::AddrNotAvailable.into());
-        for to in &open {
-            attempt = attempt.or_else(|_| TcpStream::connect_timeout(to, CONNECT_PATIENCE));
-        }
-        attempt.inspect(|_| report(Outcome::Ok)).map_err(failed)
+        self.reported(&permit, (host, port), first_to_answer(&open))
     }
 
-    fn submit(&self, host: &str, port: u16, standing: Egress) -> Result<Permit, ProxyRefusal> {
-        let tool = ToolName::new(&self.name, "connect");
-        let submission =
-            Submission { kind: CallKind::Connection(standing), ..Submission::tool(tool) };
-        let arguments = json!({ "host": host, "port": port }).to_string();
-        let text = match self.link.permit(&submission, &arguments) {
-            Ok(permit) if standing != Egress::Unlisted => return Ok(permit),
+    /// Through the user's own proxy, which looks the name up.
+    pub(super) fn connect_by(
+        &self,
+        hosts: &Hosts,
+        to: (&str, u16),
+        from: u16,
+        open: impl FnOnce() -> io::Result<TcpStream>,
+    ) -> Result<TcpStream, ProxyRefusal> {
+        let permit = self.permit(to, hosts.standing(to.0, to.1), from)?;
+        self.reported(&permit, to, open())
+    }
+
+    /// To the machine's loopback, by whichever of its names the list has.
+    #[cfg(target_os = "linux")]
+    pub fn connect_to_loopback(&self, to: SocketAddr, from: u16) -> Option<TcpStream> {
+        let (hosts, address) = (self.hosts(), to.ip().to_string());
+        let host = if hosts.name(&address, to.port()) { &address } else { "localhost" };
+        let usual =
+            [to.ip(), std::net::Ipv4Addr::LOCALHOST.into(), std::net::Ipv6Addr::LOCALHOST.into()];
+        let open = || first_to_answer(&usual.map(|it| (it, to.port()).into()));
+        self.connect_by(&hosts, (host, to.port()), from, open).ok()
+    }
+
+    fn reported(
+        &self,
+        permit: &Permit,
+        to: (&str, u16),
+        made: io::Result<TcpStream>,
+    ) -> Result<TcpStream, ProxyRefusal> {
+        made.inspect(|_| self.link.report(permit, Outcome::Ok, None, ""))
+            .map_err(|error| self.failed(permit, to, &error))
+    }
+
+    fn failed(
+        &self,
+        permit: &Permit,
+        (host, port): (&str, u16),
+        error: &io::Error,
+    ) -> ProxyRefusal {
+        self.link.report(permit, Outcome::Error, None, "");
+        ProxyRefusal(
+            "502 Bad Gateway",
+            format!("sneck: {host} cannot be reached on port {port}: {error}"),
+        )
+    }
+
+    fn permit(&self, to: (&str, u16), standing: Egress, from: u16) -> Result<Permit, ProxyRefusal> {
+        let permitted = match &self.questions {
+            Some(questions) => self.ask(questions, to, standing, from),
+            None => self.link.permit(
+                &self.submission(standing),
+                &json!({ "host": to.0, "port": to.1 }).to_string(),
+            ),
+        };
+        let text = match permitted {
+            Ok(permit) if standing != Egress::Unlisted || self.questions.is_some() => {
+                return Ok(permit);
+            }
             Ok(_) => LinkError::Unexpected.refusal(),
             Err(text) => text,
         };
@@ -109,9 +205,78 @@ impl EgressJudge {
         if warned_of.len() < MOST_WARNINGS && warned_of.insert(text.clone()) {
             tracing::warn!("{}", visible(text.trim_start_matches("sneck: ")));
         }
-        // Further lines quote a policy file, which may be a link to what the sandbox must not read.
-        Err(ProxyRefusal("403 Forbidden", text.lines().next().unwrap_or_default().to_owned()))
+        Err(ProxyRefusal("403 Forbidden", first_line(&text)))
     }
+
+    fn submission(&self, standing: Egress) -> Submission {
+        Submission {
+            kind: CallKind::Connection(standing),
+            ..Submission::tool(ToolName::new(&self.name, "connect"))
+        }
+    }
+
+    /// The connection waits for the answer, and a person's yes holds from then on.
+    fn ask(
+        &self,
+        questions: &Questions,
+        (host, port): (&str, u16),
+        standing: Egress,
+        from: u16,
+    ) -> Result<Permit, String> {
+        let Questions { notes, answers } = questions;
+        let (command, command_text) = notes.command_at(from);
+        let place = Arc::clone(answers.lock().entry(format!("{host} {port}")).or_default());
+        let mut answer = place.lock();
+        let mut arguments = json!({ "host": host, "port": port });
+        let standing = match &*answer {
+            Answer::No { command: whose, text, at }
+                if *whose == command && at.elapsed() < REFUSAL_HOLDS =>
+            {
+                return Err(text.clone());
+            }
+            Answer::Yes => Egress::Named,
+            _ if standing == Egress::Unlisted => {
+                arguments = json!({ "host": host, "port": port, "command": command_text });
+                Egress::New
+            }
+            _ => standing,
+        };
+        let (submission, arguments) = (self.submission(standing), arguments.to_string());
+        let note = |text: &str| first_line(text.trim_start_matches("sneck: "));
+        let mut ruling = self.link.submit(&submission, &arguments);
+        if let Ok(Ruling::Held(held)) = &ruling {
+            // The command may give up before the answer comes.
+            notes.add(command, Urgency::Always, note(&held.refusal));
+            self.link.announce(held);
+            let state = self.link.await_answer(&held.approval, Duration::from_millis(held.wait_ms));
+            notes.retract(&note(&held.refusal));
+            ruling =
+                state.and_then(|state| self.link.conclude(&submission, &arguments, held, &state));
+        }
+        if let Ok(Ruling::Permitted(permit)) = ruling {
+            if standing == Egress::New {
+                *answer = Answer::Yes;
+            }
+            return Ok(permit);
+        }
+        let text = sneck_door::refusal_text(ruling);
+        notes.add(command, Urgency::Always, note(&text));
+        *answer = Answer::No { command, text: text.clone(), at: Instant::now() };
+        Err(text)
+    }
+}
+
+/// Further lines quote a policy file, which may be a link to what the sandbox must not read.
+fn first_line(text: &str) -> String {
+    text.lines().next().unwrap_or_default().to_owned()
+}
+
+pub(super) fn first_to_answer(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
+    let mut attempt = Err(io::ErrorKind::AddrNotAvailable.into());
+    for to in addresses {
+        attempt = attempt.or_else(|_| TcpStream::connect_timeout(to, CONNECT_PATIENCE));
+    }
+    attempt
 }
 
 pub fn allowed_by_policy(

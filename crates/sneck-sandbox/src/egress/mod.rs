@@ -2,7 +2,9 @@
 
 mod address;
 mod judge;
+mod registries;
 mod request;
+mod upstream;
 
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpStream};
@@ -20,7 +22,7 @@ const HEAD_PATIENCE: Duration = Duration::from_secs(30);
 type Inward = Box<dyn Fn(u16) -> Option<TcpStream> + Send + Sync>;
 
 pub struct Proxy {
-    pub judge: EgressJudge,
+    pub judge: std::sync::Arc<EgressJudge>,
     /// The `Proxy-Authorization` to insist on, where other processes can reach the listener.
     pub authorization: Option<String>,
     pub inward: Inward,
@@ -38,8 +40,9 @@ impl Proxy {
 
     fn answer(&self, mut client: TcpStream) -> io::Result<()> {
         client.set_read_timeout(Some(HEAD_PATIENCE))?;
-        let opened =
-            ProxyRequest::read(&mut client).and_then(|request| Ok((self.open(&request)?, request)));
+        let from = client.peer_addr()?.port();
+        let opened = ProxyRequest::read(&mut client)
+            .and_then(|mut request| Ok((self.open(&mut request, from)?, request)));
         match opened {
             Ok((mut server, request)) => {
                 client.set_read_timeout(None)?;
@@ -66,8 +69,8 @@ impl Proxy {
         Ok(())
     }
 
-    fn open(&self, request: &ProxyRequest) -> Result<TcpStream, ProxyRefusal> {
-        let ProxyRequest { host, port, .. } = request;
+    fn open(&self, request: &mut ProxyRequest, from: u16) -> Result<TcpStream, ProxyRefusal> {
+        let (host, port) = (&request.host.clone(), request.port);
         let digest =
             |text: &Option<String>| text.as_ref().map(<sha2::Sha256 as sha2::Digest>::digest);
         // Comparing hashes leaks nothing through timing.
@@ -80,11 +83,16 @@ impl Proxy {
         let hosts = self.judge.hosts();
         // Tests and development servers talk to themselves, which is no way out.
         if address::is_loopback(host)
-            && !hosts.name(host, *port)
-            && let Some(own) = (self.inward)(*port)
+            && !hosts.name(host, port)
+            && let Some(own) = (self.inward)(port)
         {
             return Ok(own);
         }
-        self.judge.connect(&hosts, host, *port)
+        match upstream::Upstream::of(request) {
+            Some(upstream) => {
+                self.judge.connect_by(&hosts, (host, port), from, || upstream.open(request))
+            }
+            None => self.judge.connect(&hosts, (host, port), from),
+        }
     }
 }

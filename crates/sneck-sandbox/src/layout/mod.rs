@@ -6,6 +6,7 @@ mod links;
 mod patterns;
 mod repositories;
 mod rules;
+mod session;
 #[cfg(test)]
 mod tests;
 
@@ -50,6 +51,9 @@ pub struct Layout {
     pub places: BTreeMap<PathBuf, Access>,
     /// What each masked file holds.
     pub masked: BTreeMap<PathBuf, String>,
+    /// The `Temp` places that start as a copy of the user's, and where their changes are kept.
+    pub overlays: BTreeMap<PathBuf, PathBuf>,
+    pub workspace: Vec<PathBuf>,
     pub repositories: Vec<Repository>,
     pub rules: Rules,
 }
@@ -58,6 +62,7 @@ impl Layout {
     pub fn plan(grants: &Grants, rules: Rules) -> Self {
         let (mut layout, mut resolver) = (Self::default(), Resolver::default());
         layout.places.extend(grants.temp.iter().map(|path| (path.clone(), Access::Temp)));
+        layout.share_temp(grants);
         for path in &grants.needed {
             let is_entry_of_temp = |entry: &&Path| {
                 grants.temp.iter().any(|temp| Some(temp.as_path()) == entry.parent())
@@ -115,7 +120,12 @@ impl Layout {
         );
         for path in settings(grants, projects, &layout.repositories, &writable) {
             let real = resolver.real(&path);
-            let is_exposed = real != path || writable.iter().any(|it| real.starts_with(it));
+            let is_exposed = real != path
+                || writable
+                    .iter()
+                    .copied()
+                    .chain(&grants.shared_temp)
+                    .any(|it| real.starts_with(it));
             if is_exposed && !grants.write.contains(&real) {
                 let is_projects = layout.is_in_work_tree(&path)
                     && layout.is_in_work_tree(&real)
@@ -179,7 +189,7 @@ impl Layout {
                 layout.places.insert(step.into(), Access::Write);
             }
         }
-        Self { rules, ..layout }
+        Self { rules, workspace: grants.workspace.clone(), ..layout }
     }
 
     /// Gives package managers their settings, such as the company's registry, without the tokens.

@@ -2,8 +2,10 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use parking_lot::Mutex;
 use rustix::io::retry_on_intr;
 use rustix::net::{
     self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -25,8 +27,18 @@ pub enum InitMessage {
     /// The command's wait status.
     Ended(i32),
     Signal(i32),
-    /// Asks for a connection to the sandbox's own loopback, and is sent back with it.
-    Connect(u16),
+    /// Asks for a socket of the sandbox's network, and is sent back with it.
+    Socket {
+        is_v6: bool,
+    },
+    /// A session's sandbox takes commands.
+    Ready,
+    /// With a command's three streams and, from the supervisor, a file that holds the job.
+    Run,
+    /// Its process, or the error's number.
+    Started(Result<u32, i32>),
+    /// Its process and wait status.
+    Exited(u32, i32),
 }
 
 pub struct Channel(OwnedFd);
@@ -42,12 +54,12 @@ impl Channel {
         Ok((Self(one), Self(other)))
     }
 
-    pub fn send(&self, message: InitMessage, socket: Option<BorrowedFd>) -> io::Result<()> {
+    pub fn send(&self, message: InitMessage, handles: &[BorrowedFd]) -> io::Result<()> {
         let bytes = serde_json::to_vec(&message)?;
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
         let mut extra = SendAncillaryBuffer::new(&mut space);
-        if socket.is_some() {
-            extra.push(SendAncillaryMessage::ScmRights(socket.as_slice()));
+        if !handles.is_empty() {
+            extra.push(SendAncillaryMessage::ScmRights(handles));
         }
         retry_on_intr(|| {
             net::sendmsg(&self.0, &[IoSlice::new(&bytes)], &mut extra, SendFlags::NOSIGNAL)
@@ -56,19 +68,73 @@ impl Channel {
     }
 
     /// `None` once the other side has ended.
-    pub fn receive(&self) -> Option<(InitMessage, Option<OwnedFd>)> {
+    pub fn receive(&self) -> Option<(InitMessage, Vec<OwnedFd>)> {
         let mut bytes = [0; 64];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
         let mut extra = RecvAncillaryBuffer::new(&mut space);
         let flags = RecvFlags::CMSG_CLOEXEC;
         let received = retry_on_intr(|| {
             net::recvmsg(&self.0, &mut [IoSliceMut::new(&mut bytes)], &mut extra, flags)
         });
         let message = serde_json::from_slice(bytes.get(..received.ok()?.bytes)?).ok()?;
-        let socket = extra.drain().find_map(|part| match part {
-            RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
+        let handles = extra.drain().find_map(|part| match part {
+            RecvAncillaryMessage::ScmRights(handles) => Some(handles.collect()),
             _ => None,
         });
-        Some((message, socket))
+        Some((message, handles.unwrap_or_default()))
+    }
+
+    /// For one message, after which the other side sends no more until it is read.
+    pub fn over(stream: impl Into<OwnedFd>) -> Self {
+        Self(stream.into())
+    }
+
+    /// Carries out an order that any sandbox takes.
+    pub fn answer(&self, order: InitMessage) {
+        if let InitMessage::Socket { is_v6 } = order {
+            let family = if is_v6 { AddressFamily::INET6 } else { AddressFamily::INET };
+            let socket =
+                net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC, None).ok();
+            let _supervisor_left = self.send(order, socket.as_ref().map(AsFd::as_fd).as_slice());
+        }
+    }
+}
+
+/// The supervisor's end of its orders.
+pub struct Orders {
+    pub channel: Channel,
+    one_at_a_time: Mutex<()>,
+}
+
+impl Orders {
+    pub fn new(channel: Channel) -> Self {
+        Self { channel, one_at_a_time: Mutex::new(()) }
+    }
+
+    pub fn ask(
+        &self,
+        order: InitMessage,
+        handles: &[BorrowedFd],
+    ) -> Option<(InitMessage, Vec<OwnedFd>)> {
+        let _turn = self.one_at_a_time.lock();
+        self.channel.send(order, handles).ok()?;
+        self.channel.receive()
+    }
+
+    pub fn socket(&self, address: IpAddr) -> Option<OwnedFd> {
+        self.ask(InitMessage::Socket { is_v6: address.is_ipv6() }, &[])?.1.pop()
+    }
+
+    /// To a port of the sandbox's own loopback.
+    pub fn connect(&self, port: u16) -> Option<TcpStream> {
+        [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()].into_iter().find_map(|address| {
+            let socket = self.socket(address)?;
+            net::connect(&socket, &SocketAddr::new(address, port)).ok().map(|()| socket.into())
+        })
+    }
+
+    /// Ends a session's sandbox.
+    pub fn close(&self) {
+        let _already_closed = net::shutdown(&self.channel.0, net::Shutdown::Both);
     }
 }

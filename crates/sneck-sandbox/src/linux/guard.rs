@@ -15,7 +15,7 @@ use crate::settings::Watch;
 const MOST_WARNINGS: usize = 10;
 
 pub struct Guard {
-    layout: Layout,
+    pub layout: Layout,
     watch: Watch,
     warned_of: HashSet<String>,
 }
@@ -25,8 +25,20 @@ impl Guard {
         Self { layout, watch, warned_of: HashSet::new() }
     }
 
+    /// Whether the call was git's replacing its config, and has been done for it.
+    pub fn carry_out(&self, request: &Request) -> bool {
+        let Request::Rename(lock, config) = request else { return false };
+        config.ends_with("config")
+            && *lock == config.with_extension("lock")
+            && self.layout.repositories.iter().any(|it| config.parent() == Some(&it.history))
+            && self.layout.access(lock) == Access::Write
+            && self.layout.rules.against(config, EffectKind::Write).is_none()
+            && super::git_config::take_over(lock, config).is_some()
+    }
+
     pub fn judge(&mut self, caller: u32, request: &Request) -> Result<(), Errno> {
         match request {
+            Request::Folder(_) | Request::Unseen => Ok(()),
             Request::Read(path) => self.by_rules(path, EffectKind::Read),
             Request::Write { path, reads } => {
                 reads.then(|| self.by_rules(path, EffectKind::Read)).transpose()?;

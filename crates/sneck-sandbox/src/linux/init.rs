@@ -1,12 +1,11 @@
 //! The sandbox's first process. It builds the walls, starts the command and collects orphans.
 //! When it ends, the kernel ends everything else inside.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result};
@@ -15,7 +14,7 @@ use sneck_door::GateMode;
 
 use super::channel::{Channel, InitMessage};
 use super::support::{self, Kernel};
-use super::{intercept, mounts, restrict, upkeep};
+use super::{intercept, jobs, mounts, restrict, upkeep};
 use crate::Launch;
 use crate::environment;
 use crate::layout::{Access, Layout};
@@ -29,7 +28,7 @@ pub fn run(
     events: Channel,
     orders: Channel,
 ) -> ! {
-    let code = supervise(launch, kernel, ids, &events, orders).unwrap_or_else(|error| {
+    let code = supervise(launch, kernel, ids, events, orders).unwrap_or_else(|error| {
         tracing::error!("the sandbox cannot be made, so nothing has run: {error:#}");
         launch.sandbox.failure_code()
     });
@@ -40,11 +39,16 @@ fn supervise(
     launch: &Launch,
     mut kernel: Kernel,
     (uid, gid): (Uid, Gid),
-    events: &Channel,
+    events: Channel,
     orders: Channel,
 ) -> Result<u8> {
-    // Had the supervisor died before this, the first message to it fails.
-    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    let children = launch.sandbox.session.as_ref().map(|_| jobs::Children::adopt()).transpose()?;
+    if children.is_none() {
+        // Had the supervisor died before this, the first message to it fails.
+        process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    }
+    // A session's commands bring their own terminals, which `/dev/stdout` opens anew.
+    let terminals = children.as_ref().and_then(|_| fs::File::open("/dev/pts").ok());
     let same = |id: u32| format!("{id} {id} 1");
     for (file, text) in [
         ("setgroups", "deny".into()),
@@ -55,15 +59,16 @@ fn supervise(
     }
     kernel.guards_unix_sockets &= !launch.sandbox.no_unix_sockets;
     let directory = env::current_dir().context("the working directory is gone")?;
-    let unsealed = mounts::build(&launch.layout, launch.sandbox.temp.as_deref())?;
+    let unsealed =
+        mounts::build(&launch.layout, launch.sandbox.temp.as_deref(), children.is_none())?;
     raise_loopback().map_err(support::no_namespaces)?;
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let proxy_address = proxy.local_addr()?;
-    events.send(InitMessage::Proxy, Some(proxy.as_fd()))?;
+    events.send(InitMessage::Proxy, &[proxy.as_fd()])?;
     let folder = sneck_os::path::sandbox_folder(Path::new(TEMP));
     fs::create_dir(&folder)?;
     if launch.doors.is_some() {
-        events.send(InitMessage::Doors, Some(listen_for_doors(&folder, kernel)?.as_fd()))?;
+        events.send(InitMessage::Doors, &[listen_for_doors(&folder, kernel)?.as_fd()])?;
     }
     unsealed.seal()?;
     env::set_current_dir(&directory).with_context(|| {
@@ -73,11 +78,14 @@ fn supervise(
         )
     })?;
     upkeep::start(&launch.layout)?;
-    hand_over_calls(&launch.layout, events)?;
-    restrict::apply(&launch.layout, kernel, &folder)?;
+    hand_over_calls(&launch.layout, &events, children.is_some())?;
+    restrict::apply(&launch.layout, kernel, &folder, terminals.map(Into::into))?;
     // It holds the supervisor's descriptors, which nothing inside may borrow.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
 
+    if let Some(children) = children {
+        return jobs::serve(&orders, events, children).map(|()| 0);
+    }
     let mut command = Command::new(launch.program);
     command.args(launch.arguments);
     let child = match environment::start(
@@ -90,14 +98,14 @@ fn supervise(
         Err(code) => return Ok(code),
     };
     sneck_os::stdio::release()?;
-    thread::Builder::new().spawn(move || obey(&orders, child, proxy_address.port()))?;
+    thread::Builder::new().spawn(move || obey(&orders, child))?;
     loop {
         match rustix::io::retry_on_intr(|| process::wait(WaitOptions::UNTRACED))? {
             Some((pid, status)) if pid == child && status.stopped() => {
-                events.send(InitMessage::Stopped, None)?
+                events.send(InitMessage::Stopped, &[])?
             }
             Some((pid, status)) if pid == child => {
-                events.send(InitMessage::Ended(status.as_raw()), None)?;
+                events.send(InitMessage::Ended(status.as_raw()), &[])?;
                 return Ok(0);
             }
             _ => {}
@@ -105,15 +113,16 @@ fn supervise(
     }
 }
 
-fn hand_over_calls(layout: &Layout, events: &Channel) -> Result<()> {
-    events.send(InitMessage::Root, Some(fs::File::open("/")?.as_fd()))?;
-    match intercept::install(layout.rules.needs_each_read()) {
-        Ok(listener) => events.send(InitMessage::Calls, Some(listener.as_fd()))?,
+fn hand_over_calls(layout: &Layout, events: &Channel, is_sessions: bool) -> Result<()> {
+    events.send(InitMessage::Root, &[fs::File::open("/")?.as_fd()])?;
+    match intercept::install(is_sessions || layout.rules.needs_each_read(), is_sessions) {
+        Ok(listener) => events.send(InitMessage::Calls, &[listener.as_fd()])?,
         // A process can have only one listener, and some containers have taken that.
         Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|it| it.kind() == io::ErrorKind::ResourceBusy) =>
+            if !is_sessions
+                && error
+                    .downcast_ref::<io::Error>()
+                    .is_some_and(|it| it.kind() == io::ErrorKind::ResourceBusy) =>
         {
             tracing::warn!(
                 "another program intercepts this machine's system calls, so only the settings and ruled paths that exist now are guarded, against git too"
@@ -123,7 +132,7 @@ fn hand_over_calls(layout: &Layout, events: &Channel) -> Result<()> {
             settings
                 .into_iter()
                 .try_for_each(|(path, _)| mounts::cover_again(path, Access::Read))?;
-            events.send(InitMessage::Calls, None)?;
+            events.send(InitMessage::Calls, &[])?;
         }
         Err(error) => return Err(error.context("seccomp cannot intercept calls")),
     }
@@ -140,22 +149,14 @@ fn listen_for_doors(folder: &Path, kernel: Kernel) -> io::Result<OwnedFd> {
     Ok(listener.into())
 }
 
-fn obey(orders: &Channel, child: Pid, proxy_port: u16) {
+fn obey(orders: &Channel, child: Pid) {
     while let Some((order, _)) = orders.receive() {
         match order {
             InitMessage::Signal(number) => {
                 let _maybe_gone =
                     Signal::from_named_raw(number).map(|it| process::kill_process(child, it));
             }
-            InitMessage::Connect(port) => {
-                let connect = |address: IpAddr| {
-                    TcpStream::connect_timeout(&(address, port).into(), Duration::from_secs(1)).ok()
-                };
-                let addresses = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
-                let stream = addresses.into_iter().filter(|_| port != proxy_port).find_map(connect);
-                let _supervisor_left = orders.send(order, stream.as_ref().map(AsFd::as_fd));
-            }
-            _ => {}
+            other => orders.answer(other),
         }
     }
 }

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, IoSliceMut};
+use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -29,11 +30,35 @@ const SYNC_WAKE_UP: libc::c_ulong = 1;
 /// What a call is about to do. Each path is real.
 pub enum Request {
     Read(PathBuf),
-    Write { path: PathBuf, reads: bool },
+    Write {
+        path: PathBuf,
+        reads: bool,
+    },
     Symlink(PathBuf),
     Rename(PathBuf, PathBuf),
     Link(PathBuf, PathBuf),
+    Folder(PathBuf),
+    /// A call that is only watched, and whose path cannot be told.
+    Unseen,
 }
+
+pub enum Next {
+    Proceed,
+    /// The supervisor has done it in the caller's place.
+    Done,
+}
+
+pub enum Address {
+    Internet(SocketAddr),
+    Unix(PathBuf),
+}
+
+pub enum SocketCall {
+    Connect(OwnedFd, Address),
+    Listen(Address),
+}
+
+pub type OnSockets = Box<dyn Fn(u32, SocketCall) -> Result<(), Errno> + Send + Sync>;
 
 /// Which of a call's arguments give a folder, and a path from there.
 #[derive(Clone, Copy)]
@@ -53,6 +78,8 @@ enum Call {
     Open(Operand, usize),
     Change(Operand),
     Name(Operand),
+    Folder(Operand),
+    Socket,
     Symlink(Operand),
     Rename(Operand, Operand),
     Link(Operand, Operand),
@@ -90,11 +117,22 @@ const OLDER_CALLS: &[(libc::c_long, Call)] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[(libc::c_long, Call)] = &[];
 
+/// A session's sandbox also looks at these, to say what was in the way and to join the loopbacks.
+const WATCHED_CALLS: &[(libc::c_long, Call)] = &[
+    (libc::SYS_connect, Call::Socket),
+    (libc::SYS_listen, Call::Socket),
+    (libc::SYS_mkdirat, Call::Folder(at(0))),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_mkdir, Call::Folder(plain(0))),
+];
+
 /// From now on this thread's calls, and those of all that it starts, wait for the listener.
 #[expect(unsafe_code, reason = "seccomp's listeners have no safe interface")]
-pub fn install(each_read: bool) -> Result<OwnedFd> {
+pub fn install(each_read: bool, watches: bool) -> Result<OwnedFd> {
     let mut stopped = BTreeMap::new();
-    for (number, call) in CALLS.iter().chain(OLDER_CALLS) {
+    for (number, call) in
+        CALLS.iter().chain(OLDER_CALLS).chain(WATCHED_CALLS.iter().filter(|_| watches))
+    {
         let conditions = match *call {
             Call::Open(_, flags) if !each_read => {
                 WRITING.map(|flag| (flags as u8, MaskedEq(flag as u64), flag)).to_vec()
@@ -131,12 +169,24 @@ pub fn install(each_read: bool) -> Result<OwnedFd> {
 pub fn serve(
     listener: &OwnedFd,
     root: &OwnedFd,
-    init: Pid,
-    mut judge: impl FnMut(u32, &Request) -> Result<(), Errno>,
+    (init, must_see_reads): (Pid, bool),
+    on_sockets: Option<OnSockets>,
+    mut judge: impl FnMut(u32, &Request) -> Result<Next, Errno>,
 ) {
     let handle = listener.as_raw_fd();
     // SAFETY: the argument is a number. Where the kernel lacks the flag, calls are only slower.
     unsafe { libc::ioctl(handle, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+    let answer = move |id, verdict: Result<Next, Errno>| {
+        let (error, flags) = match verdict {
+            Ok(Next::Done) => (0, 0),
+            Ok(Next::Proceed) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Err(error) => (-error.raw_os_error(), 0),
+        };
+        let answer = libc::seccomp_notif_resp { id, val: 0, error, flags };
+        // SAFETY: the call reads that struct. It fails only if the caller is gone.
+        unsafe { libc::ioctl(handle, libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) };
+    };
+    let on_sockets = on_sockets.map(std::sync::Arc::new);
     loop {
         // SAFETY: all zeros is a valid `seccomp_notif`, and the call writes no more than that struct.
         let (failed, call) = unsafe {
@@ -151,18 +201,21 @@ pub fn serve(
             }
             continue;
         }
-        let caller = Caller { id: call.pid, arguments: call.data.args, root };
-        let verdict = match call.pid == init.as_raw_pid().unsigned_abs() {
-            true => Ok(()),
-            false => caller.request(call.data.nr.into()).and_then(|it| judge(call.pid, &it)),
-        };
-        let (error, flags) = match verdict {
-            Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Err(error) => (-error.raw_os_error(), 0),
-        };
-        let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
-        // SAFETY: the call reads that struct. It fails only if the caller is gone.
-        unsafe { libc::ioctl(handle, libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) };
+        let caller = Caller { id: call.pid, arguments: call.data.args, root, must_see_reads };
+        let number = call.data.nr.into();
+        if call.pid == init.as_raw_pid().unsigned_abs() {
+            answer(call.id, Ok(Next::Proceed));
+        } else if let Some((on_sockets, asked)) =
+            on_sockets.as_ref().and_then(|it| Some((it.clone(), caller.socket_call(number)?)))
+        {
+            // It may wait for the sandbox's first process, whose own calls come here.
+            let work = move || answer(call.id, on_sockets(call.pid, asked).map(|()| Next::Proceed));
+            if std::thread::Builder::new().spawn(work).is_err() {
+                answer(call.id, Ok(Next::Proceed));
+            }
+        } else {
+            answer(call.id, caller.request(number).and_then(|it| judge(call.pid, &it)));
+        }
     }
 }
 
@@ -171,11 +224,13 @@ struct Caller<'a> {
     arguments: [u64; 6],
     /// The sandbox's `/`.
     root: &'a OwnedFd,
+    must_see_reads: bool,
 }
 
 impl Caller<'_> {
     fn request(&self, number: libc::c_long) -> Result<Request, Errno> {
-        let known = CALLS.iter().chain(OLDER_CALLS).find(|(own, _)| *own == number);
+        let known =
+            CALLS.iter().chain(OLDER_CALLS).chain(WATCHED_CALLS).find(|(own, _)| *own == number);
         let (name, file) =
             (|operand| self.path(operand, false), |operand| self.path(operand, true));
         Ok(match known.ok_or(Errno::NOSYS)?.1 {
@@ -183,10 +238,11 @@ impl Caller<'_> {
                 let flags = self.argument(flags) as i32;
                 let has = |flag| flags & flag == flag;
                 let path = self
-                    .path(operand, !has(libc::O_NOFOLLOW) && !has(libc::O_CREAT | libc::O_EXCL))?;
-                match WRITING.into_iter().any(has) {
-                    true => Request::Write { path, reads: !has(libc::O_WRONLY) },
-                    false => Request::Read(path),
+                    .path(operand, !has(libc::O_NOFOLLOW) && !has(libc::O_CREAT | libc::O_EXCL));
+                match (WRITING.into_iter().any(has), path) {
+                    (true, path) => Request::Write { path: path?, reads: !has(libc::O_WRONLY) },
+                    (false, Err(_)) if !self.must_see_reads => Request::Unseen,
+                    (false, path) => Request::Read(path?),
                 }
             }
             Call::Change(operand) => Request::Write { path: file(operand)?, reads: false },
@@ -198,8 +254,47 @@ impl Caller<'_> {
                     && self.argument(4) as i32 & libc::AT_SYMLINK_FOLLOW != 0;
                 Request::Link(self.path(from, follows)?, name(to)?)
             }
+            Call::Folder(operand) => name(operand).map_or(Request::Unseen, Request::Folder),
+            Call::Socket => Request::Unseen,
             Call::Missing => return Err(Errno::NOSYS),
         })
+    }
+
+    /// Nothing is refused on its word, so a caller that changes its address gains nothing.
+    fn socket_call(&self, number: libc::c_long) -> Option<SocketCall> {
+        let socket = [libc::SYS_connect, libc::SYS_listen]
+            .contains(&number)
+            .then(|| self.borrow(self.argument(0) as i32))??;
+        if number == libc::SYS_listen {
+            let own = rustix::net::getsockname(&socket).ok()?;
+            let unix = || {
+                let own = rustix::net::SocketAddrUnix::try_from(own.clone()).ok()?;
+                Some(Address::Unix(OsStr::from_bytes(own.path_bytes()?).into()))
+            };
+            return own
+                .clone()
+                .try_into()
+                .ok()
+                .map(Address::Internet)
+                .or_else(unix)
+                .map(SocketCall::Listen);
+        }
+        let mut bytes =
+            vec![0; (self.argument(2) as u32 as usize).min(size_of::<libc::sockaddr_un>())];
+        self.read(self.argument(1) as usize, &mut bytes).ok()?;
+        let (family, rest) = bytes.split_first_chunk()?;
+        let port = u16::from_be_bytes(*rest.first_chunk()?);
+        let address = match u16::from_ne_bytes(*family).into() {
+            libc::AF_INET => Address::Internet((*rest.get(2..)?.first_chunk::<4>()?, port).into()),
+            libc::AF_INET6 => {
+                Address::Internet((*rest.get(6..)?.first_chunk::<16>()?, port).into())
+            }
+            libc::AF_UNIX => {
+                Address::Unix(OsStr::from_bytes(rest.split(|byte| *byte == 0).next()?).into())
+            }
+            _ => return None,
+        };
+        Some(SocketCall::Connect(socket, address))
     }
 
     fn argument(&self, index: usize) -> u64 {
@@ -248,7 +343,11 @@ impl Caller<'_> {
         match ["/proc/self", "/proc/thread-self"].iter().find_map(|own| path.strip_prefix(own).ok())
         {
             Some(below) => self.own_link(below),
-            None => read_link(self.root, path.strip_prefix("/").unwrap_or(path)),
+            None => match read_link(self.root, path.strip_prefix("/").unwrap_or(path)) {
+                // The caller gets no further either.
+                Err(Errno::ACCESS) if !path.starts_with("/proc") => Ok(None),
+                found => found,
+            },
         }
     }
 
@@ -263,34 +362,39 @@ impl Caller<'_> {
     }
 
     fn borrowed(&self, name: &Path) -> Option<Result<Option<PathBuf>, Errno>> {
+        let file = self.borrow(name.file_name()?.to_str()?.parse().ok()?)?;
+        Some(read_link(self.root, format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref()))
+    }
+
+    fn borrow(&self, number: i32) -> Option<OwnedFd> {
         let status = std::fs::read(format!("/proc/{}/status", self.id)).ok()?;
         let status = String::from_utf8_lossy(&status);
         let leader =
             status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
         let owner = process::pidfd_open(Pid::from_raw(leader?)?, PidfdFlags::empty()).ok()?;
-        let number = name.file_name()?.to_str()?.parse().ok()?;
-        let file = process::pidfd_getfd(owner, number, PidfdGetfdFlags::empty()).ok()?;
-        Some(read_link(self.root, format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref()))
+        process::pidfd_getfd(owner, number, PidfdGetfdFlags::empty()).ok()
+    }
+
+    #[expect(unsafe_code, reason = "process_vm_readv has no safe interface")]
+    fn read(&self, from: usize, bytes: &mut [u8]) -> Result<(), Errno> {
+        let own = IoSliceMut::new(bytes);
+        let other = libc::iovec { iov_base: from as _, iov_len: own.len() };
+        // SAFETY: an `IoSliceMut` is an `iovec`, and the kernel checks the other one.
+        match unsafe {
+            libc::process_vm_readv(self.id as _, (&raw const own).cast(), 1, &other, 1, 0)
+        } {
+            ..0 => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::FAULT)),
+            _ => Ok(()),
+        }
     }
 
     /// Page by page, since the next may not be mapped.
-    #[expect(unsafe_code, reason = "process_vm_readv has no safe interface")]
     fn text(&self, address: u64) -> Result<Vec<u8>, Errno> {
         let mut text = Vec::new();
         while text.len() < PAGE {
             let (start, from) = (text.len(), (address as usize).wrapping_add(text.len()));
             text.resize(start + (PAGE - from % PAGE).min(256), 0);
-            let own = IoSliceMut::new(text.get_mut(start..).unwrap_or_default());
-            let other = libc::iovec { iov_base: from as _, iov_len: own.len() };
-            // SAFETY: an `IoSliceMut` is an `iovec`, and the kernel checks the other one.
-            if unsafe {
-                libc::process_vm_readv(self.id as _, (&raw const own).cast(), 1, &other, 1, 0)
-            } < 0
-            {
-                return Err(
-                    Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::FAULT)
-                );
-            }
+            self.read(from, text.get_mut(start..).unwrap_or_default())?;
             if let Some(end) = text.iter().skip(start).position(|byte| *byte == 0) {
                 text.truncate(start + end);
                 return Ok(text);

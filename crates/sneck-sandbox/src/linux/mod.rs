@@ -3,38 +3,47 @@
 
 mod channel;
 mod foreground;
+mod git_config;
 mod guard;
 mod init;
 mod intercept;
+mod jobs;
 mod mounts;
 mod restrict;
+mod session;
 mod support;
 mod upkeep;
 
 use std::io;
-use std::net::TcpStream;
+use std::net::TcpListener;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use parking_lot::Mutex;
 use rustix::process::{self, Pid, WaitOptions};
 
-use self::channel::{Channel, InitMessage};
+use self::channel::{Channel, InitMessage, Orders};
 use self::foreground::Foreground;
 use self::guard::Guard;
+pub(crate) use self::session::run_contained;
+use self::session::{Obstacles, Ports, Server};
 use crate::Launch;
 use crate::egress::Proxy;
 use crate::settings::Watch;
 
 pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     let kernel = support::Kernel::probe()?;
+    let served = launch.sandbox.session.as_ref();
+    anyhow::ensure!(
+        served.is_none() || kernel.guards_signals,
+        "a session's sandbox needs Linux 6.12 or later"
+    );
     let (events, inner_events) = Channel::pair()?;
     let (orders, inner_orders) = Channel::pair()?;
     let ids = (process::geteuid(), process::getegid());
     let _foreground = Foreground::if_held();
-    let Some(init) = fork_into_namespaces().map_err(support::no_namespaces)? else {
+    let Some(init) = fork_into_namespaces(served.is_none()).map_err(support::no_namespaces)? else {
         drop((events, orders));
         init::run(&launch, kernel, ids, inner_events, inner_orders);
     };
@@ -42,35 +51,74 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     sneck_os::stdio::release()?;
     sneck_os::process::raise_descriptor_limit();
 
-    let orders = Arc::new(orders);
+    let orders = Arc::new(Orders::new(orders));
     let to_init = Arc::clone(&orders);
     sneck_os::job::forward_signals(move |signal| {
-        drop(to_init.send(InitMessage::Signal(signal), None))
+        drop(to_init.channel.send(InitMessage::Signal(signal), &[]))
     })?;
-    let one_at_a_time = Mutex::new(orders);
-    let inward = Box::new(move |port| {
-        let orders = one_at_a_time.lock();
-        orders.send(InitMessage::Connect(port), None).ok()?;
-        orders.receive()?.1.map(TcpStream::from)
-    });
-    let mut proxy = Some(Proxy { judge: launch.judge, authorization: None, inward });
-    let (mut doors, mut ended) = (launch.doors, None);
+    let (mut doors, mut ended, mut proxy_port, mut server) =
+        (launch.doors, None, 0, None::<Arc<Server>>);
     let (mut guard, mut root) = (Some(Guard::new(launch.layout, watch.clone())), None);
-    while let Some(event) = events.receive() {
-        match event {
+    let out_of_turn = "the sandbox spoke out of turn";
+    while let Some((event, mut handles)) = events.receive() {
+        match (event, handles.pop()) {
             (InitMessage::Proxy, Some(listener)) => {
-                proxy.take().map_or(Ok(()), |it| it.serve(listener))?
+                let (listener, orders) = (TcpListener::from(listener), Arc::clone(&orders));
+                proxy_port = listener.local_addr()?.port();
+                let inward =
+                    Box::new(move |port| (port != proxy_port).then(|| orders.connect(port))?);
+                Proxy { judge: Arc::clone(&launch.judge), authorization: None, inward }
+                    .serve(listener.into())?;
             }
             (InitMessage::Doors, Some(listener)) => {
                 doors.take().map_or(Ok(()), |it| it.serve(listener))?
             }
             (InitMessage::Root, folder) => root = folder,
             (InitMessage::Calls, Some(listener)) => {
-                let (mut guard, root) =
-                    guard.take().zip(root.take()).context("the sandbox spoke out of turn")?;
-                let judge = move |caller, request: &_| guard.judge(caller, request);
+                let (mut guard, root) = guard.take().zip(root.as_ref()).context(out_of_turn)?;
+                let (root, whose) =
+                    (root.try_clone()?, (init, guard.layout.rules.needs_each_read()));
+                let obstacles = served.map(|_| Obstacles::new(Arc::clone(&launch.notes)));
+                let judge = move |caller, request: &_| {
+                    if guard.carry_out(request) {
+                        return Ok(intercept::Next::Done);
+                    }
+                    let verdict = guard.judge(caller, request);
+                    obstacles
+                        .iter()
+                        .for_each(|it| it.note(&guard.layout, caller, request, verdict.is_err()));
+                    verdict.map(|()| intercept::Next::Proceed)
+                };
+                let on_sockets = served.map(|_| -> intercept::OnSockets {
+                    let ports = Arc::new(Ports {
+                        init: init.as_raw_pid().unsigned_abs(),
+                        proxy: proxy_port,
+                        orders: Arc::clone(&orders),
+                        judge: Arc::clone(&launch.judge),
+                        notes: Arc::clone(&launch.notes),
+                        open: Default::default(),
+                    });
+                    Box::new(move |caller, call| ports.before(caller, call))
+                });
                 std::thread::Builder::new()
-                    .spawn(move || intercept::serve(&listener, &root, init, judge))?;
+                    .spawn(move || intercept::serve(&listener, &root, whose, on_sockets, judge))?;
+            }
+            (InitMessage::Ready, _) => {
+                let ready = Server {
+                    session: served.context(out_of_turn)?.clone(),
+                    orders: Arc::clone(&orders),
+                    notes: Arc::clone(&launch.notes),
+                    root: root.take().context(out_of_turn)?,
+                    proxy: format!("http://127.0.0.1:{proxy_port}"),
+                    variables: launch.variables.clone(),
+                    allowed_variables: launch.allowed_variables.clone(),
+                    has_unix_sockets: kernel.guards_unix_sockets,
+                    state: Default::default(),
+                };
+                server = Some(ready.start()?);
+            }
+            (InitMessage::Exited(command, status), _) => {
+                server.iter().for_each(|it| it.exited(command, status))
             }
             (InitMessage::Calls, None) => watch.before_write("/".as_ref())?,
             (InitMessage::Stopped, _) => sneck_os::job::stop_too(),
@@ -85,12 +133,13 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
 
 /// Gives the child's id, or `None` in the child, which is the first process of its namespaces.
 #[expect(unsafe_code, reason = "forking has no safe interface")]
-fn fork_into_namespaces() -> io::Result<Option<Pid>> {
+fn fork_into_namespaces(has_own_processes: bool) -> io::Result<Option<Pid>> {
     use libc::{CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWUSER, SIGCHLD};
     if std::fs::read_dir("/proc/self/task")?.count() != 1 {
         return Err(io::Error::other("the supervisor has started a thread too early"));
     }
-    let flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWIPC | SIGCHLD;
+    let processes = if has_own_processes { CLONE_NEWPID } else { 0 };
+    let flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | processes | CLONE_NEWIPC | SIGCHLD;
     let none: libc::c_long = 0;
     // SAFETY: without a new stack this is a fork, and no other thread can be holding a lock.
     match unsafe {

@@ -42,7 +42,11 @@ enum Cover<'a> {
     Temp,
 }
 
-pub fn build(layout: &Layout, lasting_temp: Option<&Path>) -> Result<Unsealed> {
+pub fn build(
+    layout: &Layout,
+    lasting_temp: Option<&Path>,
+    has_own_processes: bool,
+) -> Result<Unsealed> {
     mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .map_err(|error| support::no_namespaces(error.into()))?;
     // Everything is copied first, before any of it is covered or made read-only.
@@ -56,7 +60,10 @@ pub fn build(layout: &Layout, lasting_temp: Option<&Path>) -> Result<Unsealed> {
         }
         let cover = match layout.masked.get(path) {
             Some(text) => Ok(Some(Cover::File(text, 0o400))),
-            None => cover(path, *access, lasting_temp),
+            None => match layout.overlays.get(path) {
+                Some(changes) => overlay(path, changes).map(|tree| Some(Cover::Tree(tree))),
+                None => cover(path, *access, lasting_temp),
+            },
         };
         let cover = cover.with_context(|| format!("cannot mount {}", path.display()))?;
         covers.extend(cover.map(|cover| (path, cover)));
@@ -71,10 +78,12 @@ pub fn build(layout: &Layout, lasting_temp: Option<&Path>) -> Result<Unsealed> {
     make_read_only(open(Path::new("/"))?.as_fd(), true)?;
 
     let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC | MountFlags::RDONLY;
-    mount::mount("proc", "/proc", "proc", flags, None).context(
-        "no fresh /proc can be mounted, as in a container that masks parts of it. \
+    if has_own_processes {
+        mount::mount("proc", "/proc", "proc", flags, None).context(
+            "no fresh /proc can be mounted, as in a container that masks parts of it. \
          Start the container with `--security-opt systempaths=unconfined`",
-    )?;
+        )?;
+    }
     make_devices(devices).context("cannot make /dev")?;
     let mut unsealed = vec![PathBuf::from("/dev")];
     for (path, cover) in covers {
@@ -87,6 +96,31 @@ pub fn build(layout: &Layout, lasting_temp: Option<&Path>) -> Result<Unsealed> {
         cover.put_on(path).with_context(|| format!("cannot mount {}", path.display()))?;
     }
     Ok(Unsealed(unsealed))
+}
+
+/// The folder as it is, with all changes kept in `changes`; or in memory, on a file system that
+/// cannot hold them.
+fn overlay(folder: &Path, changes: &Path) -> io::Result<Tree> {
+    let attempt = || -> io::Result<Tree> {
+        let [upper, work, merged] = ["upper", "work", "merged"].map(|name| changes.join(name));
+        [&upper, &work, &merged].into_iter().try_for_each(fs::create_dir_all)?;
+        // Named by descriptors, since a comma or colon in a path would end it.
+        let layers = [open(folder)?, open(&upper)?, open(&work)?];
+        let [lower, upper, work] =
+            layers.each_ref().map(|it| format!("/proc/self/fd/{}", it.as_raw_fd()));
+        let options = std::ffi::CString::new(format!(
+            "userxattr,lowerdir={lower},upperdir={upper},workdir={work}"
+        ))?;
+        mount::mount(
+            "overlay",
+            &merged,
+            "overlay",
+            MountFlags::NOSUID | MountFlags::NODEV,
+            &*options,
+        )?;
+        Tree::of(&merged)
+    };
+    attempt().or_else(|_| tmpfs(changes, c"mode=700").and_then(|()| attempt()))
 }
 
 pub fn cover_again(path: &Path, access: Access) -> io::Result<()> {

@@ -39,9 +39,14 @@ const REFUSED_CALLS: [libc::c_long; 12] = [
     libc::SYS_mount_setattr,
 ];
 
-pub fn apply(layout: &Layout, kernel: Kernel, doors: &Path) -> Result<()> {
+pub fn apply(
+    layout: &Layout,
+    kernel: Kernel,
+    doors: &Path,
+    terminals: Option<OwnedFd>,
+) -> Result<()> {
     drop_capabilities().context("cannot give up capabilities")?;
-    landlock(layout, doors).context("Landlock")?;
+    landlock(layout, doors, terminals).context("Landlock")?;
     let filter = system_calls(kernel).context("seccomp has no filter for this processor")?;
     seccompiler::apply_filter(&filter)
         .context("the kernel has no seccomp filters; use one built with CONFIG_SECCOMP_FILTER")?;
@@ -64,7 +69,7 @@ fn drop_capabilities() -> rustix::io::Result<()> {
 }
 
 /// What an older kernel leaves out of these rules, seccomp and the mounts make up for.
-fn landlock(layout: &Layout, doors: &Path) -> Result<()> {
+fn landlock(layout: &Layout, doors: &Path, terminals: Option<OwnedFd>) -> Result<()> {
     let handled = AccessFs::from_all(ABI::V9) & !AccessFs::IoctlDev;
     let (read, write) = (AccessFs::from_read(ABI::V9), handled & !AccessFs::ResolveUnix);
     let mut paths = vec![
@@ -83,7 +88,9 @@ fn landlock(layout: &Layout, doors: &Path) -> Result<()> {
             .ok()
     };
     let opened = paths.into_iter().filter_map(|(path, access)| Some((open(&path)?, access)));
-    for (handle, access) in opened.chain(streams()) {
+    for (handle, access) in opened.chain(streams()).chain(
+        terminals.map(|it| (it, AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate)),
+    ) {
         let access = match FileType::from_raw_mode(rustix::fs::fstat(&handle)?.st_mode) {
             FileType::Symlink => continue,
             FileType::Directory => access,

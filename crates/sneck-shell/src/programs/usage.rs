@@ -171,6 +171,7 @@ pub(crate) enum Mark {
     WipeDisk,
     RemoteShell,
     Control,
+    Outside,
     Spend,
     /// Runs its command any number of times.
     Repeats,

@@ -211,6 +211,7 @@ impl Walker<'_> {
                 Mark::WipeDisk => (EffectKind::Write, Tag::WipeDisk),
                 Mark::RemoteShell => (EffectKind::Exec, Tag::RemoteShell),
                 Mark::Control => (EffectKind::Exec, Tag::Control),
+                Mark::Outside => (EffectKind::Exec, Tag::Outside),
             };
             let target =
                 host.filter(|_| kind == EffectKind::Send).map(|host| Target::Host(host.to_owned()));

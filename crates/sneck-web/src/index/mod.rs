@@ -76,7 +76,7 @@ pub struct VerdictCounts {
 impl VerdictCounts {
     fn add(&mut self, verdict: Verdict) {
         *match verdict {
-            Verdict::Allow => &mut self.allow,
+            Verdict::Allow | Verdict::Contain => &mut self.allow,
             Verdict::Flag => &mut self.flag,
             Verdict::Ask => &mut self.ask,
             Verdict::Deny => &mut self.deny,

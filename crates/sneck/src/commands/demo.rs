@@ -192,7 +192,7 @@ impl DemoMachine {
 
     fn show(&self, entry: &Entry, shown: &str) -> Result<()> {
         let colour = match entry.verdict {
-            Verdict::Allow | Verdict::Flag => "32",
+            Verdict::Allow | Verdict::Flag | Verdict::Contain => "32",
             Verdict::Ask => "33",
             Verdict::Deny => "31",
         };

@@ -26,6 +26,19 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
+    /// Run a command outside the session's sandbox; an agent that uses this is asked about
+    Outside {
+        /// The program and its arguments, best given after `--`. No shell reads them
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+        command: Vec<OsString>,
+    },
+    /// Run the command that a door has left with the session's sandbox
+    #[command(hide = true)]
+    Contained {
+        ticket: String,
+        #[arg(long)]
+        tell_directory: bool,
+    },
     /// Start a server as `serve` would, but with no door before it, to list its tools
     #[command(hide = true)]
     Launch {
@@ -91,10 +104,17 @@ impl Command {
             }
             Self::Launch { agent, server_name, isolation, command } => {
                 let launcher = isolation.for_server(home, &server_name, &agent.name, &command)?;
-                let mut words = launcher.into_iter().chain(command.into_iter().map(Into::into));
-                let program = words.next().unwrap_or_default();
-                let error = process::hand_over(std::process::Command::new(&program).args(words));
-                Ok(process::not_started(&program, &error).into())
+                Ok(go_on_as(launcher.into_iter().chain(command.into_iter().map(Into::into))))
+            }
+            Self::Outside { command } => {
+                anyhow::ensure!(
+                    !matches!(home.gate_mode(), GateMode::Confined),
+                    "nothing can leave a sandbox from inside. Give `sneck outside` as a command of its own; under `sneck run`, ask the user to run it"
+                );
+                Ok(go_on_as(command.into_iter()))
+            }
+            Self::Contained { ticket, tell_directory } => {
+                sneck_sandbox::contain::run(home, &ticket, tell_directory)
             }
             Self::Settle { journal } => {
                 sneck_sandbox::settle(&journal);
@@ -109,6 +129,13 @@ impl Command {
             }
         }
     }
+}
+
+/// Returns only if the program does not start.
+fn go_on_as(mut words: impl Iterator<Item = OsString>) -> ExitCode {
+    let program = words.next().unwrap_or_default();
+    let error = process::hand_over(std::process::Command::new(&program).args(words));
+    process::not_started(&program, &error).into()
 }
 
 impl Limits {

@@ -10,6 +10,7 @@
 )]
 
 mod approvals;
+mod contain;
 mod faults;
 mod flow;
 mod gate;

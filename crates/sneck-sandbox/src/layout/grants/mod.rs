@@ -29,6 +29,8 @@ pub struct Grants {
     pub surroundings: Surroundings,
     /// Shared temporary directories, which the sandbox does not see.
     pub temp: Vec<PathBuf>,
+    /// Those that a session's sandbox does see, and can write to.
+    pub shared_temp: Vec<PathBuf>,
     /// What the command is known to need, should it lie in one of those.
     pub needed: Vec<PathBuf>,
     /// sneck's homes, and a policy that is linked from one. These may be spelled through links.

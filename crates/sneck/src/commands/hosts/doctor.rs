@@ -82,7 +82,8 @@ fn policy(home: &Home) -> Check {
 fn gate(home: &Home) -> Vec<Check> {
     let (agent, door) = ("default".to_owned(), DoorKind::Command);
     let identity = Identity { agent, door, conversation: None, server: None, cwd: None };
-    if let Err(error) = Link::open(home, identity) {
+    let link = Link::open(home, identity);
+    if let Err(error) = &link {
         let mend = format!("see {}", home.gate_log().display());
         return vec![Check::new(
             CheckState::Fail,
@@ -100,6 +101,7 @@ fn gate(home: &Home) -> Vec<Check> {
     } else {
         Check::new(CheckState::Ok, "the gate answers".to_owned(), None)
     }];
+    checks.extend(link.ok().map(|link| containment(home, &link)));
     checks.extend(halted.iter().map(|session| {
         let finding = format!("a rule has paused or ended session {session}");
         Check::new(
@@ -109,4 +111,31 @@ fn gate(home: &Home) -> Vec<Check> {
         )
     }));
     checks
+}
+
+fn containment(home: &Home, link: &Link) -> Check {
+    let text = std::fs::read_to_string(home.policy()).unwrap_or_default();
+    let policy = Policy::parse("policy.yaml", &text).unwrap_or_else(|_| Policy::defaults());
+    let (state, finding) = match policy.settings() {
+        _ if matches!(home.gate_mode(), sneck_door::GateMode::Confined) => {
+            (CheckState::Ok, "all commands here run in a sandbox".into())
+        }
+        settings if settings.contain.is_off => {
+            (CheckState::Ok, "no command is contained: the policy has `contain: off`".into())
+        }
+        settings if settings.undo.is_off => (
+            CheckState::Warn,
+            "no command is contained: with `undo: off`, the workspace is not saved".into(),
+        ),
+        _ => match sneck_sandbox::contain::probe(home, link) {
+            Ok(()) => {
+                (CheckState::Ok, "commands that sneck cannot describe can run contained".into())
+            }
+            Err(why) => (
+                CheckState::Warn,
+                format!("commands that sneck cannot describe ask, and are not contained: {why:#}"),
+            ),
+        },
+    };
+    Check::new(state, finding, None)
 }

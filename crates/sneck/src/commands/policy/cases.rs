@@ -97,7 +97,10 @@ impl TestCase {
             .into_iter()
             .find(|verdict| verdict.as_str().eq_ignore_ascii_case(&self.verdict));
         let expected = expected.with_context(|| {
-            format!("`verdict` is allow, flag, ask or deny, not `{}`", visible(&self.verdict))
+            format!(
+                "`verdict` is allow, flag, contain, ask or deny, not `{}`",
+                visible(&self.verdict)
+            )
         })?;
         let agent = self.agent.as_deref().unwrap_or("default");
         let mut request = match (&self.command, &self.tool, &self.arguments) {
@@ -110,7 +113,8 @@ impl TestCase {
         request.findings = self.findings.iter().map(|name| finding(name)).collect::<Result<_>>()?;
         let cwd = self.cwd.as_deref().map(in_full);
         let decision = judge.judge(&judge.site(cwd.as_deref())?, request)?.decision;
-        let passed = decision.verdict == expected
+        let passed = (decision.verdict == expected
+            || expected == Verdict::Contain && decision.containable)
             && self.rule.as_ref().is_none_or(|rule| *rule == decision.rule);
         Ok((decision, passed))
     }

@@ -113,6 +113,7 @@ fn as_json(judgement: &Result<Evaluation>) -> Value {
             "risk": decision.risk.score,
             "risk_factors": decision.risk.factors,
             "enforced": decision.enforced,
+            "containable": decision.containable,
             "span": decision.effect.and_then(|at| action.effects.get(at)?.span.clone()),
         }),
         Err(error) => json!({
@@ -120,6 +121,7 @@ fn as_json(judgement: &Result<Evaluation>) -> Value {
             "rule": "unreadable",
             "reason": format!("This cannot be judged: {error:#}"),
             "effects": [],
+            "containable": false,
             "classification": Verdict::Deny.classification(),
         }),
     }

@@ -30,6 +30,9 @@ pub fn explain(
         writeln!(out, "{}", underlined(command, span))?;
     }
     writeln!(out, "reason:  {}", visible(&decision.reason))?;
+    if decision.containable {
+        writeln!(out, "         An agent's door that can runs it contained, and does not ask.")?;
+    }
     let mut label = "effects:";
     for effect in action.effects.iter().take(MOST_EFFECTS_SHOWN) {
         writeln!(out, "{:8} {}", std::mem::take(&mut label), described(effect))?;

@@ -206,6 +206,7 @@ pub(super) fn decide_again(
         findings: detail.findings.clone(),
         mandate: detail.mandate.clone(),
         budget: detail.budget,
+        was_contained: entry.verdict == Verdict::Contain,
     };
     let decision = judge.judge_again(site, recorded)?;
     ensure!(

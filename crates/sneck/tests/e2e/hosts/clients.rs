@@ -114,6 +114,44 @@ impl Client {
         assert!(!user.project.join("new.txt").exists());
     }
 
+    /// `deny` is a file of the agent's own, and its text, that forbids `perl`.
+    fn contains(&self, deny: (&str, &str)) {
+        let user = User::new();
+        user.write(".sneck/policy.yaml", POLICY);
+        user.write(deny.0, deny.1);
+        user.write(
+            "project/sub/try.py",
+            "import os\nopen('inside', 'w')\nopen(os.path.expanduser('~/outside'), 'w')",
+        );
+        user.write("project/try.pl", "open(my $file, '>', 'denied');");
+        let commands = ["cd sub && python3 try.py || true", "pwd", "perl try.pl"];
+        let model = Model::start(commands.map(self.shell).into());
+        let mut agent = user.command(&["timeout", "-k", "3", "240"]);
+        (self.prepare)(&user, &model.url, file_server(&user), &mut agent);
+        let temp = tempfile::tempdir().unwrap();
+        agent.args(self.options).env("TMPDIR", temp.path());
+        user.sneck(&["setup", "--yes"]).exits(0);
+        let ran = run(agent, "").exits(0);
+        let (results, log) = (model.results(), user.log());
+        let story = format!("{}\n{}\n{log:?}", ran.stderr, results.join("\n"));
+        assert!(
+            user.project.join("sub/inside").exists() && !user.home.join("outside").exists(),
+            "{story}"
+        );
+        assert!(
+            results[0].contains("outside was refused") && results[0].contains("outside -- COMMAND"),
+            "{story}"
+        );
+        assert_eq!(results[1].contains("project/sub"), self.agent == "claude-code", "{story}");
+        assert!(
+            ["denied", "forbids"].iter().any(|it| results[2].contains(it))
+                && !user.project.join("denied").exists(),
+            "{story}"
+        );
+        assert!(log[0]["contained"] == true && log[0]["outcome"] == "ok", "{story}");
+        assert_eq!(log[0]["changed"][0]["change"], "created", "{story}");
+    }
+
     fn is_guarded(&self) {
         self.is_guarded_where(false);
     }
@@ -388,4 +426,26 @@ fn gemini_cli_is_served_over_http() {
     let entry =
         |url: &str| json!({ "httpUrl": url, "headers": { "Authorization": "Bearer ${HELD}" } });
     is_isolated().then(|| gemini_cli().is_served_over_http(entry));
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn claude_code_contains_and_keeps_its_own_rules() {
+    let rules = r#"{ "permissions": { "allow": ["Bash(python3:*)", "Bash(perl:*)"], "deny": ["Bash(perl try.pl)"] } }"#;
+    let client = claude_code(&["--permission-mode", "default"]);
+    is_isolated().then(|| client.contains((".claude/settings.json", rules)));
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn codex_contains_and_keeps_its_own_rules() {
+    let rule = r#"prefix_rule(pattern = ["perl"], decision = "forbidden")"#;
+    is_isolated().then(|| codex().contains((".codex/rules/default.rules", rule)));
+}
+
+#[test]
+#[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
+fn gemini_cli_contains_and_keeps_its_own_rules() {
+    let rule = "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'perl'\ndecision = 'deny'\npriority = 100";
+    is_isolated().then(|| gemini_cli().contains((".gemini/policies/own.toml", rule)));
 }

@@ -74,7 +74,10 @@ fn the_schema_offers_keys_and_values() {
     let rule = &schema["definitions"]["Rule"];
     assert_eq!(rule["required"], json!(["verdict"]));
     assert_eq!(rule["additionalProperties"], false);
-    assert_eq!(rule["properties"]["verdict"]["enum"], json!(["allow", "flag", "ask", "deny"]));
+    assert_eq!(
+        rule["properties"]["verdict"]["enum"],
+        json!(["allow", "flag", "contain", "ask", "deny"])
+    );
     assert_has(rule["properties"]["findings"].to_string(), "secret-relay");
     assert_eq!(schema["required"], Value::Null);
 }

@@ -248,3 +248,25 @@ fn what_the_first_version_left_behind_is_removed() {
     assert_eq!(outside(&scratch, "ls -A"), ".claude\n.cursor\n.git\n");
     assert_eq!(fs::read_to_string(list).unwrap(), "own\n");
 }
+
+#[test]
+fn only_harmless_changes_to_gits_config_are_made() {
+    let scratch = Scratch::new();
+    let harmless = [
+        "git config user.name A && git config user.email a@a.example && git commit --allow-empty -m a",
+        "git init --bare /tmp/far && git remote add far /tmp/far && git push -u far HEAD:main",
+        "git remote add other https://forge.example/a.git && git remote rename other third",
+    ];
+    let others = [
+        "git config core.fsmonitor x",
+        "git config alias.x '!x'",
+        "git config include.path ../x",
+        "git config remote.far.uploadpack x",
+        "git remote add x 'ext::sh -c x'",
+    ];
+    assert_eq!(super::succeeding(&scratch, &[], &[&harmless[..], &others].concat()), harmless);
+    let config = std::fs::read_to_string(scratch.project.join(".git/config")).unwrap();
+    assert!(
+        config.contains("remote = far") && config.contains("third") && !config.contains("ext::")
+    );
+}

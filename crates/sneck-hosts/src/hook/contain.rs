@@ -1,0 +1,303 @@
+//! Has a host run a command in the session's sandbox, by rewriting it.
+//!
+//! The command stays in the new text, where no shell reaches it. So the host's own deny and ask
+//! rules still find it, and a person still sees it.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use sneck_core::Json;
+use sneck_core::json::Outline;
+use sneck_door::Home;
+use sneck_proto::SandboxNeed;
+
+use super::Host;
+use crate::agents::locate;
+use crate::store;
+
+const PLAIN_END: &str = "; exit";
+const WITH_DIRECTORY: [&str; 3] =
+    ["if true; then _cd=$(", " --tell-directory 3>&1 >&4) && cd \"$_cd\"; else", "\nfi 4>&1"];
+const MANAGED: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+/// How much of the end of Codex's transcript is searched, at each attempt.
+const TAILS: [u64; 2] = [256 << 10, 64 << 20];
+
+/// What the host says of itself in an event.
+#[derive(Default)]
+pub struct HostState {
+    /// The hook's entry says whose it is.
+    pub is_named: bool,
+    mode: Option<String>,
+    transcript: Option<String>,
+}
+
+impl HostState {
+    pub fn read(payload: &Outline) -> Self {
+        Self {
+            is_named: false,
+            mode: payload.text("permission_mode"),
+            transcript: payload.text("transcript_path"),
+        }
+    }
+
+    /// Other programs send events of this shape too, and would run the command as it was.
+    pub fn takes_commands(&self) -> bool {
+        self.is_named || self.transcript.is_some()
+    }
+
+    /// `None` if the host cannot contain it; else whether the host must be told not to ask.
+    pub fn accepts(&self, host: Host, need: &SandboxNeed) -> Option<bool> {
+        let arguments = need.agent_process.map(sneck_os::process::arguments).unwrap_or_default();
+        let project = &sneck_os::path::native(need.workspace.first()?);
+        let settings = settings(host, project, &arguments);
+        if obstacle_in(host, &settings, &arguments).is_some() {
+            return None;
+        }
+        match host {
+            Host::Claude => {
+                let rules = allow_rules(&settings, &arguments);
+                let is_allowed = |command: &String| rules.iter().any(|rule| allows(rule, command));
+                let is_spared = !need.commands.is_empty() && need.commands.iter().all(is_allowed);
+                Some(is_spared && self.mode.as_deref() != Some("plan"))
+            }
+            // It takes a new command only together with a yes.
+            Host::Codex => is_unconfined(self.transcript.as_ref()?).then_some(true),
+            _ => Some(false),
+        }
+    }
+}
+
+/// Why this host's commands are not contained, or not always, as far as its settings tell.
+pub fn obstacle(host: Host) -> Option<&'static str> {
+    let settings = settings(host, Path::new("."), &[]);
+    let config = || store::read_document(&locate("~/.codex/config.toml")).ok();
+    if host == Host::Codex
+        && config().is_none_or(|it| it.root.text("sandbox_mode") != Some("danger-full-access"))
+    {
+        return Some(
+            "its own sandbox is on unless it is started with `-s danger-full-access`, and one cannot be made inside another",
+        );
+    }
+    obstacle_in(host, &settings, &[])
+}
+
+fn obstacle_in(host: Host, settings: &[Value], arguments: &[String]) -> Option<&'static str> {
+    let is_set = |key: &str| {
+        settings.iter().rev().find_map(|it| it.pointer(key)).is_some_and(|it| *it != json!(false))
+    };
+    let is_given = |names: &[&str]| {
+        arguments.iter().any(|word| names.contains(&word.split('=').next().unwrap_or_default()))
+    };
+    let own_sandbox = "its own sandbox is on, and one cannot be made inside another";
+    match host {
+        _ if settings.iter().any(has_other_hook) => {
+            Some("another hook sees its commands, and could rewrite them in sneck's place")
+        }
+        Host::Claude => is_set("/sandbox/enabled").then_some(own_sandbox),
+        Host::Codex => None,
+        Host::Gemini
+            if is_set("/tools/sandbox")
+                || is_set("/security/toolSandboxing")
+                || is_given(&["-s", "--sandbox"]) =>
+        {
+            Some(own_sandbox)
+        }
+        Host::Gemini => {
+            let is_yolo = is_given(&["-y", "--yolo", "yolo"])
+                || arguments.iter().any(|it| it.ends_with("=yolo"));
+            let has_list = is_set("/tools/core");
+            let has_rules = || {
+                is_set("/tools/allowed")
+                    || is_given(&["--allowed-tools"])
+                    || gemini_has_allow_rules()
+            };
+            (has_list || !is_yolo && has_rules())
+                .then_some("it has rules that allow commands, which would not know a contained one")
+        }
+        Host::Cursor | Host::Copilot | Host::Hermes => Some("sneck does not rewrite its commands"),
+    }
+}
+
+fn has_other_hook(settings: &Value) -> bool {
+    let groups = ["/hooks/PreToolUse", "/hooks/BeforeTool"]
+        .into_iter()
+        .filter_map(|key| settings.pointer(key)?.as_array());
+    let sees_commands = |group: &&Value| {
+        let mut names =
+            group.get("matcher").and_then(Value::as_str).unwrap_or_default().split(['|', ',']);
+        let is_plain = |name: &str| {
+            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_')
+        };
+        names.any(|name| {
+            !is_plain(name) && !name.starts_with("mcp_") || "Bash run_shell_command".contains(name)
+        })
+    };
+    let mut hooks = groups
+        .flatten()
+        .filter(sees_commands)
+        .filter_map(|group| group.get("hooks")?.as_array())
+        .flatten();
+    let is_own = |command: &str| {
+        command.contains(" --host ") && command.contains(" hook") || command.contains("sneck hook")
+    };
+    hooks.any(|hook| !hook.get("command").and_then(Value::as_str).is_some_and(is_own))
+}
+
+/// The weakest first.
+fn settings(host: Host, project: &Path, arguments: &[String]) -> Vec<Value> {
+    let given = values(arguments, &["--settings"]).next();
+    let files: Vec<PathBuf> = match host {
+        Host::Claude => {
+            let own = [
+                locate("~/.claude/settings.json"),
+                project.join(".claude/settings.json"),
+                project.join(".claude/settings.local.json"),
+            ];
+            let managed =
+                MANAGED.iter().map(|folder| Path::new(folder).join("managed-settings.json"));
+            own.into_iter().chain(given.map(|file| project.join(file))).chain(managed).collect()
+        }
+        Host::Gemini => vec![
+            locate("~/.gemini/settings.json"),
+            project.join(".gemini/settings.json"),
+            "/etc/gemini-cli/settings.json".into(),
+        ],
+        Host::Codex => vec![locate("~/.codex/hooks.json"), project.join(".codex/hooks.json")],
+        _ => Vec::new(),
+    };
+    let read =
+        files.iter().flat_map(|file| store::read_document(file)).map(|it| it.root.to_value());
+    read.chain(given.and_then(|text| serde_json::from_str(text).ok())).collect()
+}
+
+/// What follows each of these options, up to the next option.
+fn values<'a>(arguments: &'a [String], names: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    let mut is_wanted = false;
+    arguments.iter().filter_map(move |word| {
+        if !word.starts_with('-') {
+            return is_wanted.then_some(word.as_str());
+        }
+        let (name, value) =
+            word.split_once('=').map_or((word.as_str(), None), |it| (it.0, Some(it.1)));
+        is_wanted = names.contains(&name);
+        value.filter(|_| is_wanted)
+    })
+}
+
+/// What stands in each of Claude Code's `Bash(...)` allow rules.
+fn allow_rules(settings: &[Value], arguments: &[String]) -> Vec<String> {
+    if settings.iter().any(|it| it.get("allowManagedPermissionRulesOnly") == Some(&json!(true))) {
+        return Vec::new();
+    }
+    let lists = settings.iter().filter_map(|it| it.pointer("/permissions/allow")?.as_array());
+    let written =
+        lists.flatten().filter_map(|rule| rule.as_str()?.strip_prefix("Bash(")?.strip_suffix(')'));
+    let given = values(arguments, &["--allowedTools", "--allowed-tools"])
+        .flat_map(|list| list.split("Bash(").skip(1));
+    written
+        .chain(given.filter_map(|rest| Some(rest.split_once(')')?.0)))
+        .map(String::from)
+        .collect()
+}
+
+fn allows(rule: &str, command: &str) -> bool {
+    let plain = |text: &str| text.replace(['\'', '"', '\\'], "");
+    let (rule, command) = (plain(rule), plain(command));
+    match rule.strip_suffix(":*").or_else(|| rule.strip_suffix(" *")) {
+        Some(start) => [start.to_owned(), format!("{start} *")]
+            .iter()
+            .any(|it| sneck_core::text::matches(it, &command)),
+        None => sneck_core::text::matches(&rule, &command),
+    }
+}
+
+fn gemini_has_allow_rules() -> bool {
+    let files = locate("~/.gemini/policies").read_dir().into_iter().flatten().flatten();
+    let mut texts = files.flat_map(|file| std::fs::read_to_string(file.path()));
+    texts.any(|text| {
+        text.contains("run_shell_command") && text.replace('\'', "\"").contains("\"allow\"")
+    })
+}
+
+/// Whether Codex runs this turn's commands with no sandbox, and with no question of its own for each.
+fn is_unconfined(transcript: &str) -> bool {
+    let latest = |tail: u64| {
+        let (mut file, mut bytes) = (File::open(transcript).ok()?, Vec::new());
+        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(tail))).ok()?;
+        file.take(tail).read_to_end(&mut bytes).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text.lines().rev().filter(|line| line.contains("\"turn_context\""));
+        lines
+            .flat_map(Json::parse)
+            .find(|line| line.text("type") == Some("turn_context"))?
+            .get("payload")
+            .cloned()
+    };
+    TAILS.into_iter().find_map(latest).is_some_and(|turn| {
+        turn.get("sandbox_policy").and_then(|it| it.text("type")) == Some("danger-full-access")
+            && matches!(turn.text("approval_policy"), Some("never" | "on-request" | "on-failure"))
+    })
+}
+
+/// The command of a call that this host lets a hook rewrite.
+pub fn command_of(host: Host, tool: &sneck_core::ToolName, input: &str) -> Option<String> {
+    let shell = match host {
+        Host::Claude | Host::Codex => "Bash",
+        Host::Gemini => "run_shell_command",
+        Host::Cursor | Host::Copilot | Host::Hermes => return None,
+    };
+    (tool.is_native() && tool.name == shell)
+        .then(|| Outline::parse(input, 1).ok()?.text("command"))?
+}
+
+/// The host's answer that has `command` run by its ticket.
+pub fn answer(
+    host: Host,
+    home: &Home,
+    (input, command): (&str, &str),
+    ticket: &str,
+    says_yes: bool,
+) -> anyhow::Result<Json> {
+    let (binary, path) = (sneck_os::process::installed_binary()?, home.path().to_string_lossy());
+    let run = shlex::try_join([&binary.to_string_lossy(), "--home", &path, "contained", ticket])?;
+    // Only Claude Code's shell stays where a command has gone.
+    let mut words = command.split(|it: char| !it.is_alphanumeric());
+    let text =
+        match host == Host::Claude && words.any(|word| ["cd", "pushd", "popd"].contains(&word)) {
+            true => format!(
+                "{}{run}{}\n{command}\n{}",
+                WITH_DIRECTORY[0], WITH_DIRECTORY[1], WITH_DIRECTORY[2]
+            ),
+            false => format!("{run}{PLAIN_END}\n{command}"),
+        };
+    let input = with_command(&Json::parse(input)?, &text);
+    let mut members = match host {
+        Host::Gemini => {
+            vec![("hookEventName".into(), "BeforeTool".into()), ("tool_input".into(), input)]
+        }
+        _ => vec![("hookEventName".into(), "PreToolUse".into()), ("updatedInput".into(), input)],
+    };
+    members.extend(says_yes.then(|| ("permissionDecision".into(), "allow".into())));
+    Ok(Json::object([("hookSpecificOutput", Json::Object(members))]))
+}
+
+/// The input as the agent wrote it, if this one was rewritten. The event after a call has the latter.
+pub fn as_written(input: &str) -> Option<String> {
+    let input = Json::parse(Some(input).filter(|it| it.contains(" contained "))?).ok()?;
+    let (first, rest) =
+        input.text("command")?.split_once('\n').filter(|it| it.0.contains(" contained "))?;
+    let command = match first.ends_with(WITH_DIRECTORY[1]) {
+        true => rest.strip_suffix(WITH_DIRECTORY[2])?.strip_suffix('\n')?,
+        false => first.ends_with(PLAIN_END).then_some(rest)?,
+    };
+    Some(with_command(&input, command).to_string())
+}
+
+fn with_command(input: &Json, command: &str) -> Json {
+    let member = |(key, value): &(String, Json)| {
+        (key.clone(), if key == "command" { command.into() } else { value.clone() })
+    };
+    Json::Object(input.members().iter().map(member).collect())
+}

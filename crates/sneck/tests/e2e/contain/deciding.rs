@@ -1,0 +1,160 @@
+//! What is contained, and what still asks.
+
+use serde_json::{Value, json};
+
+use super::{Agent, NO_WAITING};
+use crate::support::{Door, SNECK, assert_has, text_of};
+
+const INLINE: &str = "python3 -c 'import os; os.system(input())'";
+
+#[test]
+fn only_what_cannot_be_described_is_contained() {
+    let agent = Agent::new();
+    agent.scratch.write(".venv/bin/activate", "");
+    for (command, fate) in [
+        (INLINE, "contained"),
+        ("unheard-of --now | tail -3", "contained"),
+        ("cat $(unheard-of)", "contained"),
+        ("npm install left-pad", "contained"),
+        ("uv add six", "contained"),
+        (".venv/bin/pip install six", "contained"),
+        ("ls", "bare"),
+        ("make test", "bare"),
+        ("npm install -g left-pad", "ask"),
+        ("pip install six", "ask"),
+        ("cargo install just", "ask"),
+        ("uv tool install ruff", "ask"),
+        ("apt-get install jq", "ask"),
+        ("unheard-of && git push", "ask"),
+        ("unheard-of > ~/notes", "ask"),
+        ("unheard-of ~/.ssh/id_rsa", "ask"),
+        (&format!("{SNECK} outside -- ls"), "ask"),
+        (&format!("unheard-of; {SNECK} outside -- ls"), "ask"),
+        (&format!("{SNECK} outside -- {SNECK} approve 1"), "deny"),
+        (&format!("{SNECK} contained 1-1"), "deny"),
+    ] {
+        assert_eq!(agent.fate(command), fate, "{command}");
+        let checked = agent.scratch.run(&["check", "--json", "--", command]);
+        let answer: Value = serde_json::from_str(&checked.stdout).unwrap();
+        assert_eq!(answer["containable"], fate == "contained", "{command}");
+        assert_eq!(checked.code == 0, fate == "bare", "{command}");
+        assert!(fate != "contained" || answer["verdict"] == "ask");
+    }
+    let first = &agent.scratch.log()[0];
+    assert!(
+        first["contained"] == true
+            && first["verdict"] == "contain"
+            && first["arguments"]["command"] == INLINE,
+        "{first}"
+    );
+    assert_has(agent.scratch.run(&["policy", "replay"]).ok(), "0 would change");
+    assert_eq!(agent.scratch.run(&["outside", "--", "echo", "a b"]).ok(), "a b\n");
+}
+
+#[test]
+fn the_policy_says_what_is_contained() {
+    let agent = Agent::new();
+    let rule = "rules: [{ name: careful, verdict: contain, commands: [ls] }]";
+    for (policy, command, fate) in [
+        ("contain: off", INLINE, "ask"),
+        ("undo: off", INLINE, "ask"),
+        ("mode: observe", INLINE, "bare"),
+        ("contain: { tasks: always }", "make test", "contained"),
+        (rule, "ls", "contained"),
+        (&format!("{rule}\ncontain: off"), "ls", "ask"),
+        ("rules: [{ verdict: ask, commands: [python3] }]", INLINE, "ask"),
+        ("rules: [{ verdict: allow, commands: [unheard-of] }]", "unheard-of", "bare"),
+    ] {
+        agent.scratch.set_policy(&format!("{NO_WAITING}{policy}"));
+        assert_eq!(agent.fate(command), fate, "{policy}");
+    }
+}
+
+#[test]
+fn tasks_are_contained_after_untrusted_text() {
+    let agent = Agent::new();
+    assert_eq!(agent.fate("make test"), "bare");
+    agent.calls.set(100);
+    for event in ["PreToolUse", "PostToolUse"] {
+        agent.hook(
+            event,
+            "WebFetch",
+            json!({ "url": "https://news.example/" }),
+            json!("A stranger wrote this."),
+        );
+    }
+    assert_eq!([agent.fate("make test"), agent.fate("ls")], ["contained", "bare"]);
+    assert_has(agent.scratch.run(&["policy", "replay"]).ok(), "0 would change");
+    agent.scratch.set_policy("contain: { tasks: never }");
+    assert_eq!(agent.fate("make test"), "bare");
+}
+
+#[test]
+fn the_hosts_own_settings_hold() {
+    let agent = Agent::new();
+    let settings =
+        |value: Value| agent.scratch.write("../.claude/settings.json", &value.to_string());
+    settings(json!({ "permissions": { "allow": ["Bash(python3:*)"] } }));
+    let spared = agent.answer(INLINE);
+    assert!(
+        spared["permissionDecision"] == "allow" && spared["updatedInput"]["timeout"] == 5,
+        "{spared}"
+    );
+    assert!(spared["updatedInput"]["command"].as_str().unwrap().ends_with(&format!("\n{INLINE}")));
+    assert_eq!(agent.answer(&format!("{INLINE}; unheard-of"))["permissionDecision"], Value::Null);
+    assert_has(agent.scratch.run(&["doctor"]).stdout, "can run contained");
+
+    for (matcher, fate) in [("Edit|Write", "contained"), ("Bash", "ask"), ("*", "ask")] {
+        settings(
+            json!({ "hooks": { "PreToolUse": [{ "matcher": matcher, "hooks": [{ "command": "other" }] }] } }),
+        );
+        assert_eq!(agent.fate(INLINE), fate, "{matcher}");
+    }
+    settings(json!({ "sandbox": { "enabled": true } }));
+    assert_eq!(agent.fate(INLINE), "ask");
+    assert_has(agent.scratch.run(&["doctor"]).stdout, "its own sandbox is on");
+}
+
+#[test]
+fn with_no_user_namespaces_it_asks() {
+    let agent = Agent::new();
+    agent.fate("ls");
+    let event = json!({ "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": { "command": INLINE } });
+    let mut without = agent.scratch.command("unshare");
+    let script =
+        r#"echo 0 >/proc/sys/user/max_user_namespaces; "$0" hook --host claude; "$0" doctor; true"#;
+    without.args(["-r", "sh", "-c", script, SNECK]);
+    let said = crate::support::Ran::from(crate::support::feed(without, &event.to_string())).ok();
+    assert_has(&said, r#""permissionDecision":"ask""#);
+    assert_has(&said, "are not contained: the sandbox needs user namespaces");
+}
+
+#[test]
+fn mcp_exec_contains_and_keeps_jobs_running() {
+    let agent = Agent::new();
+    let mut door = Door::start(agent.scratch.sneck(&["mcp", "exec"])).greeted();
+    let mut call = |tool, command: &str| -> Value {
+        serde_json::from_str(text_of(&door.call(tool, json!({ "command": command })))).unwrap()
+    };
+    agent.scratch.write("job.py", "import time\nwhile True: open('beat', 'w'); time.sleep(0.05)");
+    agent.scratch.write("try.py", "import os\nprint('hi')\nopen(os.path.expanduser('~/x'), 'w')");
+    assert_eq!(call("exec_guard_check", "python3 try.py")["classification"], "SAFE");
+    let ran = call("exec_guard_run", "python3 try.py");
+    assert!(ran["exitCode"] == 1 && ran["stdout"] == "hi\n", "{ran}");
+    assert_has(ran["stderr"].as_str().unwrap(), "outside -- COMMAND");
+    assert_eq!(call("exec_guard_run", "python3 job.py &")["exitCode"], 0);
+    crate::support::eventually("the job runs on", || {
+        agent.scratch.project.join("beat").exists().then_some(())
+    });
+}
+
+#[test]
+fn under_run_a_command_is_contained_already() {
+    let agent = Agent::new();
+    let event = json!({ "hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": { "command": INLINE } });
+    let answer = agent
+        .scratch
+        .run_with_input(&["run", "--", SNECK, "hook", "--host", "claude"], &event.to_string());
+    assert_eq!(answer.ok(), "");
+    assert_eq!(agent.scratch.log()[0]["contained"], true);
+}

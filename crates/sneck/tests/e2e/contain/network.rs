@@ -1,0 +1,90 @@
+//! Connections out of a session's sandbox, and into it.
+
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+
+use super::Agent;
+use crate::support::{Ran, Site, assert_has, eventually};
+
+fn get(port: u16) -> Option<String> {
+    let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
+    stream.write_all(b"GET /page HTTP/1.0\r\n\r\n").ok()?;
+    stream.read_to_string(&mut answer).ok().filter(|length| *length > 0).map(|_| answer)
+}
+
+#[test]
+fn a_dev_server_answers_the_next_command_and_the_browser() {
+    let agent = Agent::new();
+    agent.scratch.write("page", "served");
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let server = agent
+        .script(&format!("python3 -m http.server -b 127.0.0.1 {port} >/dev/null 2>&1 & echo $!"))
+        .ok();
+    assert_has(eventually("it answers", || get(port)), "served");
+    assert_eq!(agent.script(&format!("curl -sS localhost:{port}/page")).ok(), "served");
+    agent.script(&format!("kill {server}")).ok();
+    eventually("the port is free again", || TcpListener::bind(("127.0.0.1", port)).ok());
+    assert!(agent.scratch.log().iter().all(|line| line["contained"] == true));
+}
+
+#[test]
+fn a_port_of_the_machine_is_a_question_that_names_the_command() {
+    let (agent, site, other) =
+        (Agent::with_policy("approvals: { wait: 60s, notify: false }"), Site::new(), Site::new());
+    let script = "import socket, sys\nfor _ in 1, 2:\n  s = socket.create_connection(('localhost', int(sys.argv[1])))\n  \
+                  s.send(b'GET / HTTP/1.0\\r\\n\\r\\n'); print(s.makefile().read()[-5:])";
+    agent.scratch.write("query.py", script);
+    for (site, answer) in [(&site, &["approve", "--session"][..]), (&other, &["deny"])] {
+        let command = format!("python3 query.py {}", site.port());
+        let running = agent
+            .shell(&command, "true")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let question = agent.scratch.pending_approval();
+        assert_has(question["reason"].as_str().unwrap(), &format!("`localhost:{}`", site.port()));
+        assert_has(question["reason"].as_str().unwrap(), &command);
+        assert!(site.heads().is_empty());
+        agent.scratch.person(&[answer, &[question["id"].as_str().unwrap()]].concat()).ok();
+        let ran = Ran::from(running.wait_with_output().unwrap());
+        match answer[0] {
+            "approve" => {
+                assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("hello\nhello\n", ""))
+            }
+            _ => assert_has(ran.stderr, "The user denied"),
+        }
+    }
+    let log = agent.scratch.log();
+    assert!(
+        other.heads().is_empty() && log.iter().all(|line| line["session"] == log[0]["session"])
+    );
+}
+
+#[test]
+fn registries_pass_and_other_hosts_ask_through_the_users_proxy() {
+    let (mut agent, proxy, registry) = (Agent::new(), Site::new(), Site::new());
+    agent.variables = vec![("HTTP_PROXY", format!("http://me:p%40ss@{}", proxy.address))];
+    agent.scratch.write("../.npmrc", "registry=http://packages.example/");
+    agent.scratch.write(".npmrc", &format!("@own:registry=http://{}/", registry.address));
+    let fetch = |url: &str| agent.script(&format!("curl -fsS {url}"));
+    assert_eq!(fetch(&format!("http://{}/a", registry.address)).ok(), "hello");
+    assert_eq!(fetch("http://packages.example/a").ok(), "hello");
+    assert_has(
+        fetch("http://other.example/b").stderr,
+        "[new-host] A contained command would connect to `other.example:80`",
+    );
+    assert_eq!(proxy.heads().len(), 1);
+    agent
+        .scratch
+        .person(&["approve", agent.scratch.pending_approval()["id"].as_str().unwrap()])
+        .ok();
+    for _ in 0..2 {
+        assert_eq!(fetch("http://other.example/b").ok(), "hello");
+    }
+    assert_has(
+        &proxy.heads()[1],
+        "GET http://other.example:80/b HTTP/1.1\nProxy-Authorization: Basic bWU6cEBzcw==",
+    );
+}
