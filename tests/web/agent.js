@@ -74,6 +74,13 @@ const orders = {
       orders.hook("PreToolUse", event) || orders.hook("PostToolUse", { ...event, tool_response })
     );
   },
+  /** Runs a command between its hooks, as a host does; or `really`, as if the program misbehaved. */
+  runs(command, really = command) {
+    const event = { tool_name: "Bash", tool_input: { command }, tool_use_id: `call-${++lastId}` };
+    if (/"(ask|deny)"/.test(orders.hook("PreToolUse", event))) return;
+    const { stdout } = spawnSync("sh", ["-c", really], { encoding: "utf8" });
+    orders.hook("PostToolUse", { ...event, tool_response: { stdout } });
+  },
 };
 
 process.on("message", async ({ id, order, values }) =>

@@ -1,5 +1,6 @@
 // Headless Chromium: the one on PATH, or that CHROMIUM names.
 
+import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
@@ -60,4 +61,23 @@ export async function visit(page, view) {
   do await page.waitForTimeout(150);
   while (busy.size);
   page.off("request", began).off("requestfinished", ended);
+}
+
+/** Holds a page that has axe to its rules, in both themes and at a phone's width. */
+export async function examine(page, view) {
+  for (const [colorScheme, width] of [
+    ["light", 360],
+    ["dark", 1360],
+  ]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 860 });
+    const { violations } = await page.evaluate(() =>
+      window.axe.run({ resultTypes: ["violations"], preload: false }),
+    );
+    const found = violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+    );
+    assert.deepEqual(found, [], `${view}, ${colorScheme}`);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, view);
+  }
 }

@@ -4,7 +4,7 @@ import { after, test } from "node:test";
 
 import axe from "axe-core";
 
-import { VIEWS, launch, open, visit } from "./browser.js";
+import { VIEWS, examine, launch, open, visit } from "./browser.js";
 import { Machine, eventually } from "./machine.js";
 import { POLICY, play } from "./scene.js";
 
@@ -190,26 +190,9 @@ withPage(
     await play(machine);
     await page.getByText("1 action and 1 tool").waitFor();
     await page.evaluate(axe.source);
-    const examine = async (view) => {
-      for (const [colorScheme, width] of [
-        ["light", 360],
-        ["dark", 1360],
-      ]) {
-        await page.emulateMedia({ colorScheme });
-        await page.setViewportSize({ width, height: 860 });
-        const { violations } = await page.evaluate(() =>
-          window.axe.run({ resultTypes: ["violations"], preload: false }),
-        );
-        const found = violations.flatMap(({ id, nodes }) =>
-          nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
-        );
-        assert.deepEqual(found, [], `${view}, ${colorScheme}`);
-        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, view);
-      }
-    };
     for (const view of VIEWS) {
       await visit(page, view);
-      await examine(view);
+      await examine(page, view);
     }
 
     await visit(page, "Insights");
@@ -227,12 +210,12 @@ withPage(
       [/^Read.*deploy.log/, /create_comment/].map((name) => step(name).getAttribute("data-seq")),
     );
     await page.locator(`.arrows [data-from="${from}"][data-to="${to}"]`).waitFor();
-    await examine("a timeline");
+    await examine(page, "a timeline");
     await step(/create_comment/).click();
     await button("Make a rule from this").waitFor();
-    await examine("an action");
+    await examine(page, "an action");
     await button("Make a rule from this").click();
-    await examine("a new rule");
+    await examine(page, "a new rule");
   },
   POLICY,
 );

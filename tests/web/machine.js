@@ -48,8 +48,8 @@ export class Machine {
     return { status, output };
   }
 
-  async dashboard() {
-    const { stdout } = this.start(["dashboard", "--no-open", "--port", "0"]);
+  async dashboard(env) {
+    const { stdout } = this.start(["dashboard", "--no-open", "--port", "0"], env);
     for await (const url of createInterface({ input: stdout })) return url;
     throw new Error("the dashboard did not start");
   }
@@ -69,7 +69,7 @@ export class Machine {
       (...values) =>
         new Promise((done) => child.send({ id: waiting.push(done) - 1, order, values }));
     return Object.fromEntries(
-      ["serve", "call", "says", "uses", "asksModel"].map((order) => [order, method(order)]),
+      ["serve", "call", "says", "uses", "runs", "asksModel"].map((order) => [order, method(order)]),
     );
   }
 

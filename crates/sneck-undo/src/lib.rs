@@ -16,6 +16,7 @@ mod patch;
 mod plan;
 mod restore;
 mod scan;
+mod selected;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -29,5 +30,6 @@ pub use objects::Id;
 pub use patch::FileDiff;
 pub use plan::{Left, Plan};
 pub use restore::{Failures, Restorer};
+pub use selected::{Restored, Selected, patience};
 pub use store::{Keys, Store};
 pub use version::{Change, Record};

@@ -56,26 +56,28 @@ impl Store {
         record: &'a Record,
         top: &'a Path,
     ) -> impl Iterator<Item = Result<FileDiff>> + 'a {
-        record.notable().map(move |change| {
-            let Change { path, before, after } = change;
-            let (lines, patch) = (None, String::new());
-            let mut diff = FileDiff { path: path.clone(), change: change.kind(), lines, patch };
-            let is_unsaved = [before, after].iter().any(|it| matches!(it, Version::Unsaved { .. }));
-            if is_unsaved || GitPart::of(path).is_some() {
-                return Ok(diff);
+        record.notable().map(move |change| self.diff(change, top))
+    }
+
+    pub fn diff(&self, change: &Change, top: &Path) -> Result<FileDiff> {
+        let Change { path, before, after } = change;
+        let (lines, patch) = (None, String::new());
+        let mut diff = FileDiff { path: path.clone(), change: change.kind(), lines, patch };
+        let is_unsaved = [before, after].iter().any(|it| matches!(it, Version::Unsaved { .. }));
+        if is_unsaved || GitPart::of(path).is_some() {
+            return Ok(diff);
+        }
+        let name = path.strip_prefix(top).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
+        match (self.side(*before)?, self.side(*after)?) {
+            (None, None) => {}
+            // git has no patch from a link to a file.
+            (Some(old), Some(new)) if (old.mode == LINK) != (new.mode == LINK) => {
+                diff.add(name, Some(&old), None);
+                diff.add(name, None, Some(&new));
             }
-            let name = path.strip_prefix(top).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
-            match (self.side(*before)?, self.side(*after)?) {
-                (None, None) => {}
-                // git has no patch from a link to a file.
-                (Some(old), Some(new)) if (old.mode == LINK) != (new.mode == LINK) => {
-                    diff.add(name, Some(&old), None);
-                    diff.add(name, None, Some(&new));
-                }
-                (old, new) => diff.add(name, old.as_ref(), new.as_ref()),
-            }
-            Ok(diff)
-        })
+            (old, new) => diff.add(name, old.as_ref(), new.as_ref()),
+        }
+        Ok(diff)
     }
 
     fn side(&self, version: Version) -> Result<Option<Side>> {

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sneck_core::undo::ChangeKind;
+
 use crate::error::{Error, Result};
 use crate::git::{self, MergedIndex};
 use crate::store::Store;
@@ -23,6 +25,26 @@ pub struct Plan {
     /// Changed since, and those changes stay.
     pub merged: BTreeSet<PathBuf>,
     pub left: BTreeMap<PathBuf, Left>,
+}
+
+impl Plan {
+    /// The steps that a person would name, each with its verb.
+    pub fn listed(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        self.steps.notable().map(|step| {
+            let verb = match step.kind() {
+                _ if self.merged.contains(&step.path) => "merge",
+                ChangeKind::Deleted => "remove",
+                ChangeKind::Created | ChangeKind::Modified => "restore",
+            };
+            (verb, step.path.as_path())
+        })
+    }
+
+    /// What is restored, if there are steps and none is listed.
+    pub fn unlisted(&self) -> Option<&'static str> {
+        let is_hidden = self.listed().next().is_none() && !self.steps.changes.is_empty();
+        is_hidden.then_some("git's own files, such as its index")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]

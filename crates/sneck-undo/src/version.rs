@@ -66,6 +66,12 @@ impl Change {
             _ => ChangeKind::Modified,
         }
     }
+
+    /// The bytes of the larger saved version.
+    pub fn size(&self) -> u64 {
+        let size = |version: Version| version.content().map_or(0, |content| content.size);
+        size(self.before).max(size(self.after))
+    }
 }
 
 /// All that one action changed, in the order of the paths.

@@ -1,8 +1,9 @@
 // One action: its line in a list, and all that is on record about it.
 
 import { get } from "./api.js";
+import { changes } from "./changes.js";
 import { fill, h } from "./dom.js";
-import { clock, duration, fate, moment } from "./format.js";
+import { clock, counted, duration, fate, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { json } from "./json.js";
 import {
@@ -42,6 +43,7 @@ export function actionRow(action) {
     action.outcome === "ok" && verdict !== "ask" && action.duration_ms !== null && !action.observed
       ? duration(action.duration_ms)
       : fate(action);
+  const surprise = action.findings.find((it) => it.name === "unexpected-change")?.name;
   const cells = [
     h("time", { class: "when", datetime: time, title: moment(time) }, clock(time)),
     h("span", "verdict", badge(verdict)),
@@ -50,9 +52,9 @@ export function actionRow(action) {
     h(
       "span",
       "rule",
-      verdict === "allow"
+      verdict === "allow" && !surprise
         ? h("span", "muted clip", action.effects.join(", "))
-        : h("span", "tag clip", action.rule),
+        : h("span", "tag clip", surprise ?? action.rule),
     ),
     risk(action.risk),
     h("span", "outcome muted", outcome),
@@ -70,6 +72,7 @@ export async function openAction(seq) {
   const whole = await get(`actions/${seq}`);
   const { action } = whole;
   const session = address("sessions", { id: action.session });
+  const changed = h("div", "contents");
   const body = h(
     "div",
     "dialog-body",
@@ -83,9 +86,13 @@ export async function openAction(seq) {
         "Outcome",
         [fate(action), action.duration_ms !== null && `, in ${duration(action.duration_ms)}`],
       ],
-      ["Session", h("a", { href: session, onclick: closeDialogs }, action.session)],
+      [
+        "Session",
+        action.session ? h("a", { href: session, onclick: closeDialogs }, action.session) : "none",
+      ],
       ["Door", action.door],
     ]),
+    changed,
     part("Model call", action.door === "router" && h("p", "", action.summary)),
     part("Asked for", whole.prompt && h("blockquote", "", whole.prompt)),
     part("Effects", whole.effects.length > 0 && h("ul", "effects", whole.effects.map(effect))),
@@ -109,7 +116,12 @@ export async function openAction(seq) {
     button([icon("plus"), "Make a rule from this"], () => makeRule(whole), "primary"),
   );
   closeDialogs();
-  dialog("drawer", [tool(action.tool), h("span", "muted", ` #${seq}`)], body, foot);
+  dialog("drawer", [tool(action.tool), h("span", "muted", ` #${seq}`)], body, action.door !== "control" && foot);
+  if (action.door === "router") return;
+  if (action.changed) {
+    fill(changed, part("Changes", h("p", "muted", `Comparing ${counted(action.changed, "path")}…`)));
+  }
+  changes({ action: seq }, openAction).then((found) => fill(changed, part("Changes", found)));
 }
 
 /**

@@ -29,6 +29,7 @@ const PATHS = {
   prompt: "M4 5h16v11H10l-4 4v-4H4z",
   copy: "M9 9h11v11H9zM15 5.500V4H4v11h1.500",
   plus: "M12 5v14M5 12h14",
+  undo: "M9 4.500L4 9.500l5 5M4 9.500h10.500a5 5 0 0 1 0 10H11",
   wallet: "M4 7h16v12H4zM4 7l12-3v3M16 13h.1",
 };
 

@@ -6,6 +6,9 @@ import { icon } from "./icons.js";
 
 /** @typedef {import("./icons.js").Icon} Icon */
 
+/** What has only just appeared or moved was not what the person meant to click. */
+export const READING_MS = 500;
+
 /**
  * @param {string} title
  * @param {Child} about
@@ -147,6 +150,17 @@ export function copyable(text) {
   return h("div", "copyable", h("code", "", text.trimEnd()), iconButton("copy", "Copy", copy));
 }
 
+/** @param {string} text */
+export function diff(text, label = "What changed") {
+  const line = (/** @type {string} */ it) =>
+    h(it[0] === "+" ? "ins" : it[0] === "-" ? "del" : "span", it[0] === "@" ? "muted" : "", it);
+  return h(
+    "pre",
+    { class: "code diff", tabindex: 0, role: "group", "aria-label": label },
+    text.split("\n").map(line),
+  );
+}
+
 /**
  * @param {Icon} name
  * @param {string} title
@@ -195,7 +209,7 @@ export function dialog(kind, title, ...content) {
     class: kind,
     "aria-labelledby": id,
     onclose: () => element.remove(),
-    onmousedown: (event) => event.target === element && element.close(),
+    onmousedown: (event) => event.target === element && event.detail < 2 && element.close(),
   });
   const head = h(
     "div",

@@ -45,6 +45,7 @@ interface Action {
   rule: string;
   risk: number;
   findings: Finding[];
+  changed: number;
   intent: number;
   outcome: "ok" | "error" | "cancelled" | "held" | "refused" | "unknown";
   duration_ms: number | null;
@@ -82,6 +83,44 @@ interface WholeAction {
   leaf: string;
   payload: "intact" | "changed" | "encrypted" | "pruned";
   rule_choices: { about: string; matchers: Record<string, string[]> }[];
+}
+
+type Subject = { action: number } | { session: string };
+
+interface ChangedFile {
+  path: string;
+  change: "created" | "modified" | "deleted";
+  lines: [added: number, removed: number] | null;
+  patch: string;
+  cut: string | null;
+}
+
+interface Diff {
+  files: ChangedFile[];
+  count: number;
+  remarks: string[];
+  withheld: string | null;
+  diff_command: string;
+  undo_command: string;
+}
+
+interface UndoStep {
+  verb: "restore" | "remove" | "merge" | "leave";
+  path: string;
+  why: string | null;
+}
+
+interface UndoPlan {
+  steps: UndoStep[];
+  count: number;
+  remarks: string[];
+  confirmation: string | null;
+}
+
+interface UndoResult {
+  seq: number;
+  paths: number;
+  failures: UndoStep[];
 }
 
 interface Approval {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use sneck_core::text::shortened;
+use sneck_core::undo::UNDO_DOOR;
 use sneck_core::{Decision, EffectKind, Finding, Json, Outcome, Target, Verdict};
 use sneck_log::{Detail, Entry};
 
@@ -28,6 +29,8 @@ pub struct ListedAction {
     rule: String,
     risk: u8,
     findings: Vec<Finding>,
+    /// How many paths it changed.
+    changed: usize,
     /// The record of its prompt, or of the first action in its burst.
     intent: u64,
     outcome: Outcome,
@@ -46,7 +49,11 @@ impl ListedAction {
         effects.sort();
         effects.dedup();
         let model = entry.model.as_ref().map(ToString::to_string);
-        let summary = model.or_else(|| Some(summary(detail?, arguments)));
+        let changes = detail.and_then(|detail| detail.changes.as_ref());
+        let findings = detail.iter().flat_map(|detail| &detail.findings);
+        let findings = findings.chain(changes.and_then(|it| it.finding.as_ref()));
+        let undo = detail.filter(|_| entry.door == UNDO_DOOR).map(|it| it.reason.clone());
+        let summary = model.or(undo).or_else(|| Some(summary(detail?, arguments)));
         Self {
             seq: entry.seq,
             time: entry.time.clone(),
@@ -59,7 +66,8 @@ impl ListedAction {
             verdict: entry.verdict,
             rule: entry.rule.clone(),
             risk: entry.risk,
-            findings: detail.map(|detail| detail.findings.clone()).unwrap_or_default(),
+            findings: findings.cloned().collect(),
+            changed: changes.map_or(0, |changes| changes.count),
             intent: entry.intent,
             outcome: entry.outcome,
             duration_ms: entry.duration_us.map(|micros| micros as f64 / 1000.0),

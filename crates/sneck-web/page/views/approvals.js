@@ -5,7 +5,18 @@ import { get, live, send } from "../api.js";
 import { fill, h, isShortcut, reconcile } from "../dom.js";
 import { duration } from "../format.js";
 import { json } from "../json.js";
-import { address, button, empty, heading, prose, risk, toast, tool } from "../parts.js";
+import {
+  READING_MS,
+  address,
+  button,
+  diff,
+  empty,
+  heading,
+  prose,
+  risk,
+  toast,
+  tool,
+} from "../parts.js";
 
 const ANSWERS = [
   { answer: "once", key: "o", label: "Allow once", kind: "primary" },
@@ -13,9 +24,6 @@ const ANSWERS = [
   { answer: "always", key: "a", label: "Always", kind: "" },
   { answer: "deny", key: "d", label: "Deny", kind: "danger" },
 ];
-
-/** A card that has only just appeared or moved was not the one that the person meant. */
-const READING_MS = 500;
 
 /** @type {Record<string, string>} */
 const TOOL_STATES = {
@@ -230,17 +238,5 @@ function toolCard({ server, tool: name, state, detail }) {
       button("Accept", settle(true), state === "poisoned" ? "" : "primary"),
       button("Reject", settle(false), "danger"),
     ),
-  );
-}
-
-/** @param {string} text */
-function diff(text) {
-  const lines = text
-    .split("\n")
-    .map((line) => h(line[0] === "+" ? "ins" : line[0] === "-" ? "del" : "span", "", line));
-  return h(
-    "pre",
-    { class: "code diff", tabindex: 0, role: "group", "aria-label": "What changed" },
-    lines,
   );
 }

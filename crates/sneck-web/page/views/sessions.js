@@ -2,6 +2,7 @@
 
 import { openAction, summary } from "../action.js";
 import { get, live, status } from "../api.js";
+import { changes } from "../changes.js";
 import { fill, h, reconcile, svg } from "../dom.js";
 import { Feed } from "../feed.js";
 import { clock, counted, fate, moment, total } from "../format.js";
@@ -15,6 +16,7 @@ import {
   heading,
   objections,
   prose,
+  segments,
   tool,
 } from "../parts.js";
 
@@ -110,6 +112,22 @@ function listed({ id, agent, last, prompt, counts }, choose) {
 function timeline(id, signal) {
   const [title, earlier, steps] = [h("div", "card-head"), h("div", "feed-foot"), h("ol", "steps")];
   const arrows = svg("svg", { class: "arrows", "aria-hidden": "true" });
+  const ordered = h("div", "contents", earlier, h("div", "timeline", arrows, steps));
+  const body = h("div", "contents", ordered);
+  const compare = async () => {
+    const changed = h("div", "card-body", h("p", "muted", "Comparing…"));
+    fill(body, changed);
+    const found = await changes({ session: id }, openAction);
+    fill(changed, found ?? h("p", "muted", "No file was changed."));
+  };
+  /** @type {[string, string][]} */
+  const views = [
+    ["timeline", "Timeline"],
+    ["changes", "Changes"],
+  ];
+  const tabs = segments("Show", views, "timeline", (view) =>
+    view === "changes" ? compare() : fill(body, ordered),
+  );
   const feed = new Feed({ session: id }, () => {
     const actions = feed.actions.toReversed();
     const sources = new Set(actions.flatMap((action) => flowsInto(action).map(({ from }) => from)));
@@ -145,8 +163,8 @@ function timeline(id, signal) {
     "section",
     { class: "card", "aria-label": "Timeline" },
     title,
-    earlier,
-    h("div", "timeline", arrows, steps),
+    h("div", "card-body row", tabs),
+    body,
   );
 }
 

@@ -7,6 +7,7 @@ mod log;
 mod models;
 mod policy;
 mod reply;
+mod undo;
 
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ const ABOUT: &str = "Every request needs the token that `sneck dashboard` printe
     token or, for GET, as `?token=`. Text in answers comes from agents and servers; treat it as \
     hostile.";
 const ERRORS: &str = "400, 413, 415 or 422: the request or its policy is not valid. 401: no \
-    token. 403: another Host or Origin. 404: no such action. 409: refused, as when an approval \
+    token. 403: another Host or Origin. 404: no such action or session. 409: refused, as when an approval \
     has expired or the file has changed. 500: the log or the gate cannot be reached. A request \
     that reaches no handler is answered in plain text.";
 
@@ -48,6 +49,10 @@ pub fn routes(app: Arc<App>) -> Router {
         get_with "actions" actions::list, listActions "Actions that pass every given filter, newest first"
         get_with "actions/{seq}" actions::one, getAction "All that is on record about an action"
         get_with "actions/{seq}/proof" log::proof, proveAction "A proof of inclusion, as `sneck prove` prints it"
+        get_with "actions/{seq}/diff" undo::of_action, diffAction "What an action changed in files"
+        get_with "sessions/{id}/diff" undo::of_session, diffSession "What a session's actions changed together"
+        post_with "undo/plan" undo::plan, planUndo "What an undo would do; no file is touched"
+        post_with "undo" undo::undo, undo "Carry out a plan, if its files are still as they were"
         get_with "names" actions::names, listNames "The agents and servers in the log"
         get_with "sessions" actions::sessions, listSessions "Sessions, latest first"
         get_with "activity" actions::activity, getActivity "Counts by verdict over a period"

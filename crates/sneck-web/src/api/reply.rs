@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sneck_policy::PolicyError;
+use sneck_undo::NotFound;
 
 use crate::app::App;
 use crate::control::RefusedByGate;
@@ -65,6 +66,13 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = match &self.0 {
             error if error.is::<NoSuchAction>() => StatusCode::NOT_FOUND,
+            error
+                if error
+                    .downcast_ref::<NotFound>()
+                    .is_some_and(|it| !matches!(it, NotFound::Log(_))) =>
+            {
+                StatusCode::NOT_FOUND
+            }
             error if error.is::<RefusedByGate>() => StatusCode::CONFLICT,
             error if error.is::<PolicyError>() => StatusCode::UNPROCESSABLE_ENTITY,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

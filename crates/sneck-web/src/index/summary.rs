@@ -135,6 +135,12 @@ impl LogIndex {
     pub fn sessions(&self, before: u64, limit: usize) -> Vec<SessionSummary> {
         let end = self.rows.partition_point(|row| row.seq < before);
         let mut sessions: Vec<_> = self.sessions.iter().filter(|it| it.last_row < end).collect();
+        // A person's undo is in no session.
+        sessions.retain(|it| {
+            self.rows
+                .get(it.last_row)
+                .is_some_and(|row| !self.session_ids.name(row.session).is_empty())
+        });
         sessions.sort_by_key(|session| Reverse(session.last_row));
         let summaries = sessions.into_iter().take(limit).filter_map(|session| {
             let (first, last) =
@@ -151,6 +157,11 @@ impl LogIndex {
             })
         });
         summaries.collect()
+    }
+
+    pub fn first_in_session(&self, id: &str) -> Option<u64> {
+        let session = self.sessions.get(*self.session_ids.numbers.get(id)? as usize)?;
+        Some(self.rows.get(session.first_row)?.seq)
     }
 
     pub fn agents(&self) -> Vec<AgentSummary> {

@@ -159,14 +159,14 @@ fn with_saved_files(
             Reader::open(&home.database())?.map(|log| log.locked_key()).transpose()?.flatten(),
         )
     };
-    let open = |keys| Store::open(home.path(), Limits::default(), keys, super::undo::patience());
+    let open = |keys| Store::open(home.path(), Limits::default(), keys, sneck_undo::patience());
     // An `on` that was cut off has left the files in clear.
     let old_key = locked_key()?.filter(|_| matches!(operation, Operation::Decrypt { .. }));
     let unlocked = old_key.as_ref().map(|key| key.unlock(passphrase)).transpose()?.map(Into::into);
     let old = open(Keys { public: old_key.map(|key| key.public()), unlocked })?;
     let done = switch()?;
     let new = open(Keys { public: locked_key()?.map(|key| key.public()), unlocked: None })?;
-    old.alone(super::undo::patience(), || old.move_to(&new))?;
+    old.alone(sneck_undo::patience(), || old.move_to(&new))?;
     Ok(done)
 }
 

@@ -3,19 +3,17 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use sneck_core::Outcome;
 use sneck_core::text::visible;
-use sneck_core::undo::{ChangeKind, Limits, Saving};
 use sneck_door::{Home, Upkeep};
 use sneck_log::{Entry, Filter, Reader};
 use sneck_os::path::native;
 use sneck_os::socket::Stream;
 use sneck_proto::{ControlReply, ControlRequest, Operation};
 use sneck_undo::{
-    Id, Keys, Outcomes, Plan, Remark, Restorer, Selection, Store, latest_change, saving_of,
+    Id, Keys, Plan, Remark, Restored, Restorer, Selected, Selection, latest_change, saving_of,
 };
 
 use super::passphrase::{self, Need};
@@ -68,11 +66,8 @@ pub struct Which {
     paths: Vec<PathBuf>,
 }
 
-/// The actions that a person means, and the store that has their files.
 struct Found {
-    store: Store,
-    outcomes: Outcomes,
-    saving: Saving,
+    selected: Selected,
     here: PathBuf,
     paths: Vec<PathBuf>,
 }
@@ -97,18 +92,6 @@ impl Command {
             }
         }
     }
-}
-
-pub(super) fn patience() -> Instant {
-    Instant::now() + Duration::from_secs(60)
-}
-
-/// The store that this log's key opens. A person's own command saves files of any size.
-pub(super) fn open_store(home: &Path, log: &Reader) -> Result<Store> {
-    let public = log.locked_key()?.map(|key| key.public());
-    let keys = Keys { public, unlocked: passphrase::key(log, Need::Required)? };
-    let limits = Limits { max_file: u64::MAX, max_size: u64::MAX, ..Limits::default() };
-    Ok(Store::open(home, limits, keys, patience())?)
 }
 
 impl Which {
@@ -140,9 +123,10 @@ impl Which {
         if let Some((uid, _)) = owner.filter(|(uid, _)| *uid != sneck_os::user::current()) {
             sneck_os::user::turn_into(*uid)?;
         }
-        let store = open_store(&owner.map_or(home.path().into(), |(_, home)| native(home)), &log)?;
-        let outcomes = store.outcomes(&entries, patience())?;
-        Ok(Some(Found { store, outcomes, saving, here, paths }))
+        let public = log.locked_key()?.map(|key| key.public());
+        let keys = Keys { public, unlocked: passphrase::key(&log, Need::Required)? };
+        let home = owner.map_or(home.path().into(), |(_, home)| native(home));
+        Ok(Some(Found { selected: Selected::open(&home, keys, &entries)?, here, paths }))
     }
 
     fn selection(
@@ -178,21 +162,18 @@ impl Found {
         visible(&short.unwrap_or(path).to_string_lossy()).into_owned()
     }
 
-    fn has_lost_some(&self) -> bool {
-        self.outcomes.remarks.iter().any(|(_, remark)| matches!(remark, Remark::Lost(_)))
-    }
-
     fn diff(&self, stat: bool) -> Result<ExitCode> {
-        let mut net = self.store.net(&self.outcomes.records)?;
+        let Selected { store, outcomes, .. } = &self.selected;
+        let mut net = store.net(&outcomes.records)?;
         net.changes.retain(|it| {
             self.paths.is_empty() || self.paths.iter().any(|path| it.path.starts_with(path))
         });
-        let top = &self.saving.project.as_ref().map_or("/".into(), native);
+        let top = &self.selected.top();
         // `git apply` refuses a whole patch for one file that it cannot find.
         let has_own = net.notable().any(|change| change.path.starts_with(top));
         let (mut out, mut totals) = (io::BufWriter::new(io::stdout().lock()), (0, 0, 0));
         let is_watched = io::stdout().is_terminal();
-        for diff in self.store.diffs(&net, top) {
+        for diff in store.diffs(&net, top) {
             let diff = diff?;
             let (change, path) = (diff.change.as_str(), self.shown(&diff.path));
             let (added, removed) = diff.lines.unwrap_or_default();
@@ -217,7 +198,7 @@ impl Found {
             }
         }
         match totals {
-            (0, ..) if !self.has_lost_some() => tracing::info!("no file was changed"),
+            (0, ..) if !self.selected.has_lost_some() => tracing::info!("no file was changed"),
             (files, added, removed) if stat => {
                 writeln!(out, "{} changed, +{added} -{removed}", counted(files))?
             }
@@ -225,16 +206,17 @@ impl Found {
         }
         out.flush()?;
         for (seq, remark) in
-            self.outcomes.remarks.iter().filter(|it| !matches!(it.1, Remark::Lasting(_)))
+            outcomes.remarks.iter().filter(|it| !matches!(it.1, Remark::Lasting(_)))
         {
             tracing::warn!("action {seq} {}", visible(&remark.to_string()));
         }
-        Ok(if self.has_lost_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        Ok(if self.selected.has_lost_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 
     fn undo(&self, gate: &mut Gate<'_>, dry_run: bool, yes: bool) -> Result<ExitCode> {
-        let restorer = self.store.restorer(Instant::now()).context("another undo is running")?;
-        let mut is_whole = !self.has_lost_some();
+        let Selected { store, outcomes, .. } = &self.selected;
+        let restorer = store.restorer(Instant::now()).context("another undo is running")?;
+        let mut is_whole = !self.selected.has_lost_some();
         match restorer.unfinished() {
             Some(_) if dry_run => say("An earlier undo was cut off, and would be finished first.")?,
             Some(id) => {
@@ -243,44 +225,34 @@ impl Found {
             }
             None => {}
         }
-        let plan = self.store.plan(&self.outcomes.records, &self.paths)?;
+        let plan = store.plan(&outcomes.records, &self.paths)?;
         self.show(&plan)?;
         if plan.steps.changes.is_empty() {
             say("Nothing to take back.")?;
         } else if !dry_run {
             ensure!(yes || confirm()?, "nothing was changed; `--yes` skips the question");
-            is_whole &= self.restore(
-                gate,
-                &restorer,
-                restorer.prepare(&plan)?,
-                self.outcomes.actions.clone(),
-            )?;
+            is_whole &=
+                self.restore(gate, &restorer, restorer.prepare(&plan)?, outcomes.actions.clone())?;
         }
         Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     fn show(&self, plan: &Plan) -> Result<()> {
-        for step in plan.steps.notable() {
-            let verb = match step.kind() {
-                _ if plan.merged.contains(&step.path) => "merge",
-                ChangeKind::Deleted => "remove",
-                ChangeKind::Created | ChangeKind::Modified => "restore",
-            };
-            say(format_args!("{verb:8} {}", self.shown(&step.path)))?;
+        for (verb, path) in plan.listed() {
+            say(format_args!("{verb:8} {}", self.shown(path)))?;
         }
-        if plan.steps.notable().next().is_none() && !plan.steps.changes.is_empty() {
-            say("restore  git's own files, such as its index")?;
+        if let Some(files) = plan.unlisted() {
+            say(format_args!("restore  {files}"))?;
         }
         for (path, why) in &plan.left {
             say(format_args!("leave    {}: {why}", self.shown(path)))?;
         }
-        for (seq, remark) in &self.outcomes.remarks {
+        for (seq, remark) in &self.selected.outcomes.remarks {
             say(format_args!("Action {seq} {}.", visible(&remark.to_string())))?;
         }
         Ok(())
     }
 
-    /// Nothing is touched until the gate has found that a person asks, and has recorded it.
     fn restore(
         &self,
         gate: &mut Gate<'_>,
@@ -288,14 +260,9 @@ impl Found {
         id: Id,
         actions: Vec<u64>,
     ) -> Result<bool> {
-        let mut changes = self.store.record(id).unwrap_or_default().summary(Some(id));
-        let files = counted(changes.count);
-        changes.cut();
-        let (saving, changes) = (self.saving.clone().into(), changes.into());
-        let seq = gate.operate(Operation::Undo { actions, saving, changes })?.parse()?;
-        let failures = restorer.restore(id)?;
-        let outcome = if failures.is_empty() { Outcome::Ok } else { Outcome::Error };
-        gate.operate(Operation::Undone { seq, outcome })?;
+        let Restored { seq, paths, failures } =
+            self.selected.restore(restorer, id, actions, |operation| gate.operate(operation))?;
+        let files = counted(paths);
         for (path, why) in &failures {
             tracing::error!("{} was not restored: {why}", self.shown(path));
         }

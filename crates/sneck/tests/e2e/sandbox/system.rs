@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 
 use crate::support::{Door, Ran, SNECK, Scratch, assert_has, eventually, feed, text_of};
+use crate::web::api::Dashboard;
 
 /// Its processes end with it, since it is the first of their namespace.
 const BOOT: &str = r#"
@@ -181,6 +182,12 @@ fn root_takes_back_an_agents_change_as_that_user() {
     let root =
         |script: &str| machine.run("root", &format!("cd /home/agent/project; {script}")).ok();
     assert_has(root("sneck diff"), "-work");
+    let dashboard = Dashboard::of(machine.command("root", "exec sneck dashboard --no-open"));
+    let seq = dashboard.get("actions")["actions"][0]["seq"].take();
+    let diff = dashboard.get(&format!("actions/{seq}/diff"));
+    assert_eq!(diff["files"][0]["path"], "/home/agent/project/d/notes");
+    let refused = dashboard.post("undo/plan", &json!({ "action": seq }));
+    assert_has(refused.to_string(), &format!("`sudo sneck undo {seq}`"));
     root("sneck undo --yes");
     assert_eq!(root("cat d/notes; find /home/agent ! -user agent"), "work\n");
     root("sneck stop");

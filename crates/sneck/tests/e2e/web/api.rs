@@ -18,7 +18,7 @@ impl Dashboard {
         Self::of(scratch.sneck(&["dashboard", "--no-open"]))
     }
 
-    fn of(mut command: Command) -> Self {
+    pub fn of(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self::at(&url, process)
@@ -50,7 +50,7 @@ impl Dashboard {
         format!("Authorization: Bearer {}\r\n", self.token)
     }
 
-    fn get(&self, path: &str) -> Value {
+    pub fn get(&self, path: &str) -> Value {
         let response = self.raw(&format!("GET /api/{path}"), &(self.host() + &self.bearer()));
         assert_has(&response, " 200 OK");
         serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
@@ -131,10 +131,11 @@ fn the_api_describes_its_parameters_bodies_and_answers() {
         let schema = api.pointer(name.strip_prefix('#').unwrap()).unwrap();
         Some(Vec::from_iter(schema["properties"].as_object().unwrap().keys().cloned()))
     };
-    let mut described = 0;
+    let (mut described, session) = (0, scratch.log()[0]["session"].clone());
     for (path, methods) in api["paths"].as_object().unwrap() {
         if let Some(fields) = fields(&methods["get"]["responses"]["200"]) {
-            let answer = dashboard.get(&path.replace("/api/", "").replace("{seq}", &seq));
+            let path = path.replace("/api/", "").replace("{seq}", &seq);
+            let answer = dashboard.get(&path.replace("{id}", session.as_str().unwrap()));
             assert_eq!(Vec::from_iter(answer.as_object().unwrap().keys().cloned()), fields);
             described += 1;
         }

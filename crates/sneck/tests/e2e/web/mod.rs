@@ -25,6 +25,11 @@ fn the_page_works_in_a_browser() {
 }
 
 #[test]
+fn a_file_is_got_back_in_a_browser() {
+    node_tests("undo.test.js");
+}
+
+#[test]
 fn a_collector_receives_the_log() {
     node_tests("otlp.test.js");
 }
