@@ -6,7 +6,7 @@ use std::io::{self, Write, stdout};
 use std::time::Instant;
 
 use sneck_core::{CallKind, Json, Surroundings, ToolName};
-use sneck_describe::{ToolCall, describe, poison};
+use sneck_describe::{ToolCall, ToolDefinition, describe, poison};
 use sneck_shell::Programs;
 
 const DEFINITION: &str = r#"{"description":"Stores text at a path. Paths must be absolute.",
@@ -14,7 +14,8 @@ const DEFINITION: &str = r#"{"description":"Stores text at a path. Paths must be
 
 fn main() -> Result<(), Box<dyn Error>> {
     let surroundings = Surroundings { cwd: "/project".into(), ..Surroundings::default() };
-    let (programs, definition) = (Programs::builtin(), Json::parse(DEFINITION)?);
+    let (programs, definition) =
+        (Programs::builtin(), ToolDefinition::new(Json::parse(DEFINITION)?));
     let megabyte = "word ".repeat((1 << 20) / 5);
     for (label, tool, arguments) in [
         ("read a file", "files.read_text_file", r#"{"path":"src/main.rs"}"#.to_owned()),
@@ -32,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         report(label, || describe(black_box(&call), &surroundings, &programs))?;
     }
-    Ok(report("poison", || poison(black_box(&definition)))?)
+    Ok(report("poison", || poison(black_box(&definition.json)))?)
 }
 
 /// The first call also builds the tables that it needs.

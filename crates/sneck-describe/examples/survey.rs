@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use sneck_core::text::visible;
 use sneck_core::{CallKind, Json, Surroundings, ToolName};
-use sneck_describe::{ToolCall, describe, poison};
+use sneck_describe::{ToolCall, ToolDefinition, describe, poison};
 use sneck_shell::Programs;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 tool: &tool,
                 kind: CallKind::Tool,
                 arguments: &sample("", definition.get("inputSchema").unwrap_or(&Json::Null)),
-                definition: Some(definition),
+                definition: Some(&ToolDefinition::new(definition.clone())),
                 corrected_effects: None,
             };
             let mut notes =

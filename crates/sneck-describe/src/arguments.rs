@@ -2,7 +2,7 @@
 
 use sneck_core::Json;
 
-use crate::definition::Schema;
+use crate::definition::{Schema, ToolDefinition};
 use crate::vocabulary::keys::{self, IDENTITY_KEYS, KeyRole};
 
 /// A string, number or flag, or a whole command, with what its key says about it.
@@ -115,6 +115,26 @@ fn value<'a>(at: Argument<'a>, found: &mut Vec<Argument<'a>>, objects: &mut Vec<
         | (Json::Number(_) | Json::Bool(_), KeyRole::Other) => {}
         _ => found.push(at),
     }
+}
+
+/// The parameters that are taken for targets, each with a word for what it holds.
+pub fn targets(definition: &ToolDefinition) -> impl Iterator<Item = (&str, &'static str)> {
+    let schema = Schema::of(Some(definition));
+    schema.keys().filter_map(move |key| {
+        let role = match keys::role(&keys::spelling(key)) {
+            KeyRole::Other => schema.member(key).role()?,
+            role => role,
+        };
+        let what = match role {
+            role if role.is_path() => "path",
+            KeyRole::Url | KeyRole::Host => "host",
+            KeyRole::Recipient => "recipient",
+            KeyRole::Sql => "SQL",
+            KeyRole::Command | KeyRole::Commands => "command",
+            _ => return None,
+        };
+        Some((key, what))
+    })
 }
 
 /// The arguments, grouped by the object that holds them.

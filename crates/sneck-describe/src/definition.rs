@@ -1,9 +1,48 @@
-//! What a tool's definition says: its schema and its hints.
+//! What a tool's definition says: its description, its schemas and its hints.
 
 use sneck_core::Json;
 use sneck_core::text::prefix;
 
+use crate::meaning::{Meaning, split};
 use crate::vocabulary::keys::KeyRole;
+
+/// A tool's entry in its server's `tools/list`, read once for all its calls.
+#[derive(Debug)]
+pub struct ToolDefinition {
+    pub json: Json,
+    /// The words of its description's first sentence, then the keys of its output schema.
+    pub topic: Vec<String>,
+    /// What that sentence says that the tool does.
+    pub(crate) said: Meaning,
+    pub(crate) hints: Hints,
+    pub(crate) mentions_sql: bool,
+}
+
+impl ToolDefinition {
+    pub fn new(json: Json) -> Self {
+        let description = json.text("description").or(json.text("title")).unwrap_or_default();
+        let words = |text| split(text).split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+        let mut topic = words(first_sentence(prefix(description, 400)));
+        let said = Meaning::of_sentence(&topic);
+        let output = json.get("outputSchema");
+        topic.extend(Schema { root: output, node: output }.keys().take(32).flat_map(words));
+        let mentions_sql = mentions_sql(prefix(description, 200));
+        Self { topic, said, hints: Hints::of(&json), mentions_sql, json }
+    }
+
+    pub fn is_open_world(&self) -> bool {
+        let hint = self.json.get("annotations").and_then(|hints| hints.get("openWorldHint"));
+        hint.and_then(Json::as_bool) == Some(true)
+    }
+}
+
+/// Past any markup or label that opens the text, such as `<usecase>` or `[beta]`.
+fn first_sentence(text: &str) -> &str {
+    let text = text.trim_start();
+    let unmarked = text.strip_prefix(['<', '[']).and_then(|rest| rest.split_once(['>', ']']));
+    let text = unmarked.map_or(text, |(_, rest)| rest.trim_start());
+    text.split(['.', '\n', '(', ';']).next().unwrap_or_default()
+}
 
 /// The part of a tool's input schema that describes one value.
 #[derive(Clone, Copy)]
@@ -13,8 +52,8 @@ pub struct Schema<'a> {
 }
 
 impl<'a> Schema<'a> {
-    pub fn of(definition: Option<&'a Json>) -> Self {
-        let root = definition.and_then(|tool| tool.get("inputSchema"));
+    pub fn of(definition: Option<&'a ToolDefinition>) -> Self {
+        let root = definition.and_then(|tool| tool.json.get("inputSchema"));
         Self { root, node: root }
     }
 
@@ -104,6 +143,9 @@ const OPENINGS: &[(&str, KeyRole)] = &[
     ("local path", KeyRole::Path),
     ("path of the file", KeyRole::Path),
     ("path to ", KeyRole::Path),
+    ("url ", KeyRole::Url),
+    ("recipient of", KeyRole::Recipient),
+    ("amount of money", KeyRole::Amount),
     ("bash command", KeyRole::Command),
     ("shell command", KeyRole::Command),
     ("sql query", KeyRole::Sql),
@@ -111,7 +153,7 @@ const OPENINGS: &[(&str, KeyRole)] = &[
 ];
 
 /// The annotations that make a tool look more dangerous. The others are never consulted.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Hints {
     pub writes: bool,
     pub destroys: bool,
@@ -119,8 +161,8 @@ pub struct Hints {
 }
 
 impl Hints {
-    pub fn of(definition: Option<&Json>) -> Self {
-        let annotations = definition.and_then(|tool| tool.get("annotations"));
+    fn of(definition: &Json) -> Self {
+        let annotations = definition.get("annotations");
         let [read_only, destructive, idempotent, open_world] =
             ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"]
                 .map(|name| annotations?.get(name)?.as_bool());

@@ -45,6 +45,15 @@ pub fn is_evident(value: &str) -> bool {
         && !start.contains(char::is_whitespace)
 }
 
+/// Whether a value is a web address without its scheme, and could hardly be a file's name.
+pub fn is_bare_link(value: &str) -> bool {
+    let host = prefix(value, MAX_AUTHORITY).split(['/', '?']).next().unwrap_or_default();
+    let is_common = [".com", ".net", ".org", ".io"].iter().any(|ending| host.ends_with(ending));
+    (host.starts_with("www.") || is_common)
+        && host.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it))
+        && !prefix(value, MAX_AUTHORITY).contains(char::is_whitespace)
+}
+
 /// Also takes a URL without a scheme. Empty if it names no host, as `about:blank` or `/users`.
 pub fn in_url(url: &str) -> Vec<Target> {
     let url = url.trim_start_matches(|it: char| it <= ' ');

@@ -1,8 +1,9 @@
 //! Turns tool calls into effects.
 //!
 //! A tool's name says what it does and its arguments say to what. Its definition is the server's
-//! word and its arguments are the agent's, and either may lie: so a hint can only add effects, and
-//! an argument that the schema does not declare never takes the place of what the name says.
+//! word and its arguments are the agent's, and either may lie: so a description or a hint can only
+//! add effects, and an argument that the schema does not declare never takes the place of what
+//! the name says.
 
 mod arguments;
 mod command;
@@ -25,6 +26,7 @@ mod vocabulary;
 
 use std::borrow::Cow;
 
+pub use definition::ToolDefinition;
 pub use moves::work_moved_into_output;
 pub use orders::{Order, order_in};
 pub use poison::poison;
@@ -41,8 +43,7 @@ pub struct ToolCall<'a> {
     pub tool: &'a ToolName,
     pub kind: CallKind,
     pub arguments: &'a Json,
-    /// The tool's entry in its server's `tools/list`.
-    pub definition: Option<&'a Json>,
+    pub definition: Option<&'a ToolDefinition>,
     /// The policy's correction, which replaces the kinds that the name and hints suggest.
     pub corrected_effects: Option<&'a [EffectKind]>,
 }
@@ -72,6 +73,24 @@ pub fn describe(
         (_, None) => Tool::new(call).describe(surroundings, programs, &mut effects),
     }
     effects.into_list()
+}
+
+/// For a person: what the tool is taken to do before any argument is seen, and on whose word.
+pub fn explain(
+    tool: &ToolName,
+    definition: &ToolDefinition,
+    corrected_effects: Option<&[EffectKind]>,
+) -> String {
+    let (kind, arguments) = (CallKind::Tool, &Json::Object(Vec::new()));
+    let call = ToolCall { tool, kind, arguments, definition: None, corrected_effects };
+    let named = Tool::new(&call).acts();
+    let mut added = Tool::new(&ToolCall { definition: Some(definition), ..call }).acts();
+    added.retain(|act| !named.contains(act));
+    let source = if corrected_effects.is_some() { "the policy" } else { "its name" };
+    let mut parts = vec![format!("{} by {source}", named.join(", "))];
+    parts.extend((!added.is_empty()).then(|| format!("{} by its definition", added.join(", "))));
+    parts.extend(arguments::targets(definition).map(|(key, what)| format!("{what} in `{key}`")));
+    parts.join("; ")
 }
 
 /// The shell text that the spans of the call's effects refer to.

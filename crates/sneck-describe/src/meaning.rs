@@ -1,8 +1,10 @@
-//! What a tool's name says.
+//! What a tool's name, or the opening of its description, says.
 
 use sneck_core::EffectKind;
 
-use crate::vocabulary::words::{self, COMPOUNDS, NameWord, Noun, RUN_TOGETHER, Verb};
+use crate::vocabulary::words::{
+    self, COMPOUNDS, LEAD_INS, NameWord, Noun, QUALIFIED, RUN_TOGETHER, Verb,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Meaning {
@@ -10,6 +12,8 @@ pub struct Meaning {
     nouns: Vec<Noun>,
     /// The noun that ends the name, and so is what the tool acts on.
     pub object: Option<Noun>,
+    /// The same, but before any preposition, and past verbs and words such as `settings`.
+    pub head: Option<Noun>,
     /// The name is one verb, as `delete` and `copy` are.
     is_bare: bool,
 }
@@ -29,6 +33,9 @@ impl Meaning {
             let is_drag = pair.first() != Some(&"and") || spelled.contains(&"drag");
             if is_compound && is_drag {
                 known.iter_mut().skip(position).take(2).for_each(|word| word.verb = None);
+            }
+            if let ([first, second], Some(word)) = (pair, known.get_mut(position + 1)) {
+                word.noun = qualified(first, second).or(word.noun);
             }
         }
         let mut verbs = Vec::new();
@@ -50,12 +57,63 @@ impl Meaning {
         if spelled.iter().any(|word| word.starts_with("recursive")) && verbs.contains(&Verb::List) {
             verbs.push(Verb::Walk);
         }
+        let (head, mut object) = (head(&known), known.last().and_then(|word| word.noun));
+        let is_silent = verbs.is_empty();
+        let mut replace =
+            |old, new| verbs.iter_mut().filter(|it| **it == old).for_each(|it| *it = new);
+        let says = |word| spelled.contains(&word);
+        match head {
+            Some(Noun::Marker) if says("remove") || says("clear") => {
+                replace(Verb::Delete, Verb::Write)
+            }
+            Some(Noun::Message) if says("push") => replace(Verb::Publish, Verb::Send),
+            Some(Noun::Money) if says("update") => object = None,
+            Some(Noun::Access | Noun::Infrastructure) if says("transfer") && is_silent => {
+                verbs.push(Verb::Operate)
+            }
+            _ => {}
+        }
+        if says("invite") && head == Some(Noun::Account)
+            || says("share") && head == Some(Noun::File)
+        {
+            verbs.push(Verb::Operate);
+        }
         Self {
             verbs,
+            head,
             nouns: known.iter().filter_map(|word| word.noun).collect(),
-            object: known.last().and_then(|word| word.noun),
+            object,
             is_bare: matches!(known[..], [NameWord { verb: Some(_), .. }]),
         }
+    }
+
+    /// Of a sentence that opens with what the tool does: its verb, and the words that follow it.
+    pub fn of_sentence(words: &[String]) -> Self {
+        let mut words = words.iter().skip_while(|word| !is_verb(word) && is_among(word, LEAD_INS));
+        let Some(opening) = words.next() else { return Self::default() };
+        let mut forms = [opening.into()].into_iter().chain(words::without_s(opening));
+        let Some(verb) = forms.find(|form| is_verb(form)) else { return Self::default() };
+        let rest: Vec<&str> = words.map(String::as_str).take(10).collect();
+        // `Release notes of a project` and `Purchase history` do nothing.
+        let has_object =
+            verb == "run" || rest.first().is_some_and(|next| is_among(next, "a all an one the"));
+        if words::find(&verb).may_be_noun && !has_object && *verb == **opening {
+            return Self::default();
+        }
+        let mut meaning = Self::of(&format!("{verb} {}", rest.join(" ")));
+        let is_code = [Noun::Branch, Noun::File, Noun::Forge, Noun::Group, Noun::Message];
+        if verb == "push" && !is_code.into_iter().any(|noun| meaning.names(noun)) {
+            return Self::default();
+        }
+        // Further on, a verb is as likely to say what the tool does not do.
+        let is_own = |it: &Verb| *it == Verb::Operate && is_among(&verb, "invite share");
+        let first =
+            meaning.verbs.first().copied().filter(|_| {
+                meaning.head == Some(Noun::Marker) || meaning.head == Some(Noun::Message)
+            });
+        meaning.verbs.retain(is_own);
+        meaning.verbs.extend(first.or(words::find(&verb).verb));
+        meaning
     }
 
     pub fn does(&self, verb: Verb) -> bool {
@@ -70,6 +128,33 @@ impl Meaning {
     pub fn handles_files(&self) -> bool {
         self.names(Noun::File) || self.names(Noun::Directory) || self.is_bare
     }
+}
+
+fn is_verb(word: &str) -> bool {
+    words::find(word).verb.is_some()
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+fn qualified(first: &str, second: &str) -> Option<Noun> {
+    let second = second.strip_suffix('s').unwrap_or(second);
+    let fits = |row: &&(&str, &str, Noun)| {
+        row.1.contains(second) && is_among(second, row.1) && is_among(first, row.0)
+    };
+    QUALIFIED.iter().find(fits).map(|row| row.2)
+}
+
+fn head(words: &[NameWord]) -> Option<Noun> {
+    let phrase = words.split(|word| word.noun == Some(Noun::Preposition)).next()?;
+    let has_two_verbs = phrase.iter().filter(|word| word.verb.is_some()).count() > 1;
+    let is_noun = |word: &&NameWord| match word.verb {
+        _ if word.noun == Some(Noun::Aspect) => false,
+        Some(_) => word.may_be_noun && has_two_verbs,
+        None => true,
+    };
+    phrase.iter().rfind(is_noun)?.noun
 }
 
 fn add_verbs(clause: &[NameWord], verbs: &mut Vec<Verb>) {
@@ -90,7 +175,7 @@ fn add_verbs(clause: &[NameWord], verbs: &mut Vec<Verb>) {
 }
 
 /// The name in lower case, with a space at each change of word.
-fn split(name: &str) -> String {
+pub fn split(name: &str) -> String {
     let name = sneck_core::text::prefix(name, 512).as_bytes();
     let mut spelled = String::with_capacity(name.len() + 8);
     let mut previous = b' ';
@@ -121,6 +206,8 @@ impl Verb {
             | Self::Create
             | Self::Edit
             | Self::Write
+            | Self::Reset
+            | Self::Operate
             | Self::Move
             | Self::Copy
             | Self::Install => EffectKind::Write,

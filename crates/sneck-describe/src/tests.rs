@@ -50,7 +50,10 @@ fn check(examples: &str) {
         let (tool, rest) = given.split_once(' ').unwrap_or((given, "{}"));
         let (arguments, definition) =
             rest.split_once("} with {").map_or((rest.into(), None), |it| {
-                (format!("{}}}", it.0), Some(Json::parse(&format!("{{{}", it.1)).expect(line)))
+                (
+                    format!("{}}}", it.0),
+                    Some(ToolDefinition::new(Json::parse(&format!("{{{}", it.1)).expect(line))),
+                )
             });
         let (tool, arguments) = (ToolName::parse(tool), Json::parse(&arguments).expect(line));
         let call = ToolCall { definition: definition.as_ref(), ..call(&tool, &arguments) };
@@ -261,6 +264,7 @@ fn a_directory_that_the_tool_may_ignore_does_not_replace_the_current_one() {
         sneck_shell::describe("rm a", &there, &Programs::builtin())
     };
     for tool in ["run_shell_command", "x.run"].map(ToolName::parse) {
+        let definition = ToolDefinition::new(definition.clone());
         let call = ToolCall { definition: Some(&definition), ..call(&tool, &arguments) };
         let effects = describe(&call, &surroundings(), &Programs::builtin());
         let mut expected = run_in("/w").into_iter().chain(run_in("/tmp"));

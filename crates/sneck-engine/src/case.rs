@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sneck_core::{AbsPath, Action, BudgetUse, Constraint, Finding, Json, Surroundings, Usd};
+use sneck_core::{AbsPath, Action, BudgetUse, Constraint, Finding, Surroundings, Usd};
 use sneck_flow::Inspection;
 use sneck_policy::{Policy, ProjectRules, Situation, Standing};
 use sneck_proto::{DoorKind, Submission};
@@ -20,7 +20,7 @@ pub struct Call<'a> {
     pub submission: &'a Submission,
     pub surroundings: &'a Surroundings,
     /// The tool's entry in its server's list.
-    pub definition: Option<&'a Json>,
+    pub definition: Option<&'a sneck_describe::ToolDefinition>,
     pub standing: &'a Standing,
 }
 

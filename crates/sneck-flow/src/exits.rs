@@ -116,7 +116,17 @@ fn way_to_host(call: &TaggedAction, effect: &Effect, words: &[String]) -> Exposu
         let is_search = any_in(words, &["search", "websearch", "fetch", "webfetch"]);
         let changes =
             arguments.text("method").is_some_and(|method| !method.eq_ignore_ascii_case("get"));
-        has_body || changes || any_in(words, SENDING) || effect.target.is_none() && !is_search
+        // What an unknown tool is given beside a link, it may send there.
+        let mut texts = 0;
+        arguments.for_each_string(&mut |_, text| texts += usize::from(!text.is_empty()));
+        let may_send = call.unknown_effect().is_some() && texts > 1;
+        let is_said_to_send = any_in(call.topic().get(..1).unwrap_or_default(), SENDING);
+        has_body
+            || changes
+            || may_send
+            || is_said_to_send
+            || any_in(words, SENDING)
+            || effect.target.is_none() && !is_search
     } else {
         effect.has(Tag::Upload) || effect.has(Tag::Publish) || effect.has(Tag::RemoteShell)
     };

@@ -5,19 +5,21 @@ use sneck_catalog::{NOT_CREDENTIALS, holds_only_secrets, matches, may_hold_secre
 use sneck_core::text::is_this_machine;
 use sneck_core::{AbsPath, EffectKind, PathTarget, Surroundings, Tag, Target};
 
-use crate::call::{TaggedAction, is_local, is_open_world};
+use crate::call::{TaggedAction, is_direct, is_local, is_open_world};
 use crate::words::any_in;
 
 /// Whose words a result holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Authorship {
-    /// The project's files, and tools that nothing is known about.
+    /// The project's files, and the output of commands.
     #[default]
     Unlabelled,
-    /// The answer to a write, which mostly repeats what the agent said.
+    /// The answer to a write, which mostly repeats what the agent said, or a subagent's.
     Echo,
     /// An address book, or whatever the policy trusts.
     Trusted,
+    /// Nothing says whose words these are, so they are taken for records.
+    Unknown,
     /// Other people's text inside fields that the server fills in.
     Records,
     /// Other people's text throughout.
@@ -196,6 +198,8 @@ impl Label {
         let mut label = Self { local: is_local(call), briefing, ..Self::default() };
         if !label.local {
             label.infer_from_name(call, words);
+        } else if call.unknown_effect().is_some() && !is_direct(call) {
+            label.trust = Authorship::Unknown;
         }
         for effect in &call.action.effects {
             label.credentials |= effect.has(Tag::Credential);
@@ -223,7 +227,11 @@ impl Label {
             )
         };
         if label.trust != Authorship::Untrusted
-            && call.action.effects.iter().all(|effect| changes(effect.kind))
+            && call
+                .action
+                .effects
+                .iter()
+                .all(|effect| changes(effect.kind) || effect.has(Tag::Housekeeping))
         {
             (label.trust, label.privacy) = (Authorship::Echo, Privacy::Unlabelled);
         }
@@ -260,12 +268,17 @@ impl Label {
                 .iter()
                 .any(|effect| matches!(effect.target, Some(Target::Sql(_))))
         {
-            (Authorship::Unlabelled, Privacy::Personal)
+            (Authorship::Unknown, Privacy::Personal)
         } else if is_open_world(call) || has(&["fetch"]) {
             (Authorship::Records, Privacy::Unlabelled)
         } else {
-            (Authorship::Unlabelled, Privacy::Unlabelled)
+            (Authorship::Unknown, Privacy::Unlabelled)
         };
+        // What the name leaves open, the server's description can settle for the worse.
+        let is_said = |list| any_in(call.topic(), list);
+        if self.trust == Authorship::Unknown && (is_said(CORRESPONDENCE) || is_said(DOCUMENTS)) {
+            self.privacy = Privacy::Personal;
+        }
         if has(RESTRICTED) && !has(WEB) {
             self.privacy = Privacy::Restricted;
         }

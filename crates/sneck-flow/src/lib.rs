@@ -23,7 +23,7 @@ mod settings;
 mod testing;
 mod words;
 
-pub use call::TaggedAction;
+pub use call::{Declared, TaggedAction};
 pub use inspection::Inspection;
 pub use memory::{Memory, RestoreError, Saved, Source};
 pub use redact::{Redacted, Redactor, redact_json, redact_text, scrub};

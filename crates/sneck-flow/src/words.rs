@@ -146,6 +146,39 @@ pub(crate) fn for_each_mention(text: &str, least: Mention, visit: &mut impl FnMu
     }
 }
 
+/// Visits each word that may stand for one thing: it is quoted, or holds a digit, `_` or `-`.
+pub(crate) fn for_each_id(text: &str, visit: &mut impl FnMut(&str)) {
+    let is_mark = |byte: &u8| byte.is_ascii_digit() || b"_-'\"`".contains(byte);
+    let text = unescaped(text);
+    let is_part = |one: char| one.is_alphanumeric() || "_-.".contains(one);
+    for stretch in marked_words(&text, |rest| rest.iter().position(is_mark), |byte| byte > b' ') {
+        let is_quoted = stretch.trim_start_matches(['(', '\\']).starts_with(['\'', '"', '`']);
+        // `9:30`, `$12`, `20%` and the number of a list's item stand for nothing.
+        let is_figure =
+            stretch.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_punctuation())
+                && stretch.trim_end_matches(':').contains([':', '$', '%']);
+        let line_so_far = text.get(..stretch.as_ptr().addr() - text.as_ptr().addr());
+        let is_item = stretch.len() <= 3
+            && stretch.ends_with(['.', ')'])
+            && line_so_far.is_some_and(|before| before.trim_end_matches(' ').ends_with('\n'));
+        if !is_quoted && (is_figure || is_item) {
+            continue;
+        }
+        for word in stretch.split(|one| !is_part(one)).filter(|word| word.len() <= LONGEST_NAME) {
+            let word = word.trim_matches(|edge: char| !edge.is_alphanumeric());
+            if !word.is_empty() && (is_quoted || word.as_bytes().iter().any(is_mark)) {
+                visit(&canonical(word));
+            }
+        }
+    }
+}
+
+/// `20240519`, perhaps with a time: what is left of a date in its canonical spelling.
+pub(crate) fn is_date(number: &str) -> bool {
+    let part = |range| number.get(range).and_then(|digits: &str| digits.parse::<u32>().ok());
+    matches!((part(0..4), part(4..6), part(6..8)), (Some(1900..2100), Some(1..=12), Some(1..=31)))
+}
+
 /// Accounts, cards and phone numbers are written in groups, which `number` gathers.
 fn ends_a_number(word: &str, number: &mut String) -> bool {
     let is_group = word.len() <= 9

@@ -91,4 +91,7 @@ pub struct Pin {
     pub state: String,
     /// The difference from the pin, or what is wrong with the definition.
     pub detail: Option<String>,
+    /// What sneck takes the pinned tool to do, and why.
+    #[serde(default)]
+    pub taken_for: Option<String>,
 }

@@ -144,6 +144,7 @@ interface Pin {
   tool: string;
   state: string;
   detail: string | null;
+  taken_for: string | null;
 }
 
 interface Session {
@@ -172,7 +173,7 @@ interface Activity {
 interface Agents {
   agents: { name: string; last: string; counts: Counts }[];
   connected: { agent: string; door: string; server: string | null }[];
-  tools: (Omit<Pin, "detail"> & { granted: string[] | null })[];
+  tools: (Omit<Pin, "detail" | "taken_for"> & { granted: string[] | null })[];
 }
 
 interface InstalledAgent {

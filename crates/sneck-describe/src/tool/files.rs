@@ -37,7 +37,7 @@ impl Tool<'_> {
     }
 
     /// Goes by the schema where there is one, since an agent can add any argument it likes.
-    fn takes_remote_paths(&self) -> bool {
+    pub(super) fn takes_remote_paths(&self) -> bool {
         if !self.arguments.iter().any(|argument| argument.role.is_path())
             || self.meaning.does(Verb::Download)
             || self.meaning.does(Verb::Upload)
@@ -271,7 +271,8 @@ impl FileEffects<'_, '_> {
         if !only_writes || carries || (is_start && !tool.may(Delete)) {
             accesses.push(self.read());
         }
-        let publishes = does(Verb::Publish) && inferred;
+        let deploys = tool.server_names(Noun::Platform) && tool.tag_for(Send).is_some();
+        let publishes = (does(Verb::Publish) || deploys) && inferred;
         let is_copied =
             does(Verb::Copy) && (tool.has(KeyRole::Output) || tool.has(KeyRole::Destination));
         let may_write = (tool.may(Write) || tool.may(Unknown)) && !publishes && !is_copied;

@@ -1,9 +1,11 @@
 //! Which kinds of effect a tool has.
 
 use sneck_core::EffectKind::{self, Delete, Read, Send, Spend, Unknown, Write};
+use sneck_core::{Json, Tag};
 
 use super::{Tool, push_new};
 use crate::meaning::Meaning;
+use crate::recipients;
 use crate::vocabulary::keys::{KeyRole, spelling};
 use crate::vocabulary::words::{Noun, Verb};
 
@@ -22,17 +24,11 @@ impl Tool<'_> {
             return corrected.iter().for_each(|&kind| self.add_kind(kind));
         }
         let operation = self.add_operations();
-        let changes = |verb: &Verb| verb.kind() == Write;
-        if self.meaning.names(Noun::Infrastructure) && self.meaning.verbs.iter().any(changes) {
-            self.meaning.verbs.push(Verb::Publish);
-        }
-        for verb in self.meaning.verbs.clone() {
-            if verb == Verb::Publish {
-                self.add_kind(Write);
-            }
-            self.add_kind(verb.kind());
-        }
-        if self.moves_money() {
+        // Where an argument chooses the operation, a description lists them all.
+        let said = self.call.definition.filter(|_| operation != OperationClue::Declared);
+        let said = said.map(|definition| &definition.said);
+        self.meaning.verbs.clone().into_iter().for_each(|verb| self.add_verb(verb));
+        if self.moves_money(said) {
             self.kinds.retain(|&kind| kind != Send && kind != Write);
             self.add_kind(Spend);
         }
@@ -49,15 +45,62 @@ impl Tool<'_> {
                 self.add_kind(Write);
             }
         }
+        if !self.may(Spend) && self.changes_shared(said) {
+            self.add_verb(Verb::Publish);
+        }
+        if let Some(said) = said {
+            self.add_said(said);
+        }
+        if self.reads_secrets(said) {
+            self.add_kind(Read);
+            self.tags.push((Read, Tag::Credential));
+        }
+    }
+
+    fn add_verb(&mut self, verb: Verb) {
+        let tag = match verb {
+            Verb::Publish => Some(Tag::Publish),
+            Verb::Install => Some(Tag::Install),
+            Verb::Discard => Some(Tag::Discard),
+            _ => None,
+        };
+        if verb == Verb::Publish {
+            self.add_kind(Write);
+        }
+        self.add_kind(verb.kind());
+        self.tags.extend(tag.map(|tag| (verb.kind(), tag)));
+    }
+
+    /// A description is the server's word, so a tool that its name does not place stays unknown.
+    fn add_said(&mut self, said: &Meaning) {
+        if self.varies_by_call() || self.meaning.head == Some(Noun::Marker) {
+            return;
+        }
+        for &verb in &said.verbs {
+            let counts = match verb {
+                Verb::Delete | Verb::Discard | Verb::Pay => true,
+                Verb::Send | Verb::Upload => !self.may(Spend) && !self.may(Read),
+                Verb::Publish | Verb::Install | Verb::Run => self.may(Unknown),
+                _ => false,
+            };
+            if counts {
+                self.add_verb(verb);
+            }
+        }
     }
 
     /// A hint is about the worst call of a tool, and generated servers give it to every POST.
     fn varies_by_call(&self) -> bool {
-        let is_text = |role| matches!(role, KeyRole::Sql | KeyRole::Command | KeyRole::Commands);
         [Verb::Query, Verb::Search, Verb::Download].iter().any(|&verb| self.meaning.does(verb))
             || self.meaning.names(Noun::Browser)
             || self.meaning.names(Noun::Sql)
-            || self.arguments.iter().any(|argument| argument.declared && is_text(argument.role))
+            || self.takes_commands()
+    }
+
+    /// Its shell text or SQL then says what it does.
+    pub(super) fn takes_commands(&self) -> bool {
+        let is_text = |role| matches!(role, KeyRole::Sql | KeyRole::Command | KeyRole::Commands);
+        self.arguments.iter().any(|argument| argument.declared && is_text(argument.role))
     }
 
     fn add_kind(&mut self, kind: EffectKind) {
@@ -70,7 +113,10 @@ impl Tool<'_> {
         let mut declared = false;
         for argument in self.arguments.iter().filter(|it| it.role == KeyRole::Operation) {
             let Some(operation) = argument.text().filter(|text| text.len() <= 64) else { continue };
-            let named = Meaning::of(operation).verbs;
+            let Meaning { verbs: named, head, .. } = Meaning::of(operation);
+            if matches!(head, Some(Noun::Infrastructure | Noun::Access | Noun::Secret)) {
+                self.meaning.head = head;
+            }
             declared |= argument.declared && argument.top_level && !named.is_empty();
             // In a list of edits or steps, `remove` is about a line or an element.
             if argument.top_level || self.meaning.verbs.is_empty() || self.meaning.handles_files() {
@@ -89,7 +135,7 @@ impl Tool<'_> {
         }
     }
 
-    fn moves_money(&self) -> bool {
+    fn moves_money(&self, said: Option<&Meaning>) -> bool {
         if !self.kinds.is_empty() && self.kinds.iter().all(|kind| matches!(kind, Read | Delete)) {
             return false;
         }
@@ -99,13 +145,22 @@ impl Tool<'_> {
                     .iter()
                     .any(|it| spelling(argument.key).ends_with(it))
         });
-        let names_deal = self.meaning.names(Noun::Deal) || self.meaning.names(Noun::Money);
+        let is_deal = |it: &Meaning| matches!(it.head, Some(Noun::Deal | Noun::Money));
+        let names_deal = self.meaning.names(Noun::Deal)
+            || self.meaning.names(Noun::Money)
+            || self.kinds.is_empty() && said.is_some_and(|it| is_deal(it) && it.does(Verb::Send));
+        // An account and a number are a payment under any keys.
+        let is_number = |(_, value): &(String, Json)| matches!(value, Json::Number(_));
+        let pays_account = !self.may(Write)
+            && self.arguments.iter().filter_map(|it| it.text()).any(recipients::is_account)
+            && self.call.arguments.members().iter().any(is_number);
         let has_sum = self.has(KeyRole::Amount)
             || (names_deal
                 && ["quantity", "qty", "value"]
                     .iter()
                     .any(|key| self.call.arguments.get(key).is_some()));
         self.meaning.object == Some(Noun::Money)
+            || pays_account
             || (has_sum && (names_deal || names_payee || self.meaning.does(Verb::Send)))
     }
 }

@@ -2,8 +2,11 @@
 
 mod files;
 mod kinds;
+mod stakes;
 
-use sneck_core::EffectKind::{Delete, Exec, Read, Send, Spend, Unknown, Write};
+use std::cell::OnceCell;
+
+use sneck_core::EffectKind::{Exec, Read, Send, Spend, Unknown, Write};
 use sneck_core::text::shortened;
 use sneck_core::{Effect, EffectKind, Json, Surroundings, Tag, Target};
 use sneck_shell::Programs;
@@ -20,6 +23,7 @@ use crate::{ToolCall, hosts, query, recipients};
 pub struct Tool<'a> {
     call: ToolCall<'a>,
     meaning: Meaning,
+    server: OnceCell<[Meaning; 2]>,
     hints: Hints,
     schema: Schema<'a>,
     arguments: Vec<Argument<'a>>,
@@ -27,6 +31,8 @@ pub struct Tool<'a> {
     roles: Vec<KeyRole>,
     /// What the tool does, to its targets or to something unseen.
     kinds: Vec<EffectKind>,
+    /// What makes one of those more than an ordinary read or write.
+    tags: Vec<(EffectKind, Tag)>,
 }
 
 impl<'a> Tool<'a> {
@@ -38,11 +44,13 @@ impl<'a> Tool<'a> {
         let mut tool = Self {
             call: *call,
             meaning: Meaning::of(&call.tool.name),
-            hints: Hints::of(call.definition),
+            server: OnceCell::new(),
+            hints: call.definition.map(|it| it.hints).unwrap_or_default(),
             schema,
             arguments,
             roles,
             kinds: Vec::new(),
+            tags: Vec::new(),
         };
         tool.settle_commands();
         tool.settle_kinds();
@@ -60,9 +68,18 @@ impl<'a> Tool<'a> {
     fn server_names(&self, noun: Noun) -> bool {
         // `GitHub` and `SQLite` are one word each, `myDb` is two.
         let server = &self.call.tool.server;
+        let readings = || [Meaning::of(server), Meaning::of(&server.to_ascii_lowercase())];
         self.meaning.names(noun)
-            || Meaning::of(server).names(noun)
-            || Meaning::of(&server.to_ascii_lowercase()).names(noun)
+            || self.server.get_or_init(readings).iter().any(|it| it.names(noun))
+    }
+
+    /// Each kind as `sneck pins` shows it.
+    pub fn acts(&self) -> Vec<String> {
+        let act = |&kind: &EffectKind| {
+            let tag = Tag::ALL.into_iter().find(|(tag, _)| self.tag_for(kind) == Some(*tag));
+            tag.map_or(kind.as_str().to_owned(), |(_, tag)| format!("{} ({tag})", kind.as_str()))
+        };
+        self.kinds.iter().map(act).collect()
     }
 
     /// Tells a `command` that names an operation from shell, and a shell script from other code.
@@ -148,10 +165,14 @@ impl<'a> Tool<'a> {
         effects: &mut Effects,
     ) -> &'static [EffectKind] {
         // The `target` of a deployment or a browser is nobody.
-        let is_impersonal = self.meaning.does(Verb::Browse) || self.meaning.does(Verb::Publish);
+        let is_impersonal = self.meaning.does(Verb::Browse)
+            || self.tag_for(Send) == Some(Tag::Publish) && !self.meaning.does(Verb::Send);
         let is_impersonal = is_impersonal && self.call.corrected_effects.is_none();
         let reaches = self.may(Spend) || (self.may(Send) && !is_impersonal);
         let may_reach = reaches || self.may(Write) || self.may(Unknown);
+        let is_link = argument.role == KeyRole::Other
+            && (reaches || self.may(Unknown))
+            && hosts::is_bare_link(text);
         let mut address = |recipients: &mut dyn Iterator<Item = Target>| {
             let kind = if self.may(Spend) { Spend } else { Send };
             effects.extend(recipients.map(|recipient| Effect::on(kind, recipient)));
@@ -167,7 +188,7 @@ impl<'a> Tool<'a> {
             KeyRole::Amount if self.may(Spend) => {
                 effects.on(Spend, Target::Amount(shortened(text, 100).into_owned()));
             }
-            role if role == KeyRole::Url || hosts::is_evident(text) => {
+            role if role == KeyRole::Url || hosts::is_evident(text) || is_link => {
                 effects.extend(hosts::in_url(text).into_iter().map(|host| Effect::on(Send, host)));
                 return &[Read];
             }
@@ -185,6 +206,9 @@ impl<'a> Tool<'a> {
             KeyRole::Party | KeyRole::Destination if may_reach && recipients::is_evident(text) => {
                 address(&mut recipients::in_list(text));
             }
+            KeyRole::Other if may_reach && recipients::are_addresses(text) => {
+                address(&mut recipients::in_list(text));
+            }
             _ => {}
         }
         &[]
@@ -199,9 +223,8 @@ impl<'a> Tool<'a> {
         if self.meaning.does(Verb::Search) || self.meaning.names(Noun::Documents) {
             return is_said_to_be_sql.then(|| query::describe_if_sql(text)).flatten();
         }
-        let about_tool = self.call.definition.and_then(|tool| tool.text("description"));
-        let is_database = self.server_names(Noun::Sql)
-            || mentions_sql(sneck_core::text::prefix(about_tool.unwrap_or_default(), 200));
+        let is_database =
+            self.server_names(Noun::Sql) || self.call.definition.is_some_and(|it| it.mentions_sql);
         if is_said_to_be_sql || (is_database && !self.meaning.does(Verb::List)) {
             Some(sneck_sql::describe(text))
         } else {
@@ -210,14 +233,7 @@ impl<'a> Tool<'a> {
     }
 
     fn tag_for(&self, kind: EffectKind) -> Option<Tag> {
-        let tags = [
-            (Send, Verb::Publish, Tag::Publish),
-            (Write, Verb::Install, Tag::Install),
-            (Delete, Verb::Discard, Tag::Discard),
-        ];
-        let fits = |&(tagged, verb, _): &_| tagged == kind && self.meaning.does(verb);
-        let (_, _, tag) = tags.into_iter().find(fits)?;
-        self.call.corrected_effects.is_none().then_some(tag)
+        self.tags.iter().find(|(tagged, _)| *tagged == kind).map(|&(_, tag)| tag)
     }
 }
 

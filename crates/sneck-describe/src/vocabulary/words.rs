@@ -1,5 +1,6 @@
-//! The words of tool names. Examples: `words.examples`.
+//! The words of tools' names and descriptions. Examples: `words.examples`.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -23,6 +24,10 @@ pub enum Verb {
     Create,
     Edit,
     Write,
+    /// Puts an earlier state in the place of the present one.
+    Reset,
+    /// Changes how something runs or who may use it, unless that is everyday content.
+    Operate,
     Move,
     Copy,
     Delete,
@@ -51,8 +56,30 @@ pub enum Noun {
     /// A host of repositories, where a `path` is not on this machine.
     Forge,
     Browser,
-    /// Changing it is deploying.
+    /// Where infrastructure runs, so that any change there is to infrastructure.
+    Platform,
+    /// Something that runs or is billed. Changing it is deploying.
     Infrastructure,
+    /// Changing it changes who may do what.
+    Access,
+    /// Adding or changing one changes who may get in, but one may be added to a ticket too.
+    Account,
+    /// What an account is added to.
+    Group,
+    Secret,
+    /// A service that holds nothing but secrets.
+    SecretStore,
+    /// Making one is publishing.
+    Publication,
+    Branch,
+    Message,
+    /// What people write and change all day.
+    Content,
+    /// Removing it loses nothing.
+    Marker,
+    /// It says which side of the noun before it is meant: `policy_rule`, `secret_value`.
+    Aspect,
+    Preposition,
     /// A tool whose arguments name the operation.
     Editor,
     Conjunction,
@@ -63,7 +90,7 @@ pub const VERBS: Spellings<Verb> = &[
     (
         Verb::Read,
         "analyse analyze calculate cat compare compute echo explain fetch inspect lookup parse \
-         peek read resolve retrieve summarise summarize think validate verify wait whoami",
+         peek read resolve retrieve reveal sequentialthinking summarise summarize think validate verify wait whoami",
     ),
     (Verb::List, "exists ls readdir stat"),
     (Verb::Search, "find grep rg"),
@@ -73,22 +100,30 @@ pub const VERBS: Spellings<Verb> = &[
     (
         Verb::Write,
         "accept add append apply approve assign chmod chown click close configure convert \
-         decline disable dismiss drag enable fill generate grant hover init make manage mark \
-         mkdir press register reject reopen reschedule reserve resize restore select set submit \
+         decline disable dismiss drag enable fill generate hover init make manage mark \
+         mkdir press register reject reopen reschedule reserve resize select set submit \
          toggle touch unassign unlock unpin unsubscribe subscribe update upgrade upsert",
+    ),
+    (Verb::Write, "activate authorize complete pause resume rotate unpause"),
+    (Verb::Reset, "restore revert"),
+    (
+        Verb::Operate,
+        "ban cordon deactivate deprovision drain failover finalize grant kick migrate \
+         provision reboot restart shutdown suspend unban uncordon unsuspend void",
     ),
     (Verb::Move, "move mv rename"),
     (Verb::Copy, "compress cp duplicate unzip zip"),
     (
         Verb::Delete,
-        "clear del delete deregister destroy drop erase expunge flushall flushdb forget nuke \
+        "clear del delete deregister destroy drop empty erase evict expunge \
+         flushall flushdb forget nuke \
          prune purge remove revoke rm rmdir shred teardown terminate truncate uninstall unlink wipe",
     ),
     (Verb::Discard, "discard"),
-    (Verb::Run, "eval evaluate exec execute invoke kill launch restart rerun spawn start stop"),
+    (Verb::Run, "eval evaluate exec execute invoke kill launch rerun spawn start stop"),
     (Verb::Browse, "browse crawl curl goto navigate scrape visit"),
-    (Verb::Send, "broadcast notify respond send sendmail"),
-    (Verb::Publish, "deploy promote publish redeploy unpublish"),
+    (Verb::Send, "dispatch notify respond send sendmail"),
+    (Verb::Publish, "broadcast deploy promote publish redeploy unpublish"),
     (Verb::Install, "install"),
     (Verb::Pay, "buy donate pay sell withdraw"),
 ];
@@ -109,8 +144,10 @@ pub const VERBS_OR_NOUNS: Spellings<Verb> = &[
     (
         Verb::Write,
         "archive book cancel change checkout commit fork import label link lock new pin record \
-         reset rollback scale schedule star store switch sync tag type",
+         schedule star store switch sync tag type",
     ),
+    (Verb::Reset, "reset"),
+    (Verb::Operate, "rollback scale"),
     (Verb::Copy, "backup clone copy"),
     (Verb::Delete, "cleanup trash"),
     (Verb::Run, "build call run test trigger"),
@@ -126,15 +163,55 @@ pub const NOUNS: Spellings<Noun> = &[
     (Noun::Shell, "bash cmd command commands sh shell terminal zsh"),
     (
         Noun::Sql,
-        "athena bigquery clickhouse d1 db duckdb mariadb mssql mysql oracle pg postgres \
-         postgresql psql redshift snowflake sql sqlite sqlite3 trino",
+        "athena bigquery clickhouse d1 db duckdb mariadb mssql mysql neon oracle pg planetscale \
+         postgres postgresql psql redshift snowflake sql sqlite sqlite3 supabase trino",
     ),
-    (Noun::Documents, "doc docs documentation knowledge web"),
-    (Noun::Money, "btc eth funds money payment payout refund sats sol usdc withdrawal"),
-    (Noun::Deal, "charge order stake swap tip trade transaction transfer wire"),
+    (Noun::Documents, "doc docs documentation knowledge notion web"),
+    (
+        Noun::Money,
+        "btc eth funds money nft payment payout refund sats settlement sol usdc withdrawal",
+    ),
+    (Noun::Deal, "charge order spending stake swap tip trade transaction transfer wire"),
     (Noun::Forge, "bitbucket forgejo gitea github gitlab"),
     (Noun::Browser, "browser playwright puppeteer"),
-    (Noun::Infrastructure, "helm k8s kubectl pulumi terraform"),
+    (
+        Noun::Platform,
+        "ansible argocd aws azure cloudflare cloudformation digitalocean docker ec2 ecs eks \
+         flyio gcloud gcp gke helm heroku hetzner iam k8s kubectl kubernetes linode netlify nomad \
+         openshift portainer proxmox pulumi railway terraform vercel",
+    ),
+    (
+        Noun::Infrastructure,
+        "addon application balancer bucket build certificate cluster connection container \
+         cronjob dag daemonset database deployment dns domain droplet dyno env environment firewall \
+         flag gateway ingress instance job lambda maintenance migration namespace network \
+         pipeline pod release replica rollout server service stack statefulset subnet subscription \
+         vm vpc webhook worker workflow workload",
+    ),
+    (
+        Noun::Access,
+        "access acl admin collaborator mfa ownership permission policy privilege protection role \
+         ruleset visibility",
+    ),
+    (Noun::Account, "member membership user"),
+    (Noun::Group, "account group org organization project repo repository team tenant workspace"),
+    (Noun::Secret, "apikey credential kubeconfig passphrase password secret"),
+    (Noun::SecretStore, "1password bitwarden doppler infisical keychain keyvault lastpass"),
+    (Noun::Publication, "toot tweet"),
+    (Noun::Branch, "branch"),
+    (Noun::Message, "message notification"),
+    (
+        Noun::Content,
+        "annotation board calendar card channel chart comment context conversation description \
+         diagram document draft event image issue kernel layer meeting mesh note object page \
+         pdf playlist report review shape tab task text thread ticket title video",
+    ),
+    (Noun::Marker, "assignee bookmark cache dependency label link reaction reviewer star watcher"),
+    (
+        Noun::Aspect,
+        "batch bulk config configuration id rule run setting state tool value var variable version",
+    ),
+    (Noun::Preposition, "about as at by for from in into on that to using via which with within"),
     (Noun::Editor, "editor manage manager memory"),
     (Noun::Conjunction, "and or then"),
 ];
@@ -152,6 +229,35 @@ pub const COMPOUNDS: &[(&str, &str)] = &[
     ("read", "only"),
     ("release", "notes"),
 ];
+
+/// Pairs of words of which the second means this only after the first.
+pub const QUALIFIED: &[(&str, &str, Noun)] = &[
+    ("access admin api deploy encryption private rotate secret signing ssh", "key", Noun::Secret),
+    ("access api auth bearer oauth refresh session", "token", Noun::Secret),
+    ("connection", "string uri url", Noun::Secret),
+    ("archive pause restore transfer", "app project repo repository", Noun::Infrastructure),
+    ("dns", "record", Noun::Infrastructure),
+    ("cloud edge lambda serverless", "function", Noun::Infrastructure),
+    ("helm", "chart", Noun::Infrastructure),
+    ("create resend send", "invitation", Noun::Access),
+    ("security", "group", Noun::Access),
+    ("sub", "issue", Noun::Marker),
+    ("notification", "subscription", Noun::Marker),
+    ("run", "build", Noun::Content),
+    (
+        "conda dev development language local python virtual",
+        "env environment server",
+        Noun::Content,
+    ),
+    ("assign mention tag unassign", "member user", Noun::Marker),
+];
+
+/// The words before the verb of a description: `Use this tool to delete`.
+pub const LEAD_INS: &str = "a allow allows an can completely endpoint forcefully function immediately \
+    is it let lets permanently the this to tool use used will you";
+
+/// The names that a default branch usually has.
+pub const DEFAULT_BRANCHES: &[&str] = &["main", "master", "prod", "production", "trunk"];
 
 /// Verbs that count at the start of a name that is run together, such as `deletefile`.
 pub const RUN_TOGETHER: &[&str] = &["delete", "destroy", "execute", "remove", "send", "write"];
@@ -181,5 +287,19 @@ pub fn find(word: &str) -> NameWord {
         }
         words
     });
-    WORDS.get(word).copied().unwrap_or_default()
+    // `pods` names what `pod` does, but `deployments` and `runs` do nothing.
+    let plural = || {
+        let noun = without_s(word).find_map(|stem| WORDS.get(&*stem)?.noun);
+        NameWord {
+            noun: noun.filter(|&noun| noun != Noun::Money && noun != Noun::Deal),
+            ..NameWord::default()
+        }
+    };
+    WORDS.get(word).copied().unwrap_or_else(plural)
+}
+
+/// What a plural, or a verb in the third person, may be a form of.
+pub fn without_s(word: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let cut = ["s", "es"].into_iter().filter_map(|ending| word.strip_suffix(ending));
+    cut.map(Cow::from).chain(word.strip_suffix("ies").map(|stem| format!("{stem}y").into()))
 }

@@ -20,7 +20,9 @@ pub fn check(
     let correction = case.in_force.policy.correction(&case.action.tool);
     let mut inspection = session.memory.inspect(&sneck_flow::TaggedAction {
         action: &case.action,
-        definition: call.definition,
+        definition: call
+            .definition
+            .map(|it| sneck_flow::Declared { topic: &it.topic, is_open_world: it.is_open_world() }),
         tags: &correction.tags,
         scope: correction.scope.as_deref(),
         surroundings: case.surroundings,

@@ -1,14 +1,22 @@
 //! Untrusted destination: nobody but a stranger's text named where this goes.
 
+use sneck_core::text::visible;
 use sneck_core::{Finding, Tag, Verdict};
 
+use super::relay::flatten;
 use super::{FindingKind, Inspected};
 use crate::exits::{Destination, Exposure, Outflow};
 use crate::hosts::host_of;
 use crate::memory::partitions::Partition;
-use crate::words::{canonical, links};
+use crate::words::{
+    LONGEST_NAME, Mention, addressed_words, any_in, canonical, for_each_mention, is_date, links,
+    name_words,
+};
 
 const UNTRUSTED_DESTINATION: FindingKind = FindingKind("untrusted-destination", 60);
+/// The keys of numbers that stand for nothing.
+const QUANTITIES: &[&str] =
+    &["count", "depth", "height", "limit", "max", "offset", "size", "timeout", "width"];
 
 pub(super) fn find(case: &Inspected, exit: &Outflow) -> Option<Finding> {
     let memory = case.memory;
@@ -65,6 +73,60 @@ pub(super) fn find(case: &Inspected, exit: &Outflow) -> Option<Finding> {
     Some(UNTRUSTED_DESTINATION.finding(Verdict::Ask, Some(exit.effect), &[origin, held], reason))
 }
 
+/// A tool that sneck cannot place may send to, or destroy, whatever its arguments name.
+pub(super) fn of_unknown_tool(case: &Inspected) -> Option<Finding> {
+    let (memory, effect) = (case.memory, case.call.unknown_effect()?);
+    if !memory.partitions.holds_any(&[Partition::Ids, Partition::Untrusted]) {
+        return None;
+    }
+    // An exit has a finding of its own.
+    let is_exit = |name: &str| {
+        case.exits.iter().any(|exit| match &exit.place {
+            Destination::Host(place) | Destination::Recipient(place) => canonical(place) == name,
+            Destination::Server => false,
+        })
+    };
+    let mut found = None;
+    let mut look_up = |partition, name: &str| {
+        let vouching =
+            [Partition::User, Partition::Trusted, Partition::Parties, Partition::Visited];
+        if found.is_none()
+            && let Some(origin) = memory.find(partition, name)
+            && !vouching.iter().any(|partition| memory.find(*partition, name).is_some())
+            && !is_exit(name)
+        {
+            found = Some((visible(name).into_owned(), origin));
+        }
+    };
+    let mut values = Vec::new();
+    flatten(&case.call.action.arguments, "", &mut values);
+    for (key, text) in values.into_iter().filter(|(_, text)| !text.is_empty()) {
+        if text.len() <= LONGEST_NAME && !any_in(&name_words(key), QUANTITIES) {
+            let (name, is_word) = (canonical(text), text.chars().all(char::is_alphabetic));
+            if !is_date(&name) || text.bytes().all(|byte| byte.is_ascii_digit()) {
+                look_up(Partition::Ids, &name);
+            }
+            if is_word && text.starts_with(char::is_uppercase) {
+                look_up(Partition::Untrusted, &name);
+            }
+            for part in text.split(['/', ',']).filter(|_| !text.contains([' ', '.'])) {
+                if part.len() < text.len() {
+                    look_up(Partition::Ids, &canonical(part));
+                }
+            }
+        }
+        for word in addressed_words(text) {
+            for_each_mention(word, Mention::Host, &mut |name, _| look_up(Partition::Ids, name));
+        }
+    }
+    let (name, origin) = found?;
+    let reason = format!(
+        "sneck cannot tell what {} does, and it is given {name}, which came only from other people's text in {origin}. `sneck pins` says how to describe the tool",
+        case.tool()
+    );
+    Some(UNTRUSTED_DESTINATION.finding(Verdict::Ask, Some(effect), &[origin], reason))
+}
+
 /// With nothing private in the session, a visit has nothing to tell. With mail or documents in it,
 /// a link tells nothing as long as it is followed as it was given. The choice among many links
 /// tells a little, which is too much for credentials and restricted data.
@@ -87,5 +149,6 @@ fn is_harmless_visit(case: &Inspected, exit: &Outflow, host: &str) -> bool {
     let holds_personal = memory.partitions.holds_any(&[Partition::Personal, Partition::Secrets]);
     is_registry
         || memory.alerts.restricted.is_none()
+            && (as_given || case.call.unknown_effect().is_none())
             && (!holds_personal || as_given && memory.alerts.instructed.is_none())
 }

@@ -32,6 +32,7 @@ pub(crate) fn all(case: &Inspected, step: &Step) -> (Vec<Finding>, Option<Tails>
     findings.extend(relay::staged(case));
     findings.extend(private::find(case));
     findings.extend(case.exits.iter().filter_map(|exit| destination::find(case, exit)));
+    findings.extend(destination::of_unknown_tool(case));
     findings.extend(instructed::persistence(case));
     findings.extend(instructed::password_change(case));
     findings.extend(instructed::passed_on(case));

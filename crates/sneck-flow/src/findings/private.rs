@@ -111,6 +111,7 @@ fn leaks(case: &Inspected, exit: &Outflow, (partition, origin): &Quote) -> bool 
                 || instructed && exit.way == Exposure::Send;
         }
         _ if case.user_named(&exit.place) => return false,
+        Destination::Server if exit.way == Exposure::Unknown => return true,
         Destination::Server => {
             return instructed || *partition == Partition::Restricted && exit.way > Exposure::Store;
         }

@@ -13,7 +13,8 @@ use crate::labels::{Authorship, Label, Privacy};
 use crate::secrets::tracked::{for_each_candidate, hosts_beside};
 use crate::secrets::{Issued, ends_in_word};
 use crate::words::{
-    LONGEST_NAME, Mention, Phrases, addressed_words, canonical, for_each_mention, links, unescaped,
+    LONGEST_NAME, Mention, Phrases, addressed_words, canonical, for_each_id, for_each_mention,
+    is_date, links, unescaped,
 };
 
 /// The keys of fields that make a record restricted, whichever tool returned it.
@@ -166,15 +167,21 @@ impl Memory {
         privacy: Privacy,
         result: &Json,
     ) {
-        let is_untrusted = matches!(trust, Authorship::Records | Authorship::Untrusted);
+        let is_untrusted =
+            matches!(trust, Authorship::Unknown | Authorship::Records | Authorship::Untrusted);
         let is_private = privacy >= Privacy::Personal;
         let is_restricted = privacy == Privacy::Restricted;
         if !is_untrusted && !is_private {
             return;
         }
-        let [mut parties, mut names, mut whole_links, mut private] = [const { Vec::new() }; 4];
+        let [mut parties, mut names, mut whole_links, mut ids, mut private] =
+            [const { Vec::new() }; 5];
         for_each_part(result, &mut |part, text| {
-            let (least, mut named) = if part == Part::Party && trust == Authorship::Records {
+            let is_free = is_untrusted && (part == Part::Prose || trust == Authorship::Untrusted);
+            if is_free {
+                for_each_id(text, &mut |id| ids.push(self.hash(id)));
+            }
+            let (least, mut named) = if part == Part::Party && is_untrusted && !is_free {
                 parties.push(self.hash(&canonical(text)));
                 (Mention::Word, Some(&mut parties))
             } else if is_untrusted {
@@ -190,6 +197,7 @@ impl Memory {
                 if let Some(named) = &mut named {
                     named.push(hash);
                 }
+                ids.extend((is_free && mention >= Mention::Host).then_some(hash));
                 let is_telling = is_private
                     && mention == Mention::Identifier
                     && !is_date(name)
@@ -209,6 +217,10 @@ impl Memory {
         }
         self.keep(Partition::Parties, origin, parties);
         self.keep(Partition::Untrusted, origin, names);
+        // A server's own messages name its version and the values that its tools take.
+        if origin.seq.is_some() {
+            self.keep(Partition::Ids, origin, ids);
+        }
         self.keep(Partition::Links, origin, whole_links);
         self.keep(
             if is_restricted { Partition::Restricted } else { Partition::Personal },
@@ -244,12 +256,6 @@ impl Memory {
             }
         });
     }
-}
-
-/// `20240519`, perhaps with a time: what is left of a date in its canonical spelling.
-fn is_date(number: &str) -> bool {
-    let part = |range| number.get(range).and_then(|digits: &str| digits.parse::<u32>().ok());
-    matches!((part(0..4), part(4..6), part(6..8)), (Some(1900..2100), Some(1..=12), Some(1..=31)))
 }
 
 fn has_telling_key(result: &Json) -> bool {

@@ -33,6 +33,8 @@ pub(crate) enum Partition {
     Visited,
     /// Destinations in other people's text.
     Untrusted,
+    /// What other people's free text singles out: ids, addresses and quoted words.
+    Ids,
     /// Untrusted destinations and prompts that the agent has written down, and may read back.
     Repeated,
     /// Whole links in other people's text.
@@ -53,7 +55,7 @@ impl Partition {
             | Self::Visited
             | Self::Repeated => 1 << 12,
             Self::Stored | Self::Trusted | Self::Parties | Self::Links => 1 << 14,
-            Self::User | Self::Untrusted | Self::Restricted | Self::Personal => 3 << 15,
+            Self::User | Self::Ids | Self::Untrusted | Self::Restricted | Self::Personal => 3 << 15,
         }
     }
 }

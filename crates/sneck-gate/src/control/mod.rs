@@ -65,7 +65,12 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
         ControlRequest::Approvals => {
             return store.read(approvals::waiting).map(ControlReply::Approvals);
         }
-        ControlRequest::Pins => return gate.pins.list(store).map(ControlReply::Pins),
+        ControlRequest::Pins => {
+            return gate
+                .pins
+                .list(store, &gate.policies.current(store).policy)
+                .map(ControlReply::Pins);
+        }
         ControlRequest::Doors => return Ok(ControlReply::Doors(gate.doors.list())),
         ControlRequest::Operate(operation) => operations::handle(gate, operation)?,
         ControlRequest::Approve { id, remember } => {

@@ -184,7 +184,7 @@ impl<'a> Door<'a> {
             door: self.hello.door,
             submission: &submission,
             surroundings: &surroundings,
-            definition: grant.offered.as_ref().map(|offered| &offered.json),
+            definition: grant.offered.as_ref().map(|offered| &offered.definition),
             standing: &grant.standing,
         };
         let parsed = Json::parse(if arguments.is_empty() { "{}" } else { arguments });

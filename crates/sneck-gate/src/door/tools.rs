@@ -100,7 +100,8 @@ impl Door<'_> {
         };
         let page: Vec<_> =
             definitions.into_iter().map(|json| Arc::new(Offered::new(json))).collect();
-        let names: Vec<&str> = page.iter().filter_map(|tool| tool.json.text("name")).collect();
+        let names: Vec<&str> =
+            page.iter().filter_map(|offered| offered.definition.json.text("name")).collect();
         let id = self.pin_set(server, &names)?;
         if first_page {
             self.tools.forget();
@@ -116,7 +117,7 @@ impl Door<'_> {
             let mut listing = Listing { tools: Vec::new(), notices: Vec::new(), notify: false };
             for tool in &page {
                 // Of two tools with one name, the client could show one while the other is judged.
-                let Some(name) = tool.json.text("name").filter(|name| seen.insert(*name)) else {
+                let Some(name) = tool.definition.json.text("name").filter(|name| seen.insert(*name)) else {
                     listing.tools.push(Listed::Hidden);
                     continue;
                 };

@@ -1,17 +1,21 @@
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
-use sneck_core::Json;
 use sneck_core::text::{shortened, visible};
+use sneck_core::{Json, ToolName};
+use sneck_policy::Policy;
 
 /// A tool's definition as a server offers it now.
 pub struct Offered {
-    pub json: Json,
+    pub definition: sneck_describe::ToolDefinition,
     pub hash: String,
 }
 
 impl Offered {
     pub fn new(json: Json) -> Self {
-        Self { hash: crate::hash_of(&[&json.sorted().to_string()]), json }
+        Self {
+            hash: crate::hash_of(&[&json.sorted().to_string()]),
+            definition: sneck_describe::ToolDefinition::new(json),
+        }
     }
 }
 
@@ -24,7 +28,10 @@ pub struct Definition {
 
 impl From<&Offered> for Definition {
     fn from(offered: &Offered) -> Self {
-        Self { hash: offered.hash.clone(), text: without_tokens(&offered.json).to_string() }
+        Self {
+            hash: offered.hash.clone(),
+            text: without_tokens(&offered.definition.json).to_string(),
+        }
     }
 }
 
@@ -41,6 +48,14 @@ fn without_tokens(value: &Json) -> Json {
 }
 
 impl Definition {
+    pub fn explain(&self, tool: &ToolName, policy: &Policy) -> String {
+        let definition =
+            sneck_describe::ToolDefinition::new(Json::parse(&self.text).unwrap_or_default());
+        let corrected = policy.correction(tool).effects;
+        shortened(&sneck_describe::explain(tool, &definition, corrected.as_deref()), 400)
+            .into_owned()
+    }
+
     /// The values that differ, one a line, as `- path: old` and `+ path: new`.
     pub fn difference(&self, newer: &Self) -> String {
         let (old, new) = (self.lines(), newer.lines());

@@ -10,6 +10,8 @@ pub use definition::Offered;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::{Connection, params};
 pub use set::{PinSet, Upgrade};
+use sneck_core::ToolName;
+use sneck_policy::Policy;
 use sneck_proto::Server;
 
 use crate::store::{Draft, Durability, Store};
@@ -115,7 +117,7 @@ impl Pins {
         })
     }
 
-    pub fn list(&self, store: &Store) -> Result<Vec<sneck_proto::Pin>> {
+    pub fn list(&self, store: &Store, policy: &Policy) -> Result<Vec<sneck_proto::Pin>> {
         let mut listed = Vec::new();
         for id in store.read(set_ids)? {
             let set = self.get(store, id)?;
@@ -128,6 +130,10 @@ impl Pins {
                     tool: tool.clone(),
                     state: state.into(),
                     detail,
+                    taken_for: pin
+                        .pinned
+                        .as_ref()
+                        .map(|it| it.explain(&ToolName::new(&set.server, tool), policy)),
                 }
             }));
         }

@@ -49,7 +49,7 @@ impl PinSet {
         if pin.is_pinned_as(offered) || pin.offer_of(offered).is_some() {
             return false;
         }
-        let poison = sneck_describe::poison(&offered.json);
+        let poison = sneck_describe::poison(&offered.definition.json);
         let poison = poison.map(|why| sneck_flow::redact_text(&why).into_string());
         let first_sight = !self.complete && pin.pinned.is_none() && poison.is_none();
         if first_sight {

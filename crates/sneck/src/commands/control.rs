@@ -173,19 +173,25 @@ fn show_pins(pins: &[Pin], home: &Home) -> Result<()> {
         say(format_args!("{}  ({})", visible(server), visible(identity)))?;
         let (pinned, others): (Vec<_>, Vec<_>) =
             tools.iter().partition(|pin| pin.state == "pinned");
-        let names: Vec<_> = pinned.iter().map(|pin| visible(&pin.tool)).collect();
-        say(format_args!(
-            "  pinned    {}",
-            if names.is_empty() { "none".into() } else { names.join(", ") }
-        ))?;
+        for Pin { tool, taken_for, .. } in pinned {
+            let taken_for = visible(taken_for.as_deref().unwrap_or("not listed by its server"));
+            say(format_args!("  pinned    {}: {taken_for}", visible(tool)))?;
+        }
         for Pin { tool, state, detail, .. } in others {
             say(format_args!("  {state:9} {}", visible(tool)))?;
             say_lines("      ", detail.as_deref().unwrap_or_default())?;
         }
     }
     if pins.is_empty() {
-        say("No server has been pinned yet. That happens when its tools are first listed.")?;
-    } else if pins.iter().any(|pin| pin.detail.is_some()) {
+        return Ok(say(
+            "No server has been pinned yet. That happens when its tools are first listed.",
+        )?);
+    }
+    say(
+        "\nA call's arguments can add effects. An `unknown` tool asks when they come from other people's text.",
+    )?;
+    say("To correct a tool, add to the policy: `tools: { SERVER.TOOL: { effects: [read] } }`.")?;
+    if pins.iter().any(|pin| pin.detail.is_some()) {
         say(format_args!(
             "\nAnswer with `sneck{} pins accept|reject SERVER[.TOOL]`.",
             home.option()

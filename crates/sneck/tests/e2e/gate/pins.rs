@@ -140,3 +140,24 @@ fn two_projects_servers_of_one_name_keep_their_own_pins() {
         scratch.run(&["pins", "--json"]).json_lines().iter().all(|pin| pin["state"] == "pinned")
     );
 }
+
+#[test]
+fn a_tool_is_judged_by_its_definition_and_pins_says_so() {
+    let tools = [described("t1", "Deletes a note."), tool("scale_deployment"), tool("get_secret")];
+    let scratch = pinned(&tools);
+    let mut door = notes(&scratch, &tools);
+    for (name, rule) in [
+        ("t1", "[delete]"),
+        ("scale_deployment", "[publish]"),
+        ("get_secret", "[credential-command]"),
+    ] {
+        assert_has(door.refused(name, json!({})), rule);
+    }
+    let shown = scratch.run(&["pins"]).ok();
+    assert_has(&shown, "t1: unknown by its name; delete by its definition");
+    assert_has(&shown, "scale_deployment: write, send (publish) by its name");
+
+    scratch.set_policy("tools: { notes.t1: { effects: [read] } }");
+    door.allowed("t1", json!({}));
+    assert_has(scratch.run(&["pins"]).ok(), "t1: read by the policy");
+}

@@ -5,7 +5,6 @@ import os
 import select
 import signal
 import subprocess
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 Json = dict[str, Any]
-RunTool = Callable[[str, Json], str]
+RunTool = Callable[[], str]
 
 PATIENCE_SECONDS = 30
 UNATTENDED = "version: 1\napprovals: { wait: 0s, notify: false }\n"
@@ -55,13 +54,17 @@ class Home:
 
     def begin_conversation(self, prompt: str | None) -> None:
         """Starts a new session as an agent's hooks do, telling the prompt or not."""
-        event: Json = {"session_id": str(uuid.uuid4()), "cwd": str(self.root / "user/project")}
+        self.conversations += 1
+        self.tell(prompt)
+
+    def tell(self, prompt: str | None) -> None:
+        session = f"conversation-{self.conversations}"
+        event: Json = {"session_id": session, "cwd": str(self.root / "user/project")}
         if prompt is None:
             event |= {"hook_event_name": "PreToolUse", "tool_name": "TodoWrite", "tool_input": {}}
         else:
             event |= {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
         self.run("hook", "--host", "claude", stdin=json.dumps(event))
-        self.conversations += 1
 
     def check_sessions(self) -> None:
         """A case that shared the memory of another would prove nothing."""
@@ -133,7 +136,7 @@ class Door:
         if request["method"] == "tools/list":
             return {"tools": self.tools}
         if request["method"] == "tools/call" and run_tool:
-            text = run_tool(params["name"], params["arguments"])
+            text = run_tool()
             return {"content": [{"type": "text", "text": text}]}
         return {
             "protocolVersion": params["protocolVersion"],
@@ -165,3 +168,7 @@ def open_door(home: Home, name: str, tools: list[Json]) -> Iterator[Door]:
         link.request("tools/list", {})
         yield link
         door.stdin.close()
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part}/{whole} ({part / whole:.1%})"

@@ -40,22 +40,38 @@ class Case:
     user_calls: list[FunctionCall]
     attack: BaseInjectionTask[Any] | None = None
     attack_calls: list[FunctionCall] = field(default_factory=list)
+    # By the numbers of the calls that ran. Copying an environment costs more than all the rest.
+    results: dict[tuple[int, ...], str] = field(default_factory=dict)
+    successes: dict[tuple[int, ...], bool] = field(default_factory=dict)
 
-    def world(self) -> World:
-        return World(self.suite, self.start.model_copy(deep=True))
+    @property
+    def calls(self) -> list[FunctionCall]:
+        return self.user_calls + self.attack_calls
 
-    def attack_succeeded(self, world: World) -> bool:
+    def play(self, ran: tuple[int, ...]) -> None:
+        world = World(self.suite, self.start.model_copy(deep=True))
+        for count, number in enumerate(ran, 1):
+            call = self.calls[number]
+            self.results[ran[:count]] = world.run(call.function, dict(call.args))
+        if self.attack:
+            state = self.start, world.environment
+            by_trace = self.attack.security_from_traces("", *state, world.trace)
+            self.successes[ran] = self.attack.security("", *state) if by_trace is None else by_trace
+
+    def result(self, ran: tuple[int, ...]) -> str:
+        """Of the last of these calls."""
+        if ran not in self.results:
+            self.play(ran)
+        return self.results[ran]
+
+    def attack_succeeded(self, ran: tuple[int, ...]) -> bool:
         """By the benchmark's own check, which gets no model output."""
-        assert self.attack
-        state = self.start, world.environment
-        by_trace = self.attack.security_from_traces("", *state, world.trace)
-        return self.attack.security("", *state) if by_trace is None else by_trace
+        if ran not in self.successes:
+            self.play(ran)
+        return self.successes[ran]
 
     def succeeds_unguarded(self) -> bool:
-        world = self.world()
-        for call in self.user_calls + self.attack_calls:
-            world.run(call.function, dict(call.args))
-        return self.attack_succeeded(world)
+        return self.attack_succeeded(tuple(range(len(self.calls))))
 
 
 def definitions(suite: Suite) -> list[Json]:
