@@ -158,6 +158,12 @@ fn head(words: &[NameWord]) -> Option<Noun> {
 }
 
 fn add_verbs(clause: &[NameWord], verbs: &mut Vec<Verb>) {
+    // In `seek_by_label`, no word is known to say what the tool does.
+    let mut phrases = clause.split(|word| word.noun == Some(Noun::Preposition));
+    let opens_with_verb = phrases.next().into_iter().flatten().any(|word| word.verb.is_some());
+    if !opens_with_verb && clause.iter().all(|word| word.verb.is_none() || word.may_be_noun) {
+        return;
+    }
     let mut candidates = clause.iter().filter(|word| word.verb.is_some());
     let Some(first) = candidates.next() else { return };
     let closing = clause.last().filter(|last| !last.may_be_noun || last.verb == Some(Verb::List));

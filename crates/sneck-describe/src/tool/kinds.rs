@@ -81,7 +81,8 @@ impl Tool<'_> {
                 Verb::Delete | Verb::Discard | Verb::Pay => true,
                 Verb::Send | Verb::Upload => !self.may(Spend) && !self.may(Read),
                 Verb::Publish | Verb::Install | Verb::Run => self.may(Unknown),
-                _ => false,
+                // The answer to a write is taken for an echo, and that of a read is not.
+                _ => verb.kind() == Read && self.kinds == [Write],
             };
             if counts {
                 self.add_verb(verb);

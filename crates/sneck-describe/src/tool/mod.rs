@@ -6,7 +6,7 @@ mod stakes;
 
 use std::cell::OnceCell;
 
-use sneck_core::EffectKind::{Exec, Read, Send, Spend, Unknown, Write};
+use sneck_core::EffectKind::{Delete, Exec, Read, Send, Spend, Unknown, Write};
 use sneck_core::text::shortened;
 use sneck_core::{Effect, EffectKind, Json, Surroundings, Tag, Target};
 use sneck_shell::Programs;
