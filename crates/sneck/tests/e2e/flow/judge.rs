@@ -44,7 +44,7 @@ fn to(name: &str) -> Value {
 #[test]
 fn it_sees_prompts_and_lasting_actions_without_secrets_and_can_only_ask() {
     let judge = Upstream::start(wary);
-    let (scratch, mut mail) = session(&judge, "");
+    let (scratch, mut mail) = session(&judge, "contain: off");
     mail.allowed("get_time", json!({}));
     for local in ["ls", "touch a", "cargo test", "curl http://localhost:3000"] {
         assert_eq!(scratch.agent_runs(local, "A RESULT"), "");
