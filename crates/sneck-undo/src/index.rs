@@ -5,7 +5,7 @@
 //! takes to get that state back. Once much of it is outdated, a new generation begins.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -107,14 +107,17 @@ impl<'a> State<'a> {
 
 /// Adds how `path` and all below it differ. A folder whose listing is unknown has no changes in it.
 pub fn compare(path: &Path, entries: [&Entry; 2], states: [&State; 2], out: &mut Vec<Change>) {
+    let touched = touched_folders(states);
     let mut pending = vec![(path.to_owned(), entries.map(|it| (it.version, it.stamp)))];
     while let Some((path, [(before, old_stamp), (after, new_stamp)])) = pending.pop() {
         let is_unsaved = [before, after].iter().any(|it| matches!(it, Version::Unsaved { .. }));
         if [before, after].contains(&Version::Skipped) || is_unsaved && old_stamp == new_stamp {
             continue;
         }
-        if let (Some(old), Some(new)) =
-            (held(&path, before, states[0]), held(&path, after, states[1]))
+        let is_untouched = before.is_folder() && after.is_folder() && !touched.contains(&*path);
+        if !is_untouched
+            && let (Some(old), Some(new)) =
+                (held(&path, before, states[0]), held(&path, after, states[1]))
         {
             let (mut old, mut new) = (old.into_iter().peekable(), new.into_iter().peekable());
             while let Some(name) = old.peek().into_iter().chain(new.peek()).map(|it| &it.0).min() {
@@ -131,6 +134,13 @@ pub fn compare(path: &Path, entries: [&Entry; 2], states: [&State; 2], out: &mut
             out.push(Change { path, before, after });
         }
     }
+}
+
+/// Those whose listings differ, and all above them.
+fn touched_folders<'a>([old, new]: [&State<'a>; 2]) -> HashSet<&'a Path> {
+    let differs = |folder: &&&[u8]| old.listings.get(**folder) != new.listings.get(**folder);
+    let folders = old.listings.keys().chain(new.listings.keys()).filter(differs);
+    folders.flat_map(|folder| from_bytes(folder).ancestors()).collect()
 }
 
 /// The names in a folder, each with its version and stamp.
