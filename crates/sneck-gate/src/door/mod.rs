@@ -215,7 +215,7 @@ impl Door<'_> {
             DoorMessage::ModelReport(report) => self.settle_model_call(*report, &body)?,
             DoorMessage::Prompt => self.take_prompt(&body).and_then(|()| self.prepare())?,
             DoorMessage::Prepare => self.prepare()?,
-            DoorMessage::Overheard => self.overhear(&body)?,
+            DoorMessage::Overheard => self.overhear(body)?,
             DoorMessage::Note { method, from_server, fault } => {
                 self.take_note(&method, from_server, fault, &body)?;
             }

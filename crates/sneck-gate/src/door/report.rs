@@ -56,7 +56,7 @@ impl Door<'_> {
             Lookup::Unknown if !result.is_empty() && report.outcome != Outcome::Refused => {
                 match report.action {
                     ActionRef::CallId(_) => self.unmatched = Some(result),
-                    ActionRef::Seq(_) => self.overhear(&result)?,
+                    ActionRef::Seq(_) => self.overhear(result)?,
                 }
                 return Ok(());
             }
@@ -114,6 +114,7 @@ impl Door<'_> {
             self.evaluate(&session, submission, &arguments, grant, None, Tried::default())?;
         let source = case.evaluation.inspection.map(Inspection::into_source).unwrap_or_default();
         let body = state.memory.observe(&source, &result);
+        state.note_files(&case.evaluation.action.effects, false);
         state.save_memory(store, &session.id)?;
         let tool = crate::stored_name(&case.submission.tool.to_string());
         let reason =
@@ -271,9 +272,9 @@ impl Door<'_> {
         state.save(&self.gate.store, &session.id)
     }
 
-    pub(super) fn overhear(&self, message: &str) -> Result<()> {
+    pub(super) fn overhear(&self, message: String) -> Result<()> {
         let server = self.hello.server.as_ref().map_or("", |server| &server.name);
-        let (message, session) = (Json::parse(message)?, self.session()?);
+        let (message, session) = (as_json(message), self.session()?);
         let mut state = session.state.lock();
         state.memory.overhear(server, &message);
         state.save_memory(&self.gate.store, &session.id)
