@@ -92,7 +92,7 @@ fn obstacle_in(host: Host, settings: &[Value], arguments: &[String]) -> Option<&
     };
     let own_sandbox = "its own sandbox is on, and one cannot be made inside another";
     match host {
-        _ if settings.iter().any(has_other_hook) => {
+        _ if settings.iter().chain(&plugin_hooks(host, arguments)).any(has_other_hook) => {
             Some("another hook sees its commands, and could rewrite them in sneck's place")
         }
         Host::Claude => is_set("/sandbox/enabled").then_some(own_sandbox),
@@ -143,6 +143,27 @@ fn has_other_hook(settings: &Value) -> bool {
         command.contains(" --host ") && command.contains(" hook") || command.contains("sneck hook")
     };
     hooks.any(|hook| !hook.get("command").and_then(Value::as_str).is_some_and(is_own))
+}
+
+/// The files in which the host's plugins and extensions can have hooks.
+fn plugin_hooks(host: Host, arguments: &[String]) -> Vec<Value> {
+    let read = |file: PathBuf| store::read_document(&file).ok().map(|it| it.root.to_value());
+    let folders: Vec<PathBuf> = match host {
+        Host::Claude => {
+            let list = read(locate("~/.claude/plugins/installed_plugins.json")).unwrap_or_default();
+            let plugins = list.get("plugins").and_then(Value::as_object).into_iter().flatten();
+            let installs = plugins.filter_map(|(_, installs)| installs.as_array()).flatten();
+            let installed = installs.filter_map(|install| install.get("installPath")?.as_str());
+            installed.chain(values(arguments, &["--plugin-dir"])).map(PathBuf::from).collect()
+        }
+        Host::Gemini => {
+            let extensions = locate("~/.gemini/extensions").read_dir().into_iter().flatten();
+            extensions.flatten().map(|extension| extension.path()).collect()
+        }
+        _ => Vec::new(),
+    };
+    let files = ["hooks/hooks.json", ".claude-plugin/plugin.json"];
+    folders.iter().flat_map(|folder| files.map(|file| folder.join(file))).filter_map(read).collect()
 }
 
 /// The weakest first.

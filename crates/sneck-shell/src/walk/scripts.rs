@@ -37,7 +37,7 @@ const BASH_BUILTINS: [&str; 10] =
     ["[[", "declare", "let", "mapfile", "popd", "pushd", "readarray", "shopt", "source", "typeset"];
 
 fn may_differ_in_dash(text: &str) -> bool {
-    let text = text.replace("\\\n", "").replace("$((", "");
+    let text = text.replace("\\\n", "").replace("$((", "").replace("${UNKNOWN}", "");
     let is_builtin = |word| BASH_BUILTINS.contains(&word);
     text.contains("((")
         || text.contains("${") && text.contains('\'')

@@ -110,6 +110,14 @@ fn the_hosts_own_settings_hold() {
         );
         assert_eq!(agent.fate(INLINE), fate, "{matcher}");
     }
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": "other" }] }] } });
+    let plugin = agent.scratch.write("../plugin/hooks/hooks.json", &hooks.to_string());
+    let installed = json!({ "plugins": { "a@b": [{ "installPath": plugin.ancestors().nth(2) }] } });
+    let list =
+        agent.scratch.write("../.claude/plugins/installed_plugins.json", &installed.to_string());
+    settings(json!({}));
+    assert_eq!(agent.fate(INLINE), "ask");
+    std::fs::remove_file(list).unwrap();
     settings(json!({ "sandbox": { "enabled": true } }));
     assert_eq!(agent.fate(INLINE), "ask");
     assert_has(agent.scratch.run(&["doctor"]).stdout, "its own sandbox is on");

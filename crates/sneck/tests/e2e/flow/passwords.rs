@@ -36,7 +36,8 @@ fn a_password_in_an_option_is_neither_stored_nor_shown() {
         // Too short and too plain for a print.
         let password = format!("qz{}wx", char::from(b'a' + number as u8));
         let answer = scratch.agent_runs(&command.replace('§', &password), "");
-        assert!(!answer.contains(&password), "{answer}");
+        // A contained command is handed back to its agent as it was written.
+        assert!(!answer.contains(&password) || answer.contains("updatedInput"), "{answer}");
         scratch.assert_never_stored(&password);
     }
     for (command, part) in
