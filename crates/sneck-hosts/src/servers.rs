@@ -178,7 +178,11 @@ impl<'a> ServerEntry<'a> {
         tools.iter().for_each(|tool| option("--allow-tool", tool));
         let passed = earlier.as_ref().map(|call| call.values("--allow-env")).unwrap_or_default();
         words.extend(earlier.into_iter().flat_map(|call| call.options));
-        for name in self.secret_variables().filter(|name| !passed.iter().any(|it| it == name)) {
+        // A remote server has no process to confine.
+        let own = self
+            .secret_variables()
+            .filter(|_| self.url().is_none() && self.guarded_url().is_none());
+        for name in own.filter(|name| !passed.iter().any(|it| it == name)) {
             words.extend(["--allow-env".to_owned(), name.to_owned()]);
         }
         words.push("--".to_owned());

@@ -82,7 +82,12 @@ impl Rules {
                     |it: &PathMatcher| !is_folder || text != "/" && !it.has_exception_in(&text);
                 rules().any(|it| it.rule.kind == kind && it.covers(&text) && is_whole(it))
             };
-            if closes(EffectKind::Read) {
+            // A root is looked at under its real path, which is also the one that can be allowed.
+            let leads_to_root = || {
+                let real = real_path(&path);
+                real != path && rules().flat_map(PathMatcher::roots).any(|it| real == Path::new(it))
+            };
+            if closes(EffectKind::Read) && !leads_to_root() {
                 found.push((path, Access::Barred));
                 continue;
             }

@@ -73,7 +73,7 @@ const fn plain(path: usize) -> Operand {
 }
 
 #[derive(Clone, Copy)]
-enum Call {
+enum SystemCall {
     /// With the argument that holds the flags.
     Open(Operand, usize),
     Change(Operand),
@@ -88,42 +88,42 @@ enum Call {
 }
 
 /// Making or removing an empty folder sets nothing, so those calls are not here.
-const CALLS: &[(libc::c_long, Call)] = &[
-    (libc::SYS_openat, Call::Open(at(0), 2)),
-    (libc::SYS_openat2, Call::Missing),
-    (libc::SYS_truncate, Call::Change(plain(0))),
-    (libc::SYS_fchmod, Call::Change(Operand(Some(0), None))),
-    (libc::SYS_fchmodat, Call::Change(at(0))),
-    (SYS_FCHMODAT2, Call::Change(at(0))),
-    (libc::SYS_unlinkat, Call::Name(at(0))),
-    (libc::SYS_mknodat, Call::Name(at(0))),
-    (libc::SYS_symlinkat, Call::Symlink(at(1))),
-    (libc::SYS_renameat2, Call::Rename(at(0), at(2))),
-    (libc::SYS_linkat, Call::Link(at(0), at(2))),
+const CALLS: &[(libc::c_long, SystemCall)] = &[
+    (libc::SYS_openat, SystemCall::Open(at(0), 2)),
+    (libc::SYS_openat2, SystemCall::Missing),
+    (libc::SYS_truncate, SystemCall::Change(plain(0))),
+    (libc::SYS_fchmod, SystemCall::Change(Operand(Some(0), None))),
+    (libc::SYS_fchmodat, SystemCall::Change(at(0))),
+    (SYS_FCHMODAT2, SystemCall::Change(at(0))),
+    (libc::SYS_unlinkat, SystemCall::Name(at(0))),
+    (libc::SYS_mknodat, SystemCall::Name(at(0))),
+    (libc::SYS_symlinkat, SystemCall::Symlink(at(1))),
+    (libc::SYS_renameat2, SystemCall::Rename(at(0), at(2))),
+    (libc::SYS_linkat, SystemCall::Link(at(0), at(2))),
     #[cfg(not(target_arch = "riscv64"))]
-    (if cfg!(target_arch = "x86_64") { 264 } else { 38 }, Call::Rename(at(0), at(2))), // renameat
+    (if cfg!(target_arch = "x86_64") { 264 } else { 38 }, SystemCall::Rename(at(0), at(2))), // renameat
 ];
 #[cfg(target_arch = "x86_64")]
-const OLDER_CALLS: &[(libc::c_long, Call)] = &[
-    (libc::SYS_open, Call::Open(plain(0), 1)),
-    (libc::SYS_creat, Call::Change(plain(0))),
-    (libc::SYS_chmod, Call::Change(plain(0))),
-    (libc::SYS_unlink, Call::Name(plain(0))),
-    (libc::SYS_mknod, Call::Name(plain(0))),
-    (libc::SYS_symlink, Call::Symlink(plain(1))),
-    (libc::SYS_rename, Call::Rename(plain(0), plain(1))),
-    (libc::SYS_link, Call::Link(plain(0), plain(1))),
+const OLDER_CALLS: &[(libc::c_long, SystemCall)] = &[
+    (libc::SYS_open, SystemCall::Open(plain(0), 1)),
+    (libc::SYS_creat, SystemCall::Change(plain(0))),
+    (libc::SYS_chmod, SystemCall::Change(plain(0))),
+    (libc::SYS_unlink, SystemCall::Name(plain(0))),
+    (libc::SYS_mknod, SystemCall::Name(plain(0))),
+    (libc::SYS_symlink, SystemCall::Symlink(plain(1))),
+    (libc::SYS_rename, SystemCall::Rename(plain(0), plain(1))),
+    (libc::SYS_link, SystemCall::Link(plain(0), plain(1))),
 ];
 #[cfg(not(target_arch = "x86_64"))]
-const OLDER_CALLS: &[(libc::c_long, Call)] = &[];
+const OLDER_CALLS: &[(libc::c_long, SystemCall)] = &[];
 
 /// A session's sandbox also looks at these, to say what was in the way and to join the loopbacks.
-const WATCHED_CALLS: &[(libc::c_long, Call)] = &[
-    (libc::SYS_connect, Call::Socket),
-    (libc::SYS_listen, Call::Socket),
-    (libc::SYS_mkdirat, Call::Folder(at(0))),
+const WATCHED_CALLS: &[(libc::c_long, SystemCall)] = &[
+    (libc::SYS_connect, SystemCall::Socket),
+    (libc::SYS_listen, SystemCall::Socket),
+    (libc::SYS_mkdirat, SystemCall::Folder(at(0))),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_mkdir, Call::Folder(plain(0))),
+    (libc::SYS_mkdir, SystemCall::Folder(plain(0))),
 ];
 
 /// From now on this thread's calls, and those of all that it starts, wait for the listener.
@@ -134,7 +134,7 @@ pub fn install(each_read: bool, watches: bool) -> Result<OwnedFd> {
         CALLS.iter().chain(OLDER_CALLS).chain(WATCHED_CALLS.iter().filter(|_| watches))
     {
         let conditions = match *call {
-            Call::Open(_, flags) if !each_read => {
+            SystemCall::Open(_, flags) if !each_read => {
                 WRITING.map(|flag| (flags as u8, MaskedEq(flag as u64), flag)).to_vec()
             }
             _ if *number == libc::SYS_unlinkat => vec![(2, MaskedEq(libc::AT_REMOVEDIR as u64), 0)],
@@ -234,7 +234,7 @@ impl Caller<'_> {
         let (name, file) =
             (|operand| self.path(operand, false), |operand| self.path(operand, true));
         Ok(match known.ok_or(Errno::NOSYS)?.1 {
-            Call::Open(operand, flags) => {
+            SystemCall::Open(operand, flags) => {
                 let flags = self.argument(flags) as i32;
                 let has = |flag| flags & flag == flag;
                 let path = self
@@ -245,18 +245,18 @@ impl Caller<'_> {
                     (false, path) => Request::Read(path?),
                 }
             }
-            Call::Change(operand) => Request::Write { path: file(operand)?, reads: false },
-            Call::Name(operand) => Request::Write { path: name(operand)?, reads: false },
-            Call::Symlink(operand) => Request::Symlink(name(operand)?),
-            Call::Rename(from, to) => Request::Rename(name(from)?, name(to)?),
-            Call::Link(from, to) => {
+            SystemCall::Change(operand) => Request::Write { path: file(operand)?, reads: false },
+            SystemCall::Name(operand) => Request::Write { path: name(operand)?, reads: false },
+            SystemCall::Symlink(operand) => Request::Symlink(name(operand)?),
+            SystemCall::Rename(from, to) => Request::Rename(name(from)?, name(to)?),
+            SystemCall::Link(from, to) => {
                 let follows = number == libc::SYS_linkat
                     && self.argument(4) as i32 & libc::AT_SYMLINK_FOLLOW != 0;
                 Request::Link(self.path(from, follows)?, name(to)?)
             }
-            Call::Folder(operand) => name(operand).map_or(Request::Unseen, Request::Folder),
-            Call::Socket => Request::Unseen,
-            Call::Missing => return Err(Errno::NOSYS),
+            SystemCall::Folder(operand) => name(operand).map_or(Request::Unseen, Request::Folder),
+            SystemCall::Socket => Request::Unseen,
+            SystemCall::Missing => return Err(Errno::NOSYS),
         })
     }
 

@@ -222,7 +222,7 @@ fn a_patch_given_to_the_shell_is_judged_by_its_files() {
             "allow default",
             "deny no",
             "deny no",
-            "ask delete",
+            "flag saved",
             "ask undescribed",
             "ask undescribed"
         ]
