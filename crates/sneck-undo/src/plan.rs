@@ -53,6 +53,8 @@ pub enum Left {
     Changed,
     #[error("it was too large or unreadable, so there is no saved copy")]
     NoCopy,
+    #[error("it may be the only copy of a file that cannot be put back")]
+    OnlyCopy,
     #[error("what is there now cannot be saved first")]
     NotSaveable,
     #[error("it holds other files")]
@@ -126,6 +128,7 @@ impl Store {
             }
         }
         self.follow_stashes(&history, &mut steps, &mut plan)?;
+        keep_only_copies(&history, &mut steps, &mut plan);
         keep_filled_folders(&mut steps, &mut plan);
         settle_repositories(&history, &mut steps, &mut plan);
         keep_filled_folders(&mut steps, &mut plan);
@@ -286,6 +289,24 @@ impl Store {
     }
 }
 
+/// What was moved or packed stays where it is, unless it can be put back where it was.
+fn keep_only_copies(history: &History, steps: &mut Steps, plan: &mut Plan) {
+    let deleted = plan.left.keys().filter(|path| GitPart::of(path).is_none()).filter_map(|path| {
+        let changes = history.get(path)?;
+        (changes.last()?[1] == Version::Absent).then_some(changes.first()?[0])
+    });
+    let lost: Vec<Version> =
+        deleted.filter(|it| *it != Version::Absent && !it.is_folder()).collect();
+    let has_no_copy = lost.iter().any(|it| matches!(it, Version::Unsaved { .. }));
+    for (path, [now, target]) in steps.iter_mut().filter(|(path, _)| GitPart::of(path).is_none()) {
+        let is_file = matches!(now, Version::File { .. });
+        if is_file && *target == Version::Absent && (has_no_copy || lost.contains(now)) {
+            *target = *now;
+            plan.left.insert(path.clone(), Left::OnlyCopy);
+        }
+    }
+}
+
 /// A folder goes only if all in it goes.
 fn keep_filled_folders(steps: &mut Steps, plan: &mut Plan) {
     for (path, [now, target]) in steps.clone().into_iter().rev() {
@@ -331,6 +352,17 @@ fn settle_repositories(history: &History, steps: &mut Steps, plan: &mut Plan) {
         if is_stuck || strands_head {
             stuck.insert(folder.to_owned());
         }
+    }
+    // A linked worktree stays with the repository that still lists it.
+    let is_link_to_stuck = |path: &&PathBuf| {
+        let link = path.ends_with(".git").then(|| fs::read_to_string(path).ok()).flatten();
+        let target = link.as_ref().and_then(|link| link.trim_end().strip_prefix("gitdir: "));
+        target.is_some_and(|target| stuck.iter().any(|it| Path::new(target).starts_with(it)))
+    };
+    let trees = steps.keys().filter(is_link_to_stuck).filter_map(|link| link.parent());
+    for tree in Vec::from_iter(trees.map(Path::to_owned)) {
+        steps.retain(|path, _| !path.starts_with(&tree));
+        plan.left.insert(tree, Left::Repository);
     }
     let is_new = |folder: &Path| {
         history.get(folder).and_then(|it| it.first()).is_some_and(|[it, _]| !it.is_folder())

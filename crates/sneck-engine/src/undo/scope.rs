@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use sneck_core::undo::{Expects, Need, Place, Reach, Scope};
-use sneck_core::{Action, Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
+use sneck_core::{AbsPath, Action, Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
 
 /// These lose no content, and reach into a folder only when they say so.
 const KEEP_CONTENT: [&str; 7] = ["mkdir", "rmdir", "touch", "chmod", "chown", "chgrp", "mkfifo"];
@@ -27,8 +27,10 @@ pub(super) fn of(action: &Action, around: &Surroundings) -> Option<Scope> {
     let mut places = Vec::new();
     for (effect, target) in written() {
         // A copy or a move is described both as into a folder and as onto it.
-        let is_destination =
-            effect.has(Tag::Replace) && is_folder(target) && parents.contains(&*target.path);
+        let is_destination = effect.has(Tag::Replace)
+            && is_folder(target)
+            && parents.contains(&*target.path)
+            && !has_option(effect, &['T'], "--no-t");
         let place = named(effect, target, around).filter(|_| !is_destination);
         // An editor may put a new file in the place of a link.
         let link = place.as_ref().and(target.alias.clone()).filter(|_| !target.glob);
@@ -76,6 +78,11 @@ fn named(effect: &Effect, target: &PathTarget, around: &Surroundings) -> Option<
         (true, None) => target.fixed_start(),
         (false, _) => target.path.clone(),
     };
+    // A name that is not UTF-8 has no spelling here, so its folder stands for it.
+    let is_spelled = |path: &&str| !path.contains(char::REPLACEMENT_CHARACTER);
+    let folder =
+        path.ancestors().find(is_spelled).filter(|it| *it != path.as_str()).map(AbsPath::from_root);
+    let (is_misspelled, path) = (folder.is_some(), folder.unwrap_or(path));
     let project = around.workspace.iter().find(|project| path.is_within(project));
     let is_no_file = path.names().next().is_some_and(|top| ["dev", "proc", "sys"].contains(&top));
     let is_vast =
@@ -87,7 +94,8 @@ fn named(effect: &Effect, target: &PathTarget, around: &Surroundings) -> Option<
         return None;
     }
     let keeps_content = KEEP_CONTENT.contains(&program(effect));
-    let is_tree = target.glob || is_folder(target) && (target.recursive || !keeps_content);
+    let is_tree =
+        is_misspelled || target.glob || is_folder(target) && (target.recursive || !keeps_content);
     let is_moved =
         effect.kind == EffectKind::Write && target.link_itself && !effect.has(Tag::Replace);
     let need = match target.facts.as_ref() {
@@ -109,14 +117,10 @@ fn named(effect: &Effect, target: &PathTarget, around: &Surroundings) -> Option<
 /// How much of the workspace must be saved, if the effect may change files that it does not name.
 fn unnamed(effect: &Effect, action: &Action, has_target: bool) -> Option<Need> {
     let is_command = !effect.command.is_empty();
-    let keeps_a_copy = |word: &String| {
-        word.starts_with("--backup") || word.starts_with("--in-place=") || word.starts_with("-i.")
-    };
     match &effect.target {
         _ if runs_code(effect) || is_command && effect.has(Tag::RunsLater) => Some(Need::Most),
         Some(Target::Path(_)) => {
-            let makes_more = NAME_THEIR_OUTPUT.contains(&program(effect))
-                || effect.command.iter().any(keeps_a_copy);
+            let makes_more = NAME_THEIR_OUTPUT.contains(&program(effect)) || keeps_a_copy(effect);
             (changes(effect) && makes_more).then_some(Need::Optional)
         }
         _ if !changes(effect)
@@ -130,6 +134,30 @@ fn unnamed(effect: &Effect, action: &Action, has_target: bool) -> Option<Need> {
         // Most such tools work on a service far from here, and must not wait for a first copy.
         _ => (!action.tool.is_native() && !has_target).then_some(Need::Optional),
     }
+}
+
+/// Whether it also writes a backup, under a name of its own making.
+fn keeps_a_copy(effect: &Effect) -> bool {
+    let has_suffix = |word: &String| {
+        let suffix = word
+            .strip_prefix('-')
+            .filter(|it| !it.starts_with('-'))
+            .and_then(|it| it.split_once('i'));
+        word.starts_with("--in-place=") || suffix.is_some_and(|(_, suffix)| !suffix.is_empty())
+    };
+    match program(effect) {
+        "cp" | "mv" | "ln" | "install" | "patch" | "rsync" => {
+            has_option(effect, &['b', 'S'], "--backup") || has_option(effect, &[], "--suffix")
+        }
+        _ => effect.command.iter().any(has_suffix) || has_option(effect, &[], "--backup"),
+    }
+}
+
+/// One of the `short` options, alone or in a cluster, or a word that starts as `long` does.
+fn has_option(effect: &Effect, short: &[char], long: &str) -> bool {
+    let is_short =
+        |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains(short);
+    effect.command.iter().any(|word| word.starts_with(long) || is_short(word))
 }
 
 fn runs_code(effect: &Effect) -> bool {

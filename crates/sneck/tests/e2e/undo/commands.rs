@@ -186,3 +186,43 @@ fn the_store_is_pruned_to_its_size_and_says_so() {
     assert_has(pruned.stdout, "no longer kept");
     assert_has(agent.undo(&[&all[7].seq]), "restore  data");
 }
+
+#[test]
+fn what_a_command_overwrites_without_naming_it_is_saved_too() {
+    let agent = Agent::new("");
+    agent.sh(r"mkdir t; echo t > t/b.txt; echo mine > src/b.txt; echo old | tee notes.md~ a.txtbak $'\xff.txt'");
+    let before = agent.state();
+    for command in [
+        "cp -rT t src",
+        "cp -b a.txt notes.md",
+        "sed -ibak s/1/2/ a.txt",
+        "sed -i s/old/new/ *.txt",
+        r"echo x > $'\xff.txt'",
+    ] {
+        let done = agent.bash(command);
+        assert_ne!(agent.state(), before, "{command}");
+        agent.undo(&[&done.seq]);
+        assert_eq!(agent.state(), before, "{command}");
+    }
+}
+
+#[test]
+fn the_only_copy_of_a_moved_file_stays() {
+    let agent = Agent::new("undo: { max_file: 1KB }");
+    agent.sh("seq 2000 > big");
+    let (large, small) = (agent.bash("mv big b2"), agent.bash("mv notes.md n2"));
+    agent.write("notes.md", "anew");
+    for done in [large, small] {
+        agent.person(&["undo", "--yes", &done.seq]);
+    }
+    assert_eq!(agent.sh("tail -n1 b2; cat n2 notes.md"), "2000\na day's work\nanew");
+}
+
+#[test]
+fn a_worktree_that_was_committed_in_stays_whole() {
+    let agent = Agent::new("");
+    let added = agent.bash("git worktree add wt");
+    agent.sh("cd wt; echo c > c; git add c; git commit -qm mine");
+    agent.person(&["undo", "--yes", &added.seq]);
+    assert_eq!(agent.sh("cd wt; git status --short; git log -1 --format=%s"), "mine\n");
+}

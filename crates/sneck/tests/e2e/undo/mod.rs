@@ -79,7 +79,7 @@ impl Agent {
 
     /// Files with their modes and content, and git's branches, index and stash.
     fn state(&self) -> String {
-        self.sh("find . -name .git -prune -o -printf '%p %m %l\\n' -type f -exec cksum {} + | sort
+        self.sh("find . -name .git -prune -o -printf '%p %m %l\\n' -type f -exec cksum {} + | sort | cat -v
                  cat .git/HEAD; git for-each-ref; git ls-files --stage; git stash list")
     }
 
