@@ -35,7 +35,44 @@ pub enum ControlRequest {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remember {
     Session,
+    Project,
     Always,
+}
+
+/// For each way of saying yes, all that it would allow, as one line of plain text. A way that is
+/// absent is not on offer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Covers {
+    pub once: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub always: Option<String>,
+}
+
+impl Covers {
+    /// The lasting answers that are on offer, the narrowest first.
+    pub fn lasting(&self) -> impl Iterator<Item = (Remember, &str)> {
+        let all = [
+            (Remember::Session, &self.session),
+            (Remember::Project, &self.project),
+            (Remember::Always, &self.always),
+        ];
+        all.into_iter().filter_map(|(scope, words)| Some((scope, words.as_deref()?)))
+    }
+}
+
+impl Remember {
+    /// Also the option of `sneck approve`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Session => "session",
+            Self::Project => "project",
+            Self::Always => "always",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,6 +117,8 @@ pub struct PendingApproval {
     /// The agent puts the question itself, and only the answer given there decides this call.
     #[serde(default)]
     pub asked_by_host: bool,
+    #[serde(default)]
+    pub covers: Covers,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -105,6 +105,7 @@ fn approve(
                     .map(|()| format!("in {}", gate.home.policy().display()))?
             }
             Remember::Session => "for this session".into(),
+            Remember::Project => anyhow::bail!("approval {id} cannot be given for the project"),
         };
         done += &format!(", and remembered {lasting}:");
         done.extend(rules.iter().map(|rule| format!("\n  {rule}")));

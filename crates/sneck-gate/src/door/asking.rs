@@ -8,7 +8,7 @@ use sneck_core::{Effect, Verdict};
 use sneck_engine::Evaluation;
 use sneck_flow::Redacted;
 use sneck_policy::{OFF_INTENT, Remembered};
-use sneck_proto::{Asking, Held, PendingApproval};
+use sneck_proto::{Asking, Covers, Held, PendingApproval};
 
 use super::Door;
 use super::evaluated::Evaluated;
@@ -145,6 +145,15 @@ impl<'a> Door<'a> {
             redacted(&text) == text
         };
         let origin = &self.peer.origin;
+        let narrowest: Vec<_> = narrowest.iter().filter(without_secrets).cloned().collect();
+        let rules = Vec::from_iter(narrowest.iter().map(Remembered::to_string)).join("; ");
+        let lasting = |span: &str| (!rules.is_empty()).then(|| format!("{span}, {rules}."));
+        let covers = Covers {
+            once: "Runs this call once.".into(),
+            session: lasting("In this session"),
+            project: None,
+            always: lasting("From now on"),
+        };
         Ok(ApprovalRequest {
             shown: PendingApproval {
                 id: open.map_or_else(
@@ -162,8 +171,9 @@ impl<'a> Door<'a> {
                 risk: decision.risk.score,
                 expires: format!("{expires:.3}"),
                 asked_by_host,
+                covers,
             },
-            narrowest: narrowest.iter().filter(without_secrets).cloned().collect(),
+            narrowest,
             upgrade: case.grant.upgrade.clone(),
             door_pid: self.peer.pid,
             host: (asked_by_host && origin.is_agent).then(|| origin.process.clone()),
