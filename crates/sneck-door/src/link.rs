@@ -172,7 +172,7 @@ impl Link {
         });
         let confirms = permit.duties.iter().any(|duty| match duty {
             Duty::ConfirmResult => !self.is_sole_door.load(Relaxed),
-            other => matches!(other, Duty::Save(_)),
+            other => *other == Duty::CompareFiles,
         });
         warn_if_lost(self.connected(|connection| match confirms {
             true => connection.send_and_flush(&report, result).map(drop),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sneck_core::{AbsPath, Action, BudgetUse, Constraint, Finding, Surroundings, Usd};
 use sneck_flow::Inspection;
-use sneck_policy::{Policy, ProjectRules, Situation, Standing};
+use sneck_policy::{Correction, Policy, ProjectRules, Situation, Standing};
 use sneck_proto::{DoorKind, Submission};
 use sneck_shell::Programs;
 use sneck_spend::Payment;
@@ -59,6 +59,7 @@ pub(crate) struct Case<'a> {
     pub surroundings: &'a Surroundings,
     pub standing: &'a Standing,
     pub action: Action,
+    pub correction: Correction,
     /// Why the arguments cannot be read.
     pub unreadable: Option<String>,
     pub links: Links,
@@ -81,6 +82,7 @@ impl<'a> Case<'a> {
             surroundings,
             standing,
             action,
+            correction: Correction::default(),
             unreadable: None,
             links: Links::default(),
             findings: Vec::new(),

@@ -83,7 +83,7 @@ pub(crate) fn causes(action: &Action, decision: &Decision) -> Vec<String> {
 }
 
 /// The decision as it is recorded, once the command does run contained.
-pub fn as_contained(decision: &mut Decision) {
+pub(crate) fn as_contained(decision: &mut Decision) {
     if decision.verdict == Verdict::Allow {
         decision.rule = AFTER_UNTRUSTED.into();
         decision.reason =

@@ -1,25 +1,29 @@
 //! From a call to its effects.
 
 use sneck_core::{AbsPath, Action, CallKind, Effect, EffectKind, Json, PathTarget, Target};
-use sneck_policy::Policy;
+use sneck_policy::{Correction, Policy};
 use sneck_proto::{CONTEXT_SERVER, DoorKind};
 
 use crate::case::{Call, InForce};
 
-pub(crate) fn action(call: &Call<'_>, arguments: Json, in_force: &InForce<'_>) -> Action {
+pub(crate) fn action(
+    call: &Call<'_>,
+    arguments: Json,
+    correction: &Correction,
+    in_force: &InForce<'_>,
+) -> Action {
     let (tool, kind) = (&call.submission.tool, call.submission.kind);
     let effects = if let Some(model) = &call.submission.model {
         vec![Effect::on(EffectKind::Send, Target::Host(model.host.clone()))]
     } else if serves_code(call) {
         served_files(&arguments)
     } else {
-        let corrected = in_force.policy.correction(tool).effects;
         let described = sneck_describe::ToolCall {
             tool,
             kind,
             arguments: &arguments,
             definition: call.definition,
-            corrected_effects: corrected.as_deref(),
+            corrected_effects: correction.effects.as_deref(),
         };
         sneck_describe::describe(&described, call.surroundings, in_force.programs)
     };

@@ -16,11 +16,10 @@ mod tests;
 mod undo;
 
 pub use case::{Call, Charge, Debit, InForce, Links};
-pub use contain::as_contained;
 pub use describe::command_text;
 pub use facts::{Facts, Funds, LedgerRow, Opinion, PERMIT_LIFETIME};
 pub use session::{Lapse, Recall, ServedCode, SessionFiles, SessionView};
 pub use steps::{
-    Disposition, DoorAbilities, Evaluation, Recorded, dispose, evaluate, evaluate_again,
+    Disposition, DoorAbilities, Evaluation, Progress, Recorded, dispose, evaluate, evaluate_again,
 };
-pub use undo::unexpected_change;
+pub use undo::{Copies, unexpected_change};

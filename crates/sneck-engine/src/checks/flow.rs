@@ -17,14 +17,13 @@ pub fn check(
     if call.submission.model.is_some() {
         return Ok(());
     }
-    let correction = case.in_force.policy.correction(&case.action.tool);
     let mut inspection = session.memory.inspect(&sneck_flow::TaggedAction {
         action: &case.action,
         definition: call
             .definition
             .map(|it| sneck_flow::Declared { topic: &it.topic, is_open_world: it.is_open_world() }),
-        tags: &correction.tags,
-        scope: correction.scope.as_deref(),
+        tags: &case.correction.tags,
+        scope: case.correction.scope.as_deref(),
         surroundings: case.surroundings,
     });
     if call.submission.kind == CallKind::Connection(Egress::Named) {

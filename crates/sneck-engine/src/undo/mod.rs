@@ -6,11 +6,46 @@ mod scope;
 use anyhow::Result;
 pub(crate) use losses::mark_saved;
 use sneck_core::text::shortened;
-use sneck_core::undo::{ChangeKind, Changed, Expects, Need, Scope, UNEXPECTED_CHANGE, UNSAVED};
+use sneck_core::undo::{
+    ChangeKind, Changed, Expects, Need, Reach, Scope, UNEXPECTED_CHANGE, UNSAVED,
+};
 use sneck_core::{AbsPath, CallKind, Finding, Verdict};
 
 use crate::case::{Call, Case};
 use crate::facts::Facts;
+
+/// The copies of a call's files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Copies {
+    Untried {
+        /// The workspace is too large to compare around a read.
+        is_large: bool,
+        /// The tool has long changed nothing in the workspace.
+        works_elsewhere: bool,
+    },
+    Made,
+    None,
+}
+
+impl Copies {
+    pub(crate) fn still_to_make(self, scope: &Scope, is_contained: bool) -> Option<Scope> {
+        let Self::Untried { is_large, works_elsewhere } = self else { return None };
+        let mut scope = scope.clone();
+        scope.places.retain_mut(|place| {
+            let is_workspace = scope.workspace.contains(&place.path);
+            // The sandbox can write to a linked worktree's history too.
+            if is_contained && is_workspace && place.reach == Reach::Tree {
+                place.reach = Reach::Repository;
+            }
+            match place.need {
+                Need::Check => !is_large,
+                Need::Optional => !(works_elsewhere && is_workspace),
+                Need::Most | Need::All => true,
+            }
+        });
+        (!scope.places.is_empty()).then_some(scope)
+    }
+}
 
 /// What to save, if anything. What cannot be saved is a finding.
 pub(crate) fn plan(

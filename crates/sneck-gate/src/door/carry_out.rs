@@ -22,7 +22,7 @@ impl Door<'_> {
     pub(super) fn carry_out(
         &mut self,
         mut case: Evaluated,
-        mut disposition: Disposition,
+        disposition: Disposition,
         consent: &Consent<'_>,
         locks: Locks<'_>,
         session: &Session,
@@ -35,12 +35,6 @@ impl Door<'_> {
             Disposition::Hold => (false, false, Some(Outcome::Held)),
             _ => (false, false, Some(Outcome::Refused)),
         };
-        if let (Disposition::Run { duties, .. }, None) = (&mut disposition, &case.saving) {
-            duties.retain(|duty| !matches!(duty, Duty::Save(_)));
-        }
-        if let Disposition::Refuse { advice } = disposition {
-            decision.reason += advice;
-        }
         let reason = state.memory.redact_text(&decision.reason).into_string();
         let refusal = format!("sneck: [{}] {reason}", decision.rule);
         decision.reason.extend(case.grant.upgrade.as_ref().map(|it| it.difference.as_str()));

@@ -19,9 +19,3 @@ pub(super) struct Evaluated {
     pub was_held: bool,
     pub saving: Option<Saving>,
 }
-
-impl Evaluated {
-    pub fn is_off_intent(&self) -> bool {
-        self.evaluation.findings.iter().any(|finding| finding.name == sneck_policy::OFF_INTENT)
-    }
-}

@@ -9,6 +9,7 @@ use sneck_proto::Submission;
 use sneck_spend::Refusal;
 
 use super::channel::Channel;
+use super::saving::Saved;
 use crate::session::{Session, SessionState};
 use crate::spend::Uncollected;
 use crate::{Gate, budget, spend};
@@ -17,14 +18,14 @@ pub(super) struct GateFacts<'a, 'door> {
     pub gate: &'a Gate,
     pub channel: &'door mut Channel,
     pub locks: Locks<'a>,
-    pub tried: Tried<'door>,
+    pub tried: &'door Tried,
 }
 
 /// What came of the slow work that an earlier evaluation of the call asked for.
 #[derive(Default)]
-pub(super) struct Tried<'a> {
-    pub why_unsaved: Option<&'a str>,
-    pub opinion: Option<&'a Opinion>,
+pub(super) struct Tried {
+    pub saved: Option<Saved>,
+    pub opinion: Option<Opinion>,
 }
 
 #[derive(Default)]
@@ -49,11 +50,11 @@ impl Facts for GateFacts<'_, '_> {
     }
 
     fn why_unsaved(&self) -> Option<&str> {
-        self.tried.why_unsaved
+        self.tried.saved.as_ref()?.lacking.as_deref()
     }
 
     fn opinion(&self) -> Option<&Opinion> {
-        self.tried.opinion
+        self.tried.opinion.as_ref()
     }
 }
 

@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::MutexGuard;
-use sneck_core::undo::Need;
+use sneck_core::json::JsonError;
 use sneck_core::{Json, Surroundings};
-use sneck_engine::{Call, Disposition, DoorAbilities, InForce, dispose, evaluate};
-use sneck_proto::{Containment, DoorKind, Duty, SandboxNeed, Submission};
+use sneck_engine::{Call, Disposition, DoorAbilities, InForce, Progress, dispose, evaluate};
+use sneck_proto::{DoorKind, SandboxNeed, Submission};
 
 use super::Door;
 use super::asking::Consent;
 use super::channel::{GateMessage, Ruling};
 use super::evaluated::Evaluated;
 use super::facts::{GateFacts, LockedSession, Locks, Tried};
-use super::saving::{Saved, scope_to_save};
+use super::saving::Saved;
 use super::tools::Grant;
 use crate::policies::LoadedPolicy;
 use crate::session::{Session, SessionState};
@@ -46,58 +46,55 @@ impl<'a> Door<'a> {
             self.last_session = Some(Arc::clone(&session));
         }
         let mut began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
-        let (mut submission, mut grant, mut saved) = (submission, grant, None::<Saved>);
-        let mut opinion = None;
-        // Again after the judge, and if saving fails or takes long enough for the answer to change.
+        let (mut submission, mut grant, mut arguments) = (submission, grant, parsed(arguments));
+        let (unreadable, mut tried) = (arguments.as_ref().err().cloned(), Tried::default());
         loop {
-            let why_unsaved = saved.as_ref().and_then(|saved| saved.lacking.as_deref());
-            let tried = Tried { why_unsaved, opinion: opinion.as_ref() };
             let (mut case, mut state, locks) =
-                self.evaluate(&session, submission, &arguments, grant, began_under, tried)?;
+                self.evaluate(&session, submission, arguments, grant, began_under, &tried)?;
             let consent = self.consent(&case, &session, &state)?;
-            let disposition = self.dispose(&case, consent.is_given(), &state);
-            let is_settled = consent.is_given() || disposition == Disposition::Defer;
-            if opinion.is_none() && !is_settled && case.is_off_intent() {
-                drop((consent, locks));
-                opinion = Some(self.opinion(&case, state)?);
-                began_under = case.was_held.then_some(case.loaded);
-                (submission, grant) = (case.submission, case.grant);
-                continue;
-            }
-            let earlier_leg =
-                consent.earlier.and_then(|seq| state.in_flight.get(&seq)?.saving.clone());
-            let is_saved = saved.is_some() || earlier_leg.is_some();
-            if let Some(scope) =
-                (!is_saved).then(|| scope_to_save(&case, &disposition, &state)).flatten()
+            if let Some(saving) =
+                consent.earlier.and_then(|seq| state.in_flight.get(&seq)?.saving.clone())
             {
-                let changes_files = scope.places.iter().any(|place| place.need >= Need::Most);
-                let holds_up_others = consent.digest.is_some() || locks.payments.is_some();
-                let (began, held) =
-                    (Instant::now(), (!holds_up_others).then_some((consent, locks)));
-                let done = MutexGuard::unlocked(&mut state, || self.save(scope, &session))?;
-                // What is contained runs unasked only because the workspace is saved.
-                let is_exposed =
-                    done.saving.is_none() && is_contained(&disposition) && changes_files;
-                if is_exposed {
-                    case.submission.containment = Containment::None;
-                }
-                let is_as_judged =
-                    !is_exposed && done.lacking.is_none() && began.elapsed() < STILL_AS_JUDGED;
-                if let Some((consent, locks)) = held.filter(|_| is_as_judged) {
-                    case.saving = done.saving;
-                    return self.conclude(case, disposition, consent, locks, &session, state);
-                }
-                began_under = case.was_held.then_some(case.loaded);
-                (submission, grant, saved) = (case.submission, case.grant, Some(done));
-                continue;
+                tried.saved = Some(Saved { saving: Some(saving), lacking: None });
             }
-            case.saving = earlier_leg.or(saved.and_then(|saved| saved.saving));
-            return self.conclude(case, disposition, consent, locks, &session, state);
+            // The slow work is done with the session unlocked.
+            match self.dispose(&mut case, &consent, &tried, &state) {
+                Disposition::NeedOpinion => {
+                    drop((consent, locks));
+                    tried.opinion = Some(self.opinion(&case, state)?);
+                }
+                Disposition::NeedCopies(scope) => {
+                    let holds_up_others = consent.digest.is_some() || locks.payments.is_some();
+                    let (began, held) =
+                        (Instant::now(), (!holds_up_others).then_some((consent, locks)));
+                    let saved = MutexGuard::unlocked(&mut state, || self.save(scope, &session))?;
+                    let is_as_judged = saved.lacking.is_none() && began.elapsed() < STILL_AS_JUDGED;
+                    tried.saved = Some(saved);
+                    if let Some(held) = held.filter(|_| is_as_judged) {
+                        let disposition = self.dispose(&mut case, &held.0, &tried, &state);
+                        return self.conclude(case, disposition, tried, held, &session, state);
+                    }
+                }
+                end => return self.conclude(case, end, tried, (consent, locks), &session, state),
+            }
+            began_under = case.was_held.then_some(case.loaded);
+            arguments = unreadable.clone().map_or(Ok(case.evaluation.action.arguments), Err);
+            (submission, grant) = (case.submission, case.grant);
         }
     }
 
-    fn dispose(&self, case: &Evaluated, is_approved: bool, state: &SessionState) -> Disposition {
+    fn dispose(
+        &self,
+        case: &mut Evaluated,
+        consent: &Consent<'_>,
+        tried: &Tried,
+        state: &SessionState,
+    ) -> Disposition {
         let (doors, agent) = (&self.gate.doors, &self.peer.origin.process);
+        let progress = Progress {
+            is_approved: consent.is_given(),
+            copies: Saved::copies(tried.saved.as_ref(), &case.submission.tool, state),
+        };
         let abilities = DoorAbilities {
             asking: &case.submission.asking,
             containment: case.submission.containment,
@@ -107,23 +104,21 @@ impl<'a> Door<'a> {
                 kind => kind == DoorKind::BuiltIn,
             },
         };
-        dispose(&case.evaluation, case.loaded.policy.settings(), is_approved, &abilities)
+        dispose(&mut case.evaluation, case.loaded.policy.settings(), &progress, &abilities)
     }
 
     fn conclude(
         &mut self,
         mut case: Evaluated,
         disposition: Disposition,
-        consent: Consent<'_>,
-        locks: Locks<'_>,
+        tried: Tried,
+        (consent, locks): (Consent<'_>, Locks<'_>),
         session: &Session,
         mut state: MutexGuard<'_, SessionState>,
     ) -> Result<Ruling> {
+        case.saving = tried.saved.and_then(|saved| saved.saving);
         let may_run = matches!(disposition, Disposition::Run { .. } | Disposition::AskHost { .. });
         let unused = case.saving.take_if(|_| !may_run && consent.earlier.is_none());
-        if is_contained(&disposition) {
-            sneck_engine::as_contained(&mut case.evaluation.decision);
-        }
         let ruling = match disposition {
             Disposition::NeedSandbox(commands) => Ruling::NeedSandbox(SandboxNeed {
                 session: session.id.clone(),
@@ -135,7 +130,7 @@ impl<'a> Door<'a> {
                 commands,
             }),
             Disposition::Defer => Ruling::Deferred,
-            Disposition::Tell | Disposition::TellContained => Ruling::Judged {
+            Disposition::Tell => Ruling::Judged {
                 verdict: case.evaluation.enforced_verdict(),
                 reason: state.memory.redact_text(&case.evaluation.decision.reason).into_string(),
                 rule: case.evaluation.decision.rule,
@@ -156,10 +151,10 @@ impl<'a> Door<'a> {
         &mut self,
         session: &'s Session,
         submission: Submission,
-        arguments: &str,
+        arguments: Result<Json, JsonError>,
         grant: Grant,
         began_under: Option<Arc<LoadedPolicy>>,
-        tried: Tried<'_>,
+        tried: &Tried,
     ) -> Result<(Evaluated, MutexGuard<'s, SessionState>, Locks<'a>)>
     where
         'a: 's,
@@ -187,13 +182,12 @@ impl<'a> Door<'a> {
             definition: grant.offered.as_ref().map(|offered| &offered.definition),
             standing: &grant.standing,
         };
-        let parsed = Json::parse(if arguments.is_empty() { "{}" } else { arguments });
         let door_pid = self.peer.pid;
         let mut locked =
             LockedSession { gate, session, door_pid, submission: &submission, state: None };
         let mut facts =
             GateFacts { gate, channel: &mut self.channel, locks: Locks::default(), tried };
-        let mut evaluation = evaluate(&call, parsed, &in_force, &mut locked, &mut facts)?;
+        let mut evaluation = evaluate(&call, arguments, &in_force, &mut locked, &mut facts)?;
         let mut state = locked.state.context("the session was not recalled")?;
         state.memory.learn_written(&evaluation.action, &surroundings);
         state.memory.note_given(&evaluation.action);
@@ -243,9 +237,7 @@ impl<'a> Door<'a> {
     }
 }
 
-fn is_contained(disposition: &Disposition) -> bool {
-    match disposition {
-        Disposition::Run { duties, .. } => duties.contains(&Duty::Contain),
-        other => *other == Disposition::TellContained,
-    }
+/// Frees the text, which may be large.
+pub(super) fn parsed(arguments: String) -> Result<Json, JsonError> {
+    Json::parse(if arguments.is_empty() { "{}" } else { &arguments })
 }

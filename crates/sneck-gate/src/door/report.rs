@@ -12,6 +12,7 @@ use sneck_proto::{ActionRef, DoorKind, Report, Submission};
 
 use super::Door;
 use super::facts::Tried;
+use super::judge::parsed;
 use crate::approvals;
 use crate::session::{InFlight, Session};
 use crate::store::{Draft, Durability};
@@ -111,7 +112,7 @@ impl Door<'_> {
         let Some((result, grant)) = result.zip(self.grant(&submission)?) else { return Ok(()) };
         let (store, session, result) = (&self.gate.store, self.session()?, as_json(result));
         let (case, mut state, _) =
-            self.evaluate(&session, submission, &arguments, grant, None, Tried::default())?;
+            self.evaluate(&session, submission, parsed(arguments), grant, None, &Tried::default())?;
         let source = case.evaluation.inspection.map(Inspection::into_source).unwrap_or_default();
         let body = state.memory.observe(&source, &result);
         state.note_files(&case.evaluation.action.effects, false);

@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use sneck_core::text::{shortened, visible};
-use sneck_core::undo::{Changes, Expects, Need, SAVED, Saving, Scope};
+use sneck_core::undo::{Changes, Expects, SAVED, Saving, Scope};
 use sneck_core::{AbsPath, Effect, Tag, ToolName};
-use sneck_engine::Disposition;
+use sneck_engine::Copies;
 use sneck_log::encryption::LockedKey;
-use sneck_proto::{Asking, DoorKind, Duty, SavingReply, SavingRequest, SavingTask};
+use sneck_proto::{DoorKind, SavingReply, SavingRequest, SavingTask};
 
 use super::Door;
 use super::channel::GateMessage;
-use super::evaluated::Evaluated;
 use crate::session::{Session, SessionState};
 
 /// What changes while a read takes longer than this is more likely the work of others.
@@ -27,34 +26,17 @@ pub(super) struct Saved {
     pub lacking: Option<String>,
 }
 
-/// What is to be saved now. An action that waits for a person is saved on trial, so that the
-/// question can say what could not be undone.
-pub(super) fn scope_to_save(
-    case: &Evaluated,
-    disposition: &Disposition,
-    state: &SessionState,
-) -> Option<Scope> {
-    let needs =
-        |need| case.evaluation.scope.iter().flat_map(|it| &it.places).any(|it| it.need >= need);
-    let mut scope = match disposition {
-        Disposition::Run { duties, .. } | Disposition::AskHost { duties } => duties
-            .iter()
-            .find_map(|duty| if let Duty::Save(scope) = duty { Some(scope.clone()) } else { None }),
-        Disposition::Hold if needs(Need::All) => case.evaluation.scope.clone(),
-        Disposition::Tell
-            if case.submission.asking == Asking::RequestToken && needs(Need::Most) =>
-        {
-            case.evaluation.scope.clone()
+impl Saved {
+    pub fn copies(saved: Option<&Self>, tool: &ToolName, state: &SessionState) -> Copies {
+        match saved {
+            Some(Self { saving: Some(_), .. }) => Copies::Made,
+            Some(_) => Copies::None,
+            None => Copies::Untried {
+                is_large: state.saving.is_large,
+                works_elsewhere: state.saving.idle_runs.get(tool) >= Some(&ENOUGH_RUNS),
+            },
         }
-        _ => None,
-    }?;
-    let works_elsewhere = state.saving.idle_runs.get(&case.submission.tool) >= Some(&ENOUGH_RUNS);
-    scope.places.retain(|place| match place.need {
-        Need::Check => !state.saving.is_large,
-        Need::Optional => !works_elsewhere || !scope.workspace.contains(&place.path),
-        Need::Most | Need::All => true,
-    });
-    (!scope.places.is_empty()).then_some(scope)
+    }
 }
 
 impl Door<'_> {
