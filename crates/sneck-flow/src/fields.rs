@@ -110,8 +110,13 @@ fn structure(value: &Json, part: Part, visit: &mut impl FnMut(Part, &str)) {
 
 /// A sentence is free text under whatever key it stands, a display name included.
 fn checked(part: Part, value: &str) -> Part {
-    let is_sentence = value.split([',', ';']).any(|item| item.split_whitespace().nth(4).is_some());
-    if value.len() > LONGEST_VALUE || is_sentence { Part::Prose } else { part }
+    let is_sentence =
+        || value.split([',', ';']).any(|item| item.split_whitespace().nth(4).is_some());
+    if part == Part::Prose || value.len() > LONGEST_VALUE || is_sentence() {
+        Part::Prose
+    } else {
+        part
+    }
 }
 
 fn lines(text: &str, visit: &mut impl FnMut(Part, &str)) {

@@ -1,6 +1,6 @@
-//! Finds the stretches of a text that are long enough to hold a token.
+//! Finds words and marks in a text, 64 bytes at a time.
 //!
-//! Prose and code have few of them, so this one pass, eight bytes at a time, is nearly all that
+//! Prose and code have little that is worth a closer look, so these passes are nearly all that
 //! ordinary traffic pays.
 
 use std::ops::Range;
@@ -13,7 +13,7 @@ pub(crate) fn long_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         while at + SHORTEST <= bytes.len() {
-            let filled = filled_mask(bytes.get(at..)?);
+            let filled = mask(bytes.get(at..)?, |byte| byte > b' ');
             let starts = [1, 2, 4, 8].iter().fold(filled, |mask, shift| mask & (mask >> shift));
             if starts == 0 {
                 at += 64 - SHORTEST;
@@ -27,24 +27,50 @@ pub(crate) fn long_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// A bit for each of the first 64 bytes, set where the byte is above the space.
-fn filled_mask(bytes: &[u8]) -> u64 {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let pack = |block: &[u8; 64]| {
-        block.as_chunks::<8>().0.iter().enumerate().fold(0, |mask, (index, chunk)| {
-            let word = u64::from_le_bytes(*chunk);
-            let high = (((word & (EACH * 0x7f)) + EACH * 0x5f) | word) & (EACH * 0x80);
-            mask | (high.wrapping_mul(0x0002_0408_1020_4081) >> 56) << (index * 8)
-        })
-    };
-    bytes.first_chunk().map_or_else(
-        || {
-            let mut padded = [0; 64];
-            padded.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
-            pack(&padded)
-        },
-        pack,
-    )
+/// A bit for each of the first 64 bytes, set where it passes the test, which NUL must fail.
+/// A test without branches compiles to vector instructions.
+#[inline]
+fn mask(bytes: &[u8], test: impl Fn(u8) -> bool) -> u64 {
+    let mut passed = bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 64];
+        padded.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
+        padded
+    });
+    passed.iter_mut().for_each(|byte| *byte = test(*byte).into());
+    let packed =
+        |bits: &[u8; 8]| u64::from_le_bytes(*bits).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    passed.as_chunks().0.iter().rev().fold(0, |mask, bits| mask << 8 | packed(bits))
+}
+
+/// Where the first byte is that passes the test.
+#[inline]
+pub(crate) fn first(bytes: &[u8], test: impl Fn(u8) -> bool) -> Option<usize> {
+    let mut masks = bytes.chunks(64).map(|block| mask(block, &test)).enumerate();
+    masks.find(|(_, mask)| *mask != 0).map(|(at, mask)| at * 64 + mask.trailing_zeros() as usize)
+}
+
+/// Visits each stretch of bytes that pass the test.
+#[inline]
+pub(crate) fn for_each_run(
+    bytes: &[u8],
+    test: impl Fn(u8) -> bool,
+    mut visit: impl FnMut(Range<usize>),
+) {
+    let mut open = None;
+    for at in (0..=bytes.len()).step_by(64) {
+        let inside = mask(bytes.get(at..).unwrap_or_default(), &test);
+        let after_inside = inside << 1 | u64::from(open.is_some());
+        let (mut starts, mut ends) = (inside & !after_inside, !inside & after_inside);
+        let take = |places: &mut u64| {
+            let place = at + places.trailing_zeros() as usize;
+            *places &= places.wrapping_sub(1);
+            place
+        };
+        while ends != 0 {
+            visit(open.take().unwrap_or_else(|| take(&mut starts))..take(&mut ends));
+        }
+        open = open.or_else(|| (starts != 0).then(|| take(&mut starts)));
+    }
 }
 
 /// The words that hold a mark, found without looking at the others. `find_mark` gives the place
@@ -87,6 +113,14 @@ mod tests {
             let found: Vec<_> = long_runs(&text).map(|run| text.get(run).unwrap()).collect();
             let split: Vec<_> = text.split([' ', '\n']).filter(|run| run.len() >= 16).collect();
             prop_assert_eq!(found, split);
+        }
+
+        #[test]
+        fn runs_agree_with_splitting(text in "([aé]{0,70} {1,3}){0,6}a{0,2}") {
+            let mut found = Vec::new();
+            for_each_run(text.as_bytes(), |byte| byte > b' ', |run| found.extend(text.get(run)));
+            prop_assert_eq!(found, Vec::from_iter(text.split_whitespace()));
+            prop_assert_eq!(first(text.as_bytes(), |byte| byte == b' '), text.find(' '));
         }
 
         #[test]

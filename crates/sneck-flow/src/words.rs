@@ -1,9 +1,10 @@
 //! Cuts text into the pieces that are remembered: words, names of destinations, links and phrases.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use crate::hosts::without_scheme;
-use crate::runs::marked_words;
+use crate::runs::{first, for_each_run, marked_words};
 
 /// The lower-case words of a tool's or an argument's name, in snake, kebab or camel case.
 pub(crate) fn name_words(name: &str) -> Vec<String> {
@@ -62,6 +63,13 @@ pub(crate) fn canonical(name: &str) -> String {
     }
 }
 
+/// [`canonical`] for a word that begins and ends with a letter or digit. Most are spelled so already.
+fn canonical_word(word: &str) -> Cow<'_, str> {
+    let is_kept = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-');
+    let is_so = word.bytes().all(is_kept) && !word.starts_with("www.") && digits(word) < 6;
+    if is_so { word.into() } else { canonical(word).into() }
+}
+
 fn digits(text: &str) -> usize {
     text.bytes().filter(u8::is_ascii_digit).count()
 }
@@ -104,54 +112,89 @@ const BEFORE_A_NAME: &[&str] = &[
     "collaborator",
 ];
 
+/// For each first letter, a bit for each length that a word of [`BEFORE_A_NAME`] has.
+static CUE_LENGTHS: LazyLock<[u32; 32]> = LazyLock::new(|| {
+    std::array::from_fn(|letter| {
+        let cues = BEFORE_A_NAME.iter().filter(|cue| initial(cue.as_bytes()) == letter);
+        cues.fold(0, |lengths, cue| lengths | 1 << cue.len())
+    })
+});
+
+fn initial(word: &[u8]) -> usize {
+    word.first().map_or(0, |first| usize::from(first & 31))
+}
+
 /// Visits every word that is at least a `least`, in its canonical spelling.
 pub(crate) fn for_each_mention(text: &str, least: Mention, visit: &mut impl FnMut(&str, Mention)) {
     let text = unescaped(text);
-    let is_between = |between: char| {
-        !between.is_alphanumeric() && !matches!(between, '.' | '_' | '-' | '+' | '@' | '#')
+    let (bytes, cue_lengths) = (text.as_bytes(), &*CUE_LENGTHS);
+    let is_cue = |word: &[u8]| {
+        cue_lengths.get(initial(word)).is_some_and(|it| it >> word.len().min(31) & 1 == 1)
+            && BEFORE_A_NAME.iter().any(|cue| cue.as_bytes().eq_ignore_ascii_case(word))
     };
-    let is_cue = |word: &str| BEFORE_A_NAME.iter().any(|cue| cue.eq_ignore_ascii_case(word));
-    let (mut previous, mut number) = ("", String::new());
-    for whole in text.split(is_between).filter(|word| !word.is_empty()) {
-        // Nearly every word is of this kind, and can be no more than a name.
-        let is_plain = whole.len() <= LONGEST_NAME
-            && whole.bytes().all(|byte| byte.is_ascii_alphabetic())
-            && whole.ends_with(|last: char| last.is_ascii_lowercase());
-        if is_plain && (least > Mention::Name || least == Mention::Name && !is_cue(previous)) {
-            previous = whole;
-            number.clear();
-            continue;
-        }
-        for written in sentence_parts(whole).filter(|word| word.len() <= LONGEST_NAME) {
-            let word = written.trim_matches(|edge: char| !edge.is_alphanumeric());
-            let mention = if word.contains('@') {
-                Mention::Identifier
-            } else if is_host(word) {
-                Mention::Host
-            } else if digits(word) >= 6 {
-                Mention::Identifier
-            } else if written.starts_with(['@', '#', '.']) || is_cue(previous) {
-                Mention::Name
-            } else {
-                Mention::Word
-            };
-            if mention >= least && !word.is_empty() {
-                visit(&canonical(word), mention);
+    let is_no_letter =
+        |byte: u8| byte.is_ascii_digit() | !byte.is_ascii() | is_among(byte, *b"._-+@#");
+    let is_between = |one: char| !one.is_ascii() && !one.is_alphanumeric();
+    let after = |at: usize| {
+        bytes
+            .get(at..)
+            .and_then(|rest| first(rest, is_no_letter))
+            .map_or(usize::MAX, |more| at + more)
+    };
+    let (mut previous, mut number, mut letters_end) = (&[][..], String::new(), after(0));
+    for_each_run(
+        bytes,
+        |byte| byte.is_ascii_alphabetic() | is_no_letter(byte),
+        |run| {
+            let whole = bytes.get(run.clone()).unwrap_or_default();
+            // Nearly every word is of this kind, and can be no more than a name.
+            let is_plain =
+                run.end <= letters_end && whole.last().is_some_and(u8::is_ascii_lowercase);
+            if is_plain && (least > Mention::Name || least == Mention::Name && !is_cue(previous)) {
+                previous = whole;
+                return number.clear();
             }
-            if ends_a_number(word, &mut number) {
-                visit(&canonical(&number), Mention::Identifier);
+            if letters_end < run.end {
+                letters_end = after(run.end);
             }
-            previous = word;
-        }
-    }
+            let words =
+                text.get(run).unwrap_or_default().split(is_between).flat_map(sentence_parts);
+            for written in words.filter(|word| (1..=LONGEST_NAME).contains(&word.len())) {
+                let word = written.trim_matches(|edge: char| !edge.is_alphanumeric());
+                let mention = if word.contains('@') {
+                    Mention::Identifier
+                } else if is_host(word) {
+                    Mention::Host
+                } else if digits(word) >= 6 {
+                    Mention::Identifier
+                } else if written.starts_with(['@', '#', '.']) || is_cue(previous) {
+                    Mention::Name
+                } else {
+                    Mention::Word
+                };
+                if mention >= least && !word.is_empty() {
+                    visit(&canonical_word(word), mention);
+                }
+                if ends_a_number(word, &mut number) {
+                    visit(&canonical(&number), Mention::Identifier);
+                }
+                previous = word.as_bytes();
+            }
+        },
+    );
+}
+
+/// Without a branch.
+fn is_among<const N: usize>(byte: u8, bytes: [u8; N]) -> bool {
+    bytes.iter().fold(false, |found, one| found | (*one == byte))
 }
 
 /// Visits each word that may stand for one thing: it is quoted, or holds a digit, `_` or `-`.
 pub(crate) fn for_each_id(text: &str, visit: &mut impl FnMut(&str)) {
-    let is_mark = |byte: &u8| byte.is_ascii_digit() || b"_-'\"`".contains(byte);
+    let is_mark = |byte: u8| byte.is_ascii_digit() | is_among(byte, *b"_-'\"`");
     let text = unescaped(text);
     let is_part = |one: char| one.is_alphanumeric() || "_-.".contains(one);
-    for stretch in marked_words(&text, |rest| rest.iter().position(is_mark), |byte| byte > b' ') {
+    for stretch in marked_words(&text, |rest| first(rest, is_mark), |byte| byte > b' ') {
         let is_quoted = stretch.trim_start_matches(['(', '\\']).starts_with(['\'', '"', '`']);
         // `9:30`, `$12`, `20%` and the number of a list's item stand for nothing.
         let is_figure =
@@ -166,8 +209,8 @@ pub(crate) fn for_each_id(text: &str, visit: &mut impl FnMut(&str)) {
         }
         for word in stretch.split(|one| !is_part(one)).filter(|word| word.len() <= LONGEST_NAME) {
             let word = word.trim_matches(|edge: char| !edge.is_alphanumeric());
-            if !word.is_empty() && (is_quoted || word.as_bytes().iter().any(is_mark)) {
-                visit(&canonical(word));
+            if !word.is_empty() && (is_quoted || word.bytes().any(is_mark)) {
+                visit(&canonical_word(word));
             }
         }
     }
