@@ -9,6 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use sneck_os::file::{permissions, symlink};
 use sneck_os::tree;
 
 use crate::error::{Error, Result};
@@ -110,7 +111,7 @@ impl Restorer<'_> {
             && let Version::Folder { mode } = self.now(&step.path, step.before)?
             && mode & 0o700 != 0o700
         {
-            tree::set_mode(&step.path, mode | 0o700)?;
+            fs::set_permissions(&step.path, permissions(mode | 0o700))?;
         }
         Ok(())
     }
@@ -149,10 +150,10 @@ impl Restorer<'_> {
                     self.store.objects.copy_to(content, &mut file)?;
                     // Before the mode, since a new owner clears some of its bits.
                     tree::take_owner(&draft, if now == Version::Absent { parent } else { path });
-                    tree::set_mode_of(&file, mode)?;
+                    file.set_permissions(permissions(mode))?;
                 }
                 Version::Link { content } => {
-                    tree::link(
+                    symlink(
                         sneck_os::path::from_bytes(&self.store.objects.read(content)?),
                         &draft,
                     )?;
@@ -172,7 +173,7 @@ impl Restorer<'_> {
     fn close(&self, step: &Change) -> Result<()> {
         match step.after {
             Version::Folder { mode } if self.now(&step.path, step.after)?.is_folder() => {
-                Ok(tree::set_mode(&step.path, mode)?)
+                Ok(fs::set_permissions(&step.path, permissions(mode))?)
             }
             _ => Ok(()),
         }

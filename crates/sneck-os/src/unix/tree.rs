@@ -1,9 +1,9 @@
 //! What saving and restoring a tree of files needs. Nothing here follows a final link.
 
-use std::fs::{self, File, Permissions};
+use std::fs;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::Path;
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
@@ -69,19 +69,6 @@ impl Folder {
             .filter(|name| !name.as_ref().is_ok_and(|it: &Vec<u8>| it == b"." || it == b".."))
             .collect()
     }
-}
-
-pub fn link(target: &Path, at: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, at)
-}
-
-/// For a path that is no link.
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode))
-}
-
-pub fn set_mode_of(file: &File, mode: u32) -> io::Result<()> {
-    file.set_permissions(Permissions::from_mode(mode))
 }
 
 /// Gives `path` the owner of `like`, where this user may.
