@@ -40,7 +40,7 @@ jobs:
           "$sneck" man --out "$NAME/share/man/man1"
           mkdir "$NAME/completions"
           for shell in bash zsh fish; do "$sneck" completions "$shell" > "$NAME/completions/sneck.$shell"; done
-          cp LICENSE README.md scripts/uninstall.py "$NAME"
+          cp LICENSE README.md "$NAME"
           tar czf "$NAME.tar.gz" "$NAME"
       - uses: actions/upload-artifact@v4
         with:

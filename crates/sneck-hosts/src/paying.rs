@@ -11,7 +11,7 @@ use crate::servers::servers;
 use crate::{shown, store};
 
 pub(crate) const SKILL: &str = include_str!("skill.md");
-pub(crate) const SKILL_FILE: &str = "sneck-pay/SKILL.md";
+const SKILL_FILE: &str = "sneck-pay/SKILL.md";
 
 /// Without starting a gate. A system gate's home cannot be looked into, so that one is asked.
 pub fn has_mandate(home: &Home) -> bool {

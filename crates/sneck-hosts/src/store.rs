@@ -9,12 +9,14 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sneck_door::Home;
+use sneck_os::file::replace_with;
 pub use sneck_os::file::{real_path, rewrite};
 
 use crate::document::{Document, FileFormat};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const UNINSTALL_SCRIPT: &str = include_str!("../uninstall.py");
+const UNINSTALLER: &str = "uninstall";
 
 pub fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
@@ -39,7 +41,7 @@ pub fn read_document(path: &Path) -> anyhow::Result<Document> {
     Document::parse(FileFormat::of(path), &read(path)?.unwrap_or_default())
 }
 
-/// What sneck knows about a file that it changed. `uninstall.py` reads this too.
+/// What sneck knows about a file that it changed.
 #[derive(Debug, Serialize, Deserialize)]
 struct BackupRecord {
     /// The name of the copy from before the change; none if sneck made the file.
@@ -55,6 +57,7 @@ struct BackupRecord {
 pub struct Backups {
     home: Home,
     records: BTreeMap<PathBuf, BackupRecord>,
+    has_left_uninstaller: bool,
 }
 
 /// A file as it was before sneck changed it.
@@ -67,7 +70,8 @@ pub struct Backup {
 
 impl Backups {
     pub fn open(home: &Home) -> anyhow::Result<Self> {
-        let mut backups = Self { home: home.clone(), records: BTreeMap::new() };
+        let mut backups =
+            Self { home: home.clone(), records: BTreeMap::new(), has_left_uninstaller: false };
         let index = backups.index();
         let unreadable = || format!("cannot read {}; mend or remove it", index.display());
         if let Some(text) = read(&index).with_context(unreadable)? {
@@ -122,8 +126,19 @@ impl Backups {
             let directories = missing.map(Path::to_owned).collect();
             self.records.insert(path, BackupRecord { backup, written, directories });
         }
-        rewrite(&self.script(), UNINSTALL_SCRIPT)?;
+        if !std::mem::replace(&mut self.has_left_uninstaller, true) {
+            self.leave_uninstaller()?;
+        }
         self.save()
+    }
+
+    /// Agents stop working if the binary is removed first, so a copy stays to undo the changes.
+    fn leave_uninstaller(&self) -> anyhow::Result<()> {
+        let folder = self.home.path().join(UNINSTALLER);
+        fs::create_dir_all(&folder)?;
+        let binary = std::env::current_exe()?;
+        replace_with(&folder.join("sneck"), |draft| fs::copy(binary, draft.path()))?;
+        Ok(rewrite(&self.script(), UNINSTALL_SCRIPT)?)
     }
 
     /// Call once nothing of sneck's is left in the file.
@@ -141,6 +156,10 @@ impl Backups {
                 heir.directories.push(directory);
                 heir.directories.sort_by(|outer, inner| inner.cmp(outer));
             }
+        }
+        if self.records.is_empty() {
+            drop(fs::remove_dir_all(self.home.path().join(UNINSTALLER)));
+            drop(fs::remove_file(self.script()));
         }
         self.save()
     }

@@ -2,13 +2,12 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use sneck_catalog::{AGENTS, Hooks, is_in_project};
+use sneck_catalog::{AGENTS, Hooks};
 
 use crate::agents;
 use crate::document::{Document, FileFormat};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
-use crate::paying::SKILL_FILE;
 use crate::servers::{Wrapping, servers, unwrap_all, wrap_all};
 
 fn invocation() -> Invocation {
@@ -131,37 +130,6 @@ fn a_broken_file_gives_its_line() {
         let error = Document::parse(format, text).unwrap_err().to_string();
         assert!(error.starts_with("line 2: "), "{error}");
     }
-}
-
-/// Writes the list anew if it is out of date, and then fails so that the change is seen.
-#[test]
-fn the_uninstall_script_lists_the_catalogs_files() {
-    let mut usual = Vec::new();
-    for agent in AGENTS {
-        let trust = agent.hooks.iter().flat_map(|hooks| hooks.trust).map(|trust| trust.file);
-        let files = agent.hooks.iter().map(|hooks| hooks.file).chain(trust);
-        let files = files.chain(agent.servers.iter().copied()).filter(|it| !is_in_project(it));
-        usual.extend(files.map(String::from));
-        usual.extend(agent.skills.map(|folder| format!("{folder}/{SKILL_FILE}")));
-    }
-    let mut lines = std::collections::BTreeSet::new();
-    for path in usual {
-        for variable in sneck_catalog::variables() {
-            let place = variable.places(format!("${}", variable.name).as_ref()).remove(0);
-            let below = path.strip_prefix(variable.moves).filter(|it| !it.starts_with('.'));
-            lines.extend(below.map(|below| format!("    \"{}{below}\",\n", place.display())));
-        }
-        lines.insert(format!("    \"{path}\",\n"));
-    }
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/uninstall.py");
-    let script = std::fs::read_to_string(file).unwrap();
-    let (head, rest) = script.split_once("PLACES = [\n").unwrap();
-    let (listed, tail) = rest.split_once("]\n").unwrap();
-    let wanted = String::from_iter(lines);
-    if listed != wanted {
-        std::fs::write(file, format!("{head}PLACES = [\n{wanted}]\n{tail}")).unwrap();
-    }
-    assert!(listed == wanted, "scripts/uninstall.py was out of date, and has been written anew");
 }
 
 proptest! {

@@ -20,8 +20,9 @@ use super::account::UserAccount;
 
 const DATABASE: &str = "sneck.db";
 /// What `sneck setup` keeps for the user, and what a gate makes anew.
-const STAYING: [&str; 8] = [
+const STAYING: [&str; 9] = [
     "backups",
+    "uninstall",
     "uninstall.py",
     "moved.json",
     "door.sock",

@@ -185,7 +185,7 @@ fn every_agent_is_set_up_scanned_and_protected_wherever_its_files_are() {
         let ran = hook(&user, &[], shell(&user, "claude", &format!("rm '{servers}'")));
         assert_has(ran.exits(2).stderr, "sneck-bypass");
 
-        // The script must find the files without the list of those that were changed.
+        // Undoing must find the files without the list of those that were changed.
         fs::remove_dir_all(user.home.join(".sneck/backups")).unwrap();
         let mut python = user.scratch.command("python3");
         python.arg(user.home.join(".sneck/uninstall.py")).envs(variables.iter().cloned());
@@ -217,7 +217,7 @@ fn every_file_of_servers_is_found() {
     python.arg(user.home.join(".sneck/uninstall.py"));
     run(python, "").exits(0);
     for file in files {
-        assert_eq!(user.read(&file).contains(SNECK), file.contains("/project/"), "{file}");
+        assert!(!user.read(&file).contains(SNECK), "{file}");
     }
 }
 

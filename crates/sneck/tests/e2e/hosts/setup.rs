@@ -80,7 +80,7 @@ fn with_a_mandate_setup_teaches_paying_and_either_undo_takes_it_back() {
 
 #[test]
 fn edits_made_in_between_survive_either_undo() {
-    for (undo, is_exact) in [(binary_undo as fn(&User), true), (standalone_undo, false)] {
+    for undo in [binary_undo, standalone_undo] {
         let user = user_of_every_agent();
         user.write(".claude/settings.json", "{\n  \"model\": \"demo\"\n}\n");
         let before = user.snapshot();
@@ -91,19 +91,11 @@ fn edits_made_in_between_survive_either_undo() {
             }
         }
         undo(&user);
-        // The script has no parser for the backups, so an empty list may stay or go.
-        let squeezed = |text: &str| {
-            let text: String = text.split_whitespace().collect();
-            let empty = [r#","args":[]"#, "args=[]", r#","hooks":{"BeforeTool":[]}"#];
-            empty.iter().fold(text, |text, empty| text.replace(empty, ""))
-        };
         let after = user.snapshot();
         assert!(after.keys().eq(before.keys()), "{after:#?}");
         for (path, text) in before.iter().filter_map(|(path, text)| Some((path, text.as_ref()?))) {
             let expected = text.replace("demo-server", "new-server") + "\n";
-            let found = after[path].as_ref().unwrap();
-            assert_eq!(squeezed(found), squeezed(&expected), "{found}");
-            assert!(*found == expected || !is_exact, "{found}");
+            assert_eq!(after[path], Some(expected));
         }
     }
 }
