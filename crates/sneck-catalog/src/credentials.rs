@@ -39,8 +39,8 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("SOPS", &["~/.config/sops/age"], &[Variable::new("SOPS_AGE_KEY_FILE", "~/.config/sops/age/keys.txt")]),
     store("Vault", &["**/.vault-token"], &[]),
     store("netrc", &["**/.netrc"], &[Variable::new("NETRC", "~/.netrc")]),
-    // The key that signs mandates, and sign-ins that stay with the user under a system gate
-    store("sneck", &["**/principal.json", "**/principal-key.json", "**/principal_key.json", "~/.sneck/logins", "~/.sneck/undo"], &[]),
+    // The key that signs mandates, and secrets that stay with the user under a system gate
+    store("sneck", &["**/principal.json", "**/principal-key.json", "**/principal_key.json", "~/.sneck/logins", "~/.sneck/secrets", "~/.sneck/undo"], &[]),
 
     store("AWS", &["~/.aws", "**/.aws/credentials", "**/.aws/sso", "**/.aws/cli", "**/.aws/login"], &[
         Variable::new("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
@@ -110,6 +110,16 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
         "~/.local/share/keyrings", "~/Library/Keychains", "/etc/shadow", "/etc/shadow-", "/etc/gshadow",
         "/etc/master.passwd", "/etc/ssl/private", "/run/secrets", "/var/run/secrets", "/proc/*/environ",
     ], &[]),
+];
+
+/// The variable in which a host's own programs look for its token.
+#[rustfmt::skip]
+pub const TOKEN_VARIABLES: &[(&str, &str)] = &[
+    ("github.com", "GH_TOKEN"), ("api.github.com", "GH_TOKEN"), ("gitlab.com", "GITLAB_TOKEN"),
+    ("huggingface.co", "HF_TOKEN"), ("crates.io", "CARGO_REGISTRY_TOKEN"),
+    ("api.openai.com", "OPENAI_API_KEY"), ("api.anthropic.com", "ANTHROPIC_API_KEY"),
+    ("api.cloudflare.com", "CLOUDFLARE_API_TOKEN"), ("api.stripe.com", "STRIPE_API_KEY"),
+    ("api.digitalocean.com", "DIGITALOCEAN_ACCESS_TOKEN"), ("sentry.io", "SENTRY_AUTH_TOKEN"),
 ];
 
 /// Package managers' settings, which now and then hold a token too.

@@ -15,7 +15,9 @@ mod tests;
 mod variables;
 
 pub use agents::{AGENTS, Agent, Hooks, JsonExtension, Switch, ToolKind, Trust, TrustKind};
-pub use credentials::{CREDENTIAL_STORES, CredentialStore, NOT_CREDENTIALS, REGISTRY_SETTINGS};
+pub use credentials::{
+    CREDENTIAL_STORES, CredentialStore, NOT_CREDENTIALS, REGISTRY_SETTINGS, TOKEN_VARIABLES,
+};
 pub use paths::{is_in_project, matches};
 pub use variables::Variable;
 

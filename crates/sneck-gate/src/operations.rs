@@ -1,4 +1,4 @@
-//! The gate's part in the dashboard, encryption, retention and undo.
+//! The gate's part in the dashboard, encryption, retention, undo and the secret store.
 
 use std::io::ErrorKind;
 
@@ -48,6 +48,12 @@ pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
             let record = Record { kind, action, outcome, ..Record::default() };
             let draft = Draft::new(record, Redacted::default(), Redacted::default())?;
             store.record(draft, Durability::Committed).map(|_| String::new())
+        }
+        Operation::UseSecrets { change } => {
+            if let Some(change) = change {
+                store.record(Draft::control(change)?, Durability::Committed)?;
+            }
+            Ok(String::new())
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One server's tokens, in a file that every door shares.
+//! One server's tokens, in a file that every door shares, under the secret store's key.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use reqwest::Url;
 use sha2::{Digest, Sha256};
 use sneck_os::file;
+use sneck_secrets::SecretStore;
 
 use crate::grant::TokenGrant;
 
@@ -16,6 +17,7 @@ pub struct Account {
     pub(crate) server: Url,
     directory: PathBuf,
     file: PathBuf,
+    store: SecretStore,
 }
 
 pub struct AccessToken {
@@ -33,12 +35,15 @@ impl Account {
         server.set_path(url.path().trim_end_matches('/'));
         let directory = home.join("logins");
         let file =
-            directory.join(hex::encode(Sha256::digest(server.as_str()))).with_extension("json");
-        Self { server, directory, file }
+            directory.join(hex::encode(Sha256::digest(server.as_str()))).with_extension("sealed");
+        Self { server, directory, file, store: SecretStore::new(home) }
     }
 
     /// Read anew each time, so that a running door follows a login, a logout or another's refresh.
     pub fn access(&self) -> Option<AccessToken> {
+        if self.clear_file().exists() {
+            let _tried_again_next_time = self.encrypt_clear_file();
+        }
         self.grant().map(|grant| AccessToken { is_due: grant.is_due(), token: grant.access_token })
     }
 
@@ -50,6 +55,8 @@ impl Account {
             if grant.refresh_token.is_none() {
                 return Ok(None);
             }
+            // A refresh token works once, so it is spent only if its successor can be saved.
+            self.save(&grant)?;
             let is_renewed = grant.refresh()?;
             if !is_renewed {
                 grant.refresh_token = None;
@@ -62,23 +69,46 @@ impl Account {
 
     /// Forgets the tokens. Gives `None` if there were none, or else how revoking them went.
     pub fn sign_out(&self) -> Result<Option<Result<()>>> {
-        if !self.file.exists() {
+        let files = [self.file.clone(), self.clear_file()];
+        if !files.iter().any(|file| file.exists()) {
             return Ok(None);
         }
         let _turn = self.lock("lock")?;
         let grant = self.grant();
-        fs::remove_file(&self.file)?;
-        Ok(grant.map(|grant| grant.revoke()))
+        files.iter().filter(|file| file.exists()).try_for_each(fs::remove_file)?;
+        Ok(Some(grant.context("they cannot be read").and_then(|grant| grant.revoke())))
     }
 
     /// A damaged file counts as none: the way out of both is to sign in.
     pub(crate) fn grant(&self) -> Option<TokenGrant> {
-        let grant: TokenGrant = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
+        let text = fs::read(self.clear_file()).ok().or_else(|| {
+            let opened =
+                self.store.open(self.server.as_str().as_bytes(), &fs::read(&self.file).ok()?);
+            opened.inspect_err(|error| tracing::warn!("the sign-in cannot be read: {error:#}")).ok()
+        })?;
+        let grant: TokenGrant = serde_json::from_slice(&text).ok()?;
         (grant.server == self.server.as_str()).then_some(grant)
     }
 
     pub(crate) fn save(&self, grant: &TokenGrant) -> Result<()> {
-        Ok(file::replace(&self.file, serde_json::to_vec(grant)?)?)
+        let sealed =
+            self.store.seal(self.server.as_str().as_bytes(), &serde_json::to_vec(grant)?)?;
+        file::replace(&self.file, sealed)?;
+        if self.clear_file().exists() {
+            file::sync_folder(&self.directory)?;
+            fs::remove_file(self.clear_file())?;
+        }
+        Ok(())
+    }
+
+    /// Where version 0.1.0 left the tokens.
+    fn clear_file(&self) -> PathBuf {
+        self.file.with_extension("json")
+    }
+
+    fn encrypt_clear_file(&self) -> Result<()> {
+        let _turn = self.lock("lock")?;
+        self.grant().map_or(Ok(()), |grant| self.save(&grant))
     }
 
     /// Waits for every other process that holds this lock.

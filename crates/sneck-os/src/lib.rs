@@ -9,4 +9,4 @@ pub mod process;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 mod system;
 
-pub use system::{job, keeper, path, signal, socket, stdio, tree, tunnel, user};
+pub use system::{job, keeper, keyring, path, signal, socket, stdio, tree, tunnel, user};

@@ -40,6 +40,10 @@ pub enum Operation {
         seq: u64,
         outcome: Outcome,
     },
+    /// Tells a person from an agent for the secret store, and records what was changed there.
+    UseSecrets {
+        change: Option<String>,
+    },
 }
 
 /// Names the operation and none of its text, since refused requests are logged.
@@ -55,6 +59,7 @@ impl fmt::Debug for Operation {
             Self::Prune(_) => "Prune",
             Self::Undo { .. } => "Undo",
             Self::Undone { .. } => "Undone",
+            Self::UseSecrets { .. } => "UseSecrets",
         })
     }
 }

@@ -18,7 +18,11 @@ sneck:
     index: search... +writes
     run:
       does: command
-      options: { flag: --no-unix-sockets, text: --allow-host --allow-read --allow-write --agent }
+      options: { flag: --no-unix-sockets, text: --allow-host --allow-read --allow-write --agent --secret }
+      when: { --secret: +control }
     outside: command +outside
-    serve mcp router: +undescribed
+    serve:
+      does: +undescribed
+      when: { --secret: +control }
+    mcp router: +undescribed
     "*": +control

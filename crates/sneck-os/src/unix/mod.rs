@@ -4,6 +4,9 @@ pub mod file;
 pub mod flavor;
 pub mod job;
 pub mod keeper;
+#[cfg_attr(target_os = "linux", path = "keyring/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "keyring/macos.rs")]
+pub mod keyring;
 pub mod path;
 pub mod process;
 pub mod signal;

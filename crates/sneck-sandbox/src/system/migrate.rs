@@ -19,8 +19,10 @@ use sneck_proto::{ControlReply, ControlRequest};
 use super::account::UserAccount;
 
 const DATABASE: &str = "sneck.db";
-/// What `sneck setup` keeps for the user, and what a gate makes anew.
-const STAYING: [&str; 9] = [
+/// What doors and `sneck setup` keep for the user, and what a gate makes anew.
+const STAYING: &[&str] = &[
+    "secrets",
+    "logins",
     "backups",
     "uninstall",
     "uninstall.py",

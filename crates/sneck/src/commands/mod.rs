@@ -14,6 +14,7 @@ mod policy;
 mod request;
 mod router;
 mod run;
+mod secret;
 mod spans;
 mod spend;
 mod system;
@@ -50,6 +51,9 @@ pub enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Spans(spans::Command),
+    /// Keep tokens encrypted, and out of agents' reach
+    #[command(subcommand)]
+    Secret(secret::Command),
     /// Let agents pay, inside limits that you sign
     #[command(subcommand)]
     Spend(Box<spend::Command>),
@@ -94,6 +98,7 @@ impl Command {
             Self::Control(command) => command.run(home),
             Self::Policy(command) => command.run(home),
             Self::Spans(command) => command.run(),
+            Self::Secret(command) => command.run(home),
             Self::Spend(command) => command.run(home),
             Self::Dashboard(options) => options.run(home),
             Self::Log(options) => options.run(home),

@@ -23,6 +23,7 @@ mod releases;
 mod remote;
 mod router;
 mod sandbox;
+mod secret_store;
 mod shell;
 mod spans;
 mod spend;

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use reqwest::blocking::ClientBuilder;
 use reqwest::redirect::Policy;
 use serde_json::{Value, json};
+use sneck_secrets::SecretStore;
 
 use super::upstream::counts;
 use super::{Listening, greeting, http};
@@ -55,13 +56,18 @@ fn five_doors_share_one_sign_in_and_one_refresh() {
 
     let files =
         std::fs::read_dir(scratch.home.join("logins")).unwrap().map(|it| it.unwrap().path());
-    let file = files.into_iter().find(|path| path.extension().unwrap() == "json").unwrap();
+    let file = files.into_iter().find(|path| path.extension().unwrap() == "sealed").unwrap();
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    let mut grant: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-    assert!(!format!("{:?}", scratch.log()).contains(grant["access_token"].as_str().unwrap()));
+    let grant =
+        SecretStore::new(&scratch.home).open(url.as_bytes(), &std::fs::read(&file).unwrap());
+    let mut grant: Value = serde_json::from_slice(&grant.unwrap()).unwrap();
+    assert_eq!(scratch.files_with(grant["access_token"].as_str().unwrap()), "");
+    // As version 0.1.0 stored it, and due.
     grant["renew_at"] = json!(0);
-    std::fs::write(&file, grant.to_string()).unwrap();
+    std::fs::remove_file(&file).unwrap();
+    std::fs::write(file.with_extension("json"), grant.to_string()).unwrap();
     all_call();
+    assert!(file.exists() && !file.with_extension("json").exists());
     assert_eq!(counts(&sdk, "counts")["refreshes"], 2);
 
     assert_has(scratch.run(&["logout", &format!("{url}/")]).ok(), "Signed out");

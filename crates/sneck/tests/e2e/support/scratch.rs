@@ -70,6 +70,8 @@ impl Scratch {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", &self.user_home).current_dir(&self.project);
+        // Without it, the real user's keyring would be found in its usual place.
+        command.env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent");
         command
     }
 
@@ -110,6 +112,18 @@ impl Scratch {
         let code = feed(terminal, &typed).status.code().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|path| fs::read_to_string(path).unwrap());
         Ran { code, stdout, stderr }
+    }
+
+    /// `arguments` follow `secret set`. It works only until the test's process opens a door.
+    pub fn set_secret(&self, arguments: &[&str], value: &str) {
+        self.run_with_input(&[&["secret", "set"], arguments].concat(), value).ok();
+    }
+
+    /// The files in the user's home that hold this text, one on each line.
+    pub fn files_with(&self, text: &str) -> String {
+        let mut search = self.command("grep");
+        search.args(["-rlFD", "skip", "--", text]).arg(&self.user_home);
+        Ran::from(feed(search, "")).stdout
     }
 
     pub fn log(&self) -> Vec<Value> {
