@@ -86,12 +86,14 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
         Variable::new("NPM_CONFIG_USERCONFIG", "~/.npmrc"),
         Variable::new("npm_config_userconfig", "~/.npmrc"),
     ]).with_settings(),
+    store("pnpm", &["~/.config/pnpm/auth.ini"], &[]).with_settings(),
     store("Yarn", &["~/.yarnrc.yml"], &[]).with_settings(),
     store("Maven", &["~/.m2/settings.xml"], &[]).with_settings(),
     store("Gradle", &["~/.gradle/gradle.properties"], &[Variable::new("GRADLE_USER_HOME", "~/.gradle")]).with_settings(),
     store("PyPI", &["**/.pypirc"], &[]).with_settings(),
+    store("uv", &["~/.local/share/uv/credentials"], &[]),
     store("Poetry", &["~/.config/pypoetry/auth.toml"], &[Variable::new("POETRY_CONFIG_DIR", "~/.config/pypoetry")]),
-    store("Cargo", &["~/.cargo/credentials*"], &[
+    store("Cargo", &["~/.cargo/credentials*", "~/.cargo/credentials", "~/.cargo/credentials.toml"], &[
         Variable::new("CARGO_HOME", "~/.cargo/credentials").below("credentials"),
         Variable::new("CARGO_HOME", "~/.cargo/credentials.toml").below("credentials.toml"),
     ]),
@@ -128,6 +130,7 @@ pub const REGISTRY_SETTINGS: Paths = &[
     "~/.config/pip/pip.conf", "~/.pip/pip.conf", "~/Library/Application Support/pip/pip.conf", "/etc/pip.conf",
     "~/.config/uv/uv.toml", "~/.condarc", "~/.cargo/config.toml", "~/.cargo/config", "~/.config/go/env",
     "~/.yarnrc", "~/.bunfig.toml", "~/.config/.bunfig.toml", "~/.config/pnpm/rc", "~/.gemrc",
+    "~/.config/pnpm/config.yaml",
     "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc",
 ];
 

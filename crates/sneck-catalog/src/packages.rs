@@ -16,7 +16,7 @@ pub const USER_SETTINGS: Paths = &["~/.npmrc", "~/.yarnrc.yml"];
 #[rustfmt::skip]
 pub const PROJECT_SETTINGS: Paths = &[
     ".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "uv.toml", "pyproject.toml", "requirements.txt",
-    ".cargo/config.toml",
+    ".cargo/config.toml", "pnpm-workspace.yaml",
 ];
 
 /// The variable that moves a folder, where it usually is, and the cache's path within it.
@@ -25,21 +25,23 @@ pub const CACHES: &[(&str, &str, &str)] = &[
     ("npm_config_cache", "~/.npm", ""),
     ("BUN_INSTALL_CACHE_DIR", "~/.bun/install/cache", ""),
     ("YARN_GLOBAL_FOLDER", "~/.yarn/berry", ""),
+    ("COREPACK_HOME", "~/.cache/node/corepack", ""),
     ("UV_CACHE_DIR", "~/.cache/uv", ""),
     ("UV_TOOL_DIR", "~/.local/share/uv/tools", ""),
     ("CARGO_HOME", "~/.cargo", ""),
     ("GOPATH", "~/go", "pkg"),
+    ("GOCACHE", "~/.cache/go-build", ""),
     ("GRADLE_USER_HOME", "~/.gradle", ""),
     ("MAVEN_USER_HOME", "~/.m2", "repository"),
 ];
 
 /// Each program, with those of its subcommands that install into the project; none stands for all.
-/// pnpm and Yarn are not here: what they install refers to their cache, of which a sandbox has a copy.
 #[rustfmt::skip]
 const INTO_THE_PROJECT: &[(&str, &str)] = &[
     ("npm bun",
      "install i in add a ci clean-install update up upgrade uninstall remove rm un rebuild dedupe prune audit exec x create"),
-    ("npx bunx uvx", ""),
+    ("pnpm yarn", "install i add update up upgrade uninstall remove rm rebuild dedupe prune import audit dlx create"),
+    ("npx pnpx bunx uvx", ""),
     ("uv", "sync add remove pip"),
     ("cargo", "add remove rm update"),
     ("go", "get"),

@@ -114,7 +114,10 @@ pub fn adapt(
         command.env_remove(name).envs(address.iter().map(|address| (name, address)));
     }
     command.envs(PROXIES.map(|name| (name, proxy))).envs(added.iter().cloned());
-    command.env("NODE_USE_ENV_PROXY", "1").env("npm_config_update_notifier", "false");
+    command.env("NODE_USE_ENV_PROXY", "1");
+    command.envs(
+        ["npm_config_update_notifier", "pnpm_config_update_notifier"].map(|name| (name, "false")),
+    );
 }
 
 /// Starts `command` with the sandbox's variables. The error is a shell's exit code for the failure.

@@ -1,5 +1,5 @@
 //! What confinement adds to a server's start and to a command, and what the egress proxy costs in throughput.
-//! `cargo bench --bench sandbox`
+//! `cargo bench --bench sandbox`, or some of `-- start command download`
 
 mod support;
 
@@ -32,15 +32,18 @@ const FILES: [&str; 8] = [
 const OTHER_ENTRIES: usize = 100;
 
 fn main() -> Result<()> {
-    if let Some(address) = env::args().skip_while(|word| word != "download").nth(1) {
+    if let Some(address) = env::args().skip_while(|word| word != "--client").nth(1) {
         return download(&address);
     }
     let user = User::new()?;
     let others = (0..OTHER_ENTRIES).map(|number| format!("folder-{number}/file"));
     FILES.map(String::from).into_iter().chain(others).try_for_each(|file| user.write(&file, ""))?;
-    starts(&user)?;
-    contained(&user)?;
-    throughput(&user)
+    let named = Vec::from_iter(env::args().skip(1).filter(|word| !word.starts_with('-')));
+    let parts = [starts, contained, throughput];
+    let mut parts = ["start", "command", "download"].into_iter().zip(parts);
+    parts.try_for_each(|(name, part)| {
+        if named.is_empty() || named.iter().any(|it| it == name) { part(&user) } else { Ok(()) }
+    })
 }
 
 /// Takes the two measurements in turns, and gives the median of each.
@@ -127,7 +130,7 @@ fn throughput(user: &User) -> Result<()> {
             client = user.sneck(&["run", "--allow-host", &address, "--"]);
             client.arg(&own);
         }
-        let ran = client.args(["download", &address]).stderr(Stdio::inherit()).output()?;
+        let ran = client.args(["--client", &address]).stderr(Stdio::inherit()).output()?;
         Ok(String::from_utf8(ran.stdout)?.trim().parse()?)
     })?;
     let share = 100.0 * proxied / direct;

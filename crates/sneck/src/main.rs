@@ -25,8 +25,23 @@ struct Cli {
     command: commands::Command,
 }
 
+impl Cli {
+    /// The line that a hook puts before each contained command. Building the parser would delay it.
+    fn contained() -> Option<Self> {
+        let words = Vec::from_iter(std::env::args_os().skip(1));
+        let [option, home, name, ticket] = words.as_slice() else { return None };
+        let ticket = ticket.to_str().filter(|it| !it.starts_with('-'))?.into();
+        let command = commands::run::Command::Contained { ticket, tell_directory: false };
+        (option == "--home" && name == "contained").then(|| Self {
+            home: Some(home.into()),
+            log_format: diagnostics::LogFormat::Text,
+            command: commands::Command::Run(command),
+        })
+    }
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::contained().unwrap_or_else(Cli::parse);
     diagnostics::start(cli.log_format);
     let home = Home::locate(cli.home);
     let (home, ran) = match home {

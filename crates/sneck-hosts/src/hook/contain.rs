@@ -13,7 +13,7 @@ use sneck_core::json::Outline;
 use sneck_door::Home;
 use sneck_proto::SandboxNeed;
 
-use super::Host;
+use super::{Host, other_hooks};
 use crate::agents::locate;
 use crate::store;
 
@@ -52,7 +52,7 @@ impl HostState {
         let arguments = need.agent_process.map(sneck_os::process::arguments).unwrap_or_default();
         let project = &sneck_os::path::native(need.workspace.first()?);
         let settings = settings(host, project, &arguments);
-        if obstacle_in(host, &settings, &arguments).is_some() {
+        if obstacle_in(host, project, &settings, &arguments).is_some() {
             return None;
         }
         match host {
@@ -80,10 +80,15 @@ pub fn obstacle(host: Host) -> Option<&'static str> {
             "its own sandbox is on unless it is started with `-s danger-full-access`, and one cannot be made inside another",
         );
     }
-    obstacle_in(host, &settings, &[])
+    obstacle_in(host, Path::new("."), &settings, &[])
 }
 
-fn obstacle_in(host: Host, settings: &[Value], arguments: &[String]) -> Option<&'static str> {
+fn obstacle_in(
+    host: Host,
+    project: &Path,
+    settings: &[Value],
+    arguments: &[String],
+) -> Option<&'static str> {
     let is_set = |key: &str| {
         settings.iter().rev().find_map(|it| it.pointer(key)).is_some_and(|it| *it != json!(false))
     };
@@ -91,8 +96,9 @@ fn obstacle_in(host: Host, settings: &[Value], arguments: &[String]) -> Option<&
         arguments.iter().any(|word| names.contains(&word.split('=').next().unwrap_or_default()))
     };
     let own_sandbox = "its own sandbox is on, and one cannot be made inside another";
+    let plugins = values(arguments, &["--plugin-dir"]).map(|folder| project.join(folder));
     match host {
-        _ if settings.iter().chain(&plugin_hooks(host, arguments)).any(has_other_hook) => {
+        _ if other_hooks::see_commands(host, project, settings, plugins.collect()) => {
             Some("another hook sees its commands, and could rewrite them in sneck's place")
         }
         Host::Claude => is_set("/sandbox/enabled").then_some(own_sandbox),
@@ -120,52 +126,6 @@ fn obstacle_in(host: Host, settings: &[Value], arguments: &[String]) -> Option<&
     }
 }
 
-fn has_other_hook(settings: &Value) -> bool {
-    let groups = ["/hooks/PreToolUse", "/hooks/BeforeTool"]
-        .into_iter()
-        .filter_map(|key| settings.pointer(key)?.as_array());
-    let sees_commands = |group: &&Value| {
-        let mut names =
-            group.get("matcher").and_then(Value::as_str).unwrap_or_default().split(['|', ',']);
-        let is_plain = |name: &str| {
-            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_')
-        };
-        names.any(|name| {
-            !is_plain(name) && !name.starts_with("mcp_") || "Bash run_shell_command".contains(name)
-        })
-    };
-    let mut hooks = groups
-        .flatten()
-        .filter(sees_commands)
-        .filter_map(|group| group.get("hooks")?.as_array())
-        .flatten();
-    let is_own = |command: &str| {
-        command.contains(" --host ") && command.contains(" hook") || command.contains("sneck hook")
-    };
-    hooks.any(|hook| !hook.get("command").and_then(Value::as_str).is_some_and(is_own))
-}
-
-/// The files in which the host's plugins and extensions can have hooks.
-fn plugin_hooks(host: Host, arguments: &[String]) -> Vec<Value> {
-    let read = |file: PathBuf| store::read_document(&file).ok().map(|it| it.root.to_value());
-    let folders: Vec<PathBuf> = match host {
-        Host::Claude => {
-            let list = read(locate("~/.claude/plugins/installed_plugins.json")).unwrap_or_default();
-            let plugins = list.get("plugins").and_then(Value::as_object).into_iter().flatten();
-            let installs = plugins.filter_map(|(_, installs)| installs.as_array()).flatten();
-            let installed = installs.filter_map(|install| install.get("installPath")?.as_str());
-            installed.chain(values(arguments, &["--plugin-dir"])).map(PathBuf::from).collect()
-        }
-        Host::Gemini => {
-            let extensions = locate("~/.gemini/extensions").read_dir().into_iter().flatten();
-            extensions.flatten().map(|extension| extension.path()).collect()
-        }
-        _ => Vec::new(),
-    };
-    let files = ["hooks/hooks.json", ".claude-plugin/plugin.json"];
-    folders.iter().flat_map(|folder| files.map(|file| folder.join(file))).filter_map(read).collect()
-}
-
 /// The weakest first.
 fn settings(host: Host, project: &Path, arguments: &[String]) -> Vec<Value> {
     let given = values(arguments, &["--settings"]).next();
@@ -185,7 +145,11 @@ fn settings(host: Host, project: &Path, arguments: &[String]) -> Vec<Value> {
             project.join(".gemini/settings.json"),
             "/etc/gemini-cli/settings.json".into(),
         ],
-        Host::Codex => vec![locate("~/.codex/hooks.json"), project.join(".codex/hooks.json")],
+        Host::Codex => {
+            let folders = [locate("~/.codex"), project.join(".codex"), "/etc/codex".into()];
+            let files = ["hooks.json", "config.toml", "requirements.toml"];
+            folders.iter().flat_map(|folder| files.map(|file| folder.join(file))).collect()
+        }
         _ => Vec::new(),
     };
     let read =

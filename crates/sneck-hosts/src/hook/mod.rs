@@ -5,6 +5,7 @@ pub(crate) mod contain;
 pub mod event;
 mod host;
 mod mcp_names;
+mod other_hooks;
 mod redaction;
 mod supervisor;
 

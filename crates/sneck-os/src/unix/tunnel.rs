@@ -90,9 +90,14 @@ fn copy(from: BorrowedFd, to: BorrowedFd) -> Result<()> {
 #[cfg(target_os = "linux")]
 fn splice(from: BorrowedFd, to: BorrowedFd) -> Result<()> {
     use rustix::pipe::{PipeFlags, SpliceFlags, fcntl_setpipe_size, pipe_with, splice};
-    const PIPE_BYTES: usize = 256 << 10;
+    const PIPE_BYTES: usize = 1 << 20;
+    const MOST_LARGE_PIPES: usize = 16;
+    static IN_USE: std::sync::LazyLock<Arc<()>> = std::sync::LazyLock::new(Arc::default);
     let (out_of, into) = pipe_with(PipeFlags::CLOEXEC)?;
-    let _only_slower = fcntl_setpipe_size(&into, PIPE_BYTES);
+    let counted = Arc::clone(&IN_USE);
+    if Arc::strong_count(&counted) <= MOST_LARGE_PIPES {
+        let _only_slower = fcntl_setpipe_size(&into, PIPE_BYTES);
+    }
     let step = |from: BorrowedFd, to: BorrowedFd, length| {
         retry_on_intr(|| splice(from, None, to, None, length, SpliceFlags::MOVE))
     };

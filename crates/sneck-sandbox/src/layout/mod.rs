@@ -4,6 +4,7 @@ mod grants;
 mod leftovers;
 mod links;
 mod patterns;
+mod pnpm;
 mod repositories;
 mod rules;
 mod session;
@@ -18,6 +19,8 @@ use std::path::{Path, PathBuf};
 
 pub use grants::Grants;
 pub use leftovers::remove_leftovers;
+#[cfg(target_os = "linux")]
+pub use pnpm::{PNPM_STORE, setting};
 pub use repositories::Repository;
 pub use rules::Rules;
 use sneck_catalog::{AGENTS, CREDENTIAL_STORES};

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sneck_catalog::packages::CACHES;
 
+use super::pnpm::{PNPM_STORE, Pnpm};
 use super::{Access, Grants, Layout};
 
 impl Grants {
@@ -42,7 +43,7 @@ impl Layout {
         own: Option<&Path>,
     ) -> Vec<(&'static str, OsString)> {
         let mut variables = Vec::new();
-        for (at, (variable, usual, below)) in CACHES.iter().enumerate() {
+        for (variable, usual, below) in CACHES {
             let set = [variable.to_string(), variable.to_ascii_uppercase()]
                 .into_iter()
                 .find_map(env::var_os);
@@ -51,22 +52,16 @@ impl Layout {
             let usual =
                 grants.user_home.as_ref().map(|home| home.join(usual.trim_start_matches("~/")));
             let Some(top) = set.or(usual) else { continue };
-            match top.join(below).canonicalize() {
-                Ok(cache)
-                    if grants.user_home.as_ref().is_some_and(|home| home.starts_with(&cache)) => {}
-                Ok(cache)
-                    if self.access(&cache) == Access::Read || self.is_in_temp(grants, &cache) =>
-                {
-                    self.places.insert(cache.clone(), Access::Temp);
-                    self.overlays.insert(cache, changes.join(at.to_string()));
-                }
-                Err(_) if self.access(&top) == Access::Read => {
-                    variables.extend(
-                        own.map(|own| (*variable, own.join(variable.to_ascii_lowercase()).into())),
-                    );
-                }
-                _ => {}
+            if !self.overlay(grants, &top.join(below), changes) && self.access(&top) == Access::Read
+            {
+                let own = own.map(|own| own.join(variable.to_ascii_lowercase()));
+                variables.extend(own.map(|own| (*variable, own.into())));
             }
+        }
+        if let Some(pnpm) = own.and_then(|_| Pnpm::find(grants)) {
+            self.overlay(grants, &pnpm.home, changes);
+            let store = pnpm.store.filter(|store| self.overlay(grants, store, changes));
+            variables.extend(store.map(|store| (PNPM_STORE, store.into())));
         }
         // A program must not take a folder that is full for empty.
         self.places
@@ -80,6 +75,17 @@ impl Layout {
         let pins = Vec::from_iter(steps.map(|step| (step.to_owned(), Access::Write)));
         self.places.extend(pins);
         variables
+    }
+
+    /// Whether the folder is there.
+    fn overlay(&mut self, grants: &Grants, folder: &Path, changes: &Path) -> bool {
+        let Ok(cache) = folder.canonicalize() else { return false };
+        let holds_home = grants.user_home.as_ref().is_some_and(|home| home.starts_with(&cache));
+        if !holds_home && (self.access(&cache) == Access::Read || self.is_in_temp(grants, &cache)) {
+            self.places.insert(cache.clone(), Access::Temp);
+            self.overlays.insert(cache, changes.join(self.overlays.len().to_string()));
+        }
+        true
     }
 
     fn is_in_temp(&self, grants: &Grants, path: &Path) -> bool {

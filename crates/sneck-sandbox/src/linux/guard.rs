@@ -39,9 +39,9 @@ impl Guard {
     pub fn judge(&mut self, caller: u32, request: &Request) -> Result<(), Errno> {
         match request {
             Request::Folder(_) | Request::Unseen => Ok(()),
-            Request::Read(path) => self.by_rules(path, EffectKind::Read),
-            Request::Write { path, reads } => {
-                reads.then(|| self.by_rules(path, EffectKind::Read)).transpose()?;
+            Request::Read(path) => self.read(path),
+            Request::Write { path, reads, .. } => {
+                reads.then(|| self.read(path)).transpose()?;
                 self.change(path, Some(caller))
             }
             Request::Symlink(path) => {
@@ -54,7 +54,7 @@ impl Guard {
                     matches!(request, Request::Rename(..)) && !from.is_dir() && !to.is_dir();
                 // A rename can also exchange the two.
                 for (one, other) in [(from, to), (to, from)] {
-                    self.by_rules(one, EffectKind::Read)?;
+                    self.read(one)?;
                     let moves = |place: &Path| {
                         place.symlink_metadata().is_ok()
                             || place.strip_prefix(one).is_ok_and(|below| may_lead_to(other, below))
@@ -67,6 +67,15 @@ impl Guard {
                 Ok(())
             }
         }
+    }
+
+    /// No mount covers a credential that is stored after the start, and Landlock opens a cache or a
+    /// temporary folder as a whole.
+    fn read(&mut self, path: &Path) -> Result<(), Errno> {
+        self.by_rules(path, EffectKind::Read)?;
+        let is_barred =
+            self.layout.access(path) == Access::Barred && path.symlink_metadata().is_ok();
+        if is_barred { Err(Errno::ACCESS) } else { Ok(()) }
     }
 
     /// `caller` is given if git may do this to a setting.

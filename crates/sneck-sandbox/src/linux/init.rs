@@ -63,6 +63,8 @@ fn supervise(
         mounts::build(&launch.layout, launch.sandbox.temp.as_deref(), children.is_none())?;
     raise_loopback().map_err(support::no_namespaces)?;
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    // Loopback has no congestion, and BBR would pace each packet by a timer.
+    let _only_slower = rustix::net::sockopt::set_tcp_congestion(&proxy, "reno");
     let proxy_address = proxy.local_addr()?;
     events.send(InitMessage::Proxy, &[proxy.as_fd()])?;
     let folder = sneck_os::path::sandbox_folder(Path::new(TEMP));

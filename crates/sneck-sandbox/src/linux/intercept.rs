@@ -33,6 +33,8 @@ pub enum Request {
     Write {
         path: PathBuf,
         reads: bool,
+        /// It changes the file that the path names now, under each of that file's names.
+        is_in_place: bool,
     },
     Symlink(PathBuf),
     Rename(PathBuf, PathBuf),
@@ -48,14 +50,11 @@ pub enum Next {
     Done,
 }
 
-pub enum Address {
-    Internet(SocketAddr),
-    Unix(PathBuf),
-}
-
 pub enum SocketCall {
-    Connect(OwnedFd, Address),
-    Listen(Address),
+    Connect(OwnedFd, SocketAddr),
+    Listen(SocketAddr),
+    ConnectUnix(PathBuf),
+    ListenUnix(PathBuf),
 }
 
 pub type OnSockets = Box<dyn Fn(u32, SocketCall) -> Result<(), Errno> + Send + Sync>;
@@ -209,8 +208,11 @@ pub fn serve(
             on_sockets.as_ref().and_then(|it| Some((it.clone(), caller.socket_call(number)?)))
         {
             // It may wait for the sandbox's first process, whose own calls come here.
+            let may_wait = matches!(asked, SocketCall::Connect(..) | SocketCall::Listen(_));
             let work = move || answer(call.id, on_sockets(call.pid, asked).map(|()| Next::Proceed));
-            if std::thread::Builder::new().spawn(work).is_err() {
+            if !may_wait {
+                work();
+            } else if std::thread::Builder::new().spawn(work).is_err() {
                 answer(call.id, Ok(Next::Proceed));
             }
         } else {
@@ -240,13 +242,23 @@ impl Caller<'_> {
                 let path = self
                     .path(operand, !has(libc::O_NOFOLLOW) && !has(libc::O_CREAT | libc::O_EXCL));
                 match (WRITING.into_iter().any(has), path) {
-                    (true, path) => Request::Write { path: path?, reads: !has(libc::O_WRONLY) },
+                    (true, path) => Request::Write {
+                        path: path?,
+                        reads: !has(libc::O_WRONLY),
+                        is_in_place: true,
+                    },
                     (false, Err(_)) if !self.must_see_reads => Request::Unseen,
                     (false, path) => Request::Read(path?),
                 }
             }
-            SystemCall::Change(operand) => Request::Write { path: file(operand)?, reads: false },
-            SystemCall::Name(operand) => Request::Write { path: name(operand)?, reads: false },
+            SystemCall::Change(operand) => Request::Write {
+                path: file(operand)?,
+                reads: false,
+                is_in_place: operand.1.is_some(),
+            },
+            SystemCall::Name(operand) => {
+                Request::Write { path: name(operand)?, reads: false, is_in_place: false }
+            }
             SystemCall::Symlink(operand) => Request::Symlink(name(operand)?),
             SystemCall::Rename(from, to) => Request::Rename(name(from)?, name(to)?),
             SystemCall::Link(from, to) => {
@@ -262,22 +274,16 @@ impl Caller<'_> {
 
     /// Nothing is refused on its word, so a caller that changes its address gains nothing.
     fn socket_call(&self, number: libc::c_long) -> Option<SocketCall> {
-        let socket = [libc::SYS_connect, libc::SYS_listen]
-            .contains(&number)
-            .then(|| self.borrow(self.argument(0) as i32))??;
+        let socket = || self.borrow(self.argument(0) as i32);
+        let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
         if number == libc::SYS_listen {
-            let own = rustix::net::getsockname(&socket).ok()?;
-            let unix = || {
-                let own = rustix::net::SocketAddrUnix::try_from(own.clone()).ok()?;
-                Some(Address::Unix(OsStr::from_bytes(own.path_bytes()?).into()))
-            };
-            return own
-                .clone()
-                .try_into()
-                .ok()
-                .map(Address::Internet)
-                .or_else(unix)
-                .map(SocketCall::Listen);
+            let own = rustix::net::getsockname(socket()?).ok()?;
+            return own.clone().try_into().map(SocketCall::Listen).ok().or_else(|| {
+                let own = rustix::net::SocketAddrUnix::try_from(own).ok()?;
+                Some(SocketCall::ListenUnix(path(own.path_bytes()?)))
+            });
+        } else if number != libc::SYS_connect {
+            return None;
         }
         let mut bytes =
             vec![0; (self.argument(2) as u32 as usize).min(size_of::<libc::sockaddr_un>())];
@@ -285,16 +291,14 @@ impl Caller<'_> {
         let (family, rest) = bytes.split_first_chunk()?;
         let port = u16::from_be_bytes(*rest.first_chunk()?);
         let address = match u16::from_ne_bytes(*family).into() {
-            libc::AF_INET => Address::Internet((*rest.get(2..)?.first_chunk::<4>()?, port).into()),
-            libc::AF_INET6 => {
-                Address::Internet((*rest.get(6..)?.first_chunk::<16>()?, port).into())
-            }
+            libc::AF_INET => (*rest.get(2..)?.first_chunk::<4>()?, port).into(),
+            libc::AF_INET6 => (*rest.get(6..)?.first_chunk::<16>()?, port).into(),
             libc::AF_UNIX => {
-                Address::Unix(OsStr::from_bytes(rest.split(|byte| *byte == 0).next()?).into())
+                return Some(SocketCall::ConnectUnix(path(rest.split(|byte| *byte == 0).next()?)));
             }
             _ => return None,
         };
-        Some(SocketCall::Connect(socket, address))
+        Some(SocketCall::Connect(socket()?, address))
     }
 
     fn argument(&self, index: usize) -> u64 {

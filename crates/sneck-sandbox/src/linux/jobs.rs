@@ -3,14 +3,14 @@
 //! It has no process namespace, so that a process's number is the same in the agent's own shell.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::thread;
+use std::mem::zeroed;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
+use std::{ptr, thread};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
@@ -22,6 +22,7 @@ use super::channel::{Channel, InitMessage};
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
+    pub program: OsString,
     pub words: Vec<String>,
     pub directory: OsString,
     pub variables: Vec<(OsString, OsString)>,
@@ -93,21 +94,44 @@ pub fn serve(orders: &Channel, events: Channel, children: Children) -> Result<()
     Ok(children.end()?)
 }
 
-#[expect(unsafe_code, reason = "a new process session has no safe interface")]
-fn start(handles: Vec<OwnedFd>) -> io::Result<u32> {
-    let [input, output, errors, job] =
-        handles.try_into().map_err(|_| io::ErrorKind::InvalidInput)?;
-    let job: Job = serde_json::from_reader(io::BufReader::new(File::from(job)))?;
-    let (program, arguments) = job.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(job.variables).current_dir(job.directory);
-    command.stdin(input).stdout(output).stderr(errors);
-    // SAFETY: between fork and exec, only async-signal-safe system calls are made.
+/// As the leader of a new process session. `Command` would copy this whole process for that.
+#[expect(unsafe_code, reason = "posix_spawn has no safe interface")]
+fn start(mut handles: Vec<OwnedFd>) -> io::Result<u32> {
+    let job = File::from(handles.pop().ok_or(io::ErrorKind::InvalidInput)?);
+    let job: Job = serde_json::from_str(&io::read_to_string(job)?)?;
+    let line = |(name, value): (OsString, OsString)| [name, value].join("=".as_ref()).into_vec();
+    let variables = job.variables.into_iter().map(line).map(CString::new);
+    let variables = variables.collect::<Result<Vec<_>, _>>()?;
+    let words = job.words.into_iter().map(CString::new).collect::<Result<Vec<_>, _>>()?;
+    let program = CString::new(job.program.into_vec())?;
+    let directory = CString::new(job.directory.into_vec())?;
+    let [words, variables] = [&words, &variables].map(|texts| {
+        Vec::from_iter(texts.iter().map(|it| it.as_ptr().cast_mut()).chain([ptr::null_mut()]))
+    });
+    process::umask(rustix::fs::Mode::from_raw_mode(job.umask));
+    // SAFETY: each struct is initialised before its use, and the texts outlive the call.
     unsafe {
-        command.pre_exec(move || {
-            process::umask(rustix::fs::Mode::from_raw_mode(job.umask));
-            Ok(process::setsid().map(drop)?)
-        });
+        let (mut actions, mut options, mut ignored, mut pid) = (zeroed(), zeroed(), zeroed(), 0);
+        libc::posix_spawn_file_actions_init(&mut actions);
+        libc::posix_spawnattr_init(&mut options);
+        libc::sigemptyset(&mut ignored);
+        libc::sigaddset(&mut ignored, libc::SIGPIPE);
+        libc::posix_spawnattr_setsigdefault(&mut options, &ignored);
+        let flags = libc::POSIX_SPAWN_SETSID | libc::POSIX_SPAWN_SETSIGDEF as libc::c_short;
+        libc::posix_spawnattr_setflags(&mut options, flags);
+        let mut error =
+            libc::posix_spawn_file_actions_addchdir_np(&mut actions, directory.as_ptr());
+        for (stream, handle) in (0..).zip(&handles) {
+            error |=
+                libc::posix_spawn_file_actions_adddup2(&mut actions, handle.as_raw_fd(), stream);
+        }
+        if error == 0 {
+            let (program, words, variables) =
+                (program.as_ptr(), words.as_ptr(), variables.as_ptr());
+            error = libc::posix_spawn(&mut pid, program, &actions, &options, words, variables);
+        }
+        libc::posix_spawn_file_actions_destroy(&mut actions);
+        libc::posix_spawnattr_destroy(&mut options);
+        if error == 0 { Ok(pid.unsigned_abs()) } else { Err(io::Error::from_raw_os_error(error)) }
     }
-    Ok(command.spawn()?.id())
 }

@@ -5,6 +5,7 @@ mod channel;
 mod foreground;
 mod git_config;
 mod guard;
+mod hard_links;
 mod init;
 mod intercept;
 mod jobs;
@@ -26,6 +27,7 @@ use rustix::process::{self, Pid, WaitOptions};
 use self::channel::{Channel, InitMessage, Orders};
 use self::foreground::Foreground;
 use self::guard::Guard;
+use self::hard_links::HardLinks;
 pub(crate) use self::session::run_contained;
 use self::session::{Obstacles, Ports, Server};
 use crate::Launch;
@@ -79,6 +81,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                 let (root, whose) =
                     (root.try_clone()?, (init, guard.layout.rules.needs_each_read()));
                 let obstacles = served.map(|_| Obstacles::new(Arc::clone(&launch.notes)));
+                let mut hard_links = HardLinks::new(root.try_clone()?);
                 let judge = move |caller, request: &_| {
                     if guard.carry_out(request) {
                         return Ok(intercept::Next::Done);
@@ -87,7 +90,8 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     obstacles
                         .iter()
                         .for_each(|it| it.note(&guard.layout, caller, request, verdict.is_err()));
-                    verdict.map(|()| intercept::Next::Proceed)
+                    verdict?;
+                    hard_links.before(&guard.layout, request).map(|()| intercept::Next::Proceed)
                 };
                 let on_sockets = served.map(|_| -> intercept::OnSockets {
                     let ports = Arc::new(Ports {
@@ -97,6 +101,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                         judge: Arc::clone(&launch.judge),
                         notes: Arc::clone(&launch.notes),
                         open: Default::default(),
+                        own_unix_sockets: Default::default(),
                     });
                     Box::new(move |caller, call| ports.before(caller, call))
                 });
@@ -109,7 +114,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     orders: Arc::clone(&orders),
                     notes: Arc::clone(&launch.notes),
                     root: root.take().context(out_of_turn)?,
-                    proxy: format!("http://127.0.0.1:{proxy_port}"),
+                    proxy_port,
                     variables: launch.variables.clone(),
                     allowed_variables: launch.allowed_variables.clone(),
                     has_unix_sockets: kernel.guards_unix_sockets,

@@ -2,7 +2,7 @@
 
 mod notes;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -51,6 +51,12 @@ pub(crate) struct Shell {
     pub variables: Vec<(OsString, OsString)>,
     pub umask: u32,
     pub tells_directory: bool,
+}
+
+impl Shell {
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_os_str())
+    }
 }
 
 #[derive(Serialize, Deserialize)]

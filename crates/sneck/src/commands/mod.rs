@@ -13,7 +13,7 @@ mod passphrase;
 mod policy;
 mod request;
 mod router;
-mod run;
+pub mod run;
 mod secret;
 mod spans;
 mod spend;

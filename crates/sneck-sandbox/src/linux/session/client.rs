@@ -2,14 +2,18 @@
 
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::{ExitStatusExt, parent_id};
 use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::stdio::{stderr, stdin, stdout};
 use signal_hook::consts::*;
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
 use sneck_core::text::visible;
 use sneck_door::Home;
 use sneck_os::socket::Stream;
@@ -38,18 +42,25 @@ pub fn run(
         umask: umask.as_raw_mode(),
         tells_directory,
     };
-    let mut signals = signal_hook::iterator::Signals::new([
-        SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH,
-    ])?;
+    let (woken, waker) = UnixStream::pair()?;
+    let passed_on = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH];
+    let mut signals = SignalDelivery::with_pipe(woken, waker, SignalOnly, passed_on)?;
     write_frame(&mut supervisor, &Request::Run(shell), "")?;
     Channel::over(supervisor.try_clone()?)
         .send(InitMessage::Run, &[stdin(), stdout(), stderr()])?;
-    let mut onward = supervisor.try_clone()?;
-    thread::Builder::new().spawn(move || {
-        signals
-            .forever()
-            .try_for_each(|signal| write_frame(&mut onward, &Request::Signal(signal), ""))
-    })?;
+    loop {
+        let mut waits = [
+            PollFd::new(&supervisor, PollFlags::IN),
+            PollFd::new(signals.get_read(), PollFlags::IN),
+        ];
+        rustix::io::retry_on_intr(|| poll(&mut waits, None))?;
+        if !waits[0].revents().is_empty() {
+            break;
+        }
+        for signal in signals.pending() {
+            let _ended_meanwhile = write_frame(&mut supervisor, &Request::Signal(signal), "");
+        }
+    }
     let (ended, _): (Result<Ended, String>, _) =
         read_frame(&mut supervisor).context("the session's sandbox ended while the command ran")?;
     let ended = ended.map_err(anyhow::Error::msg)?;

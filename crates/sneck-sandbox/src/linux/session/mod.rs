@@ -3,14 +3,15 @@
 mod client;
 mod obstacles;
 mod ports;
+mod toolchains;
 
 use std::collections::{HashMap, VecDeque};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -18,7 +19,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use rustix::fs::{AtFlags, MemfdFlags, Mode, OFlags};
 use rustix::process::{self, Pid, Signal};
 use sneck_os::socket::{self, Stream};
@@ -44,7 +45,7 @@ pub struct Server {
     pub notes: Arc<Notes>,
     /// The sandbox's `/`.
     pub root: OwnedFd,
-    pub proxy: String,
+    pub proxy_port: u16,
     pub variables: Vec<(&'static str, OsString)>,
     pub allowed_variables: Vec<String>,
     pub has_unix_sockets: bool,
@@ -55,10 +56,17 @@ pub struct Server {
 pub struct State {
     /// Each command's number, when it was left here, and its text.
     waiting: Mutex<VecDeque<(String, Instant, String)>>,
-    exits: Mutex<HashMap<u32, i32>>,
-    has_exited: Condvar,
+    running: Mutex<HashMap<u32, Running>>,
     clients: AtomicUsize,
     has_told_variables: AtomicBool,
+}
+
+struct Running {
+    client: Stream,
+    text: String,
+    withheld: Vec<String>,
+    /// The file to which its shell writes where it has gone.
+    last_directory: Option<String>,
 }
 
 impl Server {
@@ -98,8 +106,23 @@ impl Server {
     }
 
     pub fn exited(&self, command: u32, status: i32) {
-        self.state.exits.lock().insert(command, status);
-        self.state.has_exited.notify_all();
+        let Some(mut ran) = self.state.running.lock().remove(&command) else { return };
+        let is_named = ran.withheld.iter().any(|name| ran.text.contains(name));
+        let may_be_missed = status != 0 && !ran.withheld.is_empty();
+        if is_named || may_be_missed && !self.state.has_told_variables.swap(true, SeqCst) {
+            let names = ran.withheld.join(", ");
+            let text = format!("These variables hold secrets, and were not passed on: {names}.");
+            self.notes.add(command, Urgency::Always, text);
+        }
+        if !self.has_unix_sockets {
+            let text = "On this kernel, no Unix socket can be opened in the sandbox.";
+            self.notes.add(command, Urgency::IfItFails, text.into());
+        }
+        let directory = ran.last_directory.and_then(|file| self.take_line(&file));
+        let ended = Ended { status, directory, notes: self.notes.end(command, status != 0) };
+        // A client that is stopped must not hold up other commands.
+        let _client_left = (ran.client.set_write_timeout(Some(PAUSE)))
+            .and_then(|()| write_frame(&mut ran.client, &Ok::<_, String>(ended), ""));
     }
 
     fn answer(&self, mut client: Stream) -> io::Result<()> {
@@ -112,15 +135,18 @@ impl Server {
                 drop(waiting);
                 write_frame(&mut client, &number, "")
             }
-            (Request::Run(shell), _) => {
-                let ended = self.run(&client, shell).map_err(|error| format!("{error:#}"));
-                write_frame(&mut client, &ended, "")
-            }
+            (Request::Run(shell), _) => match self.run(&client, shell) {
+                Ok(command) => {
+                    self.pass_on_signals(&client, command);
+                    Ok(())
+                }
+                Err(error) => write_frame(&mut client, &Err::<Ended, _>(format!("{error:#}")), ""),
+            },
             (Request::Signal(_), _) => Ok(()),
         }
     }
 
-    fn run(&self, client: &Stream, shell: Shell) -> Result<Ended> {
+    fn run(&self, client: &Stream, shell: Shell) -> Result<u32> {
         let (_, streams) =
             Channel::over(client.try_clone()?).receive().context("no streams came")?;
         let text = {
@@ -136,28 +162,15 @@ impl Server {
             shell.variables.iter().cloned(),
             self.allowed_variables.iter().map(String::as_str),
         );
-        let command = self
-            .start_job(&self.job(shell, &text, &withheld, last_directory.as_deref())?, streams)?;
+        let job = self.job(shell, &text, &withheld, last_directory.as_deref())?;
+        let client = client.try_clone()?;
+        // Locked first, since the command may end at once.
+        let mut running = self.state.running.lock();
+        let command = self.start_job(&job, streams)?;
         self.notes.begin(command, text.clone());
-        let status = self.wait(client, command)?;
-
-        let names = withheld.names();
-        let is_named = names.iter().any(|name| text.contains(name));
-        if is_named
-            || status != 0 && !names.is_empty() && !self.state.has_told_variables.swap(true, SeqCst)
-        {
-            let text = format!(
-                "These variables hold secrets, and were not passed on: {}.",
-                names.join(", ")
-            );
-            self.notes.add(command, Urgency::Always, text);
-        }
-        if !self.has_unix_sockets {
-            let text = "On this kernel, no Unix socket can be opened in the sandbox.";
-            self.notes.add(command, Urgency::IfItFails, text.into());
-        }
-        let directory = last_directory.and_then(|file| self.take_line(&file));
-        Ok(Ended { status, directory, notes: self.notes.end(command, status != 0) })
+        running
+            .insert(command, Running { client, text, withheld: withheld.names(), last_directory });
+        Ok(command)
     }
 
     fn job(
@@ -175,12 +188,20 @@ impl Server {
             let last = last_directory.map(|file| format!(" && pwd >|/{file}")).unwrap_or_default();
             script = format!("{first}eval {}{last}", shlex::try_quote(text)?);
         }
-        let mut command = Command::new(&shell.program);
+        let directory = Path::new(&shell.directory);
+        let search_path = shell.variable("PATH").unwrap_or("/usr/bin:/bin".as_ref());
+        let program = sneck_os::process::on_path(shell.program.as_ref(), directory, search_path)
+            .with_context(|| format!("{} is not on the PATH", shell.program))?;
+        let mut added = self.variables.clone();
+        toolchains::adapt(&mut added, &shell, text, self.proxy_port);
+        let mut command = Command::new(&program);
         command.env_clear().envs(shell.variables);
-        environment::adapt(&mut command, withheld, &self.variables, &self.proxy);
+        let proxy = format!("http://127.0.0.1:{}", self.proxy_port);
+        environment::adapt(&mut command, withheld, &added, &proxy);
         let variables =
             command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
         Ok(Job {
+            program: program.into(),
             variables: variables.collect(),
             words: vec![shell.program, "-c".into(), "--".into(), script],
             directory: shell.directory,
@@ -201,27 +222,19 @@ impl Server {
         }
     }
 
-    /// Passes on the client's signals. A client that is killed takes its command with it.
-    fn wait(&self, client: &Stream, command: u32) -> Result<i32> {
-        let has_ended = AtomicBool::new(false);
-        let signal = |signal: Option<Signal>| {
-            let group = Pid::from_raw(command.cast_signed()).filter(|_| !has_ended.load(SeqCst));
+    /// A client that is killed takes its command with it.
+    fn pass_on_signals(&self, mut client: &Stream, command: u32) {
+        let send = |signal: Option<Signal>| {
+            let running = self.state.running.lock();
+            let group = Pid::from_raw(command.cast_signed());
+            let group = group.filter(|_| running.contains_key(&command));
             let _maybe_gone =
                 group.zip(signal).map(|(group, it)| process::kill_process_group(group, it));
         };
-        thread::scope(|scope| {
-            thread::Builder::new().spawn_scoped(scope, || {
-                while let Ok((Request::Signal(number), _)) = read_frame(&mut &*client) {
-                    signal(Signal::from_named_raw(number));
-                }
-                signal(Some(Signal::KILL));
-            })?;
-            let mut exits = self.state.exits.lock();
-            self.state.has_exited.wait_while(&mut exits, |exits| !exits.contains_key(&command));
-            has_ended.store(true, SeqCst);
-            let _already_closed = client.shutdown(Shutdown::Read);
-            Ok(exits.remove(&command).unwrap_or_default())
-        })
+        while let Ok((Request::Signal(number), _)) = read_frame(&mut client) {
+            send(Signal::from_named_raw(number));
+        }
+        send(Some(Signal::KILL));
     }
 
     fn take_line(&self, file: &str) -> Option<OsString> {

@@ -15,6 +15,10 @@ use crate::session::{Notes, Urgency};
 /// Read by download tools whether or not they need a login.
 const READ_IN_PASSING: [&str; 3] = [".netrc", "credentials.toml", "credentials"];
 
+/// Go and Yarn try these at each start, and do without.
+const WRITTEN_IN_PASSING: [&str; 6] =
+    [".config", ".config/go", ".yarn", ".yarn/bin", "share/.cache", "share/.cache/yarn"];
+
 pub struct Obstacles {
     notes: Arc<Notes>,
     user_home: PathBuf,
@@ -107,5 +111,7 @@ fn on_writing(layout: &Layout, path: &Path, is_refused: bool) -> Option<(Urgency
         }
         None => format!("Changing {shown} was refused, since it is outside the workspace."),
     };
-    Some((Urgency::Always, text))
+    let is_usual = WRITTEN_IN_PASSING.iter().any(|name| path.ends_with(name))
+        || path.ancestors().any(|above| above.ends_with("go/telemetry"));
+    Some((if is_usual { Urgency::IfItFails } else { Urgency::Always }, text))
 }

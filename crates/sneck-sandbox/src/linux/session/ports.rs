@@ -20,7 +20,7 @@ use rustix::net::{self, SocketType, sockopt};
 
 use crate::egress::EgressJudge;
 use crate::linux::channel::Orders;
-use crate::linux::intercept::{Address, SocketCall};
+use crate::linux::intercept::SocketCall;
 use crate::session::{Notes, Urgency};
 use sneck_os::tunnel;
 
@@ -39,13 +39,13 @@ pub struct Ports {
     pub judge: Arc<EgressJudge>,
     pub notes: Arc<Notes>,
     pub open: Mutex<Open>,
+    pub own_unix_sockets: Mutex<HashSet<PathBuf>>,
 }
 
 #[derive(Default)]
 pub struct Open {
     /// When each listener was last called for.
     relays: HashMap<Relay, Instant>,
-    own_unix_sockets: HashSet<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,17 +58,11 @@ impl Ports {
     pub fn before(self: &Arc<Self>, caller: u32, call: SocketCall) -> Result<(), Errno> {
         let command = super::command_of(caller);
         match call {
-            SocketCall::Listen(Address::Internet(at)) if at.port() != 0 => {
-                return self.publish(at.port());
-            }
-            SocketCall::Listen(Address::Unix(path)) => {
-                self.open.lock().own_unix_sockets.extend([path])
-            }
-            SocketCall::Connect(_, Address::Unix(path)) => self.note_unix(command, &path),
-            SocketCall::Connect(socket, Address::Internet(to)) => {
-                self.connect(command, &socket, to)
-            }
-            SocketCall::Listen(Address::Internet(_)) => {}
+            SocketCall::Listen(at) if at.port() != 0 => return self.publish(at.port()),
+            SocketCall::Listen(_) => {}
+            SocketCall::Connect(socket, to) => self.connect(command, &socket, to),
+            SocketCall::ListenUnix(path) => self.own_unix_sockets.lock().extend([path]),
+            SocketCall::ConnectUnix(path) => self.note_unix(command, &path),
         }
         Ok(())
     }
@@ -78,7 +72,7 @@ impl Ports {
         if path.is_absolute()
             && path.exists()
             && !USUAL_SOCKETS.iter().any(|name| shown.contains(name))
-            && !self.open.lock().own_unix_sockets.contains(path)
+            && !self.own_unix_sockets.lock().contains(path)
         {
             let text = format!(
                 "Connecting to {shown} was refused: the machine's services are out of reach."

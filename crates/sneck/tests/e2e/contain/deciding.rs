@@ -16,6 +16,12 @@ fn only_what_cannot_be_described_is_contained() {
         ("unheard-of --now | tail -3", "contained"),
         ("cat $(unheard-of)", "contained"),
         ("npm install left-pad", "contained"),
+        ("pnpm install", "contained"),
+        ("pnpm --filter web add left-pad", "contained"),
+        ("yarn", "contained"),
+        ("yarn workspace web add left-pad", "contained"),
+        ("pnpm add -g left-pad", "ask"),
+        ("yarn global add left-pad", "ask"),
         ("uv add six", "contained"),
         (".venv/bin/pip install six", "contained"),
         ("ls", "bare"),
@@ -121,6 +127,61 @@ fn the_hosts_own_settings_hold() {
     settings(json!({ "sandbox": { "enabled": true } }));
     assert_eq!(agent.fate(INLINE), "ask");
     assert_has(agent.scratch.run(&["doctor"]).stdout, "its own sandbox is on");
+}
+
+#[test]
+fn a_hook_of_a_skill_or_a_plugin_could_undo_it() {
+    let agent = Agent::new();
+    let scratch = &agent.scratch;
+    let page = |matcher: &str| {
+        format!(
+            "---\nname: a\nhooks:\n  PreToolUse:\n    - matcher: {matcher}\n      hooks:\n        - command: other\n---\nText\n"
+        )
+    };
+    let installed =
+        json!({ "plugins": { "a@b": [{ "installPath": scratch.user_home.join("plugin") }] } });
+    scratch.write("../.claude/plugins/installed_plugins.json", &installed.to_string());
+    scratch.write("../plugin/.claude-plugin/plugin.json", r#"{ "hooks": ["./own.json"] }"#);
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": "other" }] }] } });
+    for (file, text, fate) in [
+        (".claude/skills/a/SKILL.md", page("Bash"), "ask"),
+        (
+            ".claude/skills/a/SKILL.md",
+            format!("\u{feff}{}", page("Bash").replace('\n', "\r\n")),
+            "ask",
+        ),
+        (".claude/skills/a/SKILL.md", page("Edit"), "contained"),
+        (".claude/skills/a/SKILL.md", format!("---\nname: a\n---\n{}", page("Bash")), "contained"),
+        ("../.claude/agents/team/b.md", page("Bash"), "ask"),
+        ("../plugin/skills/c/SKILL.md", page("Bash"), "ask"),
+        ("../plugin/own.json", hooks.to_string(), "ask"),
+    ] {
+        let written = scratch.write(file, &text);
+        assert_eq!(agent.fate(INLINE), fate, "{file}: {text}");
+        std::fs::remove_file(written).unwrap();
+    }
+
+    let turn = json!({ "type": "turn_context", "payload": { "approval_policy": "never", "sandbox_policy": { "type": "danger-full-access" } } });
+    let transcript = scratch.write("../transcript.jsonl", &turn.to_string());
+    let event = json!({ "hook_event_name": "PreToolUse", "session_id": "s", "transcript_path": transcript, "tool_name": "Bash", "tool_input": { "command": INLINE } });
+    let is_contained = || {
+        scratch
+            .run_with_input(&["hook", "--host", "codex"], &event.to_string())
+            .stdout
+            .contains("updatedInput")
+    };
+    assert!(is_contained());
+    for (file, text) in [
+        ("../.codex/plugins/cache/shop/a/1.0/hooks/hooks.json", hooks.to_string()),
+        (
+            "../.codex/config.toml",
+            "[[hooks.PreToolUse]]\n[[hooks.PreToolUse.hooks]]\ncommand = 'other'".into(),
+        ),
+    ] {
+        let written = scratch.write(file, &text);
+        assert!(!is_contained(), "{file}");
+        std::fs::remove_file(written).unwrap();
+    }
 }
 
 #[test]

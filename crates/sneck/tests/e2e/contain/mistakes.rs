@@ -88,3 +88,29 @@ fn a_linked_worktree_can_commit_and_keeps_its_hooks() {
     assert_eq!(ran.ok(), "second\nfirst\n");
     assert_ne!(agent.script("echo x > ../project/.git/hooks/pre-commit").code, 0);
 }
+
+#[test]
+fn a_credential_that_is_stored_in_a_cache_later_stays_closed() {
+    let agent = Agent::new();
+    agent.scratch.write("../.cargo/config.toml", "");
+    agent.scratch.write("../.cache/other", "");
+    agent.script("true").ok();
+    for file in [".cargo/credentials.toml", ".cache/huggingface/token"] {
+        agent.scratch.write(format!("../{file}"), "hunter2");
+        let ran = agent.script(&format!("cat ~/{file}; mv ~/{file} ~/.cache/x; cat ~/.cache/x"));
+        assert_eq!(ran.stdout, "");
+        assert_has(ran.stderr, "it can reveal credentials");
+    }
+}
+
+#[test]
+fn a_write_does_not_reach_a_cache_through_a_hard_link() {
+    let agent = Agent::new();
+    let cached = agent.scratch.write("../.cache/store/index.js", "old\n");
+    for name in ["a.js", "b.js"] {
+        std::fs::hard_link(&cached, agent.scratch.project.join(name)).unwrap();
+    }
+    let script = "echo new >> a.js; ln b.js c.js; echo new > c.js; touch d; ln d e; echo own > d; cat a.js c.js e";
+    assert_eq!(agent.script(script).ok(), "old\nnew\nnew\nown\n");
+    assert_eq!(std::fs::read_to_string(cached).unwrap(), "old\n");
+}

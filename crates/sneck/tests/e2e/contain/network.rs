@@ -1,6 +1,6 @@
 //! Connections out of a session's sandbox, and into it.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
@@ -87,4 +87,32 @@ fn registries_pass_and_other_hosts_ask_through_the_users_proxy() {
         &proxy.heads()[1],
         "GET http://other.example:80/b HTTP/1.1\nProxy-Authorization: Basic bWU6cEBzcw==",
     );
+}
+
+#[test]
+fn a_tunnel_goes_through_the_users_proxy() {
+    let (mut agent, proxy) = (Agent::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    agent.variables =
+        vec![("HTTPS_PROXY", format!("http://me:pw@{}", proxy.local_addr().unwrap()))];
+    agent.scratch.write("../.npmrc", "registry=http://packages.example/");
+    let heads = std::thread::spawn(move || {
+        ["200 OK", "407 Who are you"].map(|status| {
+            let client = proxy.accept().unwrap().0;
+            let mut lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let mut head =
+                || Vec::from_iter(lines.by_ref().take_while(|it| !it.is_empty())).join("\n");
+            let outer = head();
+            write!(&client, "HTTP/1.1 {status}\r\n\r\n").unwrap();
+            let inner = head();
+            let _refused = write!(&client, "HTTP/1.0 200 OK\r\n\r\ntunnelled");
+            format!("{outer}\n{inner}")
+        })
+    });
+    let fetch = || agent.script("curl -fsS --proxytunnel http://packages.example/a");
+    assert_eq!(fetch().ok(), "tunnelled");
+    assert_has(fetch().stderr, "502");
+    let [passed, refused] = heads.join().unwrap();
+    let connect = "CONNECT packages.example:80 HTTP/1.1\nHost: packages.example:80\nProxy-Authorization: Basic bWU6cHc=\n";
+    assert_has(passed, &format!("{connect}GET /a HTTP/1.1"));
+    assert_eq!(refused, connect);
 }
