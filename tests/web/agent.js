@@ -16,9 +16,9 @@ function request(server, method, params) {
 }
 
 const orders = {
-  serve(server, tools, options = []) {
+  serve(server, tools, options = [], words = []) {
     doors.get(server)?.stdin.end();
-    const command = ["node", fileURLToPath(new URL("server.js", import.meta.url))];
+    const command = ["node", fileURLToPath(new URL("server.js", import.meta.url)), ...words];
     const door = spawn(
       sneck,
       ["serve", "--agent", agent, "--server-name", server, ...options, "--", ...command],

@@ -19,13 +19,14 @@ export function launch() {
 
 /** `page.faults` gathers script errors, breaches of the content policy and requests to elsewhere. */
 export async function open(browser, url, options = {}) {
-  const page = await browser.newPage({
+  const context = await browser.newContext({
     viewport: { width: 1360, height: 860 },
     locale: "en-GB",
     reducedMotion: "reduce",
     ...options,
   });
-  page.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(60_000);
+  const page = await context.newPage();
   page.faults = [];
   page.on("pageerror", (error) => page.faults.push(error.message));
   page.on(
@@ -40,7 +41,7 @@ export async function open(browser, url, options = {}) {
   if (process.env.PAGE_FROM_DISK) {
     const folder = new URL("../../crates/sneck-web/page/", import.meta.url);
     const file = (route) => new URL(route.request().url().split("/").slice(5).join("/"), folder);
-    await page.route("**/assets/**", (route) =>
+    await context.route("**/assets/**", (route) =>
       route.fulfill({ path: fileURLToPath(file(route)) }),
     );
   }

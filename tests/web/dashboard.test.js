@@ -1,50 +1,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { after, test } from "node:test";
 
 import axe from "axe-core";
 
-import { VIEWS, examine, launch, open, visit } from "./browser.js";
-import { Machine, eventually } from "./machine.js";
+import { VIEWS, examine, visit } from "./browser.js";
+import { eventually } from "./machine.js";
+import { ASKING, TOOLS, textOf, withPage } from "./office.js";
 import { POLICY, play } from "./scene.js";
-
-const ASKING = `# Mail waits for me.
-version: 1
-approvals: { wait: 5m, notify: false }
-rules:
-  - { name: check-mail, verdict: ask, tools: [office.send_mail] }
-`;
-const TOOLS = {
-  send_mail: {},
-  get_time: {},
-  get_note: { answer: "<script>window.ran = 1</script>" },
-};
-
-const browser = await launch();
-after(() => browser.close());
-
-/** A test with a machine, an agent in front of a server, and the page. */
-function withPage(name, run, policy = ASKING) {
-  test(name, async () => {
-    const machine = new Machine(policy);
-    try {
-      const agent = machine.agent("tester");
-      await agent.serve("office", TOOLS);
-      const page = await open(browser, await machine.dashboard());
-      const button = (name) => page.getByRole("button", { name, exact: true });
-      await run({ machine, agent, page, button });
-      assert.deepEqual(
-        page.faults.filter((fault) => !/status of 4(09|22)/.test(fault)),
-        [],
-      );
-      await page.close();
-    } finally {
-      await machine.end();
-    }
-  });
-}
-
-const textOf = (result) => result.content[0].text;
 
 withPage(
   "a held call runs once it is approved, and not if it is denied",
@@ -178,7 +140,10 @@ withPage(
     execFileSync("python3", ["-c", script, `${machine.root}/.sneck/sneck.db`, edit]);
     await button("Verify the log").click();
     await page.getByText(/FAILED: the payload of record \d+ was changed/).waitFor();
+    await page.reload();
+    await page.getByText(/FAILED: the payload of record \d+ was changed/).waitFor();
     await visit(page, "Activity");
+    await page.getByText("The log has failed its verification").waitFor();
     await rows.last().click();
     await page.getByText("the log was tampered with").waitFor();
   },

@@ -20,6 +20,7 @@ struct LiveDoor {
     agent: String,
     kind: DoorKind,
     server: Option<Server>,
+    pin_set: Option<i64>,
 }
 
 /// Counts its door as connected until it is dropped.
@@ -40,6 +41,7 @@ impl LiveDoors {
             agent: hello.agent.clone(),
             kind: hello.door,
             server: hello.server.clone(),
+            pin_set: None,
         };
         let id = inner.next;
         inner.doors.insert(id, door);
@@ -54,8 +56,8 @@ impl LiveDoors {
         let listed = |door: &LiveDoor| ConnectedDoor {
             agent: crate::stored_name(&door.agent),
             kind: door.kind,
-            // A server's identity is its command line, which may hold a secret.
-            server: door.server.clone().map(|it| Server { identity: String::new(), ..it }),
+            server: door.server.as_ref().map(|server| server.name.clone()),
+            pin_set: door.pin_set,
         };
         self.0.lock().doors.values().map(listed).collect()
     }
@@ -93,6 +95,12 @@ fn is_spelling_of(sent: &str, name: &str) -> bool {
     let fits =
         |(sent, own): (char, char)| sent == own || sent == '_' && !own.is_ascii_alphanumeric();
     sent.chars().count() == name.chars().count() && sent.chars().zip(name.chars()).all(fits)
+}
+
+impl Presence<'_> {
+    pub fn held_to(&self, pin_set: i64) {
+        self.0.0.lock().doors.entry(self.1).and_modify(|door| door.pin_set = Some(pin_set));
+    }
 }
 
 impl Drop for Presence<'_> {

@@ -25,6 +25,8 @@ const SETTLE: Duration = Duration::from_millis(40);
 /// What actions are judged by. A call keeps the one that it began with.
 pub struct LoadedPolicy {
     pub policy: Policy,
+    /// Empty if only the defaults hold.
+    pub text: String,
     pub programs: Programs,
     pub fault: Option<Fault>,
 }
@@ -132,6 +134,7 @@ impl Sources {
         };
         Ok(LoadedPolicy {
             policy,
+            text: self.policy.clone().unwrap_or_default(),
             programs: Programs::with_user_files(&self.programs)?,
             fault: None,
         })
@@ -162,11 +165,13 @@ fn load(home: &Home, store: &Store) -> LoadedPolicy {
         format!("the policy has a mistake, and {consequence} until it is mended:\n{error:#}");
     tracing::error!("{message}");
     let fault = Some(Fault { message, refuses, announced: AtomicBool::new(false) });
-    let (policy, programs) = fallback.map_or_else(
-        || (Policy::defaults(), Programs::builtin()),
-        |good| (good.policy, good.programs),
-    );
-    LoadedPolicy { policy, programs, fault }
+    let defaults = || LoadedPolicy {
+        policy: Policy::defaults(),
+        text: String::new(),
+        programs: Programs::builtin(),
+        fault: None,
+    };
+    LoadedPolicy { fault, ..fallback.unwrap_or_else(defaults) }
 }
 
 fn keep(store: &Store, sources: &Sources, in_force: &LoadedPolicy) -> Result<()> {

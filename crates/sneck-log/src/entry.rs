@@ -70,6 +70,8 @@ pub struct Entry {
     /// Redacted JSON, if [`Filter::bodies`] asked for it.
     pub arguments: Option<String>,
     pub result: Option<String>,
+    /// The result was longer than what is stored.
+    pub is_result_cut: bool,
 }
 
 impl Entry {

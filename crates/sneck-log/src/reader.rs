@@ -116,6 +116,15 @@ impl Reader {
         self.visit_records(condition, (true, range.start, range.end), visit)
     }
 
+    /// The records that continue an action, each with that action.
+    pub fn continuations_in(&self, range: Range<u64>) -> Result<Vec<(u64, u64)>, LogError> {
+        let query =
+            "SELECT seq, action FROM records WHERE seq >= ? AND seq < ? AND +action NOT NULL";
+        let mut statement = self.connection.prepare_cached(query)?;
+        let pairs = statement.query_map([range.start, range.end], |row| row.try_into())?;
+        Ok(pairs.collect::<Result<_, _>>()?)
+    }
+
     fn visit_records<E: From<LogError>>(
         &self,
         condition: &str,
@@ -202,6 +211,7 @@ impl Reader {
             rule: began.rule.unwrap_or_default(),
             arguments: None,
             result: None,
+            is_result_cut: false,
         };
         if !filter.admits(&entry) {
             return Ok(None);
@@ -215,7 +225,10 @@ impl Reader {
         }
         if filter.bodies {
             entry.arguments = self.body(entry.seq)?;
-            entry.result = row.get::<_, Option<u64>>(3)?.map_or(Ok(None), |seq| self.body(seq))?;
+            if let Some(latest) = row.get::<_, Option<u64>>(3)? {
+                entry.result = self.body(latest)?;
+                entry.is_result_cut = self.detail(latest)?.is_some_and(|detail| detail.cut);
+            }
         }
         Ok(Some(entry))
     }
@@ -248,7 +261,7 @@ impl Reader {
         }
     }
 
-    fn detail(&self, seq: u64) -> Result<Option<Detail>, LogError> {
+    pub fn detail(&self, seq: u64) -> Result<Option<Detail>, LogError> {
         let mut query =
             self.connection.prepare_cached("SELECT detail FROM payloads WHERE seq = ?")?;
         let text = match query.query_row([seq], |row| row.get::<_, String>(0)).optional()? {

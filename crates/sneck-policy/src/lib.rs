@@ -34,6 +34,7 @@ mod syntax;
 mod tests;
 mod yaml;
 
+pub use agents::usual_agents;
 pub use author::{DraftPolicy, Suggestion, add_rule, import, matchers};
 pub use correction::Correction;
 pub use decide::{decide, narrowest};

@@ -163,6 +163,15 @@ impl Policy {
 
     /// Whether the agent may see the tool: some call of it could be granted, or a role lists it.
     pub fn lists(&self, agent: &str, tool: &ToolName) -> bool {
+        self.offers(agent, tool, true)
+    }
+
+    /// Whether some call of the tool by the agent could be granted.
+    pub fn may_grant(&self, agent: &str, tool: &ToolName) -> bool {
+        self.offers(agent, tool, false)
+    }
+
+    fn offers(&self, agent: &str, tool: &ToolName, if_only_listed: bool) -> bool {
         if self.settings.observe {
             return true;
         }
@@ -181,7 +190,7 @@ impl Policy {
         let is_granted = self.bindings.is_none()
             || self.bindings_of(&agent).any(|binding| {
                 self.roles_of(binding).any(|role| {
-                    role.only_listed.iter().any(shows)
+                    (if_only_listed && role.only_listed.iter().any(shows))
                         || (binding.admits(correction.scope.as_ref())
                             && role.callable.iter().any(shows))
                 })

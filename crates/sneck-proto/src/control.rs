@@ -10,6 +10,8 @@ pub enum ControlRequest {
     Approvals,
     Pins,
     Doors,
+    /// The text of the policy in force, which a file with a mistake is not.
+    Policy,
     Operate(Operation),
     Approve {
         id: String,
@@ -18,13 +20,11 @@ pub enum ControlRequest {
     Deny {
         id: String,
     },
-    /// `target` is `SERVER` or `SERVER.TOOL`.
-    SettlePins {
-        target: String,
-        accept: bool,
-    },
+    SettlePins(PinAnswer),
     Freeze,
-    /// Lifts the freeze and every session's halt, or just this session's.
+    /// Ends a freeze, and nothing else.
+    Unfreeze,
+    /// Lifts this session's halt. Without one it ends the freeze or, if there is none, every halt.
     Resume {
         session: Option<String>,
     },
@@ -75,6 +75,17 @@ impl Remember {
     }
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PinAnswer {
+    /// `SERVER` or `SERVER.TOOL`.
+    pub target: String,
+    pub accept: bool,
+    /// Only this one of the servers that have the name.
+    pub set: Option<i64>,
+    /// The `detail` that the person saw. A tool that now has another is not accepted.
+    pub shown: Option<String>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ControlReply {
     Status(Status),
@@ -82,6 +93,7 @@ pub enum ControlReply {
     Pins(Vec<Pin>),
     Spend(Box<super::SpendStatus>),
     Doors(Vec<ConnectedDoor>),
+    Policy(String),
     /// What was done, for the person.
     Done(String),
     Refused(String),
@@ -95,6 +107,9 @@ pub struct Status {
     pub doors: usize,
     pub pending_approvals: usize,
     pub frozen: bool,
+    /// The policy in force has `mode: observe`.
+    #[serde(default)]
+    pub observing: bool,
     pub halted_sessions: Vec<String>,
     /// Why the policy file is not the policy in force.
     pub policy_error: Option<String>,
@@ -125,6 +140,9 @@ pub struct PendingApproval {
 pub struct Pin {
     pub server: String,
     pub identity: String,
+    /// Tells servers of one name apart.
+    #[serde(default)]
+    pub set: i64,
     pub tool: String,
     /// `pinned`, `changed`, `new`, `poisoned` or `rejected`.
     pub state: String,
@@ -133,4 +151,7 @@ pub struct Pin {
     /// What sneck takes the pinned tool to do, and why.
     #[serde(default)]
     pub taken_for: Option<String>,
+    /// The agents that have this server and may call the tool. Null until one is seen to have it.
+    #[serde(default)]
+    pub granted: Option<Vec<String>>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use sneck_core::Outcome;
 use sneck_core::undo::{Changes, Saving};
 
-use super::{DoorKind, Server};
+use super::DoorKind;
 
 /// What only a person may do with the dashboard and the store. Each is answered by `Done`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,5 +69,8 @@ impl fmt::Debug for Operation {
 pub struct ConnectedDoor {
     pub agent: String,
     pub kind: DoorKind,
-    pub server: Option<Server>,
+    pub server: Option<String>,
+    /// The pins that its server is held to, once it has listed its tools.
+    #[serde(default)]
+    pub pin_set: Option<i64>,
 }

@@ -1,6 +1,6 @@
 // One action: its line in a list, and all that is on record about it.
 
-import { get } from "./api.js";
+import { get, live, status } from "./api.js";
 import { changes } from "./changes.js";
 import { fill, h } from "./dom.js";
 import { clock, counted, duration, fate, moment } from "./format.js";
@@ -72,7 +72,7 @@ export async function openAction(seq) {
   const whole = await get(`actions/${seq}`);
   const { action } = whole;
   const session = address("sessions", { id: action.session });
-  const changed = h("div", "contents");
+  const [changed, outcome] = [h("div", "contents"), h("span")];
   const body = h(
     "div",
     "dialog-body",
@@ -82,10 +82,7 @@ export async function openAction(seq) {
     facts([
       ["Agent", action.agent],
       ["When", moment(action.time)],
-      [
-        "Outcome",
-        [fate(action), action.duration_ms !== null && `, in ${duration(action.duration_ms)}`],
-      ],
+      ["Outcome", outcome],
       [
         "Session",
         action.session ? h("a", { href: session, onclick: closeDialogs }, action.session) : "none",
@@ -96,30 +93,58 @@ export async function openAction(seq) {
     part("Model call", action.door === "router" && h("p", "", action.summary)),
     part("Asked for", whole.prompt && h("blockquote", "", whole.prompt)),
     part("Effects", whole.effects.length > 0 && h("ul", "effects", whole.effects.map(effect))),
+    whole.cut &&
+      cutShort("Its arguments or effects were too long for the log, which has only their start."),
+    part("Arguments", whole.arguments && json(whole.arguments, "Arguments")),
     part(
-      whole.cut ? "Arguments, cut short" : "Arguments",
-      whole.arguments && json(whole.arguments, "Arguments"),
+      whole.result_cut ? "Result, cut short" : "Result",
+      whole.result && [
+        whole.result_cut && cutShort("The agent got all of it. The log has only its start."),
+        json(whole.result, "Result"),
+      ],
     ),
-    part("Result", whole.result && json(whole.result, "Result")),
     part("Risk", riskFactors(whole)),
     part("Proof", proof(whole)),
   );
+  const approvals = h(
+    "a",
+    { class: "button", href: address("approvals"), onclick: closeDialogs },
+    "Go to approvals",
+  );
+  const waiting = h("span", "contents");
   const foot = h(
     "div",
     "dialog-foot",
-    action.outcome === "held" &&
-      h(
-        "a",
-        { class: "button", href: address("approvals"), onclick: closeDialogs },
-        "Go to approvals",
-      ),
+    waiting,
     button([icon("plus"), "Make a rule from this"], () => makeRule(whole), "primary"),
   );
   closeDialogs();
-  dialog("drawer", [tool(action.tool), h("span", "muted", ` #${seq}`)], body, action.door !== "control" && foot);
+  const title = [tool(action.tool), h("span", "muted", ` #${seq}`)];
+  const open = new AbortController();
+  dialog("drawer", title, body, action.door !== "control" && foot).onclose = () => open.abort();
+  const show = (/** @type {Action} */ now) => {
+    const isWaiting = status.held.includes(seq);
+    fill(
+      outcome,
+      fate({ ...now, isWaiting }),
+      now.duration_ms !== null && `, in ${duration(now.duration_ms)}`,
+    );
+    fill(waiting, isWaiting && approvals);
+  };
+  show(action);
+  if (action.verdict === "ask" || action.outcome === "unknown") {
+    live(
+      open.signal,
+      (now) => [now.records, now.held],
+      async () => show((await get("actions", { before: seq + 1, limit: 1 })).actions[0]),
+    );
+  }
   if (action.door === "router") return;
   if (action.changed) {
-    fill(changed, part("Changes", h("p", "muted", `Comparing ${counted(action.changed, "path")}…`)));
+    fill(
+      changed,
+      part("Changes", h("p", "muted", `Comparing ${counted(action.changed, "path")}…`)),
+    );
   }
   changes({ action: seq }, openAction).then((found) => fill(changed, part("Changes", found)));
 }
@@ -131,6 +156,9 @@ export async function openAction(seq) {
 function part(title, content) {
   return content && h("section", "part", h("h3", "", title), content);
 }
+
+/** @param {string} text */
+const cutShort = (text) => notice("flag", "warning", text);
 
 /** @param {WholeAction} whole */
 function decision({ action, reason }) {

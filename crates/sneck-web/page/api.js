@@ -40,19 +40,36 @@ const changes = new EventTarget();
 export let status;
 export let isConnected = true;
 
-/** Resolves with the first status. */
+/**
+ * Resolves with the first status. A browser opens only six connections to a server, so one tab
+ * reads the stream for all, and another takes over when it closes.
+ */
 export function connect() {
-  const stream = new EventSource(`/api/events?token=${encodeURIComponent(token)}`);
+  const tabs = new BroadcastChannel(token);
+  let isReader = false;
   return new Promise((resolve, reject) => {
-    stream.addEventListener("status", (event) => {
-      [status, isConnected] = [JSON.parse(event.data), true];
+    /** @param {{ status?: Status, isConnected: boolean }} news */
+    const take = (news) => {
+      [status, isConnected] = [news.status ?? status, news.isConnected];
       changes.dispatchEvent(new Event("change"));
-      resolve(status);
-    });
-    stream.addEventListener("error", () => {
-      isConnected = false;
-      changes.dispatchEvent(new Event("change"));
-      if (!status) get("status").then(() => location.reload(), reject);
+      if (status) resolve(status);
+      else if (!isConnected) get("status").then(() => location.reload(), reject);
+    };
+    /** @type {typeof take} */
+    const share = (news) => (take(news), tabs.postMessage(news));
+    tabs.onmessage = ({ data }) => {
+      if (data !== "hello") take(data);
+      else if (isReader) tabs.postMessage({ status, isConnected });
+    };
+    tabs.postMessage("hello");
+    navigator.locks.request(token, () => {
+      isReader = true;
+      const stream = new EventSource(`/api/events?token=${encodeURIComponent(token)}`);
+      stream.addEventListener("status", ({ data }) =>
+        share({ status: JSON.parse(data), isConnected: true }),
+      );
+      stream.addEventListener("error", () => share({ isConnected: false }));
+      return new Promise(() => {});
     });
   });
 }

@@ -4,7 +4,7 @@ import { get, send, status } from "./api.js";
 import { h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { icon } from "./icons.js";
-import { READING_MS, button, copyable, dialog, diff, notice, prose, toast } from "./parts.js";
+import { button, copyable, dialog, diff, notice, pause, prose, toast } from "./parts.js";
 
 /** The files after these start folded. */
 const UNFOLDED = 10;
@@ -123,10 +123,7 @@ async function offerUndo(subject, show) {
     dialog("modal", "Partly done", h("div", "dialog-body", listed(failures)));
   };
   const confirm = button("Undo these changes", undo, "primary");
-  // The second half of a double click on what opened this must not confirm it.
-  confirm.disabled = true;
-  setTimeout(() => (confirm.disabled = false), READING_MS);
-  confirm.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  pause([confirm]);
   const about = confirmation
     ? "What is there now is saved first, so this can be undone too."
     : "There is nothing to take back.";

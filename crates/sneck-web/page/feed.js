@@ -13,7 +13,10 @@ export class Feed {
   /** @type {number | null | undefined} where older actions go on; null at the start of the log */
   next = undefined;
   isSearching = false;
-  #newestSearched = status.records - 1;
+  /** What the records from here on say is not yet shown. */
+  #unseen = status.records;
+  /** Requests go one at a time, so that no older state of an action replaces a newer. */
+  #request = Promise.resolve();
   #isDropped = false;
 
   /**
@@ -22,7 +25,10 @@ export class Feed {
    */
   constructor(filter, show) {
     this.filter = filter;
-    this.show = () => this.#isDropped || show();
+    this.show = () => {
+      for (const action of this.actions) action.isWaiting = status.held.includes(action.seq);
+      if (!this.#isDropped) show();
+    };
   }
 
   drop() {
@@ -50,22 +56,32 @@ export class Feed {
     }
   }
 
-  /** Takes in new actions, and the outcomes of recent ones. */
+  /** Takes in new actions, and what has become of earlier ones. */
   async refresh() {
-    const oldest = this.actions.slice(0, PAGE).at(-1);
-    const after = oldest ? oldest.seq - 1 : this.#newestSearched;
-    const page = await this.#page({ after: after < 0 ? null : after, limit: 2 * PAGE });
-    if (page.actions.length === 2 * PAGE) [this.actions, this.next] = [[], page.next];
+    const [after, found] = [this.#unseen - 1, /** @type {Action[]} */ ([])];
+    const unseen = status.records;
+    /** @type {number | null} */
+    let before = null;
+    do {
+      const range = { after: after < 0 ? null : after, before, updates: "true", limit: 2 * PAGE };
+      const page = await this.#page(range);
+      found.push(...page.actions);
+      before = page.next;
+    } while (before !== null && found.length < 2 * PAGE && !this.#isDropped);
+    this.#unseen = unseen;
+    if (before !== null) [this.actions, this.next] = [[], before];
     const room = Math.max(MOST_KEPT, this.actions.length);
-    this.#merge(page.actions);
+    this.#merge(found.filter((action) => action.seq >= (this.next ?? 0)));
     if (this.actions.splice(room).length) this.next = this.actions[room - 1].seq;
     this.show();
   }
 
-  /** @param {Record<string, number | null | undefined>} range */
+  /** @param {Record<string, string | number | null | undefined>} range */
   async #page(range) {
+    const request = this.#request.then(() => get("actions", { ...this.filter, ...range }));
+    this.#request = request.catch(() => {});
     /** @type {Page} */
-    const page = await get("actions", { ...this.filter, ...range });
+    const page = await request;
     Object.assign(this.prompts, page.prompts);
     return page;
   }

@@ -67,12 +67,13 @@ export function bytes(count) {
  * What became of an action.
  * @param {Action} action
  */
-export function fate({ outcome, verdict, observed }) {
+export function fate({ outcome, verdict, observed, isWaiting }) {
   if (observed) return "observed only";
+  if (isWaiting) return "held";
   if (outcome === "ok") return verdict === "ask" ? "approved" : "done";
   if (outcome === "refused") return verdict === "ask" ? "not approved" : "blocked";
   if (outcome === "unknown" && verdict === "ask") return "not seen to run";
-  return { error: "failed", cancelled: "cancelled", held: "held", unknown: "no result yet" }[
+  return { error: "failed", cancelled: "cancelled", held: "did not run", unknown: "no result yet" }[
     outcome
   ];
 }

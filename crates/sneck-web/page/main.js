@@ -11,7 +11,9 @@ import {
   empty,
   iconButton,
   notice,
+  pause,
   prose,
+  steadily,
   toast,
   toasts,
 } from "./parts.js";
@@ -75,24 +77,25 @@ function showState() {
   const count = status.approvals.length + status.pins_waiting;
   fill(waiting, count > 0 && count);
   document.title = count ? `(${count}) sneck` : "sneck";
+  const running = status.doors ? `${counted(status.doors, "door")} connected` : "Gate is running";
   const [tone, state] = !isConnected
     ? ["deny", "Disconnected"]
     : status.frozen
       ? ["flag", "Frozen"]
-      : status.running
-        ? ["allow", status.doors ? `${counted(status.doors, "door")} connected` : "Gate is running"]
-        : ["calm", "Gate is idle"];
+      : status.observing
+        ? ["flag", "Only observing"]
+        : status.running
+          ? ["allow", running]
+          : ["calm", "Gate is idle"];
   fill(gate, h("span", `dot ${tone}`), state);
 }
 
 function showFreezer() {
-  const toggle = () => (status.frozen ? resume() : send("POST", "freeze"));
-  const element = button(
-    [icon("freeze"), status.frozen ? "Resume" : "Freeze"],
-    toggle,
-    status.frozen ? "primary" : "danger",
-  );
+  const element = status.frozen
+    ? button([icon("freeze"), "Resume"], resume, "primary")
+    : button([icon("freeze"), "Freeze"], () => send("POST", "freeze"), "danger");
   element.title = status.frozen ? "Let agents act again" : "Refuse every action of every agent";
+  if (freezer.hasChildNodes()) pause([element]);
   fill(freezer, element);
 }
 
@@ -118,8 +121,20 @@ function showWarnings() {
         "flag",
         "freeze",
         [h("b", "", "Frozen. "), "Every action of every agent is refused."],
-        button("Resume", resume, "small"),
+        button("Resume", resume, "small deciding"),
       ),
+    status.observing &&
+      notice(
+        "flag",
+        "flag",
+        [
+          h("b", "", "Observe mode. "),
+          "Verdicts are recorded, but what would ask or be denied runs.",
+        ],
+        link("policy", "Open the policy"),
+      ),
+    status.verification?.state === "failed" &&
+      notice("deny", "warning", "The log has failed its verification.", link("log", "See why")),
     status.policy_error &&
       notice(
         "deny",
@@ -139,7 +154,7 @@ function showWarnings() {
         "ask",
         "ask",
         ["A rule has halted the session ", h("a", { href: address("sessions", { id }) }, id), "."],
-        button("Resume it", () => resume(id), "small"),
+        button("Resume it", () => resume(id), "small deciding"),
       ),
     ),
     status.locked &&
@@ -200,13 +215,15 @@ try {
     (now) => [
       isConnected,
       now.frozen,
+      now.observing,
+      now.verification?.state === "failed",
       now.policy_error,
       now.unreadable,
       now.halted_sessions,
       now.locked,
       indexedShare(now),
     ],
-    showWarnings,
+    () => steadily(showWarnings),
   );
   addEventListener("hashchange", () => {
     show();

@@ -7,7 +7,7 @@ import { icon } from "./icons.js";
 /** @typedef {import("./icons.js").Icon} Icon */
 
 /** What has only just appeared or moved was not what the person meant to click. */
-export const READING_MS = 500;
+const READING_MS = 500;
 
 /**
  * @param {string} title
@@ -77,13 +77,14 @@ export function prose(text) {
 
 /**
  * A button that is off while its work goes on. A failure reaches the page's handler, which shows it.
+ * It takes no second half of a double click, since the first may have been on something else.
  * @param {Child} label
  * @param {() => unknown} work
  * @param {string} kind
  */
 export function button(label, work, kind = "") {
-  const onclick = async () => {
-    if (element.ariaBusy === "true") return;
+  const onclick = async (/** @type {MouseEvent} */ event) => {
+    if (event.detail > 1 || element.ariaBusy || element.ariaDisabled) return;
     element.ariaBusy = "true";
     try {
       await work();
@@ -93,6 +94,36 @@ export function button(label, work, kind = "") {
   };
   const element = h("button", { type: "button", class: `button ${kind}`, onclick }, label);
   return element;
+}
+
+/** @type {WeakMap<Element, number>} */
+const pauses = new WeakMap();
+
+/**
+ * Switches buttons off for as long as it takes to see what they now are.
+ * @param {Iterable<Element>} buttons
+ */
+export function pause(buttons) {
+  for (const it of buttons) {
+    it.ariaDisabled = "true";
+    clearTimeout(pauses.get(it));
+    pauses.set(
+      it,
+      setTimeout(() => (it.ariaDisabled = null), READING_MS),
+    );
+  }
+}
+
+/**
+ * Changes the page. If a button that decides something has gone or moved, all such pause.
+ * @param {() => void} update
+ */
+export function steadily(update) {
+  const deciding = () => [...document.querySelectorAll("main .deciding")];
+  const top = (/** @type {Element} */ it) => it.getBoundingClientRect().top;
+  const before = deciding().map((it) => ({ it, was: top(it) }));
+  update();
+  if (before.some(({ it, was }) => !it.isConnected || top(it) !== was)) pause(deciding());
 }
 
 /**
@@ -220,6 +251,23 @@ export function dialog(kind, title, ...content) {
   document.body.append(fill(element, h("div", "dialog-frame", head, content)));
   element.showModal();
   return element;
+}
+
+/**
+ * Asks before what cannot be had back.
+ * @param {string} title
+ * @param {string} about
+ * @param {string} label
+ * @param {() => unknown} work
+ */
+export function confirm(title, about, label, work) {
+  const [no, yes] = [
+    button("Cancel", () => modal.close()),
+    button(label, () => (modal.close(), work()), "danger"),
+  ];
+  const body = h("div", "dialog-body", h("p", "", about));
+  const modal = dialog("modal", title, body, h("div", "dialog-foot", no, yes));
+  pause([yes]);
 }
 
 export function closeDialogs() {

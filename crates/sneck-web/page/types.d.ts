@@ -17,12 +17,16 @@ interface Status {
   unreadable: number;
   locked: boolean;
   frozen: boolean;
+  observing: boolean;
   doors: number;
   approvals: string[];
+  held: number[];
   pins_waiting: number;
+  pins_version: string;
   halted_sessions: string[];
   policy_version: string;
   policy_error: string | null;
+  verification: { state: string; lines: string[]; time: string } | null;
 }
 
 interface Finding {
@@ -51,6 +55,8 @@ interface Action {
   duration_ms: number | null;
   observed: boolean;
   recovered: boolean;
+  /** The page's own: a person can answer it now. */
+  isWaiting?: boolean;
 }
 
 interface Page {
@@ -79,6 +85,7 @@ interface WholeAction {
   effects: Effect[];
   risk_factors: { name: string; points: number }[];
   cut: boolean;
+  result_cut: boolean;
   prompt: string | null;
   leaf: string;
   payload: "intact" | "changed" | "encrypted" | "pruned";
@@ -136,15 +143,17 @@ interface Approval {
   risk: number;
   expires: string;
   asked_by_host: boolean;
+  covers: { once: string; session?: string; project?: string; always?: string };
 }
 
 interface Pin {
   server: string;
   identity: string;
+  set: number;
   tool: string;
   state: string;
   detail: string | null;
-  taken_for: string | null;
+  granted: string[] | null;
 }
 
 interface Session {
@@ -172,8 +181,8 @@ interface Activity {
 
 interface Agents {
   agents: { name: string; last: string; counts: Counts }[];
-  connected: { agent: string; door: string; server: string | null }[];
-  tools: (Omit<Pin, "detail" | "taken_for"> & { granted: string[] | null })[];
+  connected: { agent: string; door: string; server: string | null; set: number | null }[];
+  tools: Pin[];
 }
 
 interface InstalledAgent {
@@ -196,11 +205,17 @@ interface Mark {
   length: number;
 }
 
+interface Ruling {
+  verdict: Verdict;
+  rule: string;
+  observed: boolean;
+}
+
 interface Preview {
   replayed: number;
   changed: number;
   undecidable: number;
-  changes: { action: Action; verdict: Verdict; rule: string }[];
+  changes: (Ruling & { action: Action; now: Ruling })[];
 }
 
 interface Limit {

@@ -17,8 +17,8 @@ use crate::listing::Preview;
 
 /// What the command line does already, so that the page and the terminal cannot disagree.
 pub struct SharedCommands {
-    /// Decides past actions again under a policy's text.
-    pub preview: fn(&Home, &Reader, &str) -> Result<Preview>,
+    /// Decides past actions again under the text in force, and under a draft.
+    pub preview: fn(&Home, &Reader, String, String) -> Result<Preview>,
     /// The lines that `sneck verify` prints, or its fault.
     pub verify: fn(&Home) -> Result<Vec<String>>,
     /// Each installed agent, with the checks of `sneck doctor`.
@@ -38,16 +38,40 @@ pub struct DashboardStatus {
     /// Payloads are encrypted, and this process has no key to them.
     pub locked: bool,
     pub frozen: bool,
+    /// The policy in force has `mode: observe`.
+    pub observing: bool,
     pub doors: usize,
     /// The ids of pending approvals.
     pub approvals: Vec<String>,
+    /// The actions that they are about.
+    pub held: Vec<u64>,
     pub pins_waiting: usize,
+    /// Changes when a pin, or who is granted its tool, does.
+    pub pins_version: String,
     pub halted_sessions: Vec<String>,
     pub policy_version: String,
     /// Why the file is not the policy in force.
     pub policy_error: Option<String>,
+    /// The latest since the dashboard was started.
+    pub verification: Option<Verification>,
     /// `sneck`, with the option that reaches this home.
     pub command: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+pub struct Verification {
+    pub state: VerifiedState,
+    /// As `sneck verify` prints them.
+    pub lines: Vec<String>,
+    pub time: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum VerifiedState {
+    Verified,
+    Incomplete,
+    Failed,
 }
 
 pub struct App {

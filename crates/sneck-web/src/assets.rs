@@ -13,7 +13,7 @@ const PAGE: &str = include_str!("../page/index.html");
 const FILES: &[(&str, &str)] = &embedded! {
     "icon.svg" "base.css" "parts.css" "code.css" "charts.css" "dialogs.css" "views.css"
     "main.js" "api.js" "dom.js" "format.js" "icons.js" "json.js" "parts.js" "charts.js"
-    "action.js" "changes.js" "feed.js" "rule.js" "editor.js"
+    "action.js" "changes.js" "feed.js" "rule.js" "editor.js" "pin.js"
     "views/activity.js" "views/approvals.js" "views/sessions.js" "views/agents.js"
     "views/policy.js" "views/insights.js" "views/log.js"
 };

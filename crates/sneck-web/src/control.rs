@@ -72,6 +72,13 @@ impl Control {
         Ok(it)
     }
 
+    pub(crate) fn policy_in_force(&self) -> Result<String> {
+        let ControlReply::Policy(it) = self.ask(&ControlRequest::Policy)? else {
+            bail!(OTHER_VERSION)
+        };
+        Ok(it)
+    }
+
     pub(crate) fn spend(&self) -> Result<Box<SpendStatus>> {
         let ControlReply::Spend(it) = self.ask(&ControlRequest::Spend(SpendRequest::Status))?
         else {

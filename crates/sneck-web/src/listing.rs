@@ -113,7 +113,7 @@ fn summary(detail: &Detail, arguments: Option<&str>) -> String {
     members.iter().map(member).collect::<Vec<_>>().join(", ")
 }
 
-/// How the latest actions would be decided under a draft.
+/// How a draft would decide the latest actions, where the policy in force would otherwise.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Preview {
     replayed: usize,
@@ -126,20 +126,44 @@ pub struct Preview {
 #[derive(Serialize, JsonSchema)]
 struct ChangedVerdict {
     action: ListedAction,
+    /// Under the policy in force, which may not be the one that the action ran under.
+    now: Ruling,
+    #[serde(flatten)]
+    then: Ruling,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Ruling {
     verdict: Verdict,
     rule: String,
+    /// The verdict would only be recorded.
+    observed: bool,
+}
+
+impl From<Decision> for Ruling {
+    fn from(Decision { verdict, rule, enforced, .. }: Decision) -> Self {
+        Self { verdict, rule, observed: !enforced && verdict >= Verdict::Ask }
+    }
 }
 
 impl Preview {
-    pub fn add(&mut self, entry: &Entry, arguments: Option<&str>, again: Option<Decision>) {
+    /// `decisions` are those of the policy in force and of the draft, if both can be had.
+    pub fn add(
+        &mut self,
+        entry: &Entry,
+        arguments: Option<&str>,
+        decisions: Option<(Decision, Decision)>,
+    ) {
         self.replayed += 1;
-        self.undecidable += usize::from(again.is_none());
-        if let Some(Decision { verdict, rule, .. }) = again.filter(|it| it.verdict != entry.verdict)
+        self.undecidable += usize::from(decisions.is_none());
+        if let Some((now, then)) =
+            decisions.map(|(now, then)| (Ruling::from(now), Ruling::from(then)))
+            && (now.verdict, now.observed) != (then.verdict, then.observed)
         {
             self.changed += 1;
             if self.changes.len() < MOST_CHANGES_LISTED {
                 let action = ListedAction::new(entry, arguments);
-                self.changes.push(ChangedVerdict { action, verdict, rule });
+                self.changes.push(ChangedVerdict { action, now, then });
             }
         }
     }

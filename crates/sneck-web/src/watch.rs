@@ -63,7 +63,7 @@ impl App {
         if (thorough || has_grown)
             && let Ok(pending) = control.approvals()
         {
-            status.approvals = pending.into_iter().map(|approval| approval.id).collect();
+            (status.approvals, status.held) = pending.into_iter().map(|it| (it.id, it.seq)).unzip();
         }
         status.policy_version = fingerprint(&self.policy_text().unwrap_or_default());
         status.command = format!("sneck{}", self.home.option());
@@ -78,9 +78,11 @@ impl DashboardStatus {
         self.doors = 0;
         let gate = control.status()?;
         (self.frozen, self.halted_sessions) = (gate.frozen, gate.halted_sessions);
-        self.policy_error = gate.policy_error;
+        (self.policy_error, self.observing) = (gate.policy_error, gate.observing);
         self.doors = control.doors()?.iter().filter(|door| door.kind != DoorKind::Command).count();
-        self.pins_waiting = control.pins()?.iter().filter(|pin| pin.detail.is_some()).count();
+        let pins = control.pins()?;
+        self.pins_waiting = pins.iter().filter(|pin| pin.detail.is_some()).count();
+        self.pins_version = fingerprint(&serde_json::to_string(&pins)?);
         Ok(())
     }
 }

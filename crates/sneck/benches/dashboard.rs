@@ -1,34 +1,32 @@
 //! The dashboard over a long log: how soon it answers, and what it costs guarded calls.
-//! `cargo bench --bench dashboard [-- ACTIONS]`
+//! `cargo bench --bench dashboard [-- ACTIONS [PEER]]`, where PEER is an earlier `sneck` to compare.
 
 mod support;
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use sneck_core::{Outcome, ToolName};
-use sneck_door::{Home, Identity, Link};
-use sneck_proto::{DoorKind, Ruling, Submission};
 use support::{SNECK, User, median, megabytes};
 
 const POLICY: &str = "rules: [{ name: no-payroll, verdict: deny, paths: [/srv/payroll] }]";
 const ACTIONS_A_SESSION: u64 = 500;
-const ROUNDS: usize = 7;
-const ROUND: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 5;
+const ROUND: Duration = Duration::from_secs(1);
 
+const STARTING: [&str; 3] = ["first page", "index built", "peak memory (MB)"];
 /// Those that match little or nothing have the whole log to go through.
 const REQUESTS: [&str; 18] = [
     "actions",
     "actions?agent=agent-2",
     "actions?agent=first",
-    "actions?server=native",
+    "actions?server=files",
     "actions?server=none",
     "actions?verdict=deny",
     "actions?verdict=flag",
@@ -46,79 +44,101 @@ const REQUESTS: [&str; 18] = [
 ];
 
 fn main() -> Result<()> {
-    let actions = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(1_000_000);
-    match std::env::args().nth(1).as_deref() {
-        Some("fill") => return fill(actions),
-        Some("call") => return call(),
-        // A link that finds no gate starts one from this program, which must not begin again.
-        Some(word) if word != "--bench" && word.parse::<u64>().is_err() => {
-            bail!("`{word}` is no number of actions")
-        }
-        _ => {}
+    let mut words = std::env::args().skip(1).filter(|word| word != "--bench");
+    let actions = words.next().map_or(Ok(100_000), |word| word.parse());
+    let (actions, peer) =
+        (actions.context("the first argument is a number of actions")?, words.next());
+    let first = User::new()?;
+    first.write(".sneck/policy.yaml", POLICY)?;
+    first.write("project/notes.txt", "notes")?;
+    // Both read one log, which the earlier version has to write.
+    fill(&first, peer.as_deref().unwrap_or(SNECK), actions)?;
+    first.stop_gate()?;
+    let Some(peer) = peer else {
+        compare(&[(&first, SNECK)], actions)?;
+        return cost_to_calls(&first);
+    };
+    let copy = User::new()?;
+    let mut cp = first.command("cp");
+    ensure!(cp.arg("-a").arg(first.path().join(".sneck")).arg(copy.path()).status()?.success());
+    compare(&[(&copy, SNECK), (&first, &peer)], actions)
+}
+
+/// A guarded server, under an agent of its own: no agent's descendant may open a dashboard.
+struct Door {
+    agent: Child,
+    input: ChildStdin,
+    replies: io::Lines<BufReader<ChildStdout>>,
+    requests: u64,
+}
+
+impl Door {
+    fn open(user: &User, sneck: &str, name: &str) -> Result<Self> {
+        let mut agent = user.command("perl");
+        agent.args([
+            "-e",
+            "system(@ARGV)",
+            sneck,
+            "serve",
+            "--server-name",
+            "files",
+            "--agent",
+            name,
+        ]);
+        agent.args(["--", sneck, "mcp", "sample"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut agent = agent.stderr(Stdio::null()).spawn()?;
+        let (input, output) = agent.stdin.take().zip(agent.stdout.take()).context("no pipes")?;
+        let mut door = Self { agent, input, replies: BufReader::new(output).lines(), requests: 0 };
+        let client = json!({ "name": "bench", "version": "1" });
+        door.send(
+            "initialize",
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
+        )?;
+        door.reply()?;
+        Ok(door)
     }
-    let user = User::new()?;
-    user.write(".sneck/policy.yaml", POLICY)?;
-    user.write("project/notes.txt", "notes")?;
-    ensure!(user.sneck(&["approvals"]).output()?.status.success(), "no gate");
-    as_agent(&user, &["fill", &actions.to_string()])?;
-    measure(&user, actions)
+
+    fn send(&mut self, method: &str, params: Value) -> Result<()> {
+        self.requests += 1;
+        let request =
+            json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params });
+        Ok(self.input.write_all(format!("{request}\n").as_bytes())?)
+    }
+
+    fn read_file(&mut self, path: &str) -> Result<()> {
+        self.send("tools/call", json!({ "name": "read_file", "arguments": { "path": path } }))
+    }
+
+    fn reply(&mut self) -> Result<String> {
+        Ok(self.replies.next().context("the door has ended")??)
+    }
+
+    fn close(mut self) -> Result<()> {
+        drop(self.input);
+        Ok(self.agent.wait().map(drop)?)
+    }
 }
 
-/// Runs this program under another process, since no agent's descendant may open a dashboard.
-fn as_agent(user: &User, arguments: &[&str]) -> Result<String> {
-    let mut agent = user.command("perl");
-    agent.args(["-e", "exit(system(@ARGV) != 0)"]).arg(std::env::current_exe()?).args(arguments);
-    let output = agent.stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "the agent failed");
-    Ok(String::from_utf8(output.stdout)?)
-}
-
-fn fill(actions: u64) -> Result<()> {
-    let (home, read) = (Home::locate(None)?, Submission::tool(ToolName::parse("native.Read")));
+fn fill(user: &User, sneck: &str, actions: u64) -> Result<()> {
     for first in (0..actions).step_by(ACTIONS_A_SESSION as usize) {
-        let agent = if first == 0 {
-            "first".into()
-        } else {
-            format!("agent-{}", first / ACTIONS_A_SESSION % 4)
-        };
-        let (door, conversation) = (DoorKind::Hook, Some(first.to_string()));
-        let link =
-            Link::open(&home, Identity { agent, door, conversation, server: None, cwd: None })?;
-        for count in first..actions.min(first + ACTIONS_A_SESSION) {
-            let folder = if count % 997 == 0 { "/srv/payroll" } else { "src" };
-            let arguments =
-                json!({ "file_path": format!("{folder}/part-{}/file-{count}.rs", count % 89) });
-            if let Ruling::Permitted(permit) = link.submit(&read, &arguments.to_string())? {
-                link.report(&permit, Outcome::Ok, None, "null");
+        let agent = format!("agent-{}", first / ACTIONS_A_SESSION % 4);
+        let mut door = Door::open(user, sneck, if first == 0 { "first" } else { &agent })?;
+        for batch in Vec::from_iter(first..actions.min(first + ACTIONS_A_SESSION)).chunks(50) {
+            for count in batch {
+                let folder = if count % 997 == 0 { "/srv/payroll" } else { "src" };
+                door.read_file(&format!("{folder}/part-{}/file-{count}.rs", count % 89))?;
             }
+            batch.iter().try_for_each(|_| door.reply().map(drop))?;
         }
-        link.flush()?;
+        door.close()?;
     }
     Ok(())
 }
 
-/// Prints the mean microseconds of a guarded call, with calls back to back.
-fn call() -> Result<()> {
-    let mut serve = Command::new(SNECK);
-    serve.args(["serve", "--", SNECK, "mcp", "sample"]);
-    let mut door =
-        serve.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let (mut input, output) = door.stdin.take().zip(door.stdout.take()).context("no pipes")?;
-    let (mut replies, mut id) = (BufReader::new(output).lines(), 0);
-    let mut request = |method: &str, params: Value| {
-        id += 1;
-        let request = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
-        input.write_all(format!("{request}\n").as_bytes())?;
-        anyhow::Ok(replies.next().context("the door has ended")??)
-    };
-    let client = json!({ "name": "bench", "version": "1" });
-    request(
-        "initialize",
-        json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
-    )?;
-    let mut call = || {
-        request("tools/call", json!({ "name": "read_file", "arguments": { "path": "notes.txt" } }))
-    };
+/// The mean microseconds of a guarded call, with calls back to back.
+fn call(user: &User) -> Result<f64> {
+    let mut door = Door::open(user, SNECK, "caller")?;
+    let mut call = || door.read_file("notes.txt").and_then(|()| door.reply());
     let reply = call()?;
     ensure!(reply.contains("notes") && !reply.contains("sneck:"), "the call failed: {reply}");
     let (began, mut calls) = (Instant::now(), 0.0);
@@ -126,9 +146,8 @@ fn call() -> Result<()> {
         call()?;
         calls += 1.0;
     }
-    write!(io::stdout(), "{}", began.elapsed().as_secs_f64() * 1e6 / calls)?;
-    drop(input);
-    Ok(door.wait().map(drop)?)
+    let mean = began.elapsed().as_secs_f64() * 1e6 / calls;
+    door.close().map(|()| mean)
 }
 
 struct Dashboard {
@@ -138,8 +157,8 @@ struct Dashboard {
 }
 
 impl Dashboard {
-    fn start(user: &User) -> Result<Self> {
-        let mut command = user.command(SNECK);
+    fn start(user: &User, sneck: &str) -> Result<Self> {
+        let mut command = user.command(sneck);
         command
             .args(["dashboard", "--no-open", "--port", "0"])
             .stdout(Stdio::piped())
@@ -169,7 +188,7 @@ impl Dashboard {
     }
 
     /// Milliseconds until the page is full or the log is exhausted, over as many requests as that takes.
-    fn time(&self, path: &str) -> Result<(f64, usize)> {
+    fn time(&self, path: &str) -> Result<f64> {
         let (began, mut found, mut page) = (Instant::now(), 0, self.get(path)?);
         while let Some(actions) = page.get("actions").and_then(Value::as_array) {
             found += actions.len();
@@ -181,12 +200,12 @@ impl Dashboard {
                 if path.contains('?') { '&' } else { '?' }
             ))?;
         }
-        Ok((began.elapsed().as_secs_f64() * 1e3, found))
+        Ok(began.elapsed().as_secs_f64() * 1e3)
     }
 
     fn wait_for_the_index(&self) -> Result<()> {
         while self.get("status").map(|status| status.get("indexed") != status.get("records"))? {
-            std::thread::sleep(Duration::from_millis(100));
+            std::thread::sleep(Duration::from_millis(10));
         }
         Ok(())
     }
@@ -216,23 +235,46 @@ impl Drop for Dashboard {
     }
 }
 
-fn measure(user: &User, actions: u64) -> Result<()> {
-    let (mut out, began) = (io::stdout(), Instant::now());
-    let dashboard = Dashboard::start(user)?;
+/// The figures of one start of the dashboard, in the order of [`STARTING`] and [`REQUESTS`].
+fn measure(user: &User, sneck: &str) -> Result<Vec<f64>> {
+    let began = Instant::now();
+    let dashboard = Dashboard::start(user, sneck)?;
     dashboard.get("actions")?;
-    writeln!(out, "{actions} actions\nfirst page {:.0?} after the start", began.elapsed())?;
+    let mut figures = vec![began.elapsed().as_secs_f64() * 1e3];
     dashboard.wait_for_the_index()?;
-    writeln!(out, "indexed {:.1?} after the start", began.elapsed())?;
-    writeln!(out, "peak memory {:.0} MB", megabytes(dashboard.process.id(), "VmHWM")?)?;
-    writeln!(out, "\nslowest ms of {ROUNDS}  found  request")?;
+    figures.push(began.elapsed().as_secs_f64() * 1e3);
+    figures.push(megabytes(dashboard.process.id(), "VmHWM")?);
     for path in REQUESTS {
-        let times = (0..ROUNDS).map(|_| dashboard.time(path)).collect::<Result<Vec<_>>>()?;
-        let (slowest, found) =
-            times.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-        writeln!(out, "{slowest:15.1}  {found:5}  {path}")?;
+        figures.push(dashboard.time(path)?);
     }
+    Ok(figures)
+}
 
-    let call = || anyhow::Ok(as_agent(user, &["call"])?.parse::<f64>()?);
+/// The binaries take turns, so that a busy moment does not fall on one alone.
+fn compare(binaries: &[(&User, &str)], actions: u64) -> Result<()> {
+    let (mut out, mut rounds) = (io::stdout(), vec![Vec::new(); binaries.len()]);
+    for _ in 0..ROUNDS {
+        for ((user, sneck), rounds) in binaries.iter().zip(&mut rounds) {
+            rounds.push(measure(user, sneck)?);
+        }
+    }
+    let columns = if binaries.len() > 1 { "    this     peer  ratio" } else { "    this" };
+    writeln!(out, "{actions} actions; medians of {ROUNDS} starts, in ms\n{columns}")?;
+    for (at, name) in STARTING.iter().chain(&REQUESTS).enumerate() {
+        let of = |rounds: &Vec<Vec<f64>>| {
+            median(rounds.iter().filter_map(|it| it.get(at)).copied().collect())
+        };
+        match Vec::from_iter(rounds.iter().map(of))[..] {
+            [this, peer] => writeln!(out, "{this:8.1} {peer:8.1} {:6.2}  {name}", this / peer)?,
+            [this, ..] => writeln!(out, "{this:8.1}  {name}")?,
+            [] => {}
+        }
+    }
+    Ok(())
+}
+
+fn cost_to_calls(user: &User) -> Result<()> {
+    let (dashboard, call) = (Dashboard::start(user, SNECK)?, || call(user));
     let (mut alone, mut watched) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         dashboard.signal(Signal::STOP)?;
@@ -250,7 +292,7 @@ fn measure(user: &User, actions: u64) -> Result<()> {
     let [alone, watched] = [alone, watched].map(median);
     let more = 100.0 * (watched / alone - 1.0);
     Ok(writeln!(
-        out,
+        io::stdout(),
         "\na guarded call: {alone:.0} µs alone, {watched:.0} µs beside a dashboard ({more:+.1}%)"
     )?)
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use sneck_core::{Outcome, ToolName};
 use sneck_log::{Record, RecordType};
 use sneck_policy::TOOL_CHANGED;
-use sneck_proto::Remember;
+use sneck_proto::{PinAnswer, Remember};
 
 use crate::approvals::{self, Approval, ApprovalRequest, ApprovalStatus};
 use crate::store::{Draft, Durability};
@@ -49,9 +49,9 @@ pub fn deny_in_terminal(gate: &Gate, id: &str) -> Result<String> {
     })
 }
 
-pub fn settle_pins(gate: &Gate, target: &str, accept: bool) -> Result<String> {
+pub fn settle_pins(gate: &Gate, answer: &PinAnswer) -> Result<String> {
     gate.approvals.answer(|| {
-        let done = gate.pins.settle(&gate.store, target, accept)?;
+        let done = gate.pins.settle(&gate.store, answer)?;
         close_moot(gate)?;
         Ok(done)
     })

@@ -44,8 +44,9 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
 
 /// Anyone may look, and make things stricter. Only a person may loosen them.
 fn authorize(gate: &Gate, request: &ControlRequest, peer: u32) -> Result<()> {
-    use ControlRequest::{Approve, Resume, SettlePins, Stop};
-    if (matches!(request, Approve { .. } | Resume { .. } | SettlePins { accept: true, .. } | Stop)
+    use ControlRequest::{Approve, Resume, SettlePins, Stop, Unfreeze};
+    if (matches!(request, Approve { .. } | Resume { .. } | Unfreeze | Stop)
+        || matches!(request, SettlePins(answer) if answer.accept)
         || matches!(request, ControlRequest::Operate(_))
         || matches!(request, ControlRequest::Spend(request) if crate::spend::loosens(request)))
         && lineage::acts_for_an_agent(peer, |process| gate.sessions.is_agent(process))
@@ -72,20 +73,23 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
                 .map(ControlReply::Pins);
         }
         ControlRequest::Doors => return Ok(ControlReply::Doors(gate.doors.list())),
+        ControlRequest::Policy => {
+            return Ok(ControlReply::Policy(gate.policies.current(store).text.clone()));
+        }
         ControlRequest::Operate(operation) => operations::handle(gate, operation)?,
         ControlRequest::Approve { id, remember } => {
             answers::approve_in_terminal(gate, &id, remember)?
         }
         ControlRequest::Deny { id } => answers::deny_in_terminal(gate, &id)?,
-        ControlRequest::SettlePins { target, accept } => {
-            answers::settle_pins(gate, &target, accept)?
-        }
+        ControlRequest::SettlePins(answer) => answers::settle_pins(gate, &answer)?,
         ControlRequest::Spend(request) => return crate::spend::serve_owner(gate, request),
         ControlRequest::Freeze => {
             gate.frozen.store(true, SeqCst);
             let done = gate.home.in_hints("frozen: every action is refused until `sneck resume`");
             set_frozen(gate, true, done)?
         }
+        ControlRequest::Unfreeze => unfreeze(gate)?,
+        ControlRequest::Resume { session: None } if gate.frozen.load(SeqCst) => unfreeze(gate)?,
         ControlRequest::Resume { session } => resume(gate, session.as_deref())?,
         ControlRequest::Stop => {
             "the gate has stopped; an agent's next action starts it again".into()
@@ -105,6 +109,7 @@ fn status(gate: &Gate) -> Result<Status> {
         doors: gate.doors.count(),
         pending_approvals: gate.store.read(approvals::waiting)?.len(),
         frozen: gate.frozen.load(SeqCst),
+        observing: in_force.policy.settings().observe,
         halted_sessions: Sessions::halted(&gate.store)?,
         policy_error: in_force.fault.as_ref().map(|fault| fault.message.clone()),
     })
@@ -120,6 +125,16 @@ fn set_frozen(gate: &Gate, frozen: bool, done: String) -> Result<String> {
     Ok(done)
 }
 
+/// A halt has a cause of its own, so it outlasts the freeze.
+fn unfreeze(gate: &Gate) -> Result<String> {
+    gate.seal()?;
+    let mut done = String::from("resumed");
+    for id in Sessions::halted(&gate.store)? {
+        done += &format!("\nSession {id} stays halted until `sneck resume {id}`.");
+    }
+    set_frozen(gate, false, gate.home.in_hints(&done))
+}
+
 fn resume(gate: &Gate, only: Option<&str>) -> Result<String> {
     gate.seal()?;
     let mut halted = Sessions::halted(&gate.store)?;
@@ -127,6 +142,11 @@ fn resume(gate: &Gate, only: Option<&str>) -> Result<String> {
     ensure!(
         only.is_none() || !halted.is_empty(),
         "no such session is halted; `sneck status` lists those that are"
+    );
+    ensure!(
+        only.is_none() || halted.len() == 1,
+        "that could be session {}; give more of the id",
+        halted.join(" or ")
     );
     for id in &halted {
         gate.sessions.get(&gate.store, id)?.state.lock().keep().halt = None;
@@ -136,5 +156,6 @@ fn resume(gate: &Gate, only: Option<&str>) -> Result<String> {
     } else {
         format!("resumed session {}", halted.join(", "))
     };
-    set_frozen(gate, only.is_some() && gate.frozen.load(SeqCst), done)
+    gate.store.record(Draft::control(&done)?, Durability::Synced)?;
+    Ok(done)
 }

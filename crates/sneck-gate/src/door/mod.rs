@@ -28,6 +28,7 @@ use sneck_proto::{DoorKind, DoorMessage, Hello, ProjectFile, SecretSourceKind, W
 
 use self::channel::{Channel, GateMessage};
 use self::peer::Peer;
+use crate::live_doors::Presence;
 use crate::policies::LoadedPolicy;
 use crate::session::Session;
 use crate::sessions::Joined;
@@ -35,6 +36,7 @@ use crate::{Gate, control, stored_name};
 
 struct Door<'a> {
     gate: &'a Gate,
+    presence: Presence<'a>,
     channel: Channel,
     hello: Hello,
     /// The agent's name as it may be stored.
@@ -79,9 +81,9 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
     let DoorMessage::Hello(hello) = serde_json::from_value(greeting)? else {
         bail!("a door did not begin with its greeting");
     };
-    let _presence = gate.doors.enter(&peer.origin.process, &hello);
     let mut door = Door {
         gate,
+        presence: gate.doors.enter(&peer.origin.process, &hello),
         channel: Channel::new(stream),
         agent: stored_name(&hello.agent),
         hello: *hello,

@@ -80,17 +80,21 @@ impl Door<'_> {
         }
         let duration_us =
             report.duration_us.unwrap_or_else(|| call.started.elapsed().as_micros() as u64);
-        let mut detail = Redacted::default();
+        let mut detail = Detail { cut: body.is_cut(), ..Detail::default() };
         if let Some(saving) = &call.saving {
             let took = Duration::from_micros(duration_us);
             let has_ended = report.outcome != Outcome::Unknown;
             let finished =
                 has_ended.then(|| self.finish_saving((seq, &call.tool), saving, took, &session));
             // The outcome is recorded even if the door has gone.
-            let changes = finished.and_then(Result::ok).flatten();
-            let saved = Detail { saving: Some(saving.clone()), changes, ..Detail::default() };
-            detail = session.state.lock().memory.redact_detail(&saved)?;
+            detail.changes = finished.and_then(Result::ok).flatten();
+            detail.saving = Some(saving.clone());
         }
+        let detail = if detail.cut || detail.saving.is_some() {
+            session.state.lock().memory.redact_detail(&detail)?
+        } else {
+            Redacted::default()
+        };
         if report.outcome == Outcome::Unknown {
             // An interim result, such as a task's handle: the call goes on.
             session.state.lock().begin(seq, call);

@@ -10,7 +10,8 @@ use sneck_policy::{Standing, tool_allowed};
 use sneck_proto::{DoorKind, Listed, Listing, Server, Submission};
 
 use super::Door;
-use crate::pins::{Offered, PinSet, Upgrade};
+use crate::Gate;
+use crate::pins::{self, Offered, PinSet, Upgrade};
 
 #[derive(Default)]
 pub(super) struct Tools {
@@ -78,14 +79,18 @@ impl Door<'_> {
     }
 
     fn pin_set(&self, server: &Server, names: &[&str]) -> Result<i64> {
-        let surroundings = &self.hello.surroundings;
+        if let Some(id) = self.tools.set {
+            return Ok(id);
+        }
+        let (Gate { pins, store, .. }, surroundings) = (self.gate, &self.hello.surroundings);
         let place = crate::hash_of(&[
             &self.hello.agent,
             surroundings.project().unwrap_or(&surroundings.cwd),
         ]);
-        self.tools
-            .set
-            .map_or_else(|| self.gate.pins.set_for(&self.gate.store, server, &place, names), Ok)
+        let id = pins.set_for(store, server, &place, names)?;
+        pins::note_user(store, id, &place, &self.agent, &server.allowed_tools)?;
+        self.presence.held_to(id);
+        Ok(id)
     }
 
     pub(super) fn take_tools(

@@ -4,6 +4,8 @@ use sneck_core::text::{shortened, visible};
 use sneck_core::{Json, ToolName};
 use sneck_policy::Policy;
 
+const ONLY_SECRETS: &str = "@ Only text that looks like a secret has changed, which is not kept.";
+
 /// A tool's definition as a server offers it now.
 pub struct Offered {
     pub definition: sneck_describe::ToolDefinition,
@@ -69,7 +71,7 @@ impl Definition {
                 format!("{} {}", change.tag(), visible(change.value().trim_end_matches('\n')))
             })
             .collect();
-        shortened(&lines.join("\n"), 64 << 10).into_owned()
+        if lines.is_empty() { ONLY_SECRETS.into() } else { lines.join("\n") }
     }
 
     fn lines(&self) -> String {

@@ -2,6 +2,7 @@
 
 mod definition;
 mod set;
+mod users;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,9 @@ use rusqlite::{Connection, params};
 pub use set::{PinSet, Upgrade};
 use sneck_core::ToolName;
 use sneck_policy::Policy;
-use sneck_proto::Server;
+use sneck_proto::{PinAnswer, Server};
+use users::Users;
+pub use users::note_user;
 
 use crate::store::{Draft, Durability, Store};
 
@@ -120,47 +123,57 @@ impl Pins {
     pub fn list(&self, store: &Store, policy: &Policy) -> Result<Vec<sneck_proto::Pin>> {
         let mut listed = Vec::new();
         for id in store.read(set_ids)? {
+            let users = store.read(|sql| Users::of(sql, id))?;
             let set = self.get(store, id)?;
             listed.extend(set.tools.iter().map(|(tool, pin)| {
                 let (state, detail) = pin.state();
                 let (server, identity) = (set.server.clone(), set.label.clone());
+                let name = ToolName::new(&set.server, tool);
                 sneck_proto::Pin {
+                    set: id,
+                    granted: users.granted(&name, state, policy),
                     server,
                     identity,
                     tool: tool.clone(),
                     state: state.into(),
                     detail,
-                    taken_for: pin
-                        .pinned
-                        .as_ref()
-                        .map(|it| it.explain(&ToolName::new(&set.server, tool), policy)),
+                    taken_for: pin.pinned.as_ref().map(|it| it.explain(&name, policy)),
                 }
             }));
         }
         Ok(listed)
     }
 
-    /// Accepts or rejects what waits for `SERVER` or `SERVER.TOOL`.
-    pub fn settle(&self, store: &Store, target: &str, accept: bool) -> Result<String> {
-        let mut settled = Vec::new();
-        for id in store.read(set_ids)? {
+    pub fn settle(&self, store: &Store, answer: &PinAnswer) -> Result<String> {
+        let PinAnswer { target, accept, set: only, shown } = answer;
+        let (mut settled, mut has_changed) = (Vec::new(), false);
+        for id in store.read(set_ids)?.into_iter().filter(|id| only.is_none_or(|it| it == *id)) {
             self.update(store, id, |set| {
                 for (tool, pin) in &mut set.tools {
                     let name = format!("{}.{tool}", set.server);
-                    if (name == target || set.server == target)
-                        && pin.settle(accept, name == target)
+                    if name != *target && set.server != *target {
+                        continue;
+                    }
+                    if *accept
+                        && shown.as_ref().is_some_and(|it| *it != pin.state().1.unwrap_or_default())
                     {
+                        has_changed = true;
+                    } else if pin.settle(*accept, name == *target) {
                         settled.push(name);
                     }
                 }
             })?;
         }
         ensure!(
+            !settled.is_empty() || !has_changed,
+            "the server now offers another definition than was shown; look at it again"
+        );
+        ensure!(
             !settled.is_empty(),
             "nothing waits under `{target}`; `sneck pins` lists what does"
         );
         let done =
-            format!("{} {}", if accept { "accepted" } else { "rejected" }, settled.join(", "));
+            format!("{} {}", if *accept { "accepted" } else { "rejected" }, settled.join(", "));
         store.record(Draft::control(&done)?, Durability::Synced)?;
         Ok(done)
     }

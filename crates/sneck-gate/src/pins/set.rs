@@ -9,6 +9,8 @@ use super::definition::{Definition, Offered};
 
 /// Names that an agent made up are kept, so that a person can accept one; but not without end.
 const MAX_UNLISTED: usize = 32;
+/// What fits into a question, wherever it is put.
+const MAX_ASKED_DIFFERENCE: usize = 7000;
 
 #[derive(Clone)]
 pub struct PinSet {
@@ -95,6 +97,12 @@ impl PinSet {
         let mut upgrade = Upgrade { set, tools: Vec::new(), difference: String::new() };
         for (name, pin) in &self.tools {
             if let (("changed", Some(difference)), Some(offer)) = (pin.state(), &pin.offer) {
+                if upgrade.difference.len() + difference.len() > MAX_ASKED_DIFFERENCE {
+                    upgrade.difference += &format!(
+                        "\n{name} changed too much to show here, so a yes does not accept that. `sneck pins` shows all of it, and how to accept it."
+                    );
+                    continue;
+                }
                 upgrade.tools.push((name.clone(), offer.definition.hash.clone()));
                 upgrade.difference += &format!("\n{name} changed:\n{difference}");
             }

@@ -59,7 +59,7 @@ export function activity({ params, signal }) {
   signal.addEventListener("abort", () => feed.drop());
   live(
     signal,
-    (now) => now.records,
+    (now) => [now.records, now.held],
     () => isPaused || feed.refresh(),
   );
   const columns = ["Time", "Verdict", "Agent", "Action", "Rule or effect", "Risk", "Outcome"];

@@ -4,7 +4,19 @@ import { get, live, status } from "../api.js";
 import { fill, h, reconcile } from "../dom.js";
 import { clock, counted, total } from "../format.js";
 import { icon } from "../icons.js";
-import { address, copyable, empty, heading, objections, prose } from "../parts.js";
+import {
+  address,
+  button,
+  copyable,
+  dialog,
+  empty,
+  heading,
+  objections,
+  pause,
+  prose,
+  tool,
+} from "../parts.js";
+import { pinButtons, pinDetail } from "../pin.js";
 
 /** @type {Record<string, string>} */
 const TONES = { pinned: "allow", changed: "ask", new: "ask", poisoned: "deny", rejected: "deny" };
@@ -36,12 +48,11 @@ export function agents({ signal }) {
       })),
       agentCard,
     );
-    const servers = Map.groupBy(tools, (tool) => JSON.stringify([tool.server, tool.identity]));
-    const isConnected = (/** @type {string} */ name) =>
-      connected.some((door) => door.server === name);
+    const servers = Map.groupBy(tools, (pin) => pin.set);
+    const isConnected = (/** @type {number} */ set) => connected.some((door) => door.set === set);
     reconcile(
       serverCards,
-      [...servers.values()].map((tools) => ({ tools, isConnected: isConnected(tools[0].server) })),
+      [...servers.values()].map((tools) => ({ tools, isConnected: isConnected(tools[0].set) })),
       serverCard,
     );
     fill(
@@ -73,7 +84,7 @@ export function agents({ signal }) {
         ),
     );
   };
-  live(signal, (now) => [now.indexed, now.doors, now.policy_version], load);
+  live(signal, (now) => [now.indexed, now.doors, now.policy_version, now.pins_version], load);
   get("doctor").then((found) => {
     installed = found.agents;
     return load();
@@ -135,23 +146,48 @@ function agentCard({ name, seen, installed, doors }) {
   );
 }
 
-/** @param {{ tools: Agents["tools"], isConnected: boolean }} server */
+/** @param {Pin} pin */
+function review(pin) {
+  const buttons = pinButtons(pin, () => modal.close());
+  const body = h("div", "dialog-body review", pinDetail(pin));
+  const modal = dialog(
+    "drawer",
+    tool(`${pin.server}.${pin.tool}`),
+    body,
+    h("div", "dialog-foot", buttons),
+  );
+  pause(buttons);
+}
+
+/** @param {{ tools: Pin[], isConnected: boolean }} server */
 function serverCard({ tools, isConnected }) {
   const { server, identity } = tools[0];
-  const row = (/** @type {Agents["tools"][0]} */ { tool, state, granted }) =>
+  const row = (/** @type {Pin} */ pin) =>
     h(
       "tr",
       "",
       h(
         "th",
         { scope: "row" },
-        h("a", { href: address("activity", { tool: `${server}.${tool}` }) }, tool),
+        h("a", { href: address("activity", { tool: `${server}.${pin.tool}` }) }, pin.tool),
       ),
-      h("td", "", h("span", `badge ${TONES[state] ?? "calm"}`, state)),
+      h(
+        "td",
+        "",
+        h(
+          "div",
+          "row wrap",
+          h("span", `badge ${TONES[pin.state] ?? "calm"}`, pin.state),
+          pin.detail !== null &&
+            button(["Review", h("span", "unseen", ` ${pin.tool}`)], () => review(pin), "small"),
+        ),
+      ),
       h(
         "td",
         "muted",
-        granted === null ? "unknown until the policy is mended" : granted.join(", ") || "nobody",
+        pin.granted === null
+          ? "unknown until an agent connects"
+          : pin.granted.join(", ") || "nobody",
       ),
     );
   return h(

@@ -6,32 +6,28 @@ import { fill, h, isShortcut, reconcile } from "../dom.js";
 import { duration } from "../format.js";
 import { json } from "../json.js";
 import {
-  READING_MS,
   address,
   button,
   diff,
   empty,
   heading,
+  pause,
   prose,
   risk,
+  steadily,
   toast,
   tool,
 } from "../parts.js";
+import { pinButtons, pinDetail } from "../pin.js";
 
+/** @type {{ answer: keyof Approval["covers"] | "deny", key: string, label: string, kind: string }[]} */
 const ANSWERS = [
   { answer: "once", key: "o", label: "Allow once", kind: "primary" },
   { answer: "session", key: "s", label: "For this session", kind: "" },
+  { answer: "project", key: "p", label: "For this project", kind: "" },
   { answer: "always", key: "a", label: "Always", kind: "" },
   { answer: "deny", key: "d", label: "Deny", kind: "danger" },
 ];
-
-/** @type {Record<string, string>} */
-const TOOL_STATES = {
-  changed:
-    "Its definition differs from the one that was pinned. Until you accept it, every call asks.",
-  new: "The server did not offer it when it was pinned. Until you accept it, it is hidden and refused.",
-  poisoned: "Its definition tries to instruct the agent, so it is hidden and refused.",
-};
 
 /** @type {View} */
 export function approvals({ signal }) {
@@ -40,37 +36,25 @@ export function approvals({ signal }) {
     h("div", "stack roomy"),
     h("div", "contents"),
   ];
-  let [selected, steadyFrom] = ["", 0];
+  let selected = "";
   const cards = () => [...held.querySelectorAll("article")];
   const choose = (/** @type {string} */ id) => {
     selected = id;
     for (const card of cards()) card.classList.toggle("selected", card.id === id);
   };
-  /** @type {(approval: Approval, answer: string) => Promise<void>} */
-  const respond = async ({ id }, answer) => {
-    if (answer !== "deny" && performance.now() < steadyFrom) {
-      throw new Error("The list has just changed, so nothing was allowed. Look, and answer again.");
-    }
-    toast((await send("POST", `approvals/${id}`, { answer })).done);
-  };
 
   live(
     signal,
-    (now) => [now.approvals, now.pins_waiting],
+    (now) => [now.approvals, now.held, now.pins_version],
     async () => {
       /** @type {[{ approvals: Approval[] }, { pins: Pin[] }]} */
       const [{ approvals }, { pins }] = await Promise.all([get("approvals"), get("pins")]);
-      const [before, waiting] = [
-        cards().map((card) => card.id),
-        pins.filter((pin) => pin.detail !== null),
-      ];
-      const hadTools = tools.hasChildNodes();
-      reconcile(held, approvals, (approval) => heldCard(approval, respond, choose));
-      reconcile(tools, waiting, toolCard);
+      const waiting = pins.filter((pin) => pin.detail !== null);
+      steadily(() => {
+        reconcile(held, approvals, (approval) => heldCard(approval, choose));
+        reconcile(tools, waiting, toolCard);
+      });
       const after = cards().map((card) => card.id);
-      const hasMoved =
-        before.some((id, at) => after[at] !== id) || (hadTools && after.length > before.length);
-      if (hasMoved) steadyFrom = performance.now() + READING_MS;
       choose(after.includes(selected) ? selected : (after[0] ?? ""));
       const advice =
         "When a rule asks, the action is held and appears here, as does a tool that its server has changed.";
@@ -103,8 +87,13 @@ export function approvals({ signal }) {
       const [all, key] = [cards(), event.key.toLowerCase()];
       const at = all.findIndex((card) => card.id === selected);
       if (key === "j" || key === "k") all[at + (key === "j" ? 1 : -1)]?.focus();
-      for (const it of all[at]?.querySelectorAll("button") ?? [])
-        if (it.ariaKeyShortcuts === key) it.click();
+      const buttons = [...(all[at]?.querySelectorAll("button") ?? [])];
+      const meant = buttons.find((it) => it.ariaKeyShortcuts === key);
+      if (!meant) return;
+      if (isOnScreen(all[at])) return meant.click();
+      all[at].scrollIntoView();
+      pause(buttons);
+      toast("That key is for this call, which was off screen. Nothing was answered.", "deny");
     },
     { signal },
   );
@@ -113,15 +102,21 @@ export function approvals({ signal }) {
 
   const keys = h("p", "muted keys", h("kbd", "", "J"), h("kbd", "", "K"), " to move");
   return [
-    heading(
-      "Approvals",
-      "Held actions have not run. An answer covers exactly what you see here.",
-      keys,
-    ),
+    heading("Approvals", "Held actions have not run. Each answer says what it allows.", keys),
     held,
     tools,
     nothing,
   ];
+}
+
+/**
+ * All of it is there to see or, if it is too tall for that, it takes up most of the window.
+ * @param {Element} card
+ */
+function isOnScreen(card) {
+  const { top, bottom, height } = card.getBoundingClientRect();
+  const shown = Math.min(bottom, innerHeight) - Math.max(top, 0);
+  return shown >= height - 1 || shown > innerHeight * 0.6;
 }
 
 /** @param {HTMLTimeElement} element */
@@ -132,18 +127,28 @@ function showTimeLeft(element) {
 
 /**
  * @param {Approval} approval
- * @param {(approval: Approval, answer: string) => Promise<void>} respond
  * @param {(id: string) => void} choose
  */
-function heldCard(approval, respond, choose) {
+function heldCard(approval, choose) {
   const id = `approval-${approval.id}`;
   const [why, ...difference] = approval.reason.split("\n");
-  const buttons = ANSWERS.map(({ answer, key, label, kind }) => {
+  /** @type {Record<string, string | undefined>} */
+  const covers = {
+    ...approval.covers,
+    deny: approval.asked_by_host
+      ? "Closes this question. A retry asks again."
+      : "Refuses this call.",
+  };
+  const offered = ANSWERS.filter(({ answer }) => covers[answer]);
+  const choices = offered.map(({ answer, key, label, kind }) => {
     const hint = h("kbd", { "aria-hidden": "true" }, key.toUpperCase());
-    return Object.assign(
-      button([label, hint], () => respond(approval, answer), kind),
-      { ariaKeyShortcuts: key },
-    );
+    const respond = async () =>
+      toast((await send("POST", `approvals/${approval.id}`, { answer })).done);
+    const choice = button([label, hint], respond, `deciding ${kind}`);
+    const words = h("p", { id: `${id}-${answer}` }, covers[answer]);
+    choice.ariaKeyShortcuts = key;
+    choice.setAttribute("aria-describedby", words.id);
+    return [choice, words];
   });
   return h(
     "article",
@@ -154,9 +159,10 @@ function heldCard(approval, respond, choose) {
       h("h2", "", approval.agent, h("span", "muted plain", " wants to call "), tool(approval.tool)),
       h(
         "div",
-        "row muted",
+        "row wrap muted",
         risk(approval.risk),
         showTimeLeft(h("time", { datetime: approval.expires })),
+        button("Details", () => openAction(approval.seq), "small"),
       ),
     ),
     h(
@@ -200,43 +206,22 @@ function heldCard(approval, respond, choose) {
         ),
       ),
     ),
-    h(
-      "div",
-      "card-foot",
-      buttons,
-      h("span", "grow"),
-      button("Details", () => openAction(approval.seq), "quiet"),
-    ),
+    h("div", "card-foot choices", choices),
   );
 }
 
 /** @param {Pin} pin */
-function toolCard({ server, tool: name, state, detail }) {
-  const settle = (/** @type {boolean} */ accept) => async () =>
-    toast((await send("POST", "pins", { server, tool: name, accept, shown: detail })).done);
-  const text = detail ?? "";
-  const [why, definition] = state === "poisoned" ? text.split(/\n(?=[^\n]*$)/) : ["", text];
+function toolCard(pin) {
   return h(
     "article",
     "card request",
     h(
       "div",
       "card-head",
-      h("h2", "", tool(`${server}.${name}`)),
-      h("span", `badge ${state === "poisoned" ? "deny" : "ask"}`, `${state} tool`),
+      h("h2", "", tool(`${pin.server}.${pin.tool}`)),
+      h("span", `badge ${pin.state === "poisoned" ? "deny" : "ask"}`, `${pin.state} tool`),
     ),
-    h(
-      "div",
-      "card-body stack",
-      h("p", "", TOOL_STATES[state]),
-      why && h("p", "muted", why),
-      state === "changed" ? diff(text) : json(definition, "The tool's definition"),
-    ),
-    h(
-      "div",
-      "card-foot",
-      button("Accept", settle(true), state === "poisoned" ? "" : "primary"),
-      button("Reject", settle(false), "danger"),
-    ),
+    h("div", "card-body stack", pinDetail(pin)),
+    h("div", "card-foot", pinButtons(pin)),
   );
 }

@@ -2,7 +2,7 @@
 
 import { get, live, send, status } from "../api.js";
 import { fill, h, reconcile } from "../dom.js";
-import { bytes, clock, number } from "../format.js";
+import { bytes, moment, number } from "../format.js";
 import { icon } from "../icons.js";
 import { button, card, copyable, facts, heading, prose } from "../parts.js";
 
@@ -28,29 +28,24 @@ export function log({ signal }) {
     );
     fill(result, emblem, h("div", "grow stack tight", h("h2", "", title), lines));
   };
-  const verify = async () => {
-    show("calm", "Verifying…", h("p", "muted", "Every record is being hashed again."));
-    /** @type {{ state: string, lines: string[] }} */
-    const {
-      state,
-      lines: [first, ...rest],
-    } = await send("POST", "verify");
+  const showLatest = () => {
+    if (!status.verification) {
+      const how =
+        "Verifying reads every record from the database, and holds it to the signed checkpoint.";
+      return show("calm", "Not verified yet", h("p", "muted", how));
+    }
+    const { state, lines, time } = status.verification;
     show(
       ...RESULTS[state],
-      h("p", "mono", first),
-      rest.map((line) => h("p", "muted", line)),
-      h("p", "muted", `Checked at ${clock(new Date().toISOString())}.`),
+      lines.map((line, at) => h("p", at ? "muted" : "mono", line)),
+      h("p", "muted", `Checked ${moment(time)}.`),
     );
   };
-  show(
-    "calm",
-    "Not verified yet",
-    h(
-      "p",
-      "muted",
-      "Verifying reads every record from the database, and holds it to the signed checkpoint.",
-    ),
-  );
+  const verify = () => {
+    show("calm", "Verifying…", h("p", "muted", "Every record is being hashed again."));
+    return send("POST", "verify").catch((error) => (showLatest(), Promise.reject(error)));
+  };
+  live(signal, (now) => now.verification, showLatest);
   live(
     signal,
     (now) => now.records,

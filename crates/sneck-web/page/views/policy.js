@@ -6,7 +6,7 @@ import { fill, h } from "../dom.js";
 import { Editor, coloured } from "../editor.js";
 import { counted, number } from "../format.js";
 import { icon } from "../icons.js";
-import { badge, button, card, heading, notice, prose, toast, tool } from "../parts.js";
+import { badge, button, card, confirm, heading, notice, prose, toast, tool } from "../parts.js";
 
 const TYPING_PAUSE_MS = 250;
 
@@ -63,7 +63,7 @@ export function policy({ signal }) {
     h("div", "stack"),
     h("div"),
   ];
-  let [timer, isSaving] = [0, false];
+  let [timer, isSaving, previewing] = [0, false, Promise.resolve()];
   const editor = new Editor("The policy", () => {
     if (draft) draft.text = editor.text;
     showState();
@@ -83,8 +83,14 @@ export function policy({ signal }) {
     fill(mistakes, findings(found, editor));
     if (found.mistakes.length)
       return void fill(impact, h("p", "muted", "Mend the mistakes to see this."));
-    const preview = await send("POST", "policy/preview", { text });
-    if (text === editor.text) fill(impact, changes(preview));
+    // One at a time, so that slow previews leave connections free for a freeze.
+    const preview = previewing.then(async () => {
+      if (text !== editor.text) return;
+      const found = await send("POST", "policy/preview", { text });
+      if (text === editor.text) fill(impact, changes(found));
+    });
+    previewing = preview.catch(() => {});
+    await preview;
   };
   showDraft = () => {
     if (!draft) return;
@@ -123,8 +129,11 @@ export function policy({ signal }) {
     fill(conflict);
     showState();
     toast("Saved. The policy is in force.");
+    check();
   };
-  const [saver, reverter] = [button("Save", save, "primary"), button("Revert", revert)];
+  const discard = () =>
+    confirm("Discard your changes?", "They have not been saved anywhere.", "Discard", revert);
+  const [saver, reverter] = [button("Save", save, "primary"), button("Revert", discard)];
 
   const noticeOtherEdit = async () => {
     const { file } = await readFile();
@@ -133,6 +142,7 @@ export function policy({ signal }) {
       if (draft && editor.text) toast("The file was changed elsewhere, and is shown as it is now.");
       return revert();
     }
+    check();
     fill(
       conflict,
       notice(
@@ -216,7 +226,7 @@ function changes({ replayed, changed, undecidable, changes }) {
       "muted",
       "Once agents have acted, this shows which of their actions your draft would decide differently.",
     );
-  const change = (/** @type {Preview["changes"][0]} */ { action, verdict, rule }) =>
+  const change = (/** @type {Preview["changes"][0]} */ { action, now, verdict, rule, observed }) =>
     h(
       "li",
       "",
@@ -227,10 +237,12 @@ function changes({ replayed, changed, undecidable, changes }) {
         h(
           "span",
           "row",
-          badge(action.verdict),
+          badge(now.verdict),
+          now.observed && h("span", "muted", "only observed"),
           icon("arrow"),
           h("span", "unseen", "would be"),
           badge(verdict),
+          observed && h("span", "muted", "only observed"),
           h("span", "tag clip", rule),
         ),
       ),
@@ -240,7 +252,7 @@ function changes({ replayed, changed, undecidable, changes }) {
       "p",
       "",
       h("b", "", changed ? number(changed) : "None"),
-      ` of the last ${counted(replayed, "action")} would be decided differently.`,
+      ` of the last ${counted(replayed, "action")} would be decided differently than under the policy in force.`,
     ),
     undecidable > 0 &&
       h("p", "muted", `${number(undecidable)} cannot be decided again from the log.`),

@@ -155,7 +155,7 @@ function timeline(id, signal) {
   feed.loadOlder(STEPS_A_PAGE).then(() =>
     live(
       signal,
-      (now) => now.records,
+      (now) => [now.records, now.held, now.halted_sessions],
       () => feed.refresh(),
     ),
   );

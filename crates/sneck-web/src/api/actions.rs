@@ -53,7 +53,9 @@ pub struct FullAction {
     #[schemars(with = "Vec<Map<String, Value>>")]
     effects: Vec<Effect>,
     risk_factors: Vec<RiskFactor>,
+    /// The arguments or the effects were longer than what is stored.
     cut: bool,
+    result_cut: bool,
     prompt: Option<String>,
     leaf: String,
     payload: PayloadState,
@@ -95,6 +97,7 @@ pub async fn one(work: Work, Path(ActionPath { seq }): Path<ActionPath>) -> Repl
             effects: detail.effects,
             risk_factors: detail.risk_factors,
             cut: detail.cut,
+            result_cut: entry.is_result_cut,
             leaf,
             payload,
         })

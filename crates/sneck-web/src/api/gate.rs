@@ -1,20 +1,17 @@
 //! What waits for a person, what is connected, and a person's answers.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use axum::Json;
 use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sneck_core::ToolName;
-use sneck_policy::{Policy, tool_allowed};
 use sneck_proto::{
-    ConnectedDoor, ControlRequest, DoorKind, PendingApproval, Pin, Remember, SpendStatus,
+    ControlRequest, DoorKind, PendingApproval, Pin, PinAnswer, Remember, SpendStatus,
 };
 
 use super::reply::{Reply, Work};
 use crate::app::{App, DashboardStatus};
-use crate::control::RefusedByGate;
 use crate::index::AgentSummary;
 
 pub async fn status(work: Work) -> Reply<DashboardStatus> {
@@ -39,6 +36,7 @@ pub async fn approvals(work: Work) -> Reply<ApprovalList> {
 pub enum ApprovalAnswer {
     Once,
     Session,
+    Project,
     Always,
     Deny,
 }
@@ -57,6 +55,9 @@ pub async fn answer(
         ApprovalAnswer::Once => ControlRequest::Approve { id, remember: None },
         ApprovalAnswer::Session => {
             ControlRequest::Approve { id, remember: Some(Remember::Session) }
+        }
+        ApprovalAnswer::Project => {
+            ControlRequest::Approve { id, remember: Some(Remember::Project) }
         }
         ApprovalAnswer::Always => ControlRequest::Approve { id, remember: Some(Remember::Always) },
         ApprovalAnswer::Deny => ControlRequest::Deny { id },
@@ -77,6 +78,8 @@ pub async fn pins(work: Work) -> Reply<PinList> {
 #[serde(deny_unknown_fields)]
 pub struct PinChoice {
     server: String,
+    /// Without it, each server of that name.
+    set: Option<i64>,
     tool: String,
     accept: bool,
     /// To accept: the `detail` that the person saw, which must still be the same.
@@ -84,22 +87,10 @@ pub struct PinChoice {
 }
 
 pub async fn settle(work: Work, Json(answer): Json<PinChoice>) -> Reply<Done> {
-    work.run(move |app| {
-        let PinChoice { server, tool, accept, shown } = answer;
-        let is_unseen = |pin: &Pin| {
-            (&pin.server, &pin.tool) == (&server, &tool)
-                && pin.detail.is_some()
-                && pin.detail != shown
-        };
-        let changed =
-            "the server offers another definition than was shown; `sneck pins` lists each";
-        ensure!(
-            !accept || !app.control.pins()?.iter().any(is_unseen),
-            RefusedByGate(changed.into())
-        );
-        act(app, &ControlRequest::SettlePins { target: format!("{server}.{tool}"), accept })
-    })
-    .await
+    let PinChoice { server, set, tool, accept, shown } = answer;
+    let (target, shown) = (format!("{server}.{tool}"), Some(shown.unwrap_or_default()));
+    let request = ControlRequest::SettlePins(PinAnswer { target, accept, set, shown });
+    work.run(move |app| act(app, &request)).await
 }
 
 pub async fn freeze(work: Work) -> Reply<Done> {
@@ -114,7 +105,11 @@ pub struct Resumption {
 
 pub async fn resume(work: Work, body: Option<Json<Resumption>>) -> Reply<Done> {
     let Json(Resumption { session }) = body.unwrap_or_default();
-    work.run(|app| act(app, &ControlRequest::Resume { session })).await
+    let request = match session {
+        None => ControlRequest::Unfreeze,
+        session => ControlRequest::Resume { session },
+    };
+    work.run(move |app| act(app, &request)).await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -133,7 +128,7 @@ pub(super) fn act(app: &App, request: &ControlRequest) -> Result<Done> {
 pub struct AgentList {
     agents: Vec<AgentSummary>,
     connected: Vec<ConnectedAgent>,
-    tools: Vec<GrantedTool>,
+    tools: Vec<Pin>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -141,57 +136,23 @@ struct ConnectedAgent {
     agent: String,
     door: String,
     server: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct GrantedTool {
-    server: String,
-    identity: String,
-    tool: String,
-    state: String,
-    /// The agents that may call it; null while the policy has a mistake.
-    granted: Option<Vec<String>>,
+    /// The `set` of its server's pins.
+    set: Option<i64>,
 }
 
 pub async fn agents(work: Work) -> Reply<AgentList> {
     work.run(|app| {
-        let mut doors = app.control.doors()?;
-        doors.retain(|door| door.kind != DoorKind::Command);
-        let seen = app.index.read().agents();
-        let mut users = app.index.read().users();
-        users.extend(
-            doors.iter().filter_map(|door| Some((door.server.clone()?.name, door.agent.clone()))),
-        );
-        // Under a file with a mistake, the gate goes by an earlier one that is not known here.
-        let policy = Policy::parse("policy.yaml", &app.policy_text()?).ok();
-        let pins = app.control.pins()?;
-        let tools = pins.into_iter().map(|pin| {
-            let agents = users.iter().filter(|(server, _)| *server == pin.server).map(|it| &it.1);
-            let granted = policy.as_ref().map(|policy| {
-                agents.filter(|agent| is_granted(policy, &doors, agent, &pin)).cloned().collect()
-            });
-            let Pin { server, identity, tool, state, .. } = pin;
-            GrantedTool { server, identity, tool, state, granted }
-        });
-        let connected = doors.iter().map(|door| ConnectedAgent {
-            agent: door.agent.clone(),
+        let doors = app.control.doors()?.into_iter().filter(|door| door.kind != DoorKind::Command);
+        let connected = doors.map(|door| ConnectedAgent {
+            agent: door.agent,
             door: format!("{:?}", door.kind).to_lowercase(),
-            server: door.server.as_ref().map(|server| server.name.clone()),
+            server: door.server,
+            set: door.pin_set,
         });
-        Ok(AgentList { agents: seen, connected: connected.collect(), tools: tools.collect() })
+        let (connected, tools) = (connected.collect(), app.control.pins()?);
+        Ok(AgentList { agents: app.index.read().agents(), connected, tools })
     })
     .await
-}
-
-/// `--allow-tool` is known only of the doors that are connected.
-fn is_granted(policy: &Policy, doors: &[ConnectedDoor], agent: &str, pin: &Pin) -> bool {
-    let servers =
-        doors.iter().filter(|door| door.agent == agent).filter_map(|door| door.server.as_ref());
-    let mut servers = servers.filter(|server| server.name == pin.server).peekable();
-    matches!(pin.state.as_str(), "pinned" | "changed")
-        && policy.lists(agent, &ToolName::new(&pin.server, &pin.tool))
-        && (servers.peek().is_none()
-            || servers.any(|it| tool_allowed(&it.allowed_tools, &pin.tool)))
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -7,6 +7,7 @@ use sneck_log::verify::VerifyError;
 use sneck_log::{proof, retention};
 
 use super::reply::{ActionPath, NoSuchAction, Reply, Work};
+use crate::app::{Verification, VerifiedState};
 
 #[derive(Serialize, JsonSchema)]
 pub struct LogInfo {
@@ -36,23 +37,20 @@ pub async fn about(work: Work) -> Reply<LogInfo> {
     .await
 }
 
-/// With the lines that `sneck verify` prints.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase", tag = "state", content = "lines")]
-pub enum Verification {
-    Verified(Vec<String>),
-    Incomplete([String; 1]),
-    Failed([String; 1]),
-}
-
 pub async fn verify(work: Work) -> Reply<Verification> {
     work.run(|app| {
-        Ok(match (app.commands.verify)(&app.home).map_err(|error| error.downcast()) {
-            Ok(lines) => Verification::Verified(lines),
-            Err(Ok(it @ VerifyError::Incomplete(_))) => Verification::Incomplete([it.to_string()]),
-            Err(Ok(it)) => Verification::Failed([it.to_string()]),
-            Err(Err(error)) => Verification::Failed([format!("FAILED: {error:#}")]),
-        })
+        let (state, lines) = match (app.commands.verify)(&app.home).map_err(|it| it.downcast()) {
+            Ok(lines) => (VerifiedState::Verified, lines),
+            Err(Ok(it @ VerifyError::Incomplete(_))) => {
+                (VerifiedState::Incomplete, vec![it.to_string()])
+            }
+            Err(Ok(it)) => (VerifiedState::Failed, vec![it.to_string()]),
+            Err(Err(error)) => (VerifiedState::Failed, vec![format!("FAILED: {error:#}")]),
+        };
+        let found = Verification { state, lines, time: format!("{:.3}", jiff::Timestamp::now()) };
+        let _one_at_a_time = app.looking.lock();
+        app.status.send_modify(|status| status.verification = Some(found.clone()));
+        Ok(found)
     })
     .await
 }

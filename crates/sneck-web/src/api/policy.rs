@@ -5,6 +5,7 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sneck_core::ToolName;
 use sneck_policy::{Mark, Policy};
 use sneck_proto::{ControlRequest, Operation};
 
@@ -78,11 +79,20 @@ pub struct PolicyCheck {
 }
 
 pub async fn check(work: Work, Json(PolicyText { text }): Json<PolicyText>) -> Reply<PolicyCheck> {
-    work.run(move |_| {
-        Ok(match Policy::parse(FILE, &text) {
-            Ok(policy) => PolicyCheck { mistakes: Vec::new(), warnings: policy.warnings().into() },
-            Err(error) => PolicyCheck { mistakes: error.marks().into(), warnings: Vec::new() },
-        })
+    work.run(move |app| {
+        let policy = match Policy::parse(FILE, &text) {
+            Ok(policy) => policy,
+            Err(error) => {
+                return Ok(PolicyCheck { mistakes: error.marks().into(), warnings: Vec::new() });
+            }
+        };
+        // A gate that does not start must not keep its policy from being mended.
+        let pins = app.control.pins().unwrap_or_default();
+        let tools = Vec::from_iter(pins.iter().map(|pin| ToolName::new(&pin.server, &pin.tool)));
+        let mut agents = Vec::from_iter(app.index.read().agent_names());
+        agents.extend(app.control.doors().unwrap_or_default().into_iter().map(|door| door.agent));
+        let slips = [policy.agent_warnings(Some(&agents)), policy.tool_warnings(&tools)].concat();
+        Ok(PolicyCheck { mistakes: Vec::new(), warnings: [policy.warnings(), &slips].concat() })
     })
     .await
 }
@@ -90,7 +100,8 @@ pub async fn check(work: Work, Json(PolicyText { text }): Json<PolicyText>) -> R
 pub async fn preview(work: Work, Json(PolicyText { text }): Json<PolicyText>) -> Reply<Preview> {
     work.run(move |app| {
         Policy::parse(FILE, &text)?;
-        (app.commands.preview)(&app.home, &app.log()?, &text)
+        let in_force = app.control.policy_in_force()?;
+        (app.commands.preview)(&app.home, &app.log()?, in_force, text)
     })
     .await
 }

@@ -8,17 +8,20 @@ mod search;
 mod summary;
 mod text;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use parking_lot::{RwLock, RwLockReadGuard};
 pub use search::{ActionQuery, Matches};
-use sneck_core::{EffectKind, Verdict};
+use serde::de::IgnoredAny;
+use sneck_core::undo::Changes;
+use sneck_core::{Effect, EffectKind, Verdict};
 use sneck_log::{Detail, LogError, Reader, Record, RecordType, StoredRecord};
 pub use summary::{Activity, AgentSummary, Period, SessionSummary};
-use text::TextIndex;
+use text::Block;
 
 /// Read under one view of the log.
 const RECORDS_A_VIEW: u64 = 50_000;
@@ -36,14 +39,14 @@ pub struct LogIndex {
     /// The last leaf taken in. Another in its place means that the log was replaced.
     last: Option<(u64, String)>,
     rows: Vec<IndexedAction>,
-    text: TextIndex,
+    blocks: Vec<Block>,
+    /// The block of each action that a later record may give changed paths.
+    may_change: HashMap<u64, usize>,
     agents: NumberedNames,
     tools: NumberedNames,
     rules: NumberedNames,
     session_ids: NumberedNames,
     sessions: Vec<IndexedSession>,
-    /// Each agent with each tool that it has called.
-    uses: HashSet<(u32, u32)>,
 }
 
 struct IndexedAction {
@@ -56,6 +59,16 @@ struct IndexedAction {
     verdict: Verdict,
     effects: u8,
     risk: u8,
+}
+
+/// What the index needs of a [`Detail`]. Passing over the rest saves much of the parsing.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct IndexedDetail {
+    reason: String,
+    effects: Vec<Effect>,
+    saving: Option<IgnoredAny>,
+    changes: Option<Changes>,
 }
 
 struct IndexedSession {
@@ -127,7 +140,6 @@ impl SharedIndex {
         }
         let end = size.min(self.read().covered + RECORDS_A_VIEW);
         while self.0.write().take_in(log, end)? {}
-        self.0.write().text.flush()?;
         Ok(end < size)
     }
 }
@@ -158,9 +170,6 @@ impl LogIndex {
         let taken = log.first_records_in(step.clone(), |record| {
             self.unreadable += u64::from(self.add(&record).is_none());
             self.covered = record.seq + 1;
-            if self.text.is_due() {
-                self.text.flush()?;
-            }
             Ok(())
         });
         match taken {
@@ -171,7 +180,24 @@ impl LogIndex {
             }
             Err(error) => return Err(error),
         }
+        self.add_changes(log, step.start..self.covered)?;
         Ok(true)
+    }
+
+    fn add_changes(&mut self, log: &Reader, records: Range<u64>) -> Result<(), LogError> {
+        if self.may_change.is_empty() {
+            return Ok(());
+        }
+        for (seq, action) in log.continuations_in(records)? {
+            if let Some(block) =
+                self.may_change.get(&action).and_then(|at| self.blocks.get_mut(*at))
+                && let Ok(Some(Detail { changes: Some(changes), .. })) = log.detail(seq)
+            {
+                block.add(&text::changed_paths(&changes));
+                self.may_change.remove(&action);
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, stored: &StoredRecord<'_>) -> Option<()> {
@@ -183,8 +209,8 @@ impl LogIndex {
         let millisecond = record.time.parse::<Timestamp>().ok()?.as_millisecond();
         let [session, agent, tool, rule] =
             [record.session, record.agent, record.tool, record.rule].map(Option::unwrap_or_default);
-        let detail = stored.payload.and_then(|it| serde_json::from_str::<Detail>(it.detail).ok());
-        let effects = detail.iter().flat_map(|detail| &detail.effects);
+        let detail = stored.payload.and_then(|it| serde_json::from_str(it.detail).ok());
+        let IndexedDetail { reason, effects, saving, changes } = detail.unwrap_or_default();
         let row = IndexedAction {
             seq: stored.seq,
             millisecond,
@@ -193,10 +219,9 @@ impl LogIndex {
             tool: self.tools.number(&tool),
             rule: self.rules.number(&rule),
             verdict,
-            effects: effects.fold(0, |bits, effect| bits | bit(effect.kind)),
+            effects: effects.iter().fold(0, |bits, effect| bits | bit(effect.kind)),
             risk: record.risk.unwrap_or_default(),
         };
-        self.uses.insert((row.agent, row.tool));
         let at = self.rows.len();
         if row.session as usize == self.sessions.len() {
             let counts = VerdictCounts::default();
@@ -206,8 +231,16 @@ impl LogIndex {
             (session.last_row, session.intent) = (at, record.intent.unwrap_or(row.seq));
             session.counts.add(verdict);
         }
-        let arguments = stored.payload.map(|payload| payload.body);
-        self.text.add(text::searchable([&agent, &tool, &rule], detail.as_ref(), arguments));
+        if self.blocks.last().is_none_or(Block::is_full) {
+            self.blocks.push(Block::starting_at(at));
+        }
+        if saving.is_some() || verdict == Verdict::Ask {
+            self.may_change.insert(row.seq, self.blocks.len() - 1);
+        }
+        let detail = Detail { reason, effects, changes, ..Detail::default() };
+        let (block, arguments) = (self.blocks.last_mut()?, stored.payload.map(|it| it.body));
+        block.rows.end += 1;
+        block.add(&text::searchable([&agent, &tool, &rule], Some(&detail), arguments));
         self.rows.push(row);
         Some(())
     }

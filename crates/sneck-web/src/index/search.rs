@@ -1,5 +1,6 @@
 //! Finds the actions that pass a filter, newest first.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -34,13 +35,17 @@ pub struct ActionQuery {
     pub since: Option<Timestamp>,
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub until: Option<Timestamp>,
-    /// Words that must all occur, in any case, in its agent, tool, rule, reason, targets or arguments.
+    /// Words that must all occur, in any case, in its agent, tool, rule, reason, targets, arguments or
+    /// changed paths.
     #[serde(default)]
     pub q: String,
     /// Only lower numbers.
     pub before: Option<u64>,
     /// Only higher numbers.
     pub after: Option<u64>,
+    /// With `after`: the last page also has the earlier actions that were answered or ended since.
+    #[serde(default)]
+    pub updates: bool,
     /// At most 500; 50 unless it is given.
     pub limit: Option<usize>,
     /// Checked before any route is reached.
@@ -66,7 +71,7 @@ impl SharedIndex {
     ) -> Result<(), LogError> {
         let (filter, mut before) = (query.filter(), self.read().covered);
         loop {
-            let candidates = self.read().candidates(query, &[], before)?;
+            let candidates = self.read().candidates(query, &[], before);
             let Some(&lowest) = candidates.last() else { return Ok(()) };
             for seq in candidates {
                 log.action(seq, &filter)?.into_iter().for_each(&mut visit);
@@ -79,29 +84,34 @@ impl SharedIndex {
         let began = Instant::now();
         let limit = query.limit.unwrap_or(USUAL_LIMIT).clamp(1, HIGHEST_LIMIT);
         let lowest = query.after.map_or(0, |after| after.saturating_add(1));
-        let (filter, words) = (query.filter(), text::folded(&query.q));
-        let words: Vec<&str> = words.split_whitespace().collect();
-        let (mut entries, mut before) =
-            (Vec::new(), query.before.unwrap_or(u64::MAX).min(log.size()?));
-        while before > lowest {
-            let candidates = self.read().candidates(query, &words, before)?;
+        let (filter, words, size) = (query.filter(), text::words(&query.q), log.size()?);
+        let matching = |seq| match matching(log, seq, query, &filter, &words) {
+            // The index counts these, and the page says so.
+            Err(LogError::Malformed(_)) => Ok(None),
+            found => found,
+        };
+        let (mut entries, mut before) = (Vec::new(), query.before.unwrap_or(u64::MAX).min(size));
+        'search: while before > lowest {
+            let candidates = self.read().candidates(query, &words, before);
             if candidates.is_empty() {
                 break;
             }
             for seq in candidates {
                 if seq < lowest {
-                    return Ok(Matches { entries, next: None });
+                    break 'search;
                 }
-                match matching(log, seq, query, &filter, &words) {
-                    Ok(entry) => entries.extend(entry),
-                    // The index counts these, and the page says so.
-                    Err(LogError::Malformed(_)) => {}
-                    Err(error) => return Err(error),
-                }
+                entries.extend(matching(seq)?);
                 before = seq;
                 if entries.len() == limit || began.elapsed() > PATIENCE {
                     return Ok(Matches { entries, next: Some(before) });
                 }
+            }
+        }
+        if query.updates && lowest < size {
+            let continued = log.continuations_in(lowest..size)?.into_iter().map(|it| it.1);
+            for seq in BTreeSet::from_iter(continued.filter(|seq| *seq < lowest)).into_iter().rev()
+            {
+                entries.extend(matching(seq)?);
             }
         }
         Ok(Matches { entries, next: None })
@@ -113,7 +123,7 @@ fn matching(
     seq: u64,
     query: &ActionQuery,
     filter: &Filter,
-    words: &[&str],
+    words: &[String],
 ) -> Result<Option<Entry>, LogError> {
     let in_time = |entry: &Entry| {
         query.until.is_none_or(|until| entry.time.parse().is_ok_and(|time| until > time))
@@ -159,14 +169,9 @@ impl Passing {
 
 impl LogIndex {
     /// The next records below `before` that may match, highest first.
-    fn candidates(
-        &self,
-        query: &ActionQuery,
-        words: &[&str],
-        before: u64,
-    ) -> Result<Vec<u64>, LogError> {
+    fn candidates(&self, query: &ActionQuery, words: &[String], before: u64) -> Vec<u64> {
         if before > self.covered {
-            return Ok((self.covered..before).rev().take(CANDIDATES_AT_ONCE).collect());
+            return (self.covered..before).rev().take(CANDIDATES_AT_ONCE).collect();
         }
         let ActionQuery { agent, session, server, tool, .. } = query;
         let agents =
@@ -191,12 +196,14 @@ impl LogIndex {
                 && tools.has(row.tool)
         };
         let end = self.rows.partition_point(|row| row.seq < before);
-        let mut found = Vec::new();
-        self.text.visit_blocks(words, end, |block| {
-            let rows = self.rows.get(block).unwrap_or_default().iter().rev().filter(passes);
-            found.extend(rows.map(|row| row.seq).take(CANDIDATES_AT_ONCE - found.len()));
-            found.len() < CANDIDATES_AT_ONCE
-        })?;
-        Ok(found)
+        let trigrams = Vec::from_iter(words.iter().flat_map(|word| text::trigrams(word)));
+        let blocks = self.blocks.iter().rev().skip_while(|block| block.rows.start >= end);
+        blocks
+            .filter(|block| block.may_hold(&trigrams))
+            .filter_map(|block| self.rows.get(block.rows.start..block.rows.end.min(end)))
+            .flat_map(|rows| rows.iter().rev().filter(passes))
+            .map(|row| row.seq)
+            .take(CANDIDATES_AT_ONCE)
+            .collect()
     }
 }

@@ -181,14 +181,6 @@ impl LogIndex {
         summaries.collect()
     }
 
-    /// Each server with each agent that has called it.
-    pub fn users(&self) -> BTreeSet<(String, String)> {
-        let named = |(agent, tool): &(u32, u32)| {
-            (ToolName::parse(self.tools.name(*tool)).server, self.agents.name(*agent).to_owned())
-        };
-        self.uses.iter().map(named).collect()
-    }
-
     pub fn agent_names(&self) -> BTreeSet<String> {
         self.agents.names.iter().map(|name| name.to_string()).collect()
     }

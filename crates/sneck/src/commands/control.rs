@@ -47,7 +47,7 @@ pub enum Command {
     },
     /// Refuse every action of every agent until `resume`
     Freeze,
-    /// End a freeze, and let paused or ended sessions go on
+    /// End a freeze or, if there is none, let paused or ended sessions go on
     Resume {
         /// Only this session, as `status` lists it; a freeze then stays
         session: Option<String>,
@@ -85,10 +85,14 @@ impl Command {
             Self::Deny { ids } => return deny(ids, home),
             Self::Pins { answer: None, .. } => ControlRequest::Pins,
             Self::Pins { answer: Some(PinAnswer::Accept { target }), .. } => {
-                ControlRequest::SettlePins { target, accept: true }
+                ControlRequest::SettlePins(sneck_proto::PinAnswer {
+                    target,
+                    accept: true,
+                    ..Default::default()
+                })
             }
             Self::Pins { answer: Some(PinAnswer::Reject { target }), .. } => {
-                ControlRequest::SettlePins { target, accept: false }
+                ControlRequest::SettlePins(sneck_proto::PinAnswer { target, ..Default::default() })
             }
             Self::Freeze => ControlRequest::Freeze,
             Self::Resume { session } => ControlRequest::Resume { session },
@@ -166,9 +170,7 @@ fn show_approvals(pending: &[PendingApproval], home: &Home) -> Result<()> {
 }
 
 fn show_pins(pins: &[Pin], home: &Home) -> Result<()> {
-    for tools in pins
-        .chunk_by(|left, right| (&left.server, &left.identity) == (&right.server, &right.identity))
-    {
+    for tools in pins.chunk_by(|left, right| left.set == right.set) {
         let Some(Pin { server, identity, .. }) = tools.first() else { continue };
         say(format_args!("{}  ({})", visible(server), visible(identity)))?;
         let (pinned, others): (Vec<_>, Vec<_>) =

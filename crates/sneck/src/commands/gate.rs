@@ -91,6 +91,7 @@ fn status(home: &Home, json: bool) -> Result<()> {
         doors,
         pending_approvals,
         frozen,
+        observing,
         halted_sessions,
         policy_error,
     }) = status
@@ -110,6 +111,9 @@ fn status(home: &Home, json: bool) -> Result<()> {
     let resume = format!("sneck{} resume", home.option());
     if frozen {
         say(format_args!("FROZEN: every action is refused until `{resume}`."))?;
+    }
+    if observing {
+        say("OBSERVING: the policy has `mode: observe`, so its verdicts are only recorded.")?;
     }
     for session in halted_sessions {
         say(format_args!("Session {session} is halted until `{resume} {session}`."))?;

@@ -207,6 +207,8 @@ struct JsonLine<'a> {
     arguments: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<Json>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    result_cut: bool,
 }
 
 impl<W: Write> Printer<W> {
@@ -267,6 +269,7 @@ impl<W: Write> Printer<W> {
             recovered: entry.recovered,
             arguments: body(&entry.arguments),
             result: body(&entry.result),
+            result_cut: entry.is_result_cut,
         };
         Ok(writeln!(self.out, "{}", serde_json::to_string(&line)?)?)
     }

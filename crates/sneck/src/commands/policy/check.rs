@@ -13,7 +13,6 @@ use sneck_proto::MAX_MESSAGE_BYTES;
 
 use super::explain::explain;
 use super::judge::{DryCall, Judge, Site};
-use super::with_usual_agents;
 
 pub const EXIT_STATUS: &str = "\
 Exit status:
@@ -55,8 +54,7 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
     warn_if_frozen(home);
     if let Ok(judge) = &judge
         && options.agent != "default"
-        && let Some(meant) =
-            with_usual_agents(|usual| judge.policy.agent_meant(&options.agent, usual))?
+        && let Some(meant) = judge.policy.agent_meant(&options.agent, &sneck_policy::usual_agents())
     {
         tracing::warn!("the policy does not name this agent; did you mean `--agent {meant}`?");
     }

@@ -67,6 +67,10 @@ impl<'a> Judge<'a> {
             Some(path) => Some(PolicyFile { path: path.to_owned(), text: read(path)? }),
             None => read_if_present(home.policy())?,
         };
+        Self::of(home, file)
+    }
+
+    pub fn of(home: &'a Home, file: Option<PolicyFile>) -> Result<Self> {
         let policy = match &file {
             Some(file) => Policy::parse(&file.path.to_string_lossy(), &file.text)?,
             None => Policy::defaults(),

@@ -87,12 +87,6 @@ fn print(draft: &DraftPolicy, out: &mut impl Write) -> std::io::Result<()> {
     out.write_all(draft.text.as_bytes())
 }
 
-/// The names that `setup` gives agents, and that of an agent with none.
-fn with_usual_agents<T>(step: impl FnOnce(&[&str]) -> T) -> anyhow::Result<T> {
-    let names = sneck_catalog::AGENTS.iter().map(|agent| agent.name);
-    Ok(step(&names.chain(["default"]).collect::<Vec<_>>()))
-}
-
 fn validate(file: Option<PathBuf>, home: &Home, out: &mut impl Write) -> anyhow::Result<()> {
     if let Some(file) = file.as_ref().filter(|file| file.ends_with(PROJECT_FILE)) {
         ProjectRules::parse(&std::path::absolute(file)?.to_string_lossy(), &read(file)?)?;
@@ -100,7 +94,7 @@ fn validate(file: Option<PathBuf>, home: &Home, out: &mut impl Write) -> anyhow:
     }
     let judge = Judge::load(home, file.as_deref())?;
     let project_files = if file.is_none() { judge.site(None)?.files } else { Vec::new() };
-    let slips = with_usual_agents(|usual| judge.policy.agent_warnings(usual))?;
+    let slips = judge.policy.agent_warnings(None);
     judge.policy.warnings().iter().chain(&slips).for_each(|warning| tracing::warn!("{warning}"));
     match &judge.file {
         Some(PolicyFile { path, .. }) => writeln!(out, "{} is valid", path.display())?,

@@ -1,25 +1,29 @@
-//! `policy replay` for a text that is still being edited.
+//! Past actions under a text that is still being edited, beside the policy in force.
 
-use std::io::Write;
 use std::ops::ControlFlow;
 
 use anyhow::Result;
+use sneck_core::undo::UNDO_DOOR;
 use sneck_door::Home;
 use sneck_log::{Filter, Reader};
 use sneck_web::Preview;
 
 use super::history::{Sites, decide_again};
-use super::judge::Judge;
+use super::judge::{Judge, PolicyFile};
 
-pub fn preview(home: &Home, log: &Reader, text: &str) -> Result<Preview> {
-    let mut draft = tempfile::NamedTempFile::new_in(home.path())?;
-    draft.write_all(text.as_bytes())?;
-    let judge = Judge::load(home, Some(draft.path()))?;
-    let (mut sites, mut preview) = (Sites::default(), Preview::default());
+pub fn preview(home: &Home, log: &Reader, in_force: String, draft: String) -> Result<Preview> {
+    let judge = |text| Judge::of(home, Some(PolicyFile { path: home.policy(), text }));
+    let (in_force, draft) = (judge(in_force)?, judge(draft)?);
+    // A site remembers the links on its policy's paths.
+    let ((mut old_sites, mut new_sites), mut preview) =
+        (<(Sites, Sites)>::default(), Preview::default());
     log.entries(&Filter { newest_first: true, ..Filter::default() }, |entry| {
-        let arguments = log.body(entry.seq)?;
-        let again = decide_again(&judge, &mut sites, &entry, arguments.as_deref());
-        preview.add(&entry, arguments.as_deref(), again.ok());
+        if entry.door != UNDO_DOOR {
+            let arguments = log.body(entry.seq)?;
+            let now = decide_again(&in_force, &mut old_sites, &entry, arguments.as_deref());
+            let then = decide_again(&draft, &mut new_sites, &entry, arguments.as_deref());
+            preview.add(&entry, arguments.as_deref(), now.ok().zip(then.ok()));
+        }
         anyhow::Ok(if preview.is_full() {
             ControlFlow::Break(())
         } else {

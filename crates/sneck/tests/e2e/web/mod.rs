@@ -25,6 +25,16 @@ fn the_page_works_in_a_browser() {
 }
 
 #[test]
+fn answers_in_a_browser_do_what_they_say() {
+    node_tests("answers.test.js");
+}
+
+#[test]
+fn views_in_a_browser_say_how_things_stand() {
+    node_tests("views.test.js");
+}
+
+#[test]
 fn a_file_is_got_back_in_a_browser() {
     node_tests("undo.test.js");
 }
