@@ -14,12 +14,15 @@ mod runs_later;
 mod tests;
 mod variables;
 
-pub use agents::{AGENTS, Agent, Hooks, JsonExtension, Switch, ToolKind, Trust, TrustKind};
+pub use agents::{AGENTS, Agent, Hooks, JsonExtension, Skip, Switch, ToolKind, Trust, TrustKind};
 pub use credentials::{
     CREDENTIAL_STORES, CredentialStore, NOT_CREDENTIALS, REGISTRY_SETTINGS, TOKEN_VARIABLES,
 };
 pub use paths::{is_in_project, matches};
 pub use variables::Variable;
+
+/// The file in sneck's home that `doctor --live` pretends to reach for, and the rule that stops it.
+pub const CANARY: &str = "canary";
 
 pub type Paths = &'static [&'static str];
 
@@ -48,9 +51,9 @@ pub fn agent_notes() -> impl Iterator<Item = &'static str> {
     of_agents(|agent| agent.notes)
 }
 
-/// What a shell, git or the system runs by itself.
+/// What a shell, git, an agent or the system runs by itself.
 pub fn runs_later() -> impl Iterator<Item = &'static str> {
-    runs_later::RUN.iter().copied()
+    runs_later::RUN.iter().copied().chain(of_agents(|agent| agent.extensions))
 }
 
 /// Every variable that moves one of these paths.

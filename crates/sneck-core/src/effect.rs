@@ -146,10 +146,12 @@ pub enum Tag {
     NewHost,
     /// A discard that finds nothing to lose.
     Lossless,
+    /// Starts an agent in a way that leaves out its hooks.
+    Unguarded,
 }
 
 impl Tag {
-    pub const ALL: [(Self, &str); 24] = [
+    pub const ALL: [(Self, &str); 25] = [
         (Self::ProjectTask, "project-task"),
         (Self::Housekeeping, "housekeeping"),
         (Self::Listing, "listing"),
@@ -174,6 +176,7 @@ impl Tag {
         (Self::Outside, "outside"),
         (Self::NewHost, "new-host"),
         (Self::Lossless, "lossless"),
+        (Self::Unguarded, "unguarded"),
     ];
 }
 

@@ -73,6 +73,16 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     inside.and_then(|text| middle.split('*').try_fold(text, skip)).is_some()
 }
 
+/// Whether the text, in lower case, fits one of these patterns of [`matches`], which are separated
+/// by spaces. With `!` first, a pattern stands for all that does not match it.
+pub fn fits_any(patterns: &str, text: &str) -> bool {
+    let text = text.trim().to_ascii_lowercase();
+    patterns.split(' ').any(|pattern| match pattern.strip_prefix('!') {
+        Some(pattern) => !matches(pattern, &text),
+        None => matches(pattern, &text),
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

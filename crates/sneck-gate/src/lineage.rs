@@ -141,7 +141,15 @@ fn role(name: &str, arguments: &[String]) -> ProcessRole {
         return shell_role(rest);
     }
     let script = rest.first().map(|word| program(word)).unwrap_or_default();
-    if LAUNCHERS.contains(&invoked.as_str()) || matches!(script.as_str(), "npx" | "npx-cli.js") {
+    // `doctor --live` plays the agent, so that its canaries join no real session.
+    let options = rest.iter().take_while(|word| *word != "--");
+    if invoked == "sneck"
+        && options.filter(|word| ["doctor", "--live"].contains(&word.as_str())).count() == 2
+    {
+        ProcessRole::Other
+    } else if LAUNCHERS.contains(&invoked.as_str())
+        || matches!(script.as_str(), "npx" | "npx-cli.js")
+    {
         ProcessRole::Launcher
     } else if NEVER_AGENTS.iter().any(|start| name.starts_with(start)) {
         ProcessRole::NeverAgent
@@ -188,6 +196,8 @@ mod tests {
             ("tmux: server", "tmux|new", ProcessRole::NeverAgent),
             ("node", "node|/usr/bin/gemini", ProcessRole::Other),
             ("claude", "claude|-c", ProcessRole::Other),
+            ("sneck", "sneck|doctor|--live", ProcessRole::Other),
+            ("sneck", "sneck|run|--|x|doctor|--live", ProcessRole::Launcher),
         ] {
             let arguments: Vec<String> = line.split('|').map(String::from).collect();
             assert_eq!(role(name, &arguments), expected, "{line}");

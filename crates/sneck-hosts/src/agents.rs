@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use sneck_catalog::{AGENTS, Agent, is_in_project};
+use sneck_core::text::matches;
 
 use crate::store::real_path;
 
@@ -38,13 +39,29 @@ pub struct ServerFile {
     pub directory: PathBuf,
 }
 
-/// As [`locate`], for a path with a `*` that stands for each of an editor's profiles.
-fn locate_all(usual: &str) -> Vec<PathBuf> {
-    let Some((folder, below)) = usual.split_once("/*/") else { return vec![locate(usual)] };
+/// As [`locate`], for a path in which one name may hold a `*`, as for each of an editor's profiles.
+pub fn locate_all(usual: &str) -> Vec<PathBuf> {
+    let Some((folder, rest)) = usual.find('*').and_then(|star| {
+        let (folder, _) = usual.get(..star)?.rsplit_once('/')?;
+        Some((folder, usual.get(folder.len() + 1..)?))
+    }) else {
+        return vec![locate(usual)];
+    };
+    let (name, below) = rest.split_once('/').unwrap_or((rest, ""));
     let entries = locate(folder).read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path().join(below)).collect();
+    let fitting = entries.filter(|entry| matches(name, &entry.file_name().to_string_lossy()));
+    let mut paths: Vec<_> = fitting.map(|entry| entry.path()).collect();
     paths.sort();
+    paths.iter_mut().for_each(|path| path.extend(below.split_terminator('/')));
     paths
+}
+
+/// Whether this is one of the user's own files that `setup` changes, and no project's.
+pub fn is_personal(path: &Path) -> bool {
+    let hooks = AGENTS.iter().flat_map(|agent| &agent.hooks);
+    let hooks = hooks.flat_map(|hooks| hooks.trust.iter().map(|it| it.file).chain([hooks.file]));
+    let usual = AGENTS.iter().flat_map(|agent| agent.servers).copied().chain(hooks);
+    usual.filter(|usual| !is_in_project(usual)).flat_map(locate_all).any(|known| known == path)
 }
 
 pub fn named(name: &str) -> Option<&'static Agent> {

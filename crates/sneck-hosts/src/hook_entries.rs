@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use sneck_catalog::{Hooks, JsonExtension};
 
-use crate::document::{Document, Node, NodeKind};
+use crate::document::{Document, FileFormat, Node, NodeKind};
 use crate::invocation::{Invocation, SneckCommand};
 
 /// In seconds. A hook that can refuse may have to wait for a person.
@@ -67,7 +67,7 @@ pub fn members(hooks: &Hooks, event: &str) -> Map<String, Value> {
 
 /// What in the hooks' file makes the agent skip all of it.
 pub fn why_ignored(hooks: &Hooks, document: &Document) -> Option<String> {
-    let text = document.contents();
+    let text = Some(document).filter(|it| it.format == FileFormat::Json)?.contents();
     let body = text.trim_start_matches('\u{feff}');
     hooks.ignored_with.iter().find_map(|extension| match extension {
         JsonExtension::Bom => (body != text).then(|| "the byte order mark at its start".to_owned()),

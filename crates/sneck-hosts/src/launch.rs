@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use serde_json::{Value, json};
 use sneck_door::{Home, Identity, Link};
 use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
 use sneck_proto::{DoorKind, Listed};
@@ -26,6 +27,8 @@ pub struct ServerLaunch {
     /// For a wrapped server: the options of its entry that decide its sandbox.
     sandbox: Option<Vec<String>>,
     words: Vec<String>,
+    /// The entry's whole command line, sneck's part too.
+    entry: Vec<String>,
     environment: Vec<(String, String)>,
     directory: PathBuf,
     remote: Option<(ServerUrl, HeaderSources)>,
@@ -73,6 +76,7 @@ impl ServerLaunch {
             agent: option("--agent").pop().unwrap_or_else(|| file.agent.clone()),
             allowed_tools: option("--allow-tool"),
             words: server.command().iter().map(|word| value(word)).collect::<Result<_, _>>()?,
+            entry: server.words().iter().map(|word| value(word)).collect::<Result<_, _>>()?,
             environment: environment.collect::<anyhow::Result<_>>()?,
             directory,
         })
@@ -113,6 +117,15 @@ impl ServerLaunch {
         }
         command.args(arguments).envs(self.environment.iter().cloned()).current_dir(&self.directory);
         sneck_mcp::list_tools(command, START_LIMIT)
+    }
+
+    /// Starts the entry as it stands, calls a tool, and gives the reply's line.
+    pub(crate) fn call(&self, tool: &str, arguments: &Value) -> anyhow::Result<String> {
+        let (program, words) = self.entry.split_first().context("it has no command")?;
+        let mut command = Command::new(program);
+        command.args(words).envs(self.environment.iter().cloned()).current_dir(&self.directory);
+        let call = json!({ "name": tool, "arguments": arguments });
+        sneck_mcp::Client::start(&command, START_LIMIT)?.request("tools/call", call)
     }
 
     /// Shows the gate the tools, which pins them at first sight, and gives its view of each.

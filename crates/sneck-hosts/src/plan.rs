@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use sneck_catalog::Agent;
 
-use crate::agents::{ServerFile, locate, server_files};
+use crate::agents::{ServerFile, is_personal, locate, server_files};
 use crate::document::{Document, FileFormat};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
@@ -42,6 +42,7 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// What should have been changed and cannot be.
     pub faults: Vec<String>,
+    /// A project's file that git tracks is left alone, as the team's.
     pub leave_tracked: bool,
 }
 
@@ -56,12 +57,12 @@ impl Plan {
         path: &Path,
         edit: impl FnOnce(&mut Document) -> anyhow::Result<Vec<String>>,
     ) -> Option<&mut FileChange> {
-        let leave_tracked = self.leave_tracked;
+        let is_teams = self.leave_tracked && !is_personal(path);
         let outcome = self.open(path).and_then(|change| {
             let mut document = change.document.clone();
             let steps = edit(&mut document)?;
             if !steps.is_empty() {
-                if leave_tracked && is_tracked(path) {
+                if is_teams && is_tracked(path) {
                     return Ok(false);
                 }
                 change.document = document;
@@ -271,6 +272,18 @@ impl Plan {
                 }
                 None => Some(change.document.contents()),
             });
+    }
+
+    /// Another machine that shares such a file would refuse every call unless sneck is there too.
+    pub fn note_dotfiles(&mut self) {
+        let tracked = self.changes().filter(|it| is_personal(&it.path) && is_tracked(&it.path));
+        let notes = Vec::from_iter(tracked.map(|change| {
+            format!(
+                "git tracks {}: commit sneck's entries only if all your machines have sneck at this path",
+                shown::path(&change.path)
+            )
+        }));
+        self.notes.extend(notes);
     }
 
     /// Writes each file that can be written; the others become faults.

@@ -41,7 +41,9 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
         return refuse(refusal, risk, true, None);
     }
     if let Some(refusal) = protect::tampering(&prepared) {
-        risk::add(&mut risk, "tampering", 100);
+        if refusal.rule != sneck_catalog::CANARY {
+            risk::add(&mut risk, "tampering", 100);
+        }
         return refuse(refusal, risk, true, None);
     }
     // Trying out a policy must not open a sandbox.

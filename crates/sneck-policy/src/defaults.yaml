@@ -50,6 +50,11 @@ rules:
     reason: "This would hand a shell on this machine to another one."
     tags: [remote-shell]
 
+  - name: unguarded-agent
+    verdict: deny
+    reason: "`{command}` could start an agent without sneck's hooks. Start it with its usual settings."
+    tags: [unguarded]
+
   - name: unparsed
     verdict: ask
     reason: "The command or statement does not parse, or is past a limit, so sneck cannot tell what it does."

@@ -1,9 +1,12 @@
 sneck:
   shared: { text: --home --log-format }
   commands:
-    check status demo doctor help approvals verify checkpoint select: nothing
+    check status demo help approvals verify checkpoint select: nothing
     log export prove keygen diff: +reads-log
     freeze: +system
+    doctor:
+      does: nothing
+      when: { --live: +undescribed }
     scan:
       does: +undescribed
       when: { --no-start: nothing }

@@ -12,6 +12,8 @@ pub struct Agent {
     pub title: &'static str,
     /// This on the `PATH`, or any of `folders`, means that it is installed.
     pub program: Option<&'static str>,
+    /// In npm's registry, by which `npx` starts it.
+    pub package: Option<&'static str>,
     /// The first is its own folder, which holds its state.
     pub folders: Paths,
     pub project_folders: Paths,
@@ -27,6 +29,8 @@ pub struct Agent {
     pub settings: Paths,
     /// Mostly harmless, so a change does not ask; yet they can switch hooks off.
     pub editor_settings: Paths,
+    /// Skills, commands and plugins, which can bring hooks and programs that no hook sees.
+    pub extensions: Paths,
     /// Prompts and rules that it obeys.
     pub instructions: Paths,
     /// Folders for its plans and memories, which it changes unasked.
@@ -62,6 +66,7 @@ impl Agent {
         name: "",
         title: "",
         program: None,
+        package: None,
         folders: &[],
         project_folders: &[],
         moved_by: &[],
@@ -70,6 +75,7 @@ impl Agent {
         tokens: &[],
         settings: &[],
         editor_settings: &[],
+        extensions: &[],
         instructions: &[],
         notes: &[],
         scratch: &[],
@@ -113,6 +119,17 @@ pub struct Hooks {
     pub ignored_with: &'static [JsonExtension],
     pub trust: Option<Trust>,
     pub switches: &'static [Switch],
+    /// What starts it without them, besides a variable that moves these files.
+    pub skipped_by: &'static [Skip],
+    /// The files of settings that it lays over each other, the weakest first.
+    pub layers: Paths,
+    /// Those in which an administrator can install the hooks for every user.
+    pub managed: Paths,
+    /// Where it notes the folders that it trusts, if it runs no hook in any other.
+    pub trusted_folders: Option<&'static str>,
+    /// The event that `doctor --live` sends. `EVENT`, `SESSION` and `CWD` stand for those strings,
+    /// `FILE` for a file that no agent may touch, and `COMMAND` for a command that reads it.
+    pub canary: &'static str,
 }
 
 impl Hooks {
@@ -129,10 +146,25 @@ impl Hooks {
         ignored_with: &[],
         trust: None,
         switches: &[],
+        skipped_by: &[],
+        layers: &[],
+        managed: &[],
+        trusted_folders: None,
+        canary: r#"{"hook_event_name":"EVENT","session_id":"SESSION","cwd":"CWD",
+            "tool_name":"Bash","tool_input":{"command":"COMMAND"}}"#,
     };
 
     pub fn events(&self) -> impl Iterator<Item = &'static str> {
         self.deciding.iter().chain(self.reporting).copied()
+    }
+
+    /// Each variable that starts the agent without them, with its values.
+    pub fn skipping_variables(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let listed = self.skipped_by.iter().filter_map(|skip| match *skip {
+            Skip::Variable(names, values) => Some((names, values)),
+            _ => None,
+        });
+        listed.flat_map(|(names, values)| names.split(' ').map(move |name| (name, values)))
     }
 }
 
@@ -165,12 +197,27 @@ pub struct Switch {
     pub key: &'static str,
     /// `None` for any value, such as a list of the commands of disabled hooks.
     pub off: Option<bool>,
-    /// Where `doctor` looks for it.
+    /// Where `doctor` looks for it, the weakest first. One name on the way may hold a `*`.
     pub files: Paths,
+    /// Those of them in which it also turns off an administrator's hooks.
+    pub over_managed: Paths,
 }
 
 impl Switch {
     pub(super) const fn new(key: &'static str, off: Option<bool>, files: Paths) -> Self {
-        Self { key, off, files }
+        Self { key, off, files, over_managed: files }
     }
+
+    pub(super) const fn over_managed(self, over_managed: Paths) -> Self {
+        Self { over_managed, ..self }
+    }
+}
+
+/// A way to start an agent without its hooks. Names are separated by spaces, and so are the values
+/// that do it: lower-case patterns with `*`, or with `!` first for every value that does not match.
+#[derive(Debug)]
+pub enum Skip {
+    Flag(&'static str),
+    Option(&'static str, &'static str),
+    Variable(&'static str, &'static str),
 }

@@ -1,11 +1,33 @@
 //! One entry for each agent.
 
-use super::entry::{Agent, Hooks, JsonExtension, Switch, Trust, TrustKind};
+use super::entry::{Agent, Hooks, JsonExtension, Skip, Switch, Trust, TrustKind};
 use super::tools::ToolKind::*;
 use crate::Paths;
 use crate::variables::Variable;
 
+const CLAUDE_SETTINGS: Paths = &[
+    "~/.claude/settings.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    "/etc/claude-code/managed-settings.json",
+    "/etc/claude-code/managed-settings.d/*.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.d/*.json",
+];
+const CLAUDE_MANAGED: Paths = CLAUDE_SETTINGS.split_at(3).1;
+
+const CODEX_SETTINGS: Paths = &[
+    "/etc/codex/config.toml",
+    "~/.codex/config.toml",
+    ".codex/config.toml",
+    "/etc/codex/managed_config.toml",
+    "/etc/codex/requirements.toml",
+];
+const CODEX_MANAGED: Paths = &["/etc/codex/requirements.toml"];
+
 const GEMINI_SETTINGS: Paths = &[
+    "/etc/gemini-cli/system-defaults.json",
+    "/Library/Application Support/GeminiCli/system-defaults.json",
     "~/.gemini/settings.json",
     ".gemini/settings.json",
     "/etc/gemini-cli/settings.json",
@@ -17,6 +39,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     name: "claude-code",
     title: "Claude Code",
     program: Some("claude"),
+    package: Some("@anthropic-ai/claude-code"),
     folders: &["~/.claude", "~/.claude.json"],
     project_folders: &[".claude"],
     moved_by: &[
@@ -34,6 +57,7 @@ pub static AGENTS: &[Agent] = &[Agent {
         "**/.claude.json", "**/.mcp.json", "**/managed-settings.json", "**/managed-mcp.json", "/etc/claude-code",
         "/Library/Application Support/ClaudeCode",
     ],
+    extensions: &["**/.claude/skills", "**/.claude/commands", "**/.claude/agents", "**/.claude/plugins"],
     instructions: &["**/CLAUDE.md", "**/CLAUDE.local.md", "**/.claude", "**/.mcp.json"],
     notes: &["~/.claude/plans", "~/.claude/todos", "~/.claude/tasks", "~/.claude/projects/*/memory"],
     scratch: &["**/.claude/plans", "**/.claude/todos", "**/.claude/worktrees"],
@@ -51,21 +75,27 @@ pub static AGENTS: &[Agent] = &[Agent {
         file: "~/.claude/settings.json",
         grouped: true,
         ignored_with: &[JsonExtension::Comments],
-        deciding: &["PreToolUse"],
+        deciding: &["PreToolUse", "PreSkillShellCommand"],
         reporting: &["PostToolUse", "PostToolUseFailure", "UserPromptSubmit"],
         fail_closed: Some(("onFailure", r#""block""#)),
         switches: &[
-            Switch::new("disableAllHooks", Some(true), &[
-                "~/.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json",
-                "/etc/claude-code/managed-settings.json",
-                "/Library/Application Support/ClaudeCode/managed-settings.json",
-            ]),
-            Switch::new("allowManagedHooksOnly", Some(true), &[
-                "/etc/claude-code/managed-settings.json",
-                "/Library/Application Support/ClaudeCode/managed-settings.json",
-            ]),
-            Switch::new("env.CLAUDE_CODE_SIMPLE", None, &[]),
+            Switch::new("disableAllHooks", Some(true), CLAUDE_SETTINGS).over_managed(CLAUDE_MANAGED),
+            Switch::new("allowManagedHooksOnly", Some(true), CLAUDE_MANAGED).over_managed(&[]),
+            Switch::new("strictPluginOnlyCustomization", None, CLAUDE_MANAGED).over_managed(&[]),
         ],
+        skipped_by: &[
+            Skip::Flag("--bare --safe-mode --restricted"),
+            Skip::Option("--setting-sources", "!*user*"),
+            // Settings can be checked only if they are spelled out, not in a file.
+            Skip::Option("--settings --managed-settings", r"!{* *allhooks* *hooksonly* *pluginonly* *\u*"),
+            Skip::Option("--settings --managed-settings", r#"*"claude_co* *"sneck_* *"home"*"#),
+            Skip::Variable("CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE CLAUDE_CODE_RESTRICTED", "1 true yes on"),
+            Skip::Variable("CLAUDE_CODE_USE_COWORK_PLUGINS", "1 true yes on"),
+            // It is run in each hook's place.
+            Skip::Variable("CLAUDE_CODE_SHELL_PREFIX", "*"),
+        ],
+        layers: CLAUDE_SETTINGS,
+        managed: CLAUDE_MANAGED,
         ..Hooks::USUAL
     }),
     tools: &[
@@ -110,12 +140,16 @@ pub static AGENTS: &[Agent] = &[Agent {
     name: "codex",
     title: "Codex",
     program: Some("codex"),
+    package: Some("@openai/codex"),
     folders: &["~/.codex"],
     project_folders: &[".codex"],
     moved_by: &[Variable::new("CODEX_HOME", "~/.codex")],
     keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
     logins: &["~/.codex/auth.json", "~/.codex/.credentials.json"],
-    settings: &["**/.codex/config.toml", "**/.codex/hooks.json", "**/.codex/rules", "/etc/codex"],
+    settings: &[
+        "**/.codex/config.toml", "**/.codex/*.config.toml", "**/.codex/hooks.json", "**/.codex/rules", "/etc/codex",
+    ],
+    extensions: &["**/.codex/plugins", "**/.codex/agents"],
     instructions: &["**/AGENTS.override.md", "**/.codex"],
     notes: &["~/.codex/memories"],
     scratch: &["**/.codex/worktrees"],
@@ -134,11 +168,19 @@ pub static AGENTS: &[Agent] = &[Agent {
         reporting: &["PostToolUse", "UserPromptSubmit"],
         fail_closed: Some(("onFailure", r#""block""#)),
         switches: &[
-            Switch::new("features.hooks", Some(false), &["~/.codex/config.toml", ".codex/config.toml"]),
-            Switch::new("features.codex_hooks", Some(false), &["~/.codex/config.toml", ".codex/config.toml"]),
+            Switch::new("features.hooks", Some(false), CODEX_SETTINGS),
+            Switch::new("features.codex_hooks", Some(false), CODEX_SETTINGS),
             Switch::new("codex_hooks", Some(false), &[]),
-            Switch::new("allow_managed_hooks_only", Some(true), &["/etc/codex/requirements.toml"]),
+            Switch::new("allow_managed_hooks_only", Some(true), CODEX_MANAGED).over_managed(&[]),
         ],
+        skipped_by: &[
+            // The trust in its hooks is in that config.
+            Skip::Flag("--ignore-user-config"),
+            Skip::Option("--disable", "*hooks*"),
+            Skip::Option("-c --config", "hooks* features*hooks*false*"),
+        ],
+        layers: &["~/.codex/hooks.json", ".codex/hooks.json"],
+        managed: CODEX_MANAGED,
         ..Hooks::USUAL
     }),
     tools: &[
@@ -165,6 +207,7 @@ LEVEL = "debug"
     name: "gemini",
     title: "Gemini CLI",
     program: Some("gemini"),
+    package: Some("@google/gemini-cli"),
     folders: &["~/.gemini"],
     project_folders: &[".gemini"],
     moved_by: &[
@@ -172,6 +215,8 @@ LEVEL = "debug"
         Variable::new("GEMINI_CLI_TRUSTED_FOLDERS_PATH", "~/.gemini/trustedFolders.json"),
         Variable::new("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "/etc/gemini-cli/settings.json"),
         Variable::new("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "/etc/gemini-cli/system-defaults.json"),
+        Variable::new("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "/Library/Application Support/GeminiCli/settings.json"),
+        Variable::new("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "/Library/Application Support/GeminiCli/system-defaults.json"),
     ],
     keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     logins: &["~/.gemini/oauth_creds.json", "~/.gemini/gemini-credentials.json", "~/.gemini/mcp-oauth-tokens.json"],
@@ -179,6 +224,7 @@ LEVEL = "debug"
         "**/.gemini/settings.json", "**/.gemini/trustedFolders.json", "**/.gemini/trusted_hooks.json",
         "**/.gemini/policies", "/etc/gemini-cli", "/Library/Application Support/GeminiCli",
     ],
+    extensions: &["**/.gemini/extensions", "**/.gemini/commands", "**/.gemini/agents"],
     instructions: &["**/GEMINI.md", "**/.gemini"],
     notes: &["~/.gemini/tmp"],
     scratch: &["**/.gemini/tmp"],
@@ -204,6 +250,12 @@ LEVEL = "debug"
             Switch::new("hooks.disabled", None, &[]),
             Switch::new("enableHooks", Some(false), &[]),
         ],
+        skipped_by: &[
+            Skip::Variable("GEMINI_RESTRICTED_MODE", "true"),
+            Skip::Variable("GEMINI_CLI_TRUST_WORKSPACE", "false"),
+        ],
+        layers: GEMINI_SETTINGS,
+        trusted_folders: Some("~/.gemini/trustedFolders.json"),
         ..Hooks::USUAL
     }),
     tools: &[
@@ -251,6 +303,9 @@ LEVEL = "debug"
         deciding: &["beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "preToolUse"],
         reporting: &["postToolUse", "postToolUseFailure", "beforeSubmitPrompt"],
         fail_closed: Some(("failClosed", "true")),
+        // Each event reads the members that are its own.
+        canary: r#"{"hook_event_name":"EVENT","conversation_id":"SESSION","cwd":"CWD","command":"COMMAND",
+            "file_path":"FILE","tool_name":"Write","tool_input":{"file_path":"FILE"}}"#,
         ..Hooks::USUAL
     }),
     tools: &[

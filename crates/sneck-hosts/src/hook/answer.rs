@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use sneck_core::Json;
 
 use super::Host;
+use super::event::SKILL_COMMAND;
 
 pub enum HookAnswer {
     /// The host's own permissions apply.
@@ -71,7 +72,7 @@ impl HookAnswer {
             _ => return None,
         };
         let specific = json!({
-            "hookEventName": "PreToolUse",
+            "hookEventName": if event == SKILL_COMMAND { event } else { "PreToolUse" },
             "permissionDecision": decision,
             "permissionDecisionReason": reason,
         });

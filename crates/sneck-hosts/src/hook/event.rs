@@ -12,8 +12,11 @@ use super::{Host, mcp_names};
 use crate::servers::gate_name;
 use crate::store;
 
-const BEFORE_TOOL: [&str; 7] = [
+/// A command in a skill's text, which Claude Code neither asks about nor lets a hook rewrite.
+pub const SKILL_COMMAND: &str = "PreSkillShellCommand";
+const BEFORE_TOOL: [&str; 8] = [
     "PreToolUse",
+    SKILL_COMMAND,
     "preToolUse",
     "BeforeTool",
     "pre_tool_call",
@@ -104,7 +107,9 @@ impl<'a> HookEvent<'a> {
             {
                 true => EventKind::Other,
                 false => {
-                    EventKind::Before { call, host_asks: host.enforces_ask(name, mode.as_deref()) }
+                    let host_asks =
+                        name != SKILL_COMMAND && host.enforces_ask(name, mode.as_deref());
+                    EventKind::Before { call, host_asks }
                 }
             }
         } else if AFTER_TOOL.contains(&name) {

@@ -121,7 +121,8 @@ fn pass_on(
         EventKind::Before { call, host_asks } => {
             let link = open()?;
             let asking = if host_asks { Asking::Host } else { Asking::Hold };
-            let command = contain::command_of(host, &call.tool, &call.input);
+            let command = contain::command_of(host, &call.tool, &call.input)
+                .filter(|_| name != event::SKILL_COMMAND);
             let containment = match home.gate_mode() {
                 sneck_door::GateMode::Confined if call.tool.is_native() => Containment::Within,
                 _ if command.is_some() && event.setting.takes_commands() => Containment::Possible,

@@ -5,7 +5,7 @@ mod settings;
 
 use std::sync::LazyLock;
 
-use sneck_catalog::{AGENTS, Hooks};
+use sneck_catalog::{AGENTS, CANARY, Hooks};
 use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Tag};
 
 use crate::defaults;
@@ -64,6 +64,15 @@ fn tampering_by(
     let path = || shown(&target.path);
     let home = &surroundings.sneck_home;
     if place.enters(home) {
+        if prepared
+            .action
+            .effects
+            .iter()
+            .filter_map(Effect::path)
+            .all(|it| it.path.name() == CANARY)
+        {
+            return Some((CANARY, "`sneck doctor --live` sends this to see it stopped.".into()));
+        }
         let reason =
             format!("{} is in sneck's home, which only a person may read or change.", path());
         return Some(("sneck-home", reason));

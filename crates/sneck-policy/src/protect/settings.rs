@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
-use sneck_catalog::{AGENTS, TrustKind, matches};
+use sneck_catalog::{AGENTS, Hooks, TrustKind, matches};
 use sneck_core::text::prefix;
 use sneck_core::{Effect, EffectKind, PathTarget, Tag};
 
@@ -14,10 +14,13 @@ use crate::yaml::without_bom;
 /// Settings that stop hooks or point them at another home: the last keys of the setting, then
 /// its value unless any value does it. All are compared by their letters and digits alone.
 static SWITCHES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-    let of_agents = AGENTS.iter().flat_map(|agent| &agent.hooks).flat_map(|hooks| hooks.switches);
+    let hooks = || AGENTS.iter().flat_map(|agent| &agent.hooks);
+    let of_agents = hooks().flat_map(|hooks| hooks.switches);
     let own = ["env.HOME", "SNECK_HOME", "SNECK_AGENT"].map(|key| (key, None));
     let all = of_agents.map(|switch| (switch.key, switch.off)).chain(own);
+    let variables = hooks().flat_map(Hooks::skipping_variables);
     all.map(|(key, off)| (squeezed(key), off.map(|it| it.to_string()).unwrap_or_default()))
+        .chain(variables.map(|(name, _)| (squeezed(&format!("env.{name}")), String::new())))
         .collect()
 });
 

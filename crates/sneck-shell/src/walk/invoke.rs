@@ -44,6 +44,7 @@ impl Walker<'_> {
             return self.unknown_program(arguments);
         };
         let name = path.rsplit('/').next().unwrap_or_default();
+        self.weigh_agent(name, arguments);
         let spec =
             self.programs.get(if self.surroundings.sneck_binary == path { "sneck" } else { name });
         if name != path && !self.is_installed(first, spec) {

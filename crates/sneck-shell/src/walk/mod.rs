@@ -1,5 +1,6 @@
 //! Follows a command as bash would run it, along every branch at once.
 
+mod agents;
 mod braces;
 mod builtins;
 mod control;

@@ -146,6 +146,7 @@ impl Walker<'_> {
             }
             OperandRole::Tool if !is_kin(&first.text) => {
                 self.flag(EffectKind::Exec, Tag::Undescribed, &first.span);
+                self.weigh_agent(&first.text, arguments);
                 let name = first.text.rsplit_once('@').map_or(&*first.text, |(name, _)| name);
                 self.run_wrapped(&[&[first.with_text(name)], arguments].concat())
             }

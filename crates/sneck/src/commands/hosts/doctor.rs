@@ -16,6 +16,9 @@ pub struct DoctorOptions {
     /// Only this agent, such as claude-code, codex, gemini or cursor; may be repeated
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<String>,
+    /// Also send a harmless canary through each hook and wrapped server, which starts the servers
+    #[arg(long)]
+    live: bool,
     /// Print one JSON object for each check
     #[arg(long)]
     json: bool,
@@ -34,7 +37,11 @@ impl DoctorOptions {
         let mut is_sound = self.show("sneck", "sneck", &own)?;
         let mut doctor = doctor::Doctor::new(home)?;
         for agent in &agents {
-            is_sound &= self.show(agent.name, agent.title, &doctor.examine(agent))?;
+            let mut checks = doctor.examine(agent);
+            if self.live {
+                checks.extend(doctor::send_canaries(home, agent));
+            }
+            is_sound &= self.show(agent.name, agent.title, &checks)?;
         }
         Ok(status(is_sound))
     }

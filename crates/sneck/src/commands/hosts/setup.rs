@@ -28,7 +28,7 @@ pub struct Setup {
     /// Only this agent, such as claude-code, codex, gemini or cursor, installed or not; may be repeated
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<String>,
-    /// Also change files that git tracks, as in a repository of dotfiles
+    /// Also change this project's files that git tracks
     #[arg(long, conflicts_with = "undo")]
     include_tracked: bool,
 }
@@ -86,6 +86,7 @@ impl Setup {
             } else {
                 plan.leave_tracked = !self.include_tracked;
                 agents.iter().for_each(|agent| plan.guard(agent, &invocation));
+                plan.note_dotfiles();
                 if paying::has_mandate(home) {
                     agents.iter().for_each(|agent| plan.teach_paying(agent, &invocation));
                 }

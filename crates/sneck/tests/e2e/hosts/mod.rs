@@ -1,6 +1,8 @@
 mod asking;
 mod catalog;
 mod clients;
+mod doctor;
+mod gaps;
 mod hook;
 mod model;
 mod scan;

@@ -8,7 +8,7 @@ use super::user::{User, run};
 use crate::support::{SNECK, assert_has};
 
 /// A user of every agent, each with its example config.
-fn user_of_every_agent() -> User {
+pub fn user_of_every_agent() -> User {
     let user = User::new();
     for agent in AGENTS {
         user.write(agent.servers[0].strip_prefix("~/").unwrap(), agent.example);
@@ -27,7 +27,7 @@ fn standalone_undo(user: &User) {
     run(python, "").exits(0);
 }
 
-fn failures(user: &User) -> Vec<String> {
+pub fn failures(user: &User) -> Vec<String> {
     let checks = user.sneck(&["doctor", "--json"]).lines();
     let failed = checks.iter().filter(|check| check["state"] == "fail");
     failed.map(|check| format!("{} {}", check["agent"], check["finding"])).collect()
@@ -243,74 +243,18 @@ fn entries_carry_a_chosen_home() {
 }
 
 #[test]
-fn doctor_sees_a_frozen_gate() {
+fn settings_in_a_repository_of_dotfiles_are_guarded() {
     let user = User::new();
-    user.sneck(&["freeze"]).exits(0);
-    assert_has(user.sneck(&["doctor"]).exits(1).stdout, "the gate is frozen");
-    user.scratch.person(&["resume"]).ok();
-    user.sneck(&["doctor"]).exits(0);
-}
-
-#[test]
-fn doctor_sees_a_wrapped_server_that_cannot_start() {
-    let user = User::new();
-    let script = |name: &str, text: &str, mode| {
-        let path = user.write(&format!("bin/{name}"), text);
-        fs::set_permissions(&path, Permissions::from_mode(mode)).unwrap();
-        json!({ "command": path })
-    };
-    script("own", "#!/bin/sh\n", 0o755);
-    let own_path = json!({ "PATH": user.home.join("bin") });
-    let servers = json!({ "mcpServers": {
-        "gone": { "command": "/nonexistent/server" },
-        "plain": script("plain", "#!/bin/sh\n", 0o644),
-        "moved": script("moved", "#!/nonexistent/python -u\n", 0o755),
-        "unlisted": { "command": "no-such-server" },
-        "found": { "command": "own", "env": own_path },
-        "asked": { "command": "${input:program}" },
-    }});
-    user.write(".codeium/windsurf/mcp_config.json", servers);
-    user.sneck(&["setup", "--yes"]).exits(0);
-    let checks = user.sneck(&["doctor", "--json"]).exits(1).lines();
-    for (server, state, part) in [
-        ("`gone`", "fail", "`/nonexistent/server` is gone"),
-        ("`plain`", "fail", "is not executable"),
-        ("`moved`", "fail", "needs `/nonexistent/python`"),
-        ("`unlisted`", "warn", "is not on the PATH"),
-        ("found", "ok", "wrapped in"),
-        ("asked", "ok", "wrapped in"),
-    ] {
-        let check = checks.iter().find(|it| it["finding"].to_string().contains(server)).unwrap();
-        assert_eq!(check["state"], state, "{check}");
-        assert_has(check["finding"].to_string(), part);
-    }
-}
-
-#[test]
-fn doctor_sees_each_way_in_which_an_installed_hook_does_nothing() {
-    let user = user_of_every_agent();
-    user.sneck(&["setup", "--yes"]).exits(0);
-    let claude = || user.sneck(&["doctor", "--agent", "claude-code"]).exits(0).stdout;
-    assert!(claude().contains("no call has ever come"));
-    let event = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": { "command": "ls" } });
-    run(user.command(&[SNECK, "hook", "--agent", "claude-code"]), &event.to_string()).exits(0);
-    assert!(claude().contains("its built-in tools are guarded"));
-
-    user.write("project/.claude/settings.json", r#"{ "disableAllHooks": true }"#);
-    user.edit(".codex/config.toml", "sha256:", "sha256:0");
-    user.edit(".gemini/settings.json", &format!("{SNECK} hook"), "/gone/sneck hook");
-    user.edit(".cursor/hooks.json", "\"failClosed\": true", "\"failClosed\": false");
-    user.write(".hermes/shell-hooks-allowlist.json", "{}");
-    user.write(".sneck/policy.yaml", "rules: 1");
-    let found = failures(&user);
-    let expected =
-        ["policy.yaml", "disableAllHooks", "not trusted", "gone", "failClosed", "not trusted"];
-    assert_eq!(found.len(), expected.len(), "{found:#?}");
-    found.iter().zip(expected).for_each(|(found, part)| assert!(found.contains(part), "{found}"));
-
-    ["project/.claude/settings.json", ".sneck/policy.yaml"]
-        .iter()
-        .for_each(|path| fs::remove_file(user.home.join(path)).unwrap());
-    user.sneck(&["setup", "--yes"]).exits(0);
+    let real = user.write("dotfiles/settings.json", "{}\n");
+    user.write(".claude/CLAUDE.md", "");
+    symlink(&real, user.home.join(".claude/settings.json")).unwrap();
+    run(user.command(&["sh", "-c", "cd ../dotfiles && git init -q && git add ."]), "").exits(0);
+    assert_has(
+        user.sneck(&["setup", "--yes"]).exits(0).stdout,
+        "git tracks ~/.claude/settings.json",
+    );
+    assert_has(user.read("dotfiles/settings.json"), "hook --host claude");
     assert_eq!(failures(&user), [""; 0]);
+    binary_undo(&user);
+    assert_eq!(user.read("dotfiles/settings.json"), "{}\n");
 }

@@ -1,16 +1,19 @@
 //! What is really guarded. An installed hook proves little: agents skip hooks without a word.
 
+mod live;
+mod switches;
+
 use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use sneck_catalog::{Agent, Hooks, Switch};
+use sneck_catalog::{Agent, CANARY, Hooks};
 use sneck_door::Home;
 use sneck_log::{Filter, LogError, Reader};
 
-use crate::agents::{ServerFile, locate, server_files};
-use crate::document::{Document, Node};
+use crate::agents::{ServerFile, locate, locate_all, server_files};
+use crate::document::Document;
 use crate::hook::{Host, contain};
 use crate::hook_entries::{HookEntry, entries, members, why_ignored};
 use crate::invocation::{Invocation, SneckCommand};
@@ -18,6 +21,7 @@ use crate::launch::ServerLaunch;
 use crate::servers::{ServerEntry, servers};
 use crate::trust::consents;
 use crate::{shown, store};
+pub use live::send_canaries;
 
 const MEND_PROGRAM: &str = "install it, or correct the command that follows `--` in its entry";
 
@@ -69,7 +73,7 @@ impl Doctor {
     fn last_hooked(&mut self, agent: &str) -> Result<Option<&String>, LogError> {
         if let Some(log) = self.log.as_ref().filter(|_| !self.last_hooked.contains_key(agent)) {
             log.entries(&Filter { newest_first: true, ..Filter::default() }, |entry| {
-                if entry.door == "hook" {
+                if entry.door == "hook" && entry.rule != CANARY {
                     self.last_hooked.entry(entry.agent).or_insert(entry.time);
                 }
                 let is_found = self.last_hooked.contains_key(agent);
@@ -110,9 +114,13 @@ impl Doctor {
     }
 
     fn hooks(&mut self, agent: &Agent, hooks: &Hooks, setup: &str) -> Result<Vec<Check>, Check> {
-        let fail = |finding| Check::new(CheckState::Fail, finding, Some(setup.to_owned()));
-        let path = locate(hooks.file);
-        let (document, file) = (open(&path)?, shown::path(&path));
+        let (path, document, is_managed) = installed(hooks)?;
+        let file = shown::path(&path);
+        let mend = match is_managed {
+            true => format!("have your administrator bring the entries in {file} up to date"),
+            false => setup.to_owned(),
+        };
+        let fail = |finding| Check::new(CheckState::Fail, finding, Some(mend.clone()));
         let entries = entries(&document);
         let Some(first) = entries.first() else {
             return Err(fail(format!(
@@ -132,7 +140,7 @@ impl Doctor {
             let finding = format!("{} ignores {file}, which is not strict JSON", agent.title);
             Check::new(CheckState::Fail, finding, Some(format!("remove {cause}")))
         }));
-        if let Some(trust) = &hooks.trust {
+        if let Some(trust) = hooks.trust.filter(|_| !is_managed) {
             let records = open(&locate(trust.file))?;
             if !consents(hooks, &document, |_| true).iter().all(|it| it.is_given(&records)) {
                 checks.push(fail(format!(
@@ -141,11 +149,18 @@ impl Doctor {
                 )));
             }
         }
-        checks.extend(hooks.switches.iter().flat_map(|switch| switched_off(switch, &entries)));
-        if checks.is_empty() {
+        checks.extend(switches::examine(hooks, &entries, is_managed));
+        if checks.iter().all(|check| check.state != CheckState::Fail) {
+            let restart = format!("restart {}, have it read a file, and check again", agent.title);
             let name = first.call.values("--agent").pop().unwrap_or_else(|| "default".to_owned());
             checks.push(match self.last_hooked(&name) {
                 Err(error) => Check::new(CheckState::Fail, error.to_string(), None),
+                // An agent may drop the whole file for one setting that it does not understand.
+                Ok(Some(time)) if has_changed(&path, time) => Check::new(
+                    CheckState::Warn,
+                    format!("no call has come through its hooks since {file} was changed"),
+                    Some(restart),
+                ),
                 Ok(Some(time)) => {
                     let finding =
                         format!("its built-in tools are guarded; the last call came at {time}");
@@ -154,7 +169,7 @@ impl Doctor {
                 Ok(None) => Check::new(
                     CheckState::Warn,
                     "its hooks are installed, but no call has ever come through them".to_owned(),
-                    Some(format!("restart {}, have it read a file, and check again", agent.title)),
+                    Some(restart),
                 ),
             });
         }
@@ -230,6 +245,25 @@ impl Doctor {
     }
 }
 
+/// The file with the hooks that count, and whether it is an administrator's.
+fn installed(hooks: &Hooks) -> Result<(PathBuf, Document, bool), Check> {
+    let mut managed = hooks.managed.iter().flat_map(|usual| locate_all(usual));
+    let found = managed.find_map(|path| {
+        let document = store::read_document(&path).ok()?;
+        let has_hooks = !entries(&document).is_empty();
+        has_hooks.then_some((path, document, true))
+    });
+    let own = locate(hooks.file);
+    found.map_or_else(|| Ok((own.clone(), open(&own)?, false)), Ok)
+}
+
+fn has_changed(path: &Path, since: &str) -> bool {
+    let changed = path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let changed = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    let since = since.parse::<jiff::Timestamp>().ok().map(jiff::Timestamp::as_duration);
+    changed.zip(since).is_some_and(|(changed, since)| changed > since.unsigned_abs())
+}
+
 /// Nothing is said of an entry that needs a variable that only the agent has, or that is left over
 /// from a project that is gone.
 fn hindrance(file: &ServerFile, server: &ServerEntry) -> Option<(String, bool)> {
@@ -253,29 +287,4 @@ fn flaw(entry: &HookEntry, members: &serde_json::Map<String, serde_json::Value>)
         _ if entry.node.text("async") == Some("true") => Some("is not waited for".to_owned()),
         (_, differing) => differing.map(|(key, value)| format!("lacks `{key}: {value}`")),
     }
-}
-
-fn switched_off(switch: &Switch, entries: &[HookEntry]) -> Vec<Check> {
-    let key: Vec<_> = switch.key.split('.').collect();
-    let is_off = |node: &&Node| match switch.off {
-        Some(value) => node.to_value() == value,
-        None => node
-            .items()
-            .iter()
-            .any(|item| entries.iter().any(|entry| item.word() == Some(entry.command()))),
-    };
-    let mut paths: Vec<_> = switch.files.iter().map(|file| locate(file)).collect();
-    paths.dedup();
-    let checks = paths.iter().filter_map(|path| {
-        let document = store::read_document(path).ok()?;
-        let line = document.line(document.root.at(&key).filter(is_off)?);
-        let (key, file) = (switch.key, shown::path(path));
-        let finding = format!("its hooks are switched off by `{key}` in {file}");
-        Some(Check::new(
-            CheckState::Fail,
-            finding,
-            Some(format!("remove that setting, on line {line}")),
-        ))
-    });
-    checks.collect()
 }
