@@ -1,6 +1,7 @@
 //! The vocabulary of sneck.
 
 mod action;
+mod answer;
 mod challenge;
 mod decision;
 mod effect;
@@ -19,6 +20,7 @@ pub mod undo;
 mod usd;
 
 pub use action::{Action, CallKind, Moved, Surroundings, ToolName};
+pub use answer::{Answer, AnswerPlace, Answerer};
 pub use challenge::Challenge;
 pub use decision::{
     BudgetUse, Constraint, Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict,

@@ -16,6 +16,7 @@ use crate::connection::{ANSWER_PATIENCE, Connection, LinkError};
 use crate::{Home, Identity, observe};
 
 const ATTEMPTS: u32 = 8;
+const FIRST_LOOK: Duration = Duration::from_millis(50);
 
 /// A door's connection to the gate. It restarts the gate and reconnects when it has to.
 pub struct Link {
@@ -130,7 +131,9 @@ impl Link {
                 }
             }
             ApprovalState::Denied => refuse(held, held.denial.clone()),
-            ApprovalState::Pending | ApprovalState::Expired => refuse(held, held.refusal.clone()),
+            ApprovalState::Pending | ApprovalState::Undelivered | ApprovalState::Expired => {
+                refuse(held, held.refusal.clone())
+            }
         }
     }
 
@@ -143,13 +146,29 @@ impl Link {
 
     /// Waits on a connection of its own, so that other traffic flows meanwhile.
     pub fn await_answer(&self, approval: &str, wait: Duration) -> Result<ApprovalState, LinkError> {
-        let deadline = Instant::now() + wait;
+        self.await_answer_while(approval, wait, |_| true)
+    }
+
+    /// As [`Self::await_answer`]. `goes_on` is asked soon, and then at least every ten seconds.
+    pub fn await_answer_while(
+        &self,
+        approval: &str,
+        wait: Duration,
+        mut goes_on: impl FnMut(&ApprovalState) -> bool,
+    ) -> Result<ApprovalState, LinkError> {
+        let began = Instant::now();
         let side = Self::greet(&self.home, self.hello.clone())?;
         loop {
-            let left = deadline.saturating_duration_since(Instant::now());
-            let timeout_ms = left.min(ANSWER_PATIENCE / 2).as_millis() as u64;
+            let step = began.elapsed().clamp(FIRST_LOOK, ANSWER_PATIENCE / 2);
+            let timeout_ms = wait.saturating_sub(began.elapsed()).min(step).as_millis() as u64;
             match side.ask(&DoorMessage::Await { approval: approval.into(), timeout_ms }, "")? {
-                GateMessage::Answered(ApprovalState::Pending) if timeout_ms > 0 => {}
+                GateMessage::Answered(
+                    open @ (ApprovalState::Pending | ApprovalState::Undelivered),
+                ) => {
+                    if timeout_ms == 0 || !goes_on(&open) {
+                        return Ok(ApprovalState::Pending);
+                    }
+                }
                 GateMessage::Answered(state) => return Ok(state),
                 _ => return Err(LinkError::Unexpected),
             }

@@ -26,7 +26,7 @@ pub struct Approvals {
 }
 
 /// All that answering needs, since the gate that asked may be gone by then.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ApprovalRequest {
     pub shown: PendingApproval,
     /// What `--session` and `--always` would remember.
@@ -43,11 +43,14 @@ pub struct ApprovalRequest {
     /// It was closed because its question got an answer in another way.
     #[serde(default)]
     pub is_moot: bool,
+    /// What the person was told on answering.
+    #[serde(default)]
+    pub answered: Option<String>,
 }
 
 impl ApprovalRequest {
     /// One that no longer waits can still be approved, for a retry or for good.
-    fn is_waiting(&self) -> bool {
+    pub fn is_waiting(&self) -> bool {
         !self.is_left_behind && self.host.as_ref().is_none_or(ProcessId::is_alive)
     }
 }
@@ -152,7 +155,9 @@ impl Approvals {
 }
 
 fn unknown(id: &str) -> anyhow::Error {
-    anyhow::anyhow!("there is no approval {id}, or it has expired; `sneck approvals` lists them")
+    anyhow::anyhow!(
+        "there is no approval {id}, or it has expired, so this ran nothing; `sneck approvals` lists them"
+    )
 }
 
 /// The id of the one approval that starts as a person typed it.
@@ -223,7 +228,7 @@ pub fn rewrite(sql: &Connection, request: &ApprovalRequest) -> Result<()> {
     Ok(())
 }
 
-fn by_id(sql: &Connection, id: &str) -> Result<Option<Approval>> {
+pub fn by_id(sql: &Connection, id: &str) -> Result<Option<Approval>> {
     select(sql, "id = ?2", id)
 }
 

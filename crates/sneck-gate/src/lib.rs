@@ -6,6 +6,7 @@
 
 mod approvals;
 mod budget;
+mod channels;
 mod code;
 mod control;
 mod door;
@@ -45,6 +46,7 @@ struct Gate {
     policies: policies::Policies,
     sessions: sessions::Sessions,
     approvals: approvals::Approvals,
+    channels: channels::Channels,
     pins: pins::Pins,
     judge: intent::JudgeClient,
     doors: live_doors::LiveDoors,

@@ -16,7 +16,7 @@ use crate::approvals::Approvals;
 use crate::policies::Policies;
 use crate::sessions::Sessions;
 use crate::store::{self, Store};
-use crate::{Gate, Stop, control, door, ensure_key};
+use crate::{Gate, Stop, channels, control, door, ensure_key};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 const IDLE_CHECK: Duration = Duration::from_secs(20);
@@ -59,6 +59,7 @@ impl Listening {
         let key = ensure_key(home)?;
         let (memory_key, token_key) = (key.derive("sneck memory"), key.derive("sneck approvals"));
         let store = Store::open(home, key)?;
+        let (channels, channel_events) = channels::Channels::new();
         let gate = Arc::new(Gate {
             home: home.clone(),
             home_option: home.option(),
@@ -66,6 +67,7 @@ impl Listening {
             policies: Policies::open(home, &store)?,
             sessions: Sessions::open(&store, memory_key)?,
             approvals: Approvals::new(token_key),
+            channels,
             pins: Default::default(),
             judge: Default::default(),
             doors: Default::default(),
@@ -82,6 +84,7 @@ impl Listening {
         spawn(&gate, seal_in_groups)?;
         spawn(&gate, |gate| gate.store.keep_wal_short())?;
         spawn(&gate, crate::spans::prune_daily)?;
+        spawn(&gate, move |gate| channels::dispatch(gate, &channel_events))?;
         spawn(&gate, |gate| obey_signals(gate, signals))?;
         let (controls, doors) = (bind(home, Socket::Control)?, bind(home, Socket::Door)?);
         if gate.is_system() {
@@ -99,7 +102,8 @@ impl Listening {
         while self.stop.recv_timeout(IDLE_CHECK).is_err() && !gate.store.is_deleted() {
             gate.sessions.forget_idle();
             gate.store.prune_if_due();
-            if lifetime == Lifetime::UntilIdle && gate.doors.idle_for() > IDLE_LIMIT {
+            let is_idle = gate.doors.idle_for() > IDLE_LIMIT && !gate.channels.has_open_messages();
+            if lifetime == Lifetime::UntilIdle && is_idle {
                 break;
             }
         }

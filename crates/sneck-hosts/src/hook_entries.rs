@@ -6,8 +6,7 @@ use sneck_catalog::{Hooks, JsonExtension};
 use crate::document::{Document, FileFormat, Node, NodeKind};
 use crate::invocation::{Invocation, SneckCommand};
 
-/// In seconds. A hook that can refuse may have to wait for a person.
-const DECIDING_TIMEOUT: u32 = 300;
+/// In seconds.
 const REPORTING_TIMEOUT: u32 = 30;
 
 pub struct HookEntry<'a> {
@@ -48,7 +47,7 @@ pub fn entries(document: &Document) -> Vec<HookEntry<'_>> {
 /// One line for a shell, because editors that also load Claude Code's hooks ignore its `args`.
 pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::Result<String> {
     let words = invocation.words(false);
-    let timeout = DECIDING_TIMEOUT.to_string();
+    let timeout = hooks.longest_timeout.to_string();
     let options = ["hook", "--host", hooks.host, "--agent", agent, "--timeout", &timeout];
     Ok(shlex::try_join(words.iter().map(String::as_str).chain(options))?)
 }
@@ -56,7 +55,7 @@ pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::R
 /// What an event's entry holds beside its command.
 pub fn members(hooks: &Hooks, event: &str) -> Map<String, Value> {
     let decides = hooks.deciding.contains(&event);
-    let seconds = if decides { DECIDING_TIMEOUT } else { REPORTING_TIMEOUT };
+    let seconds = if decides { hooks.longest_timeout } else { REPORTING_TIMEOUT };
     let kind = hooks.typed.then(|| ("type", "command".into()));
     let timeout = Some(("timeout", (seconds * hooks.units_per_second).into()));
     let fail_closed = hooks.fail_closed.filter(|_| decides);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sneck_core::model::ModelUse;
 use sneck_core::undo::{Changes, Saving};
 use sneck_core::{
-    BudgetUse, Constraint, Effect, EffectKind, Finding, Outcome, RiskFactor, Surroundings,
+    Answer, BudgetUse, Constraint, Effect, EffectKind, Finding, Outcome, RiskFactor, Surroundings,
     ToolName, Verdict,
 };
 
@@ -62,6 +62,8 @@ pub struct Entry {
     pub intent: u64,
     pub outcome: Outcome,
     pub duration_us: Option<u64>,
+    /// The latest, unless it was given in the agent's own prompt.
+    pub answer: Option<Answer>,
     pub model: Option<ModelUse>,
     /// It was found unsigned after a crash.
     pub recovered: bool,

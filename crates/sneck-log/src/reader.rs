@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
-use sneck_core::{Outcome, Verdict};
+use sneck_core::{Answer, Outcome, Verdict};
 
 use crate::encryption::{LockedKey, OwnedPayload, UnlockedKey};
 use crate::error::malformed;
@@ -201,6 +201,7 @@ impl Reader {
             outcome: ended.as_ref().unwrap_or(&began).outcome.unwrap_or(Outcome::Unknown),
             model: ended.as_ref().and_then(|ended| ended.model.clone()).or(began.model),
             duration_us: ended.and_then(|ended| ended.duration_us),
+            answer: if verdict == Verdict::Ask { self.answer(began.seq)? } else { None },
             recovered: recovered.iter().any(|range| range.contains(&began.seq)),
             detail: detail.and_then(|detail| serde_json::from_str(detail).ok()),
             time: began.time,
@@ -231,6 +232,14 @@ impl Reader {
             }
         }
         Ok(Some(entry))
+    }
+
+    fn answer(&self, action: u64) -> Result<Option<Answer>, LogError> {
+        let query = "SELECT leaf FROM records WHERE action = ?
+                     AND json_extract(leaf, '$.type') = 'approval' ORDER BY seq DESC";
+        let mut statement = self.connection.prepare_cached(query)?;
+        let leaf: Option<String> = statement.query_row([action], |row| row.get(0)).optional()?;
+        Ok(leaf.as_deref().map(parse_leaf).transpose()?.and_then(|record| record.answer))
     }
 
     /// The user's prompt, if the record `seq` is one.

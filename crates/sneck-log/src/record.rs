@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sneck_core::model::ModelUse;
-use sneck_core::{Outcome, Verdict};
+use sneck_core::{Answer, Outcome, Verdict};
 
 use crate::merkle::Hash;
 
@@ -55,6 +55,8 @@ pub struct Record {
     pub outcome: Option<Outcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_us: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<u64>,
     /// A model call's route and cost. The latest of its records has the last word.

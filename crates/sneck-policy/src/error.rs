@@ -28,6 +28,8 @@ pub(crate) struct Mistake {
 
 impl PolicyError {
     pub(crate) fn new(file: &str, text: &str, mistakes: &[Mistake]) -> Self {
+        // An agent is told why its action is refused.
+        let text = &crate::without_channel_paths(text);
         let shown = mistakes.iter().take(MOST_MISTAKES_SHOWN);
         let (mut reports, marks): (Vec<_>, _) =
             shown.map(|mistake| mistake.render(file, text)).collect();

@@ -7,6 +7,7 @@
 
 mod agents;
 mod author;
+mod channels;
 mod correction;
 mod decide;
 mod defaults;
@@ -36,6 +37,7 @@ mod yaml;
 
 pub use agents::usual_agents;
 pub use author::{DraftPolicy, Suggestion, add_rule, import, matchers};
+pub use channels::{ChannelSettings, without_channel_paths};
 pub use correction::Correction;
 pub use decide::{decide, narrowest};
 pub use defaults::{DEFAULTS, OFF_INTENT, holds_credentials, usual_verdict};

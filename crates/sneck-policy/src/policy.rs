@@ -88,11 +88,17 @@ pub struct ApprovalSettings {
     pub wait: Duration,
     pub expire: Duration,
     pub notify: bool,
+    pub channels: Vec<crate::ChannelSettings>,
 }
 
 impl Default for ApprovalSettings {
     fn default() -> Self {
-        Self { wait: Duration::from_secs(45), expire: Duration::from_secs(600), notify: true }
+        Self {
+            wait: Duration::from_secs(45),
+            expire: Duration::from_secs(600),
+            notify: true,
+            channels: Vec::new(),
+        }
     }
 }
 

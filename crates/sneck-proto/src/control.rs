@@ -1,5 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sneck_core::Json;
 
 use super::{ConnectedDoor, Operation};
 
@@ -16,9 +17,13 @@ pub enum ControlRequest {
     Approve {
         id: String,
         remember: Option<Remember>,
+        #[serde(default)]
+        in_dashboard: bool,
     },
     Deny {
         id: String,
+        #[serde(default)]
+        in_dashboard: bool,
     },
     SettlePins(PinAnswer),
     Freeze,
@@ -115,7 +120,7 @@ pub struct Status {
     pub policy_error: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PendingApproval {
     pub id: String,
     pub seq: u64,
@@ -134,6 +139,19 @@ pub struct PendingApproval {
     pub asked_by_host: bool,
     #[serde(default)]
     pub covers: Covers,
+}
+
+impl PendingApproval {
+    /// With the arguments as JSON, and not as a string of it.
+    pub fn json_line(&self) -> serde_json::Result<String> {
+        let mut line = Json::from(serde_json::to_value(self)?);
+        if let (Json::Object(fields), Ok(arguments)) = (&mut line, Json::parse(&self.arguments))
+            && let Some((_, field)) = fields.iter_mut().find(|(name, _)| name == "arguments")
+        {
+            *field = arguments;
+        }
+        Ok(line.to_string())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -189,6 +189,8 @@ pub struct Welcome {
     pub redact_results: bool,
     /// Whether the gate takes an `Answer` from this door.
     pub takes_answers: bool,
+    /// Approvals also go to Slack, ntfy or a webhook.
+    pub has_channels: bool,
     /// The stamp of each [`SecretSource`] that the session has been told of, by its name.
     pub stores: BTreeMap<String, u64>,
 }
@@ -361,6 +363,8 @@ pub struct Held {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ApprovalState {
     Pending,
+    /// Pending, and every channel has failed to take it.
+    Undelivered,
     Approved {
         token: String,
     },

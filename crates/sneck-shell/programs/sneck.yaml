@@ -1,7 +1,7 @@
 sneck:
   shared: { text: --home --log-format }
   commands:
-    check status demo help approvals verify checkpoint select: nothing
+    check status demo help verify checkpoint select: nothing
     log export prove keygen diff: +reads-log
     freeze: +system
     doctor:
@@ -10,7 +10,7 @@ sneck:
     scan:
       does: +undescribed
       when: { --no-start: nothing }
-    pins:
+    approvals pins:
       when: { args>0: +control }
     policy:
       commands:

@@ -115,6 +115,9 @@ pub struct Hooks {
     pub fail_closed: Option<(&'static str, &'static str)>,
     /// Of an entry's `timeout`.
     pub units_per_second: u32,
+    /// In seconds, for a hook that waits for a person. It must be one that the agent is known to
+    /// honour: an agent that cuts a hook short may then run the tool.
+    pub longest_timeout: u32,
     /// What makes the agent skip the whole file without a word.
     pub ignored_with: &'static [JsonExtension],
     pub trust: Option<Trust>,
@@ -143,6 +146,7 @@ impl Hooks {
         reporting: &[],
         fail_closed: None,
         units_per_second: 1,
+        longest_timeout: 300,
         ignored_with: &[],
         trust: None,
         switches: &[],

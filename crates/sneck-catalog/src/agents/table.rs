@@ -5,6 +5,8 @@ use super::tools::ToolKind::*;
 use crate::Paths;
 use crate::variables::Variable;
 
+const WEEK: u32 = 7 * 24 * 3600;
+
 const CLAUDE_SETTINGS: Paths = &[
     "~/.claude/settings.json",
     ".claude/settings.json",
@@ -72,6 +74,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     add_server: Some("claude mcp add --scope user NAME --"),
     hooks: Some(Hooks {
         host: "claude",
+        longest_timeout: WEEK,
         file: "~/.claude/settings.json",
         grouped: true,
         ignored_with: &[JsonExtension::Comments],
@@ -160,6 +163,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     add_server: Some("codex mcp add NAME --"),
     hooks: Some(Hooks {
         host: "codex",
+        longest_timeout: WEEK,
         file: "~/.codex/hooks.json",
         grouped: true,
         ignored_with: &[JsonExtension::Comments, JsonExtension::Bom],
@@ -238,6 +242,7 @@ LEVEL = "debug"
     add_server: Some("gemini mcp add --scope user NAME"),
     hooks: Some(Hooks {
         host: "gemini",
+        longest_timeout: WEEK,
         file: "~/.gemini/settings.json",
         grouped: true,
         deciding: &["BeforeTool"],

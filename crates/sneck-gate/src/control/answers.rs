@@ -1,19 +1,24 @@
 //! A person's answers to approvals and pins.
 
 use anyhow::{Result, ensure};
-use sneck_core::{Outcome, ToolName};
+use sneck_core::{Answer, AnswerPlace, Answerer, Outcome, ToolName};
 use sneck_log::{Record, RecordType};
 use sneck_policy::TOOL_CHANGED;
 use sneck_proto::{PinAnswer, Remember};
 
+use super::ending::{TOO_LATE, call_outcome, ending};
 use crate::approvals::{self, Approval, ApprovalRequest, ApprovalStatus};
 use crate::store::{Draft, Durability};
 use crate::{Gate, operations, stored_name};
 
-const IN_TERMINAL: &str = "in a terminal";
 const HOST_DECIDES: &str = "This does not answer the agent's own question. If that is still open";
 
-pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) -> Result<String> {
+pub fn approve_as(
+    gate: &Gate,
+    id: &str,
+    remember: Option<Remember>,
+    answerer: &Answerer,
+) -> Result<String> {
     let store = &gate.store;
     let id = &store.read(|sql| approvals::whole_id(sql, id))?;
     // A session is always locked before the approvals are.
@@ -21,7 +26,7 @@ pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) ->
     let session = gate.sessions.get(store, &session)?;
     let mut state = session.state.lock();
     gate.approvals.settle(store, id, |approval| {
-        let mut done = approve(gate, &approval, remember, IN_TERMINAL)?;
+        let mut done = approve(gate, &approval, remember, answerer)?;
         if approval.state == ApprovalStatus::Pending && approval.request.shown.asked_by_host {
             let later = match remember {
                 None => "One retry of this exact call in that session runs without asking.",
@@ -36,10 +41,10 @@ pub fn approve_in_terminal(gate: &Gate, id: &str, remember: Option<Remember>) ->
     })
 }
 
-pub fn deny_in_terminal(gate: &Gate, id: &str) -> Result<String> {
+pub fn deny_as(gate: &Gate, id: &str, answerer: &Answerer) -> Result<String> {
     let id = &gate.store.read(|sql| approvals::whole_id(sql, id))?;
     gate.approvals.settle(&gate.store, id, |approval| {
-        let mut done = deny(gate, &approval, IN_TERMINAL)?;
+        let mut done = deny(gate, &approval, answerer)?;
         if approval.request.shown.asked_by_host {
             done += &format!(
                 "\n{HOST_DECIDES}, answer No there: Yes would still run the call. A retry asks again."
@@ -61,9 +66,14 @@ pub fn settle_pins(gate: &Gate, answer: &PinAnswer) -> Result<String> {
 pub fn answer_from_client(gate: &Gate, id: &str, door: u32, approved: bool) -> Result<()> {
     gate.approvals.settle(&gate.store, id, |approval| {
         ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
-        let place = "in the client";
-        if approved { approve(gate, &approval, None, place) } else { deny(gate, &approval, place) }
-            .map(drop)
+        let by = sneck_os::process::owner(door).map(sneck_os::user::name);
+        let answerer = &Answerer { place: AnswerPlace::Client, by };
+        if approved {
+            approve(gate, &approval, None, answerer)
+        } else {
+            deny(gate, &approval, answerer)
+        }
+        .map(drop)
     })
 }
 
@@ -80,17 +90,14 @@ fn approve(
     gate: &Gate,
     approval: &Approval,
     remember: Option<Remember>,
-    place: &str,
+    answerer: &Answerer,
 ) -> Result<String> {
     let Approval { id, request, state, .. } = approval;
     // After a host has asked and run the call, the answer can still be remembered.
     let only_remembers =
         *state == ApprovalStatus::Closed && request.shown.asked_by_host && remember.is_some();
-    ensure!(
-        *state == ApprovalStatus::Pending || only_remembers,
-        "approval {id} has been answered or withdrawn"
-    );
-    let mut done = format!("approved {id} ({}) {place}", request.shown.tool);
+    ensure!(*state == ApprovalStatus::Pending || only_remembers, is_over(approval));
+    let mut done = format!("approved {id} ({}) {answerer}", request.shown.tool);
     if let Some(scope) =
         remember.filter(|_| request.upgrade.is_none() || !request.narrowest.is_empty())
     {
@@ -114,38 +121,52 @@ fn approve(
         gate.pins.accept_upgrade(&gate.store, upgrade)?;
     }
     let state = if only_remembers { ApprovalStatus::Closed } else { ApprovalStatus::Approved };
-    let done = record_answer(gate, approval, state, done)?;
+    let done = record_answer(gate, approval, state, answerer, done)?;
     if request.upgrade.is_some() {
         close_moot(gate)?;
     }
     Ok(done)
 }
 
-fn deny(gate: &Gate, approval: &Approval, place: &str) -> Result<String> {
+fn deny(gate: &Gate, approval: &Approval, answerer: &Answerer) -> Result<String> {
     let Approval { id, request, state, .. } = approval;
-    ensure!(
-        matches!(state, ApprovalStatus::Pending | ApprovalStatus::Approved),
-        "approval {id} has been answered or withdrawn"
-    );
+    ensure!(matches!(state, ApprovalStatus::Pending | ApprovalStatus::Approved), is_over(approval));
     record_answer(
         gate,
         approval,
         ApprovalStatus::Denied,
-        format!("denied {id} ({}) {place}", request.shown.tool),
+        answerer,
+        format!("denied {id} ({}) {answerer}", request.shown.tool),
     )
+}
+
+fn is_over(approval: &Approval) -> String {
+    let ending = ending(Some(approval)).unwrap_or_default().replace('\n', " ");
+    format!("approval {} has been answered or withdrawn: {ending}", approval.id)
 }
 
 fn record_answer(
     gate: &Gate,
-    approval: &Approval,
+    Approval { id, request, .. }: &Approval,
     state: ApprovalStatus,
-    done: String,
+    answerer: &Answerer,
+    mut done: String,
 ) -> Result<String> {
-    let ends_call = state == ApprovalStatus::Denied && !approval.request.shown.asked_by_host;
-    let mut draft = remark(&approval.request, ends_call.then_some(Outcome::Refused), &done)?;
+    let approved = state != ApprovalStatus::Denied;
+    let outcome = match call_outcome(gate, request)? {
+        Some(Outcome::Held) if !approved => Some(Outcome::Refused),
+        outcome => outcome,
+    };
+    if approved && outcome.is_some_and(|outcome| outcome != Outcome::Held) {
+        done += &format!("\n{TOO_LATE}");
+    }
+    let mut draft = remark(request, outcome, &done)?;
+    draft.record.answer = Some(Answer { approved, answerer: answerer.clone() });
+    let request = ApprovalRequest { answered: Some(done.clone()), ..request.clone() };
     gate.store.commit(Durability::Synced, |log| {
         log.append(&mut draft)?;
-        approvals::set_state(log.sql, &approval.id, state)
+        approvals::rewrite(log.sql, &request)?;
+        approvals::set_state(log.sql, id, state)
     })?;
     Ok(done)
 }

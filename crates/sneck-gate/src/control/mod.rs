@@ -1,12 +1,15 @@
 //! What a person asks of the gate.
 
 mod answers;
+mod ending;
 
 use std::io::BufReader;
 use std::sync::atomic::Ordering::SeqCst;
 
-pub use answers::{answer_from_client, withdraw};
+pub use answers::{answer_from_client, approve_as, deny_as, withdraw};
 use anyhow::{Result, ensure};
+pub use ending::ending;
+use sneck_core::{AnswerPlace, Answerer};
 use sneck_proto::{ControlReply, ControlRequest, Status};
 
 use sneck_os::socket::{self, Stream};
@@ -18,19 +21,19 @@ use crate::{Gate, approvals, lineage, operations};
 pub const FROZEN: &str = "frozen";
 
 pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
-    let peer = socket::peer_process(&stream)?;
+    let (peer, user) = (socket::peer_process(&stream)?, socket::peer_user(&stream)?);
     let Ok((request, _)) = sneck_proto::read_frame::<ControlRequest>(&mut BufReader::new(&stream))
     else {
         return Ok(());
     };
     if let Some(system) = gate.home.system()
-        && !system.may_control(socket::peer_user(&stream)?)
+        && !system.may_control(user)
     {
         let why = "[person-only] only root may control the system gate; use sudo";
         return Ok(sneck_proto::write_frame(&mut &stream, &ControlReply::Refused(why.into()), "")?);
     }
     let stops = matches!(request, ControlRequest::Stop);
-    let reply = authorize(gate, &request, peer).and_then(|()| handle(gate, request));
+    let reply = authorize(gate, &request, peer).and_then(|()| handle(gate, request, user));
     let stopping = stops && reply.is_ok();
     let reply = reply.unwrap_or_else(|error| ControlReply::Refused(format!("{error:#}")));
     sneck_proto::write_frame(&mut &stream, &reply, "")?;
@@ -59,7 +62,11 @@ fn authorize(gate: &Gate, request: &ControlRequest, peer: u32) -> Result<()> {
     Ok(())
 }
 
-fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
+fn handle(gate: &Gate, request: ControlRequest, user: u32) -> Result<ControlReply> {
+    let answerer = |in_dashboard| Answerer {
+        place: if in_dashboard { AnswerPlace::Dashboard } else { AnswerPlace::Terminal },
+        by: Some(sneck_os::user::name(user)),
+    };
     let store = &gate.store;
     let done = match request {
         ControlRequest::Status => return status(gate).map(ControlReply::Status),
@@ -77,10 +84,10 @@ fn handle(gate: &Gate, request: ControlRequest) -> Result<ControlReply> {
             return Ok(ControlReply::Policy(gate.policies.current(store).text.clone()));
         }
         ControlRequest::Operate(operation) => operations::handle(gate, operation)?,
-        ControlRequest::Approve { id, remember } => {
-            answers::approve_in_terminal(gate, &id, remember)?
+        ControlRequest::Approve { id, remember, in_dashboard } => {
+            approve_as(gate, &id, remember, &answerer(in_dashboard))?
         }
-        ControlRequest::Deny { id } => answers::deny_in_terminal(gate, &id)?,
+        ControlRequest::Deny { id, in_dashboard } => deny_as(gate, &id, &answerer(in_dashboard))?,
         ControlRequest::SettlePins(answer) => answers::settle_pins(gate, &answer)?,
         ControlRequest::Spend(request) => return crate::spend::serve_owner(gate, request),
         ControlRequest::Freeze => {

@@ -179,6 +179,7 @@ impl<'a> Door<'a> {
             host: (asked_by_host && origin.is_agent).then(|| origin.process.clone()),
             is_left_behind: false,
             is_moot: false,
+            answered: None,
         })
     }
 

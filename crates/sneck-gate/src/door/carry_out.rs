@@ -101,6 +101,9 @@ impl Door<'_> {
             };
             state.begin(seq, call);
         }
+        if request.is_some() {
+            gate.channels.look_for_approvals();
+        }
         let held = request.map(|request| self.held_call(&request.shown, &refusal, &loaded));
         Ok(match (disposition, held) {
             (Disposition::Run { duties, skips_host_prompt }, _) => {

@@ -24,7 +24,9 @@ use sneck_core::AbsPath;
 use sneck_log::{Record, RecordType};
 use sneck_os::socket::Stream;
 use sneck_policy::ProjectRules;
-use sneck_proto::{DoorKind, DoorMessage, Hello, ProjectFile, SecretSourceKind, Welcome};
+use sneck_proto::{
+    ApprovalState, DoorKind, DoorMessage, Hello, ProjectFile, SecretSourceKind, Welcome,
+};
 
 use self::channel::{Channel, GateMessage};
 use self::peer::Peer;
@@ -143,6 +145,7 @@ impl Door<'_> {
             session: session.map(|session| session.id.clone()).unwrap_or_default(),
             record_all_messages: settings.log.all_messages,
             redact_results: settings.flow.redact_results,
+            has_channels: !settings.approvals.channels.is_empty(),
             takes_answers: !self.peer.is_beyond_boundary,
         })
     }
@@ -176,10 +179,11 @@ impl Door<'_> {
             }
             DoorMessage::Await { approval, timeout_ms } => {
                 let timeout = Duration::from_millis(timeout_ms.min(60_000));
-                return gate
-                    .approvals
-                    .wait(&gate.store, &approval, timeout)
-                    .map(GateMessage::Answered);
+                let mut state = gate.approvals.wait(&gate.store, &approval, timeout)?;
+                if state == ApprovalState::Pending && gate.channels.is_undelivered(&approval) {
+                    state = ApprovalState::Undelivered;
+                }
+                return Ok(GateMessage::Answered(state));
             }
             DoorMessage::Sandbox(name) => {
                 return gate.policies.sandbox(&gate.store, &name).map(GateMessage::Sandbox);

@@ -20,7 +20,9 @@ pub use host::Host;
 use sneck_core::ToolName;
 use sneck_core::json::Outline;
 use sneck_door::{Home, Identity, Link};
-use sneck_proto::{Asking, Containment, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission};
+use sneck_proto::{
+    ApprovalState, Asking, Containment, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission,
+};
 use supervisor::{SharedProgress, supervise};
 
 /// How long input and gate may take, not counting the wait for a person.
@@ -120,7 +122,9 @@ fn pass_on(
         }
         EventKind::Before { call, host_asks } => {
             let link = open()?;
-            let asking = if host_asks { Asking::Host } else { Asking::Hold };
+            // Nothing outside the agent can answer its own prompt, so the channels come first.
+            let tries_channels = host_asks && link.welcome().has_channels;
+            let asking = if host_asks && !tries_channels { Asking::Host } else { Asking::Hold };
             let command = contain::command_of(host, &call.tool, &call.input)
                 .filter(|_| name != event::SKILL_COMMAND);
             let containment = match home.gate_mode() {
@@ -151,8 +155,21 @@ fn pass_on(
                 let left = last_moment.saturating_duration_since(Instant::now() + MARGIN / 2);
                 link.announce(held);
                 let wait = left.min(Duration::from_millis(held.wait_ms));
-                let state = link.await_answer(&held.approval, wait)?;
+                let goes_on = |state: &_| !tries_channels || *state != ApprovalState::Undelivered;
+                let state = link.await_answer_while(&held.approval, wait, goes_on)?;
                 ruling = link.conclude(&submission, &call.input, held, &state)?;
+                if tries_channels
+                    && matches!(state, ApprovalState::Pending | ApprovalState::Expired)
+                {
+                    let in_prompt = Submission { asking: Asking::Host, ..submission };
+                    ruling = link.submit(&in_prompt, &call.input)?;
+                } else if tries_channels
+                    && matches!(state, ApprovalState::Approved { .. })
+                    && matches!(ruling, Ruling::Permitted(_))
+                {
+                    // This yes stands for the one in the agent's prompt, which nobody is there to give.
+                    return Ok(HookAnswer::Allow.with_remark(link.take_remark()));
+                }
             }
             return Ok(match ruling {
                 Ruling::Permitted(permit) if permit.skips_host_prompt => {

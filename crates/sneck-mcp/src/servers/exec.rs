@@ -139,7 +139,9 @@ impl Exec {
             GateMessage::Answered(ApprovalState::Approved { token }) => {
                 Ok(json!({ "status": "approved", "approvalToken": token }))
             }
-            GateMessage::Answered(ApprovalState::Pending) => Ok(json!({ "status": "pending" })),
+            GateMessage::Answered(ApprovalState::Pending | ApprovalState::Undelivered) => {
+                Ok(json!({ "status": "pending" }))
+            }
             GateMessage::Answered(ApprovalState::Denied) => Ok(json!({ "status": "denied" })),
             _ => Ok(json!({ "status": "expired" })),
         }

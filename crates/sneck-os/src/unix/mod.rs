@@ -23,6 +23,19 @@ pub mod user {
         rustix::process::geteuid().as_raw()
     }
 
+    /// Its login name or, if it has none, its number.
+    #[expect(unsafe_code, reason = "only libc knows all the sources of users")]
+    pub fn name(uid: u32) -> String {
+        let (mut entry, mut texts) = (std::mem::MaybeUninit::uninit(), [0; 4096]);
+        let mut found = std::ptr::null_mut();
+        // SAFETY: `found` stays null or points to `entry`, whose name is a string in `texts`.
+        let name = unsafe {
+            libc::getpwuid_r(uid, entry.as_mut_ptr(), texts.as_mut_ptr(), texts.len(), &mut found);
+            found.as_ref().map(|user| std::ffi::CStr::from_ptr(user.pw_name).to_string_lossy())
+        };
+        name.map_or_else(|| uid.to_string(), Into::into)
+    }
+
     /// Gives up root's rights for good, for those of that user.
     #[expect(unsafe_code, reason = "only libc changes the user of all threads")]
     pub fn turn_into(uid: u32) -> std::io::Result<()> {

@@ -1,5 +1,6 @@
 //! Turns a file into a policy, and finds its mistakes.
 
+mod channels;
 mod matchers;
 mod router;
 mod sandbox;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use sneck_core::{Halt, Verdict};
 
+use crate::channels::ChannelSettings;
 use crate::correction::Correction;
 use crate::error::{Mistake, PolicyError, unknown};
 use crate::index::{CompiledRule, RuleSet};
@@ -21,6 +23,7 @@ use crate::syntax::{self, PolicyFile, ProjectFile};
 use crate::yaml::{Entries, List, Placed, Text, parse_yaml, without_bom};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 3600);
+const TIME_TO_RETRY: Duration = Duration::from_secs(5 * 60);
 
 /// `findings` are the names that a rule's `findings` can hold.
 pub(crate) fn policy(
@@ -170,10 +173,23 @@ impl Loader<'_> {
             )
         };
         let default = ApprovalSettings::default();
+        let wait = duration(written.wait).unwrap_or(default.wait);
+        let expire = duration(written.expire).unwrap_or(default.expire.max(wait + TIME_TO_RETRY));
+        let mut channels: Vec<ChannelSettings> = Vec::new();
+        for written in written.channels.into_iter().flatten() {
+            let twice = written.mistake("this channel is listed already");
+            match self.channel(written) {
+                Some(new) if channels.iter().any(|it| it.address() == new.address()) => {
+                    self.mistakes.push(twice);
+                }
+                new => channels.extend(new),
+            }
+        }
         ApprovalSettings {
-            wait: duration(written.wait).unwrap_or(default.wait),
-            expire: duration(written.expire).unwrap_or(default.expire),
+            wait,
+            expire,
             notify: written.notify.unwrap_or(default.notify),
+            channels,
         }
     }
 

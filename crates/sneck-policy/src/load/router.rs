@@ -47,7 +47,11 @@ impl Loader<'_> {
         }
     }
 
-    fn checked<T: Default>(&mut self, text: &Text, check: fn(&str) -> Result<T, &str>) -> T {
+    pub(super) fn checked<T: Default>(
+        &mut self,
+        text: &Text,
+        check: fn(&str) -> Result<T, &str>,
+    ) -> T {
         self.note(text, check(text.value.trim()).map_err(String::from)).unwrap_or_default()
     }
 
@@ -126,7 +130,7 @@ impl Loader<'_> {
     }
 }
 
-fn is_made_of(text: &str, punctuation: &str) -> bool {
+pub(super) fn is_made_of(text: &str, punctuation: &str) -> bool {
     !text.is_empty()
         && text.chars().all(|it| it.is_ascii_alphanumeric() || punctuation.contains(it))
 }

@@ -75,10 +75,34 @@ pub(crate) struct ProjectFile {
 pub(crate) struct WrittenApprovals {
     /// How long a call is held for an answer: 45s by default, 0s for unattended runs.
     pub wait: Option<Text>,
-    /// How long an approval can be given and used: 10m by default.
+    /// How long an approval can be given and used: by default 10m, or 5m more than `wait`.
     pub expire: Option<Text>,
     /// Whether a desktop notification announces it: true by default.
     pub notify: Option<bool>,
+    /// Where else a question is put, and can be answered.
+    pub channels: Option<Vec<Placed<WrittenChannel>>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Channel")]
+pub(crate) struct WrittenChannel {
+    /// A URL that gets a signed POST.
+    pub webhook: Option<Text>,
+    /// A topic's URL.
+    pub ntfy: Option<Text>,
+    /// A channel's ID or name.
+    pub slack: Option<Text>,
+    /// The stored secret that signs the webhook (`webhook` by default), or that logs in to ntfy.
+    pub secret: Option<Text>,
+    /// The member IDs that may answer in Slack.
+    pub approvers: Option<List>,
+    /// The stored secret that holds Slack's bot token: `slack-bot` by default.
+    pub bot_token: Option<Text>,
+    /// The stored secret that holds Slack's app-level token: `slack-app` by default.
+    pub app_token: Option<Text>,
+    /// In place of `https://slack.com/api`.
+    pub api: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -51,16 +51,14 @@ pub async fn answer(
     Path(ApprovalPath { id }): Path<ApprovalPath>,
     Json(answer): Json<ApprovalAnswer>,
 ) -> Reply<Done> {
+    let approve =
+        |remember| ControlRequest::Approve { id: id.clone(), remember, in_dashboard: true };
     let request = match answer {
-        ApprovalAnswer::Once => ControlRequest::Approve { id, remember: None },
-        ApprovalAnswer::Session => {
-            ControlRequest::Approve { id, remember: Some(Remember::Session) }
-        }
-        ApprovalAnswer::Project => {
-            ControlRequest::Approve { id, remember: Some(Remember::Project) }
-        }
-        ApprovalAnswer::Always => ControlRequest::Approve { id, remember: Some(Remember::Always) },
-        ApprovalAnswer::Deny => ControlRequest::Deny { id },
+        ApprovalAnswer::Once => approve(None),
+        ApprovalAnswer::Session => approve(Some(Remember::Session)),
+        ApprovalAnswer::Project => approve(Some(Remember::Project)),
+        ApprovalAnswer::Always => approve(Some(Remember::Always)),
+        ApprovalAnswer::Deny => ControlRequest::Deny { id, in_dashboard: true },
     };
     work.run(move |app| act(app, &request)).await
 }

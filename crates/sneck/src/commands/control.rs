@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use sneck_core::Json;
 use sneck_core::text::visible;
 use sneck_door::Home;
 use sneck_proto::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
@@ -19,6 +18,8 @@ pub enum Command {
         /// Print one JSON object for each approval
         #[arg(long)]
         json: bool,
+        #[command(subcommand)]
+        test: Option<super::channels::Test>,
     },
     /// Let a waiting action run, once
     Approve {
@@ -74,13 +75,14 @@ pub enum PinAnswer {
 impl Command {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
         let as_json =
-            matches!(self, Self::Approvals { json: true } | Self::Pins { json: true, .. });
+            matches!(self, Self::Approvals { json: true, .. } | Self::Pins { json: true, .. });
         let request = match self {
+            Self::Approvals { test: Some(test), .. } => return test.run(home),
             Self::Approvals { .. } => ControlRequest::Approvals,
             Self::Approve { id, session, always } => {
                 let remember =
                     always.then_some(Remember::Always).or(session.then_some(Remember::Session));
-                ControlRequest::Approve { id, remember }
+                ControlRequest::Approve { id, remember, in_dashboard: false }
             }
             Self::Deny { ids } => return deny(ids, home),
             Self::Pins { answer: None, .. } => ControlRequest::Pins,
@@ -99,7 +101,7 @@ impl Command {
         };
         match exchange(&connect(home)?, &request)? {
             ControlReply::Approvals(pending) if as_json => {
-                pending.iter().try_for_each(approval_as_json)?
+                pending.iter().try_for_each(|it| anyhow::Ok(say(it.json_line()?)?))?
             }
             ControlReply::Approvals(pending) => show_approvals(&pending, home)?,
             ControlReply::Pins(pins) if as_json => {
@@ -117,7 +119,7 @@ impl Command {
 fn deny(ids: Vec<String>, home: &Home) -> Result<ExitCode> {
     let (mut denied, mut status) = (Vec::new(), ExitCode::SUCCESS);
     for id in ids {
-        match exchange(&connect(home)?, &ControlRequest::Deny { id }) {
+        match exchange(&connect(home)?, &ControlRequest::Deny { id, in_dashboard: false }) {
             Ok(ControlReply::Done(done)) => denied.push(done),
             Ok(_) => bail!(OTHER_VERSION),
             Err(error) if error.is::<Refused>() => {
@@ -133,16 +135,6 @@ fn deny(ids: Vec<String>, home: &Home) -> Result<ExitCode> {
 
 fn say_lines(indent: &str, text: &str) -> std::io::Result<()> {
     text.lines().try_for_each(|line| say(format_args!("{indent}{}", visible(line))))
-}
-
-fn approval_as_json(approval: &PendingApproval) -> Result<()> {
-    let Json::Object(mut fields) = serde_json::to_value(approval)?.into() else {
-        bail!("an approval is no object")
-    };
-    for (_, arguments) in fields.iter_mut().filter(|(name, _)| name == "arguments") {
-        *arguments = Json::parse(&approval.arguments)?;
-    }
-    Ok(say(Json::Object(fields))?)
 }
 
 fn show_approvals(pending: &[PendingApproval], home: &Home) -> Result<()> {

@@ -195,6 +195,8 @@ struct JsonLine<'a> {
     intent: u64,
     outcome: Outcome,
     duration_ms: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<&'a sneck_core::Answer>,
     #[serde(flatten)]
     model: Option<&'a ModelUse>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -263,6 +265,7 @@ impl<W: Write> Printer<W> {
             intent: entry.intent,
             outcome: entry.outcome,
             duration_ms: entry.duration_us.map(|micros| micros as f64 / 1000.0),
+            answer: entry.answer.as_ref(),
             model: entry.model.as_ref(),
             savings_estimate_usd: entry.model.as_ref().and_then(ModelUse::savings),
             observed: detail.is_some_and(|detail| detail.observed),
@@ -306,6 +309,7 @@ impl<W: Write> Printer<W> {
                 write!(self.out, "  [{}] {}", finding.name, visible(&finding.reason))?;
             }
         }
+        entry.answer.iter().try_for_each(|answer| write!(self.out, "  ({answer})"))?;
         writeln!(self.out, "{}", if entry.recovered { "  (recovered after a crash)" } else { "" })?;
         for (label, body) in [("arguments", &entry.arguments), ("result", &entry.result)] {
             body.as_ref()

@@ -1,4 +1,5 @@
 mod audit;
+mod channels;
 mod control;
 mod dashboard;
 mod demo;

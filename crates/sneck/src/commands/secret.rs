@@ -70,7 +70,7 @@ impl Command {
 }
 
 /// Refuses an agent.
-fn open_as_person(home: &Home) -> Result<SecretStore> {
+pub fn open_as_person(home: &Home) -> Result<SecretStore> {
     tell_gate(home, None)?;
     // What root stores in a system gate's home, that gate has to read.
     if let Some(system) = home.system().filter(|system| system.home == home.path())

@@ -10,6 +10,7 @@
 )]
 
 mod approvals;
+mod channels;
 mod contain;
 mod faults;
 mod flow;

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use serde_json::json;
 use sneck_secrets::SecretStore;
 
-use crate::support::{Ran, Scratch, assert_has, eventually, feed};
+use crate::support::{Daemon, Ran, Scratch, assert_has, eventually, feed};
 
 const VALUE: &str = "k7Qw2-plain-Zx90";
 
@@ -92,14 +92,6 @@ fn an_agent_can_neither_use_the_commands_nor_bind_a_secret() {
         "cat ~/.sneck/secrets/.key",
     ] {
         assert_has(scratch.run(&["check", "--json", "--", command]).stdout, r#""verdict":"deny""#);
-    }
-}
-
-struct Daemon(Child);
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        drop((self.0.kill(), self.0.wait()));
     }
 }
 

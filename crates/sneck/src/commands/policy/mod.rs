@@ -11,12 +11,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+pub use self::judge::Judge;
 pub use preview::preview;
 use sneck_core::text::visible;
 use sneck_door::{Home, PROJECT_FILE};
 use sneck_policy::{DEFAULTS, DraftPolicy, ProjectRules};
 
-use self::judge::{Judge, PolicyFile, named_texts, read};
+use self::judge::{PolicyFile, named_texts, read};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -114,7 +115,8 @@ fn show(home: &Home, out: &mut impl Write) -> anyhow::Result<()> {
     write!(out, "{DEFAULTS}")?;
     for PolicyFile { path, text } in judge.file.iter().chain(&site.files) {
         writeln!(out, "---\n# {}", path.display())?;
-        for line in text.trim_start_matches('\u{feff}').lines() {
+        for line in sneck_policy::without_channel_paths(text.trim_start_matches('\u{feff}')).lines()
+        {
             writeln!(out, "{}", visible(&line.replace('\t', " ")))?;
         }
     }

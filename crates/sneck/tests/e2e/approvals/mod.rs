@@ -186,3 +186,30 @@ fn the_desktop_is_told_in_plain_text() {
     });
     assert_has(told, "&lt;b>.txt");
 }
+
+#[test]
+fn a_held_call_shows_progress_to_a_client_that_asks_for_it() {
+    let scratch = Scratch::with_policy("approvals: { wait: 8h }");
+    let mut door = notes(&scratch);
+    let call = json!({ "name": "delete_note", "arguments": {}, "_meta": { "progressToken": "p" } });
+    door.begin("tools/call", call);
+    let progress = door.client.receive();
+    assert_eq!(progress["method"], "notifications/progress");
+    assert_eq!(progress["params"]["progressToken"], "p");
+    assert!(progress["params"]["progress"].as_f64().unwrap() > 0.0);
+    assert!(!answer_latest(&scratch, "approve", &[]).contains("nothing ran"));
+    eventually("it runs", || door.calls_that_ran().pop());
+}
+
+#[test]
+fn a_yes_after_the_agent_gave_up_says_that_nothing_ran_and_the_log_says_who_gave_it() {
+    let scratch = Scratch::with_policy(UNATTENDED);
+    notes(&scratch).refused("delete_note", json!({}));
+    assert_has(answer_latest(&scratch, "approve", &[]), "nothing ran");
+    let user = crate::support::Ran::from(scratch.command("id").arg("-un").output().unwrap()).ok();
+    let answer = json!({ "approved": true, "place": "terminal", "by": user.trim() });
+    assert_eq!(
+        [&scratch.log()[0]["outcome"], &scratch.log()[0]["answer"]],
+        [&json!("refused"), &answer]
+    );
+}

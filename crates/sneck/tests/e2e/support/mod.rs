@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub use door::{Door, Pipes, greeting, modern_meta, request, text_of, text_result, tool};
 pub use filesystem::filesystem_server;
 pub use peer::Peer;
-pub use process::{Ran, feed, is_isolated, is_running, signal};
+pub use process::{Daemon, Ran, feed, is_isolated, is_running, signal};
 pub use scratch::Scratch;
 pub use site::Site;
 

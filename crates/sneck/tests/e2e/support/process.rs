@@ -7,6 +7,15 @@ use serde_json::Value;
 
 use super::assert_has;
 
+/// A server that ends with the test.
+pub struct Daemon(pub std::process::Child);
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        drop((self.0.kill(), self.0.wait()));
+    }
+}
+
 pub struct Ran {
     pub code: i32,
     pub stdout: String,
