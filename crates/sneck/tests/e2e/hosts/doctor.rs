@@ -161,7 +161,7 @@ fn a_canary_finds_what_only_looks_right() {
     );
     fs::set_permissions(&impostor, Permissions::from_mode(0o755)).unwrap();
     user.edit(".claude.json", SNECK, &impostor);
-    user.edit(".claude/settings.json", "--timeout 300", "--timeout 300 >/dev/null || true");
+    user.edit(".claude/settings.json", "--timeout 604800", "--timeout 604800 >/dev/null || true");
     let mut brought = user.server("brought", &[]);
     brought["args"] = json!(["serve", "--", "sh", brought["args"][0]]);
     brought["command"] = SNECK.into();
