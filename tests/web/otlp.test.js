@@ -26,7 +26,8 @@ class Collector {
     const {
       resourceLogs: [{ resource, scopeLogs }],
     } = ExportLogsServiceRequest.decode(await buffer(request));
-    const { status, ...answer } = request.url === "/v1/logs" ? this.answer : { status: 404 };
+    const { status, headers, body, ...answer } =
+      request.url === "/v1/logs" ? this.answer : { status: 404 };
     this.requests++;
     this.headers = request.headers;
     if (status === 200 && !answer.partialSuccess) {
@@ -40,8 +41,8 @@ class Collector {
       );
     }
     response
-      .writeHead(status, { "content-type": "application/x-protobuf" })
-      .end(ExportLogsServiceResponse.encode(answer).finish());
+      .writeHead(status, { "content-type": "application/x-protobuf", ...headers })
+      .end(body ?? ExportLogsServiceResponse.encode(answer).finish());
   });
 
   async up() {
@@ -145,16 +146,18 @@ withCollector(
     await call("quince");
     await machine.finish(["encryption", "on"], env);
     assert.match((await machine.finish([...otlp, "--payloads"])).output, /set SNECK_PASSPHRASE/);
+    // A google.rpc.Status with a code and a message.
+    const body = Buffer.from("\x08\x03\x12\x07too odd", "latin1");
+    const tomorrow = new Date(Date.now() + 864e5).toUTCString();
     for (const [answer, message] of [
       [{ status: 401 }, /401 Unauthorized/],
-      [
-        { status: 200, partialSuccess: { rejectedLogRecords: 2, errorMessage: "too old" } },
-        /rejected 2 records.*too old/,
-      ],
+      [{ status: 500, body }, /500 Internal Server Error too odd/],
+      [{ status: 501 }, /501/],
+      [{ status: 429, headers: { "retry-after": tomorrow } }, /429/],
     ]) {
-      collector.answer = answer;
+      [collector.answer, collector.requests] = [answer, 0];
       const { status, output } = await machine.finish(otlp);
-      assert.deepEqual([status, message.test(output)], [1, true], output);
+      assert.deepEqual([status, message.test(output), collector.requests], [1, true, 1], output);
     }
     collector.answer = { status: 200 };
     assert.equal((await machine.finish([...otlp, "--payloads"], env)).status, 0);
@@ -172,5 +175,35 @@ withCollector(
       collector.records.some((record) => record["gen_ai.tool.call.result"]?.includes("plum")),
     );
     assert.equal((await machine.finish(otlp)).output, "sent 0 records\n");
+  },
+);
+
+withCollector(
+  "what was taken in part is reported, and not sent again",
+  async ({ machine, collector, otlp, call }) => {
+    for (const [rejectedLogRecords, expected, message] of [
+      [2, 1, /rejected 2 records.*too old.*--from 0/],
+      [0, 0, /says: too old/],
+    ]) {
+      await call("quince");
+      machine.run("status");
+      collector.answer = {
+        status: 200,
+        partialSuccess: { rejectedLogRecords, errorMessage: "too old" },
+      };
+      const { status, output } = await machine.finish(otlp);
+      assert.deepEqual([status, message.test(output)], [expected, true], output);
+      assert.equal((await machine.finish(otlp)).output, "sent 0 records\n");
+    }
+    const follower = machine.start([...otlp, "--follow"]);
+    const partial = { status: 200, partialSuccess: { rejectedLogRecords: 1 } };
+    for (const answer of [partial, { status: 429 }, { status: 502 }, { status: 504 }]) {
+      [collector.answer, collector.requests] = [answer, 0];
+      await call("quince");
+      await eventually(() => collector.requests > 0);
+    }
+    collector.answer = { status: 200 };
+    await eventually(() => collector.records.length > 0);
+    assert.equal(follower.exitCode, null);
   },
 );

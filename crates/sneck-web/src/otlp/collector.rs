@@ -6,16 +6,32 @@ use anyhow::{Context, Result, ensure};
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceResponse;
 use percent_encoding::percent_decode_str;
 use prost::Message;
+use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
-use reqwest::{StatusCode, Url};
 use sneck_core::text::{shortened, visible};
 
 const LOGS_PATH: &str = "/v1/logs";
+/// The protocol forbids sending a request again after any other status.
+const RETRIED: [u16; 4] = [429, 502, 503, 504];
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Collector {
     url: Url,
     client: reqwest::blocking::Client,
+}
+
+/// What a collector said of a batch that it took, or took in part. It must not be sent again.
+#[derive(Default)]
+pub(super) struct Receipt {
+    pub rejected: u64,
+    pub remark: String,
+}
+
+/// `google.rpc.Status`, the body of a refusal.
+#[derive(Message)]
+struct RpcStatus {
+    #[prost(string, tag = "2")]
+    message: String,
 }
 
 pub(super) enum SendError {
@@ -47,7 +63,7 @@ impl Collector {
         self.url.as_str()
     }
 
-    pub(super) fn send(&self, body: &[u8]) -> Result<(), SendError> {
+    pub(super) fn send(&self, body: &[u8]) -> Result<Receipt, SendError> {
         // The address may hold a password, so no message names it.
         let unreachable = |error: reqwest::Error| SendError::Transient {
             why: format!(
@@ -61,31 +77,40 @@ impl Collector {
         let response = request.body(body.to_vec()).send().map_err(unreachable)?;
         let status = response.status();
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let retry_after =
-            header(RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        let retry_after = header(RETRY_AFTER).and_then(time_to_wait);
         let is_page = header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/html"));
         let body = response.bytes().map_err(unreachable)?;
-        let partial =
-            ExportLogsServiceResponse::decode(&*body).ok().and_then(|it| it.partial_success);
-        let text = partial
-            .as_ref()
-            .map_or(String::from_utf8_lossy(&body), |it| (&it.error_message).into());
-        let said = visible(&shortened(text.trim(), 300)).into_owned();
-        let why = format!("the collector answers {status} {said}").trim_end().to_owned();
-        match partial.map(|it| it.rejected_log_records) {
-            _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(SendError::Transient { why, retry_after })
-            }
-            _ if !status.is_success() => Err(SendError::Permanent(why)),
-            _ if is_page => Err(SendError::Permanent(
-                "the endpoint answers with a web page, not as a collector".into(),
-            )),
-            Some(count @ 1..) => Err(SendError::Permanent(format!(
-                "the collector rejected {count} records ({said}); --from SEQ goes on past them"
-            ))),
-            _ => Ok(()),
+        let shown = |text: &str| visible(&shortened(text.trim(), 300)).into_owned();
+        if status.is_success() && is_page {
+            let why = "the endpoint answers with a web page, not as a collector";
+            return Err(SendError::Permanent(why.into()));
         }
+        if status.is_success() {
+            let partial =
+                ExportLogsServiceResponse::decode(&*body).ok().and_then(|it| it.partial_success);
+            return Ok(partial.map_or_else(Receipt::default, |it| Receipt {
+                rejected: it.rejected_log_records.try_into().unwrap_or(0),
+                remark: shown(&it.error_message),
+            }));
+        }
+        let said = RpcStatus::decode(&*body)
+            .map_or(String::from_utf8_lossy(&body), |it| it.message.into());
+        let why = format!("the collector answers {status} {}", shown(&said)).trim_end().to_owned();
+        Err(if RETRIED.contains(&status.as_u16()) {
+            SendError::Transient { why, retry_after }
+        } else {
+            SendError::Permanent(why)
+        })
     }
+}
+
+/// `Retry-After` gives seconds or a date.
+fn time_to_wait(text: &str) -> Option<Duration> {
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::parse(text).ok()?;
+        date.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok()
+    };
+    text.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 fn header(text: &str) -> Result<(HeaderName, HeaderValue)> {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use collector::Collector;
-use collector::SendError;
+use collector::{Receipt, SendError};
 use cursor::Cursor;
 use message::LogBatch;
 use sneck_door::Home;
@@ -40,7 +40,7 @@ impl Exporter<'_> {
         if let Some(from) = from {
             cursor.move_to(&self.log()?, from)?;
         }
-        let mut sent = 0;
+        let (mut sent, mut rejected) = (0, 0);
         loop {
             let (log, mut batch) = (self.log()?, LogBatch::new(&self.key));
             let note = log.checkpoint()?;
@@ -57,17 +57,30 @@ impl Exporter<'_> {
             let position = Cursor::position(&log, next)?;
             drop(log);
             if next > first {
-                self.deliver(collector, &batch.finish()).with_context(|| {
+                let receipt = self.deliver(collector, &batch.finish()).with_context(|| {
                     format!(
                         "the records from {first} on are not sent, and the next run begins there"
                     )
                 })?;
                 cursor.save(position)?;
-                sent += next - first;
+                (sent, rejected) = (sent + next - first, receipt.rejected.saturating_add(rejected));
+                match receipt {
+                    Receipt { rejected: 0, remark } if remark.is_empty() => {}
+                    Receipt { rejected: 0, remark } => {
+                        tracing::warn!("the collector says: {remark}")
+                    }
+                    Receipt { rejected, remark } => tracing::warn!(
+                        "the collector rejected {rejected} records of those from {first} to {} ({remark}); `--from {first}` sends them again",
+                        next - 1
+                    ),
+                }
             }
             match (next < signed.size, self.follow) {
                 (true, _) => {}
                 (false, true) => std::thread::sleep(FOLLOW_INTERVAL),
+                (false, false) if rejected > 0 => {
+                    bail!("sent {sent} records, of which {rejected} were rejected")
+                }
                 (false, false) => return Ok(sent),
             }
         }
@@ -85,13 +98,16 @@ impl Exporter<'_> {
         Ok(log.with_key(self.payload_key.clone()))
     }
 
-    fn deliver(&self, collector: &Collector, request: &[u8]) -> Result<()> {
+    fn deliver(&self, collector: &Collector, request: &[u8]) -> Result<Receipt> {
         let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
         loop {
             match collector.send(request) {
-                Ok(()) => return Ok(()),
+                Ok(receipt) => return Ok(receipt),
                 Err(SendError::Transient { why, retry_after }) => {
-                    let wait = pause.max(retry_after.unwrap_or_default());
+                    // At random, so that machines that lost one collector do not return together.
+                    let [share] = sneck_core::random()?;
+                    let wait = (pause / 2 + pause * u32::from(share) / 512)
+                        .max(retry_after.unwrap_or_default());
                     ensure!(self.follow || began.elapsed().saturating_add(wait) < PATIENCE, why);
                     if self.follow && pause == FIRST_PAUSE {
                         tracing::warn!("{why}; trying again until it answers");
