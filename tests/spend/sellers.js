@@ -10,6 +10,7 @@ import { toFacilitatorEvmSigner } from '@x402/evm';
 import { registerExactEvmScheme as registerPayer } from '@x402/evm/exact/client';
 import { registerExactEvmScheme as registerFacilitator } from '@x402/evm/exact/facilitator';
 import { ExactEvmScheme } from '@x402/evm/exact/server';
+import { EVM_NETWORK_CHAIN_ID_MAP } from '@x402/evm/v1';
 import { paymentMiddleware, x402ResourceServer } from '@x402/express';
 import express from 'express';
 import { evm, Mppx } from 'mppx/server';
@@ -74,10 +75,10 @@ const resourceServer = new x402ResourceServer({
 }).register(NETWORK, new ExactEvmScheme());
 
 const app = express();
-const priced = (price) => ({ accepts: { scheme: 'exact', price, network: NETWORK, payTo: seller.address } });
+const priced = (price, extra) => ({ accepts: { scheme: 'exact', price, network: NETWORK, payTo: seller.address, extra } });
 app.use(paymentMiddleware({
   'GET /v2': priced('$0.01'),
-  'POST /echo': priced('$0.02'),
+  'POST /echo': priced('$0.02', { paymentFlow: 'upfront' }),
   'GET /broken': priced('$0.5'),
   'GET /dear': priced('$500'),
 }, resourceServer));
@@ -134,6 +135,7 @@ await takeOrders({
   mint: (address, units) => transact('mint', [address, units]),
   balance: async (address = seller.address) =>
     Number(await chain.readContract({ address: USDC, abi, functionName: 'balanceOf', args: [address] })),
+  networks: () => EVM_NETWORK_CHAIN_ID_MAP,
   cashKept: () => submit(kept[0].authorization, kept[0].signature),
   async passTime(seconds) {
     await chain.increaseTime({ seconds });

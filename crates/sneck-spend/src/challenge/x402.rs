@@ -11,10 +11,21 @@ pub(super) fn offers(challenge: &Challenge, payer: &Payer<'_>) -> Vec<Result<Off
     match challenge.payment_required.as_deref().map(decode).or_else(|| in_body().map(Ok)) {
         Some(Ok(demand)) => {
             let accepts = demand.get("accepts").map(Json::items).unwrap_or_default();
-            accepts.iter().take(MAX_OFFERS).map(|terms| offer(&demand, terms, payer)).collect()
+            let mut accepts = Vec::from_iter(accepts.iter().take(MAX_OFFERS));
+            // Paid in advance, the money is gone also if nothing is delivered.
+            accepts.sort_by_key(|terms| flow(terms) != Some("authorization"));
+            accepts.into_iter().map(|terms| offer(&demand, terms, payer)).collect()
         }
         Some(Err(refusal)) => vec![Err(refusal)],
         None => Vec::new(),
+    }
+}
+
+/// When the payment is settled: after the resource is made, `upfront`, or in two steps.
+fn flow(terms: &Json) -> Option<&str> {
+    match terms.get("extra").and_then(|extra| extra.get("paymentFlow")) {
+        None | Some(Json::Null) => Some("authorization"),
+        Some(flow) => flow.as_str(),
     }
 }
 
@@ -40,6 +51,11 @@ fn offer(demand: &Json, terms: &Json, payer: &Payer<'_>) -> Result<Offer, Refusa
         ("exact", Some(other)) | (other, _) => {
             return Err(unbounded(format_args!("the x402 scheme {}", quoted(other))));
         }
+    }
+    match flow(terms).ok_or_else(|| unreadable("a bad `paymentFlow`"))? {
+        // Either way one transfer of the signed amount is all that can happen.
+        "authorization" | "upfront" => {}
+        other => return Err(unbounded(format_args!("the x402 payment flow {}", quoted(other)))),
     }
     let Rail::Evm(chain) = Rail::parse(required(terms, "network")?)? else {
         return Err(unbounded("x402 over Lightning"));

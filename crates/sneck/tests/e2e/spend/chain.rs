@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Counterpart, USUAL, rule_of, with_mandate};
+use super::seller::Seller;
+use super::{Counterpart, PAYEE, USUAL, rule_of, with_mandate};
 use crate::support::{assert_has, is_isolated};
 
 const SHOP: &str = "http://127.0.0.1:4021";
@@ -61,5 +62,16 @@ fn official_sellers_are_paid_and_the_chain_matches_the_ledger() {
         assert_ne!(server.result_of(id)["isError"], true);
     }
     assert_eq!(scratch.spent(), "0.85");
+
+    // Each name that the library has for a network means the same chain here.
+    let seller = Seller::start(|request| {
+        let terms = json!({ "scheme": "exact", "network": request.path[1..], "maxAmountRequired": "1", "asset": PAYEE, "payTo": PAYEE });
+        format!("402 x\r\n\r\n{}", json!({ "x402Version": 1, "accepts": [terms] }))
+    });
+    let networks = chain.order(json!(["networks"]));
+    assert!(networks.as_object().unwrap().len() > 20);
+    for (name, id) in networks.as_object().unwrap() {
+        assert_has(door.pay(&seller.at(name)).to_string(), &format!("on eip155:{id} is no token"));
+    }
     scratch.run(&["verify"]).ok();
 }

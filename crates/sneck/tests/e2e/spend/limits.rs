@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::seller::{Seller, goods, price};
-use super::{PAYEE, POLICY, USUAL, rule_of, with_mandate};
+use super::{PAYEE, POLICY, USDC, USUAL, rule_of, with_mandate};
 use crate::support::{Door, Scratch, assert_has, signal, text_result, tool};
 
 /// Begins a hundred payments of 1 at four doors, and gives how many were allowed.
@@ -128,4 +128,28 @@ fn the_users_rules_and_the_flow_checks_apply() {
     mail.allowed("read_email", json!({ "id": "1" }));
     assert_eq!(rule_of(&door.pay(&seller.at(1))), "untrusted-destination");
     assert!(scratch.ledger().is_empty());
+}
+
+#[test]
+fn an_unknown_payment_flow_is_never_paid_and_paying_afterwards_is_preferred() {
+    let scratch = with_mandate(USUAL);
+    let seller = Seller::start(|request| {
+        let terms = |flow| json!({ "scheme": "exact", "network": "eip155:84532", "amount": "1", "asset": USDC, "payTo": PAYEE, "extra": { "paymentFlow": flow } });
+        let demand = json!({ "x402Version": 2, "accepts": Vec::from_iter(request.path[1..].split(',').map(terms)) });
+        if request.payment.is_some() {
+            goods("the goods")
+        } else {
+            format!("402 x\r\n\r\n{demand}")
+        }
+    });
+    let mut door = scratch.spend_door();
+    for flow in ["escrow", "later", "Upfront"] {
+        assert_has(door.pay(&seller.at(flow)).to_string(), &format!("payment flow `{flow}`"));
+    }
+    for flows in ["later,upfront", "later,upfront,authorization"] {
+        assert_eq!(door.pay(&seller.at(flows))["resource"], "the goods");
+    }
+    let paid = seller.requests().into_iter().filter_map(|request| request.payment);
+    let flows = paid.map(|mut it| it["accepted"]["extra"]["paymentFlow"].take());
+    assert_eq!(Vec::from_iter(flows), ["upfront", "authorization"]);
 }
