@@ -32,6 +32,18 @@ async function chat(streamed) {
   return [call.function.name, JSON.parse(call.function.arguments), last.content];
 }
 
+async function responses(streamed) {
+  const tools = [{ type: 'function', ...tool, parameters: schema }];
+  const send = async (input, max_output_tokens, tool_choice) => {
+    const request = { model: 'auto', temperature: 0, tools, tool_choice, input, max_output_tokens };
+    return (await (streamed ? openai.responses.stream(request).finalResponse() : openai.responses.create(request))).output;
+  };
+  const call = (await send(question.content, 64, 'required')).find((item) => item.type === 'function_call');
+  const result = { type: 'function_call_output', call_id: call.call_id, output: 'sunny' };
+  const [last] = await send([question, call, result], 16, 'auto');
+  return [call.name, JSON.parse(call.arguments), last.content[0].text];
+}
+
 async function messages(streamed) {
   const send = async (request) => {
     const answer = streamed ? anthropic.messages.stream(request).finalMessage() : anthropic.messages.create(request);
@@ -46,7 +58,7 @@ async function messages(streamed) {
   return [call.name, call.input, last.text];
 }
 
-for (const loop of [chat, messages]) {
+for (const loop of [chat, messages, responses]) {
   for (const streamed of [false, true]) {
     const [name, input, text] = await loop(streamed);
     assert.deepEqual([name, input], ['weather', { city: 'Oslo' }]);

@@ -22,7 +22,7 @@ pub struct Routing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Upstream {
     pub name: String,
-    /// What comes before `/chat/completions` and `/messages`.
+    /// What comes before `/chat/completions`, `/responses` and `/messages`.
     pub url: String,
     pub key_env: Option<String>,
 }
@@ -34,6 +34,8 @@ pub struct ModelPrice {
     pub output: Usd,
     pub cache_read: Option<Usd>,
     pub cache_write: Option<Usd>,
+    pub fast_input: Option<Usd>,
+    pub fast_output: Option<Usd>,
     /// The most tokens that the model writes in one answer.
     pub max_output: Option<u64>,
 }

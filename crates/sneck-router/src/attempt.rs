@@ -8,16 +8,16 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use sneck_core::json::JsonError;
 use sneck_core::model::{Basis, MODEL_SERVER, ModelUse};
-use sneck_core::routing::Route;
+use sneck_core::routing::{ModelPrice, Route};
 use sneck_core::{Json, Outcome, ToolName, Usd};
 use sneck_proto::{ModelCall, Submission};
 use tokio::time::timeout;
 
 use crate::api::{Api, error_status};
-use crate::cost::{self, USUAL_MAX_OUTPUT};
+use crate::cost::{self, PricedModel, Pricing, USUAL_MAX_OUTPUT};
 use crate::failure::RouterError;
-use crate::gate::{GateLinks, PermittedCall, Pricing, RouterSettings};
-use crate::request::ModelRequest;
+use crate::gate::{GateLinks, PermittedCall, RouterSettings};
+use crate::request::{ModelRequest, OtherModel};
 use crate::route::RoutePlan;
 use crate::stream::{SILENT, StreamRelay, broken, refusal};
 use crate::upstream::{UpstreamClient, cause, read_body};
@@ -36,11 +36,12 @@ impl Attempt<'_> {
     pub async fn run(&self) -> Result<Response, RouterError> {
         let Self { settings, request, plan, .. } = *self;
         let (upstream, name) = settings.locate(self.model)?;
-        let (planned, pricing) = self.planned().await;
-        let is_unbounded = pricing.own.is_some_and(|price| {
+        let (planned, pricing) = self.planned(upstream, name).await;
+        let is_unbounded = pricing.models.first().is_some_and(|PricedModel { price, .. }| {
             price.output.0 > 0 && price.max_output.or(request.max_output).is_none()
         });
-        let needs_limit = is_unbounded && settings.routing.daily_budget.is_some();
+        let needs_limit =
+            is_unbounded && request.api != Api::Compact && settings.routing.daily_budget.is_some();
         let body = request.for_upstream(name, needs_limit.then_some(USUAL_MAX_OUTPUT))?;
 
         let mut arguments = Cow::from(&request.text);
@@ -50,10 +51,26 @@ impl Attempt<'_> {
             }
         }
         let holds_provider_key = arguments.len() != request.text.len();
-        let call = ModelCall { host: upstream.host.clone(), planned, holds_provider_key };
-        let tool = ToolName::new(MODEL_SERVER, format!("{}/{name}", upstream.name));
-        let submission = Submission { model: Some(Box::new(call)), ..Submission::tool(tool) };
-        let permit = self.gate.permit(&submission, &arguments, pricing).await?;
+        let submission = |name: &str, planned| {
+            let call = ModelCall { host: upstream.host.clone(), planned, holds_provider_key };
+            let tool = ToolName::new(MODEL_SERVER, format!("{}/{name}", upstream.name));
+            Submission { model: Some(Box::new(call)), ..Submission::tool(tool) }
+        };
+        let mut permit = self.gate.permit(&submission(name, planned), &arguments, pricing).await?;
+        for OtherModel { name, .. } in self.other_models() {
+            let model = format!("{}/{name}", upstream.name);
+            let is_priced = name == OtherModel::ANY || settings.price(&model).await.is_some();
+            let planned = ModelUse { route: plan.route.clone(), model, ..ModelUse::default() };
+            // What it costs is part of the call's own cost.
+            let other = submission(name, if is_priced { planned.unbilled() } else { planned });
+            match self.gate.permit(&other, &arguments, Pricing::free(request.api)).await {
+                Ok(mut other) => other.end(Outcome::Ok, ""),
+                Err(refusal) => {
+                    permit.end_unanswered(&refusal.message);
+                    return Err(refusal);
+                }
+            }
+        }
 
         let outgoing = upstream
             .request(Method::POST, request.api, request.api.path(), request.query.as_deref())
@@ -70,14 +87,18 @@ impl Attempt<'_> {
         Ok(response)
     }
 
-    async fn planned(&self) -> (ModelUse, Pricing) {
+    fn other_models(&self) -> &[OtherModel] {
+        if self.request.api == Api::CountTokens { &[] } else { &self.request.other_models }
+    }
+
+    async fn planned(&self, upstream: &UpstreamClient, name: &str) -> (ModelUse, Pricing) {
         let Self { settings, request, plan, model, .. } = *self;
         let (task, complexity) = plan.class.unzip();
         let (route, api) = (plan.route.clone(), request.api);
         let planned =
             ModelUse { route, model: model.into(), task, complexity, ..ModelUse::default() };
         if api == Api::CountTokens {
-            return (planned.unbilled(), Pricing { api, own: None, baseline: None });
+            return (planned.unbilled(), Pricing::free(api));
         }
         let price = settings.price(model).await;
         let (baseline, baseline_estimate_usd) = match &settings.routing.baseline {
@@ -86,10 +107,51 @@ impl Attempt<'_> {
             Some(_) if plan.route == Route::CLASSIFIER => (None, Some(Usd(0))),
             Some(baseline) => (settings.price(baseline).await.map(|price| price.usual), None),
         };
-        let cost_usd = price.map(|price| cost::most(request, &price.highest));
-        let basis = if cost_usd.is_some() { Basis::Reserved } else { Basis::Unknown };
-        let pricing = Pricing { api, own: price.map(|price| price.usual), baseline };
-        (ModelUse { cost_usd, basis, baseline_estimate_usd, ..planned }, pricing)
+        let mut pricing = Pricing { baseline, ..Pricing::free(api) };
+        let Some(price) = price else {
+            return (ModelUse { baseline_estimate_usd, ..planned }, pricing);
+        };
+        pricing.models.push(PricedModel {
+            name: name.to_lowercase(),
+            price: price.usual,
+            tier: request.tier,
+        });
+        let mut most = cost::most(request, &price.highest);
+        for other in self.other_models() {
+            if let Some(price) = self.add_prices(upstream, other, &mut pricing).await {
+                let once = cost::most_of(request, &price, other.tier, other.max_output);
+                most = most.plus(once.scaled(other.most_runs, 1));
+            }
+        }
+        (
+            ModelUse {
+                cost_usd: Some(most),
+                basis: Basis::Reserved,
+                baseline_estimate_usd,
+                ..planned
+            },
+            pricing,
+        )
+    }
+
+    /// Gives the highest price that the other model can have.
+    async fn add_prices(
+        &self,
+        upstream: &UpstreamClient,
+        other: &OtherModel,
+        pricing: &mut Pricing,
+    ) -> Option<ModelPrice> {
+        let (routing, tier) = (&self.settings.routing, other.tier);
+        if other.name != OtherModel::ANY {
+            let price = self.settings.price(&format!("{}/{}", upstream.name, other.name)).await?;
+            pricing.models.push(PricedModel { name: other.name.clone(), price: price.usual, tier });
+            return Some(price.highest);
+        }
+        pricing.models.extend(routing.prices.iter().filter_map(|(model, price)| {
+            let (_, name) = routing.locate(model).filter(|(its, _)| its.name == upstream.name)?;
+            Some(PricedModel { name: name.to_lowercase(), price: *price, tier })
+        }));
+        pricing.dearest().map(|model| model.price)
     }
 
     async fn exchange(

@@ -58,7 +58,7 @@ impl RoutedCall<'_> {
         }
         let mut class = classify::locally(prompt);
         if let Some(classifier) = &routing.classifier
-            && self.request.api != Api::CountTokens
+            && !matches!(self.request.api, Api::CountTokens | Api::Compact)
         {
             match self.ask(classifier, prompt, &class).await {
                 Ok(said) => class = said,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use sneck_core::model::{Basis, ModelUse};
-use sneck_core::routing::{ModelPrice, Routing};
+use sneck_core::routing::Routing;
 use sneck_core::{Outcome, Usd};
 use sneck_door::{Link, LinkError};
 use sneck_proto::{
@@ -14,11 +14,11 @@ use sneck_proto::{
 };
 use tokio::task::{block_in_place, spawn_blocking};
 
-use crate::api::{Api, Usage};
-use crate::cost;
+use crate::cost::{self, Pricing};
 use crate::failure::RouterError;
 use crate::upstream::UpstreamClient;
 use crate::upstream::prices::ListedPrice;
+use crate::usage::Usage;
 
 /// The link blocks, for microseconds as a rule. Doing that in place spares each call two
 /// hand-overs between threads.
@@ -140,12 +140,6 @@ impl Drop for Waiting<'_> {
     }
 }
 
-pub struct Pricing {
-    pub api: Api,
-    pub own: Option<ModelPrice>,
-    pub baseline: Option<ModelPrice>,
-}
-
 /// A call that may go ahead. Dropped before it has ended, it is settled as cancelled.
 pub struct PermittedCall {
     link: Arc<Link>,
@@ -162,15 +156,17 @@ impl PermittedCall {
     /// Without usage, the reservation counts.
     pub fn end(&mut self, outcome: Outcome, error: &str) {
         let Some(planned) = self.planned.take() else { return };
-        let Pricing { api, own, baseline } = self.pricing;
-        let Usage { tokens, cost: reported } = self.usage;
-        let at = |price: Option<ModelPrice>| Some(cost::of(api, &price?, &tokens?));
-        let (cost_usd, basis) = match (reported, at(own)) {
+        let (Self { pricing, usage, .. }, tokens) = (&*self, self.usage.total());
+        let (cost_usd, basis) = match (usage.cost, pricing.cost(usage)) {
             (Some(cost), _) => (Some(cost), Basis::Reported),
             (None, Some(cost)) => (Some(cost), Basis::Priced),
             (None, None) => (planned.cost_usd, planned.basis),
         };
-        let baseline_estimate_usd = at(baseline).or(planned.baseline_estimate_usd);
+        let baseline_estimate_usd = pricing
+            .baseline
+            .zip(tokens)
+            .map(|(price, tokens)| cost::of(pricing.api, &price, &tokens))
+            .or(planned.baseline_estimate_usd);
         let used = ModelUse { cost_usd, basis, baseline_estimate_usd, tokens, ..planned };
         let duration_us = self.began.elapsed().as_micros() as u64;
         let report = Box::new(ModelReport { seq: self.permit.seq, outcome, duration_us, used });

@@ -19,6 +19,7 @@ pub mod sample;
 mod server;
 mod stream;
 mod upstream;
+mod usage;
 
 pub use dry_run::model_call;
 pub use server::Router;

@@ -1,10 +1,10 @@
-//! What a conversation asks, read alike from either API.
+//! What a conversation asks, read alike from every API.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use sneck_core::Json;
 
-use crate::api::present;
+use crate::api::{list, present};
 use crate::request::image_in;
 
 /// A conversation up to the last thing that its user said. What a tool loop has added since is
@@ -26,7 +26,7 @@ pub struct LastQuestion<'a> {
 
 impl<'a> LastQuestion<'a> {
     pub fn of(request: &'a Json) -> Self {
-        let all = request.get("messages").map_or(&[][..], Json::items);
+        let all = request.get("messages").or(request.get("input")).map_or(&[][..], Json::items);
         let asked = all.iter().enumerate().rposition(|(at, message)| {
             let follows_tool = at.checked_sub(1).and_then(|at| all.get(at)).is_some_and(is_result);
             message.text("role") == Some("user") && !is_result(message) && !follows_tool
@@ -39,8 +39,13 @@ impl<'a> LastQuestion<'a> {
             in_tool_loop: since.iter().any(is_result),
             ..Self::default()
         };
-        let contents = messages.iter().filter_map(|message| message.get("content"));
-        for content in request.get("system").into_iter().chain(contents.clone()) {
+        let bare = request.get("input").filter(|input| input.as_str().is_some());
+        let contents = messages.iter().filter_map(|message| message.get("content")).chain(bare);
+        for content in ["system", "instructions"]
+            .iter()
+            .filter_map(|key| request.get(key))
+            .chain(contents.clone())
+        {
             prompt.take(content);
         }
         // Hosts put their reminders before the user's words, in parts of their own.
@@ -67,9 +72,9 @@ fn last_text(content: &Json) -> Option<&str> {
 }
 
 fn is_result(message: &Json) -> bool {
-    let parts = message.get("content").map_or(&[][..], Json::items);
     matches!(message.text("role"), Some("tool" | "function"))
-        || parts.iter().any(|part| part.text("type") == Some("tool_result"))
+        || message.text("type").is_some_and(|kind| kind.ends_with("_output"))
+        || list(message, "content").iter().any(|part| part.text("type") == Some("tool_result"))
 }
 
 fn asks_for_reasoning(request: &Json) -> bool {

@@ -5,25 +5,66 @@ use axum::http::HeaderMap;
 use sneck_core::Json;
 use sneck_core::json::{Outline, fold_key};
 
-use crate::api::{Api, count, present};
+use crate::api::{Api, count, list, present};
 use crate::failure::RouterError;
 
 /// What a provider adds around messages and tools.
 const TEMPLATE_TOKENS: u64 = 1000;
 /// Reserved for an image, whose bytes say little about its tokens.
 const IMAGE_TOKENS: u64 = 8000;
-const OUTPUT_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
-/// Members that the verdict or the reservation depends on.
-const JUDGED: [&str; 8] = [
+const OUTPUT_LIMITS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
+/// Members that the verdict or the reservation depends on, besides those limits.
+const JUDGED: [&str; 12] = [
     "model",
     "models",
     "messages",
+    "input",
     "n",
     "stream",
     "stream_options",
-    "max_tokens",
-    "max_completion_tokens",
+    "fallbacks",
+    "speed",
+    "service_tier",
+    "tools",
+    "context_management",
 ];
+const MOST_OTHER_MODELS: usize = 16;
+/// Anthropic compacts from this many tokens on, unless the request says otherwise.
+const USUAL_COMPACTION_TRIGGER: u64 = 150_000;
+
+/// What multiplies a model's prices.
+#[derive(Clone, Copy, Default)]
+pub struct Tier {
+    pub is_fast: bool,
+    pub is_in_us: bool,
+}
+
+impl Tier {
+    pub fn of(request: &Json) -> Self {
+        let speed = request.text("speed").or(request.text("service_tier"));
+        Self {
+            is_fast: speed.is_some_and(Self::is_fast),
+            is_in_us: request.text("inference_geo") == Some("us"),
+        }
+    }
+
+    pub fn is_fast(speed: &str) -> bool {
+        matches!(speed, "fast" | "priority")
+    }
+}
+
+/// A model that the upstream may run by itself within the call: a fallback or an advisor.
+pub struct OtherModel {
+    pub name: String,
+    pub tier: Tier,
+    pub max_output: Option<u64>,
+    pub most_runs: u64,
+}
+
+impl OtherModel {
+    /// The name of the fallback that Anthropic chooses.
+    pub const ANY: &str = "default";
+}
 
 pub struct ModelRequest {
     pub api: Api,
@@ -40,6 +81,10 @@ pub struct ModelRequest {
     pub most_input_tokens: u64,
     pub caches: bool,
     pub caches_for_an_hour: bool,
+    pub tier: Tier,
+    /// The model may first read all of it to write a summary.
+    pub may_compact: bool,
+    pub other_models: Vec<OtherModel>,
 }
 
 impl ModelRequest {
@@ -54,7 +99,13 @@ impl ModelRequest {
         let model = json.text("model").map(str::trim).filter(|model| is_name(model));
         let model =
             model.ok_or(RouterError::unreadable("`model` must be `auto` or a model's name"))?;
-        if !matches!(json.get("messages"), Some(Json::Array(_))) {
+        let is_true = |flag: Option<&Json>| flag == Some(&Json::Bool(true));
+        if matches!(api, Api::Responses | Api::Compact) {
+            if is_true(json.get("background")) && !is_true(json.get("stream")) {
+                let reason = "the router cannot be polled for a `background` response; stream it";
+                return Err(RouterError::unreadable(reason));
+            }
+        } else if !matches!(json.get("messages"), Some(Json::Array(_))) {
             return Err(RouterError::unreadable("`messages` must be a list"));
         }
         let number = |key: &str| {
@@ -62,11 +113,20 @@ impl ModelRequest {
                 || RouterError::unreadable(format!("`{key}` must be a number, and not negative"));
             present(&json, key).map(|_| count(&json, key).ok_or_else(wrong)).transpose()
         };
-        let [older, newer] = OUTPUT_LIMITS.map(number);
-        let is_true = |flag: Option<&Json>| flag == Some(&Json::Bool(true));
+        let [messages, chat, responses] = OUTPUT_LIMITS.map(number);
+        let (messages, chat, responses) = (messages?, chat?, responses?);
+        // A limit that its API does not read limits nothing.
+        let max_output = match api {
+            Api::Responses => responses,
+            Api::Compact => None,
+            Api::Chat | Api::Messages | Api::CountTokens => messages.max(chat),
+        };
         let asks_for_usage = json.get("stream_options").and_then(|it| it.get("include_usage"));
         let mut survey = Contents::default();
         survey.visit(&json);
+        let most_input_tokens = text.len().saturating_sub(survey.image_bytes) as u64
+            + survey.images * IMAGE_TOKENS
+            + TEMPLATE_TOKENS;
         Ok(Self {
             api,
             headers: HeaderMap::new(),
@@ -75,11 +135,12 @@ impl ModelRequest {
             lacks_usage: api == Api::Chat
                 && is_true(json.get("stream"))
                 && !is_true(asks_for_usage),
-            max_output: older?.max(newer?),
+            max_output,
             choices: number("n")?.unwrap_or(1).max(1),
-            most_input_tokens: text.len().saturating_sub(survey.image_bytes) as u64
-                + survey.images * IMAGE_TOKENS
-                + TEMPLATE_TOKENS,
+            most_input_tokens,
+            tier: Tier::of(&json),
+            may_compact: may_compact(&json, most_input_tokens),
+            other_models: other_models(&json, max_output)?,
             caches: survey.caches,
             caches_for_an_hour: survey.caches_for_an_hour,
             text,
@@ -97,11 +158,10 @@ impl ModelRequest {
             Some(options) => options.with(&[("include_usage", Some("true"))]),
             None => r#"{"include_usage":true}"#.into(),
         });
-        let limit = if self.api == Api::Chat { "max_completion_tokens" } else { "max_tokens" };
         let changes = [
             ("model", Some(Json::from(model).to_string())),
             ("stream_options", options),
-            (limit, max_output.map(|tokens| tokens.to_string())),
+            (self.api.output_limit(), max_output.map(|tokens| tokens.to_string())),
         ];
         let changes = changes.iter().filter(|(_, value)| value.is_some());
         Ok(outline.with(&Vec::from_iter(changes.map(|(key, it)| (*key, it.as_deref())))).into())
@@ -112,11 +172,52 @@ fn is_name(model: &str) -> bool {
     (1..=180).contains(&model.len()) && !model.contains(sneck_core::text::is_hidden)
 }
 
+fn may_compact(request: &Json, most_input_tokens: u64) -> bool {
+    let Some(management) = request.get("context_management") else { return false };
+    list(management, "edits").iter().chain(management.items()).any(|edit| {
+        let trigger = edit
+            .get("trigger")
+            .and_then(|it| count(it, "value"))
+            .or(count(edit, "compact_threshold"));
+        edit.text("type").is_some_and(|kind| kind.starts_with("compact"))
+            && most_input_tokens >= trigger.unwrap_or(USUAL_COMPACTION_TRIGGER)
+    })
+}
+
+fn other_models(request: &Json, max_output: Option<u64>) -> Result<Vec<OtherModel>, RouterError> {
+    let tier = Tier::of(request);
+    let fallbacks = present(request, "fallbacks").map_or(&[][..], |it| match it {
+        Json::Array(entries) => entries,
+        word => std::slice::from_ref(word),
+    });
+    let is_advisor = |tool: &&Json| tool.text("type").is_some_and(|it| it.starts_with("advisor"));
+    // A fallback has the request's speed and limit unless it gives its own; an advisor has neither.
+    let fallbacks = fallbacks.iter().map(|it| (it, tier.is_fast, max_output));
+    let advisors = list(request, "tools").iter().filter(is_advisor).map(|it| (it, false, None));
+    let others = fallbacks.chain(advisors).map(|(entry, is_fast, max_output)| {
+        let name =
+            entry.as_str().or(entry.text("model")).map(str::trim).filter(|it| is_name(it))?;
+        let is_fast = entry.get("speed").map_or(is_fast, |_| Tier::of(entry).is_fast);
+        Some(OtherModel {
+            name: name.to_lowercase(),
+            tier: Tier { is_fast, ..tier },
+            max_output: count(entry, "max_tokens").or(max_output),
+            most_runs: count(entry, "max_uses").unwrap_or(1),
+        })
+    });
+    let others = others.take(MOST_OTHER_MODELS + 1).collect::<Option<Vec<_>>>();
+    others.filter(|all| all.len() <= MOST_OTHER_MODELS).ok_or_else(|| {
+        RouterError::unreadable(format!(
+            "each fallback and advisor must name a model, and there can be {MOST_OTHER_MODELS}"
+        ))
+    })
+}
+
 /// An upstream must not answer with another model, or at more length, than was judged.
 fn refuse_other_readings(request: &Json) -> Result<(), RouterError> {
     for (key, _) in request.members() {
         let folded = fold_key(key);
-        if folded != *key && JUDGED.contains(&folded.as_str()) {
+        if folded != *key && JUDGED.iter().chain(&OUTPUT_LIMITS).any(|it| *it == folded) {
             return Err(RouterError::unreadable(format!("write `{folded}` in lower case")));
         }
     }
@@ -144,7 +245,8 @@ impl Contents {
         }
         if let Some(image) = image_in(value) {
             self.images += 1;
-            self.image_bytes += image.text("url").or(image.text("data")).map_or(0, str::len);
+            self.image_bytes +=
+                image.as_str().or(image.text("url")).or(image.text("data")).map_or(0, str::len);
         }
         let children = value.members().iter().map(|(_, child)| child).chain(value.items());
         children.for_each(|child| self.visit(child));
@@ -155,6 +257,7 @@ impl Contents {
 pub fn image_in(part: &Json) -> Option<&Json> {
     match part.text("type")? {
         "image_url" => part.get("image_url"),
+        "input_image" => present(part, "image_url").or(part.get("file_id")),
         "image" => part.get("source"),
         _ => None,
     }

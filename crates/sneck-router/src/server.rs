@@ -86,8 +86,7 @@ impl Router {
 async fn handle(State(shared): State<Arc<Shared>>, request: HttpRequest) -> Response {
     // SDKs disagree on whether a base URL ends in `/v1`, so the path may have it twice or never.
     let path = request.uri().path().trim_start_matches("/v1").trim_end_matches('/');
-    let api =
-        [Api::Chat, Api::Messages, Api::CountTokens].into_iter().find(|api| api.path() == path);
+    let api = Api::ALL.into_iter().find(|api| api.path() == path);
     let answer = match (request.method(), api) {
         _ if !shared.admits(request.headers()) => {
             let reason = "Use the router's SNECK_TOKEN as the API key.";
@@ -95,9 +94,15 @@ async fn handle(State(shared): State<Arc<Shared>>, request: HttpRequest) -> Resp
         }
         (&Method::POST, Some(api)) => shared.call(api, request).await,
         (&Method::GET, None) if path == "/models" => shared.models(),
+        // Codex tries a WebSocket first, and on this status turns to HTTP at once.
+        (&Method::GET, Some(Api::Responses)) => Err(RouterError::new(
+            StatusCode::UPGRADE_REQUIRED,
+            "unknown-endpoint",
+            "The router serves no WebSocket; use POST.",
+        )),
         _ => {
-            let reason = "The router serves POST /v1/chat/completions, /v1/messages and \
-                          /v1/messages/count_tokens, and GET /v1/models.";
+            let paths = Api::ALL.map(|api| format!("/v1{}", api.path())).join(", ");
+            let reason = format!("The router serves POST {paths}, and GET /v1/models.");
             Err(RouterError::new(StatusCode::NOT_FOUND, "unknown-endpoint", reason))
         }
     };

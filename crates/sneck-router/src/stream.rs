@@ -12,11 +12,12 @@ use sneck_http::sse::Decoder;
 use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
-use crate::api::{Api, Usage, error_status, present};
+use crate::api::{Api, error_status, list, present};
 use crate::failure::RouterError;
 use crate::gate::PermittedCall;
 use crate::request::ModelRequest;
 use crate::upstream::{ApiKey, UpstreamClient, cause};
+use crate::usage::Usage;
 
 const LONGEST_ERROR: usize = 2000;
 pub const SILENT: &str = "it stayed silent past the timeout";
@@ -155,16 +156,18 @@ impl StreamRelay {
     fn hear(&mut self, data: &str) -> Result<bool, StreamError> {
         let event = Json::parse(data).unwrap_or_default();
         let kind = event.text("type");
-        let choices = event.get("choices").map_or(&[][..], Json::items);
+        let choices = list(&event, "choices");
         let has_usage = self.usage.take(self.api, &event);
         if let Some(status) = error_status(&event) {
             self.permit.usage.take(self.api, &event);
             let masked = self.key.mask_error(event.to_string().as_bytes()).into_owned();
             return Err(StreamError::Said(status, String::from_utf8_lossy(&masked).into_owned()));
         }
-        if data.trim() == "[DONE]" || kind == Some("message_stop") {
-            if self.api == Api::Chat {
-                self.permit.usage = self.usage;
+        if data.trim() == "[DONE]"
+            || matches!(kind, Some("message_stop" | "response.completed" | "response.incomplete"))
+        {
+            if !self.api.is_anthropic() {
+                self.permit.usage = self.usage.clone();
             }
             // Before the client sees the end, so that its next call finds the budget settled.
             self.end();
@@ -174,7 +177,7 @@ impl StreamRelay {
                 || kind == Some("message_delta")
                 || choices.iter().any(|choice| present(choice, "finish_reason").is_some());
             if has_stopped && has_usage {
-                self.permit.usage = self.usage;
+                self.permit.usage = self.usage.clone();
             }
             if has_stopped || self.progress == StreamProgress::Waiting {
                 self.progress =
@@ -199,7 +202,11 @@ impl StreamRelay {
             }
         };
         self.permit.end(Outcome::Error, &error);
-        let name = if self.api == Api::Chat { "" } else { "event: error\n" };
+        let name = match Json::parse(&error).unwrap_or_default().text("type") {
+            _ if self.api == Api::Chat => "",
+            Some("response.failed") => "event: response.failed\n",
+            _ => "event: error\n",
+        };
         self.ready.extend(format!("{name}data: {error}\n\n").into_bytes());
         self.progress = StreamProgress::Ended;
     }

@@ -20,16 +20,21 @@ const LONGEST_ERROR: usize = 4096;
 pub(super) fn abridge(request: &mut Json) {
     let mut bytes = 0;
     request.for_each_string(&mut |_, text| bytes += text.len());
-    let messages = request.get("messages").map_or(&[][..], Json::items);
-    let last_answer = messages.iter().rposition(|it| it.text("role") == Some("assistant"));
+    let history = if request.get("messages").is_some() { "messages" } else { "input" };
+    let is_answer = |it: &Json| {
+        it.text("role") == Some("assistant")
+            || it.text("type").is_some_and(|it| it.ends_with("_call"))
+    };
+    let last_answer = request.get(history).map_or(&[][..], Json::items).iter().rposition(is_answer);
     let (Some(earlier), Json::Object(members)) =
         (last_answer.filter(|_| bytes > STORED_WHOLE), request)
     else {
         return;
     };
-    members.retain(|(key, _)| !["system", "tools", "earlier_messages"].contains(&key.as_str()));
-    if let Some((_, Json::Array(messages))) = members.iter_mut().find(|(key, _)| key == "messages")
-    {
+    members.retain(|(key, _)| {
+        !["system", "instructions", "tools", "earlier_messages"].contains(&key.as_str())
+    });
+    if let Some((_, Json::Array(messages))) = members.iter_mut().find(|(key, _)| key == history) {
         messages.drain(..earlier);
     }
     members.insert(0, ("earlier_messages".into(), Json::Number(earlier.to_string())));

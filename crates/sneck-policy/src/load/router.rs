@@ -73,6 +73,8 @@ impl Loader<'_> {
             output: self.checked(&written.output, dollars),
             cache_read: written.cache_read.map(|amount| self.checked(&amount, dollars)),
             cache_write: written.cache_write.map(|amount| self.checked(&amount, dollars)),
+            fast_input: written.fast_input.map(|amount| self.checked(&amount, dollars)),
+            fast_output: written.fast_output.map(|amount| self.checked(&amount, dollars)),
             max_output: written.max_output,
         }
     }

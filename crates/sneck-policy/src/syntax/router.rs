@@ -52,6 +52,12 @@ pub(crate) struct WrittenPrice {
     pub cache_read: Option<Text>,
     #[schemars(with = "Option<f64>")]
     pub cache_write: Option<Text>,
+    /// With `speed: fast` or `service_tier: priority`. Without it, twice `input`.
+    #[schemars(with = "Option<f64>")]
+    pub fast_input: Option<Text>,
+    /// Likewise. Without it, twice `output`.
+    #[schemars(with = "Option<f64>")]
+    pub fast_output: Option<Text>,
     /// The most tokens that the model writes in one answer.
     pub max_output: Option<u64>,
 }

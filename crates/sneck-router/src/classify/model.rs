@@ -6,7 +6,7 @@ use sneck_core::routing::{Capability, Classifier, Complexity, Task};
 use sneck_core::text::prefix;
 
 use super::Class;
-use crate::api::Api;
+use crate::api::{Api, list};
 
 const SHOWN_BYTES: usize = 4000;
 const INSTRUCTION: &str = "Classify the request below; do not carry it out. Reply with one JSON \
@@ -17,10 +17,9 @@ const INSTRUCTION: &str = "Classify the request below; do not carry it out. Repl
 pub fn request(api: Api, classifier: &Classifier, question: &str) -> String {
     let content =
         format!("{INSTRUCTION}\n\n<request>\n{}\n</request>", prefix(question, SHOWN_BYTES));
-    let limit = if api == Api::Chat { "max_completion_tokens" } else { "max_tokens" };
+    let history = if api == Api::Responses { "input" } else { "messages" };
     let messages = [json!({ "role": "user", "content": content })];
-    json!({ "model": classifier.model, limit: classifier.max_tokens, "messages": messages })
-        .to_string()
+    json!({ "model": classifier.model, api.output_limit(): classifier.max_tokens, history: messages }).to_string()
 }
 
 /// Images, tools and length are facts, so the local classifier keeps its say on those.
@@ -28,7 +27,10 @@ pub fn read(answer: &str, local: &Class) -> Option<Class> {
     let answer = Json::parse(answer).ok()?;
     let text = match answer.get("choices") {
         Some(choices) => choices.items().first()?.get("message")?.text("content")?,
-        None => answer.get("content")?.items().iter().find_map(|part| part.text("text"))?,
+        None => {
+            let said = list(&answer, "output").iter().find(|it| it.text("type") == Some("message"));
+            list(said.unwrap_or(&answer), "content").iter().find_map(|part| part.text("text"))?
+        }
     };
     let said = Json::parse(text.get(text.find('{')?..=text.rfind('}')?)?).ok()?;
     let mut capabilities = local.capabilities.clone();

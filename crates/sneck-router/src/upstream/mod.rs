@@ -83,11 +83,11 @@ impl UpstreamClient {
         if self.key.0.is_empty() {
             return request;
         }
-        if api != Api::Chat {
+        if api.is_anthropic() {
             request = request.header("x-api-key", &self.key.0);
         }
         // Anthropic reads a bearer as an OAuth token; others that speak its API want one.
-        if api == Api::Chat || self.host != "api.anthropic.com" {
+        if !api.is_anthropic() || self.host != "api.anthropic.com" {
             request = request.bearer_auth(&self.key.0);
         }
         request
@@ -125,7 +125,7 @@ pub fn forwarded_headers(api: Api, headers: &HeaderMap, token: &str) -> HeaderMa
     let mut passed = passing(headers, &FORWARDED, |value| value == token.as_bytes());
     passed.remove("x-api-key");
     passed.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    if api != Api::Chat {
+    if api.is_anthropic() {
         passed.entry("anthropic-version").or_insert(HeaderValue::from_static("2023-06-01"));
     }
     passed

@@ -70,7 +70,14 @@ fn listed(model: &Json) -> Option<(String, ListedPrice)> {
         };
         let (cache_read, cache_write) = (rate("input_cache_read"), rate("input_cache_write"));
         let (input, output) = (rate("prompt")?, rate("completion")?);
-        Some(ModelPrice { input, output, cache_read, cache_write, max_output })
+        Some(ModelPrice {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            max_output,
+            ..ModelPrice::default()
+        })
     };
     Some((
         model.text("id")?.to_lowercase(),

@@ -66,3 +66,112 @@ fn prices_come_from_the_upstream_and_an_unknown_one_is_refused_even_in_observe_m
         rig.upstream.calls().into_iter().map(|seen| seen.body["max_completion_tokens"].as_u64());
     assert_eq!(limits.collect::<Vec<_>>(), [None, Some(16_384)]);
 }
+
+const TIERED: &str = "  prices:
+    large: { input: 5, output: 25 }
+    small: { input: 1, output: 5 }
+    quick: { input: 1, output: 5, cache_read: 0.2, fast_input: 6, fast_output: 30 }
+";
+
+/// Answers with the usage that the request carries in its `metadata`.
+fn billing(seen: &Seen, reply: &mut Reply) {
+    let mut usage = json!({ "input_tokens": 1000, "output_tokens": 100 });
+    usage
+        .as_object_mut()
+        .unwrap()
+        .extend(seen.body["metadata"].as_object().cloned().unwrap_or_default());
+    if seen.body["stream"] != true {
+        return reply.json(200, json!({ "type": "message", "content": [], "usage": usage }));
+    }
+    let iterations = usage["iterations"].take();
+    reply.begin_stream();
+    reply.event(json!({ "type": "message_start", "message": { "usage": usage } }));
+    reply.event(json!({ "type": "message_delta", "usage": { "output_tokens": 100, "iterations": iterations } }));
+    reply.event(json!({ "type": "message_stop" }));
+}
+
+fn asking(model: &str, members: &Value) -> Value {
+    let members = members.as_object().unwrap().iter();
+    members.fold(ask(model, "Hi"), |request, (key, value)| with(request, key, value.clone()))
+}
+
+#[test]
+fn all_that_anthropic_bills_is_counted() {
+    let rig = Rig::new(&format!("{TIERED}  daily_budget: 5 USD"), billing);
+    let run = |kind, model: Option<&str>, input: u32| json!({ "type": kind, "model": model, "input_tokens": input, "output_tokens": 100 });
+    let fell_back = |to| json!({ "iterations": [run("message", Some("small-20260101"), 1000), run("fallback_message", Some(to), 1000)] });
+    let compacted =
+        json!({ "iterations": [run("compaction", None, 180_000), run("message", None, 1000)] });
+    let advised = json!({ "iterations": [run("advisor_message", Some("large"), 1000), run("message", None, 1000)] });
+    let advisor = json!([{ "type": "advisor_20260301", "name": "advisor", "model": "large" }]);
+    let mut calls = 0;
+    // Alone, `small` costs 0.0015 and `large` 0.0075.
+    for (model, members, costs) in [
+        ("small", json!({ "speed": "fast", "metadata": { "speed": "fast" } }), &["0.003"][..]),
+        ("small", json!({ "speed": "fast", "metadata": { "speed": "standard" } }), &["0.0015"]),
+        (
+            "quick",
+            json!({ "speed": "fast", "metadata": { "cache_read_input_tokens": 1000 } }),
+            &["0.0102"],
+        ),
+        ("small", json!({ "metadata": { "inference_geo": "us" } }), &["0.00165"]),
+        ("small", json!({ "metadata": compacted }), &["0.182"]),
+        (
+            "small",
+            json!({ "fallbacks": [{ "model": "large" }], "metadata": fell_back("large") }),
+            &["0.009", "0"],
+        ),
+        (
+            "small",
+            json!({ "fallbacks": [{ "model": "large", "speed": "fast" }], "metadata": fell_back("large") }),
+            &["0.0165", "0"],
+        ),
+        (
+            "small",
+            json!({ "fallbacks": "default", "metadata": fell_back("quick") }),
+            &["0.003", "0"],
+        ),
+        (
+            "small",
+            json!({ "fallbacks": "default", "metadata": fell_back("unheard-of") }),
+            &["0.009", "0"],
+        ),
+        ("small", json!({ "tools": advisor, "metadata": advised }), &["0.009", "0"]),
+    ] {
+        for request in [asking(model, &members), streamed(asking(model, &members))] {
+            assert_eq!(rig.call(MESSAGES, &request).0, 200, "{request}");
+            calls += costs.len();
+            assert_eq!(
+                columns(&rig.settled(calls)[calls - costs.len()..], &["cost_usd"]),
+                costs,
+                "{request}"
+            );
+        }
+    }
+}
+
+#[test]
+fn all_that_anthropic_may_bill_is_reserved_and_each_model_is_judged() {
+    // A call of `small` reserves about 0.0017, and none is billed.
+    let rules = "rules: [{ name: no-quick, verdict: deny, tools: ['model.main/quick'] }]";
+    let rig = Rig::new(&format!("{TIERED}  daily_budget: 0.003 USD\n{rules}"), |_, reply| {
+        reply.json(418, json!({}))
+    });
+    let compacting = |from| json!({ "edits": [{ "type": "compact_20260112", "trigger": { "type": "input_tokens", "value": from } }] });
+    for (members, status, said) in [
+        (json!({ "context_management": compacting(50_000) }), 418, ""),
+        (json!({ "context_management": compacting(1000) }), 402, "daily-budget"),
+        (json!({ "speed": "fast" }), 402, "daily-budget"),
+        (json!({ "fallbacks": [{ "model": "large" }] }), 402, "daily-budget"),
+        (json!({ "fallbacks": "default" }), 402, "daily-budget"),
+        (json!({ "fallbacks": [{ "model": "unpriced" }] }), 402, "unknown-price"),
+        (json!({ "fallbacks": [{ "model": "Quick", "max_tokens": 1 }] }), 403, "no-quick"),
+        (json!({ "fallbacks": [{}] }), 400, "name a model"),
+        (json!({ "Speed": "fast" }), 400, "lower case"),
+    ] {
+        let answer = rig.call(MESSAGES, &asking("small", &members));
+        assert_eq!(answer.0, status, "{members}: {}", answer.1);
+        assert_has(answer.1, said);
+    }
+    assert_eq!(rig.upstream.calls().len(), 1);
+}

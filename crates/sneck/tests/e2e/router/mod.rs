@@ -3,6 +3,7 @@
 mod budget;
 mod faults;
 mod governing;
+mod responses;
 mod routing;
 mod sdks;
 pub mod upstream;
@@ -21,6 +22,7 @@ const TOKEN: &str = "the-routers-token";
 /// Of no known shape, so that only the router can know it for a key.
 const KEY: &str = "plain/provider-words";
 pub const CHAT: &str = "/v1/chat/completions";
+const RESPONSES: &str = "/v1/responses";
 const MESSAGES: &str = "/v1/messages";
 
 /// With the scripted model's tokens, a call of `large` costs $0.0035 and one of `small` $0.00021.

@@ -17,13 +17,13 @@ fn the_official_sdks_work_through_it() {
     let shown = Ran::from(node.output().unwrap()).ok();
     assert_eq!(
         shown.matches(r#"weather({"city":"Oslo"}), then "It is sunny.""#).count(),
-        4,
+        6,
         "{shown}"
     );
 
     // One refusal for each SDK: neither tried again.
-    let mut expected = vec!["ok 0.00021"; 8];
+    let mut expected = vec!["ok 0.00021"; 12];
     expected.extend(["ok 0", "refused 0", "refused 0"]);
-    assert_eq!(columns(&rig.settled(11), &["outcome", "cost_usd"]), expected);
+    assert_eq!(columns(&rig.settled(15), &["outcome", "cost_usd"]), expected);
     assert_has(&rig.upstream.calls()[4].head, &format!("x-api-key: {KEY}"));
 }

@@ -108,10 +108,13 @@ pub fn chunk(delta: Value, finish_reason: Option<&str>) -> Value {
 
 /// Reads 1,000 tokens and writes 100. It calls the first tool that it is offered, until it has a result.
 pub fn model(seen: &Seen, reply: &mut Reply) {
-    let has_result = seen.text.contains("tool_call_id") || seen.text.contains("tool_use_id");
+    let has_result = ["call_id", "tool_use_id"].iter().any(|id| seen.text.contains(id));
     let tool = seen.body["tools"].get(0).filter(|_| !has_result);
     match seen.head.split([' ', '?']).nth(1).unwrap() {
         "/v1/chat/completions" => chat(seen, tool.map(|tool| &tool["function"]["name"]), reply),
+        "/v1/responses" | "/v1/responses/compact" => {
+            responses(seen, tool.map(|tool| &tool["name"]), reply)
+        }
         "/v1/messages" => messages(seen, tool.map(|tool| &tool["name"]), reply),
         "/v1/messages/count_tokens" => reply.json(200, json!({ "input_tokens": 1000 })),
         _ => reply.json(404, json!({})),
@@ -146,6 +149,32 @@ fn chat(seen: &Seen, tool: Option<&Value>, reply: &mut Reply) {
         reply.event(json!({ "id": "c", "choices": [], "usage": usage }));
     }
     reply.write("data: [DONE]\n\n");
+}
+
+fn responses(seen: &Seen, tool: Option<&Value>, reply: &mut Reply) {
+    let is_codex = tool.is_some_and(|name| name == "exec_command");
+    let arguments =
+        if is_codex { r#"{"cmd":"echo ran-$((6*7))"}"#.into() } else { ARGUMENTS.concat() };
+    let item = match tool {
+        Some(name) => {
+            json!({ "type": "function_call", "id": "fc", "call_id": "call_1", "name": name, "arguments": arguments })
+        }
+        None => json!({ "type": "message", "id": "msg", "role": "assistant",
+            "content": [{ "type": "output_text", "text": TEXT.concat(), "annotations": [] }] }),
+    };
+    let usage = json!({ "input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100 });
+    let response = |output: &[&Value], usage: Option<&Value>| json!({ "id": "r", "object": "response", "error": null, "output": output, "usage": usage });
+    if seen.body["stream"] != true {
+        return reply.json(200, response(&[&item], Some(&usage)));
+    }
+    reply.begin_stream();
+    reply.event(json!({ "type": "response.created", "response": response(&[], None) }));
+    for kind in ["response.output_item.added", "response.output_item.done"] {
+        reply.event(json!({ "type": kind, "output_index": 0, "item": item }));
+    }
+    reply.event(
+        json!({ "type": "response.completed", "response": response(&[&item], Some(&usage)) }),
+    );
 }
 
 fn messages(seen: &Seen, tool: Option<&Value>, reply: &mut Reply) {
