@@ -9,6 +9,7 @@ pub mod build_output;
 mod credentials;
 pub mod packages;
 mod paths;
+pub mod requests;
 mod runs_later;
 #[cfg(test)]
 mod tests;

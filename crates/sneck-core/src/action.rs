@@ -44,6 +44,9 @@ pub enum CallKind {
     Method,
     /// A connection out of a sandbox: the arguments are its `host` and `port`.
     Connection(Egress),
+    /// A request to a host for which a sandbox is lent a secret: the arguments also have its `method`
+    /// and `path`.
+    Request(Egress),
 }
 
 /// One thing that an agent wants to do, with what it would do.

@@ -21,6 +21,7 @@ mod paths;
 mod poison;
 mod query;
 mod recipients;
+mod request;
 mod tool;
 mod vocabulary;
 
@@ -68,6 +69,7 @@ pub fn describe(
             }
             return vec![effect];
         }
+        (CallKind::Request(standing), _) => return request::describe(call.arguments, standing),
         (CallKind::Method, _) => method::describe(call, surroundings, &mut effects),
         (_, Some(does)) => native::describe(does, call, surroundings, programs, &mut effects),
         (_, None) => Tool::new(call).describe(surroundings, programs, &mut effects),

@@ -1,7 +1,7 @@
 //! Which commands can run in the session's sandbox, in place of a question or of running bare.
 
 use sneck_core::text::shortened;
-use sneck_core::{Action, Decision, Effect, EffectKind, Surroundings, Tag, Verdict};
+use sneck_core::{Action, Decision, Effect, EffectKind, Surroundings, Tag, ToolName, Verdict};
 use sneck_policy::ContainedTasks;
 
 use crate::case::Case;
@@ -93,9 +93,10 @@ pub(crate) fn as_contained(decision: &mut Decision) {
     decision.reason += " It runs contained.";
 }
 
-/// A question about a connection names the command behind it.
+/// A question about a connection or a request names the command behind it.
 pub(crate) fn name_command(action: &Action, decision: &mut Decision) {
-    let is_new = action.effects.iter().any(|effect| effect.has(Tag::NewHost));
+    let is_new = action.effects.iter().any(|effect| effect.has(Tag::NewHost))
+        || action.tool == ToolName::new("contained", "request");
     if let Some(command) =
         action.arguments.text("command").filter(|_| is_new && decision.verdict == Verdict::Ask)
     {

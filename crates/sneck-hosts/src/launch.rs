@@ -49,13 +49,20 @@ impl ServerLaunch {
             let is_switch =
                 |word: &String| ["--isolate", "--no-unix-sockets"].contains(&word.as_str());
             let switches = call.options.iter().filter(|word| is_switch(word)).cloned().map(Ok);
-            let valued = ["--home", "--allow-host", "--allow-read", "--allow-write", "--allow-env"]
-                .into_iter()
-                .flat_map(|name| {
-                    call.values(name)
-                        .into_iter()
-                        .map(move |text| Ok(format!("{name}={}", value(&text)?)))
-                });
+            let valued = [
+                "--home",
+                "--allow-host",
+                "--allow-read",
+                "--allow-write",
+                "--allow-env",
+                "--secret",
+            ]
+            .into_iter()
+            .flat_map(|name| {
+                call.values(name)
+                    .into_iter()
+                    .map(move |text| Ok(format!("{name}={}", value(&text)?)))
+            });
             switches.chain(valued).collect::<anyhow::Result<_>>()
         });
         let directory = project.join(value(server.holder.text("cwd").unwrap_or("."))?);

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
 pub use sneck_core::text::is_loopback;
 use sneck_core::text::is_this_machine;
 
@@ -17,15 +18,19 @@ pub fn direct_client() -> reqwest::ClientBuilder {
 /// Trusts the system's certificates and follows no redirect: one would carry a key or a payment to
 /// a host that was never judged.
 fn builder() -> reqwest::ClientBuilder {
-    #[expect(
-        deprecated,
-        reason = "the other provider is far larger, in a binary that starts on every hook"
-    )]
-    let _installed_already = rustls::crypto::ring::default_provider().install_default();
+    let _installed_already = cryptography().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("sneck/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(20))
+}
+
+pub fn cryptography() -> CryptoProvider {
+    #[expect(
+        deprecated,
+        reason = "the other provider is far larger, in a binary that starts on every hook"
+    )]
+    rustls::crypto::ring::default_provider()
 }
 
 /// Whether what is sent to a URL stays private: it is https, or http to this machine.

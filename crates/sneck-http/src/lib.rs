@@ -4,5 +4,5 @@ mod client;
 mod listener;
 pub mod sse;
 
-pub use client::{client, direct_client, is_confidential, is_loopback};
+pub use client::{client, cryptography, direct_client, is_confidential, is_loopback};
 pub use listener::{BearerToken, listen, loopback_only};

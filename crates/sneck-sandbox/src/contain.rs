@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use sneck_door::{Home, Link, LinkError};
 use sneck_os::socket::{self, Stream};
 use sneck_proto::{Containment, Duty, Ruling, SandboxNeed, Submission, read_frame, write_frame};
+use sneck_secrets::SecretStore;
 
 use crate::Sandbox;
 use crate::egress::allowed_by_policy;
@@ -65,7 +66,7 @@ fn keep(
     Ok(format!("{}-{number}", key.unwrap_or_default().display()))
 }
 
-/// Its walls stand from its start, so other rules on paths make for another sandbox.
+/// Its walls stand from its start, so other rules on paths or other secrets make for another sandbox.
 fn describe(
     (home, link, agent): (&Home, &Link, &str),
     need: SandboxNeed,
@@ -73,7 +74,14 @@ fn describe(
 ) -> Result<Sandbox> {
     ensure!(cfg!(target_os = "linux"), "that needs Linux");
     let allowed = allowed_by_policy(link, NAME)?.unwrap_or_default();
-    let walls = (path_rules(link, server)?, allowed.read, allowed.write, allowed.variables);
+    let mut secrets = SecretStore::new(home.path()).list()?;
+    secrets.retain(|secret| !secret.hosts.is_empty());
+    let lent = secrets
+        .iter()
+        .flat_map(|it| it.variables.iter().map(|name| (name.clone(), it.name.clone())));
+    let lent = lent.collect();
+    let walls =
+        (path_rules(link, server)?, allowed.read, allowed.write, allowed.variables, secrets);
     let whose = (sneck_proto::VERSION, &need.session, need.agent_process, &need.workspace);
     let key = hex::encode(Sha256::digest(serde_json::to_vec(&(whose, walls))?));
     let folder = home.path().join(NAME).join(format!("{key:.10}"));
@@ -82,6 +90,7 @@ fn describe(
         agent: agent.into(),
         directory: need.workspace.first().map_or("/".into(), sneck_os::path::native),
         session: Some(Session { need, server: server.into(), folder }),
+        lent,
         ..Sandbox::default()
     })
 }

@@ -7,6 +7,7 @@ use std::process::{Child, Command};
 use sneck_core::text::{matches, visible};
 
 use crate::Launch;
+use crate::lend::GIT_SETTINGS;
 
 /// Each tool's variable, and its folder in the sandbox's cache.
 const CACHES: [(&str, &str); 8] = [
@@ -123,6 +124,10 @@ pub fn adapt(
 /// Starts `command` with the sandbox's variables. The error is a shell's exit code for the failure.
 pub fn start(mut command: Command, launch: &Launch, proxy: &str, temp: &Path) -> Result<Child, u8> {
     adapt(&mut command, &launch.withheld, &launch.variables, proxy);
+    if let Some(lender) = &launch.judge.lender {
+        let folder = sneck_os::path::sandbox_folder(temp);
+        lender.adapt(&mut command, &folder, std::env::var_os(GIT_SETTINGS).as_deref());
+    }
     command
         .env("TMPDIR", temp)
         .spawn()

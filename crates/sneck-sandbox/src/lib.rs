@@ -9,6 +9,7 @@ mod doors;
 mod egress;
 mod environment;
 mod layout;
+mod lend;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg_attr(target_os = "linux", allow(dead_code, reason = "built everywhere to be tested"))]
@@ -52,6 +53,8 @@ pub struct Sandbox {
     /// A temporary directory that outlasts one command.
     pub temp: Option<PathBuf>,
     pub no_unix_sockets: bool,
+    /// Each a variable, and the name of the secret whose stand-in it gets.
+    pub lent: Vec<(String, String)>,
     /// It has no command of its own, and runs those of this session.
     pub session: Option<session::Session>,
 }

@@ -30,6 +30,7 @@ pub(crate) fn run(mut launch: Launch) -> Result<ExitStatus> {
     let temp = launch.sandbox.temp.as_deref().unwrap_or(own_temp.path()).canonicalize()?;
     let folder = sneck_os::path::sandbox_folder(&temp);
     std::fs::create_dir_all(&folder)?;
+    launch.judge.lender.iter().try_for_each(|lender| lender.write_bundle(&folder))?;
     if let Some(doors) = launch.doors.take() {
         doors.serve(UnixListener::bind(folder.join(GateMode::SANDBOX_DOOR[0]))?.into())?;
     }

@@ -9,12 +9,14 @@ use anyhow::{Context, Result, ensure};
 use sneck_core::Allowances;
 use sneck_door::{GateMode, Home, Identity, Link, LinkError};
 use sneck_proto::{DoorKind, DoorMessage, GateMessage};
+use sneck_secrets::SecretStore;
 
 use crate::cache::Cache;
 use crate::doors::Doors;
 use crate::egress::{EgressJudge, allowed_by_policy};
 use crate::environment::Withheld;
 use crate::layout::{Grants, Layout, Rules, remove_leftovers};
+use crate::lend::Lender;
 use crate::session::Notes;
 use crate::{Launch, Sandbox, environment};
 
@@ -60,6 +62,9 @@ impl Sandbox {
         let mut allowances = self.allowances.clone();
         let from_policy = allowed_by_policy(&link, &self.name)?.unwrap_or_default();
         allowances.extend(from_policy.clone());
+        let lender = Lender::of(SecretStore::new(home.path()), &self.lent)?;
+        // What they held gives way to the stand-in.
+        allowances.variables.extend(lender.iter().flat_map(Lender::variables).cloned());
 
         let mut grants = Grants::resolve(home, self, &allowances, command)?;
         if self.has_doors {
@@ -94,6 +99,7 @@ impl Sandbox {
         };
         let writable = [grants.workspace.as_slice(), &grants.write].concat();
         let notes = Arc::<Notes>::default();
+        let repositories = layout.repositories.iter().map(|it| it.tree.clone()).collect();
         let launch = Launch {
             sandbox: self,
             program,
@@ -105,7 +111,8 @@ impl Sandbox {
             withheld,
             doors: run
                 .map(|run| Doors::new(home, &link.surroundings().sneck_binary, run, writable)),
-            judge: EgressJudge::new(link, self, from_policy.hosts, notes).into(),
+            judge: EgressJudge::new(link, self, from_policy.hosts, notes, lender, repositories)
+                .into(),
         };
         #[cfg(target_os = "linux")]
         let status = {

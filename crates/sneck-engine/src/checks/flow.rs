@@ -26,8 +26,8 @@ pub fn check(
         scope: case.correction.scope.as_deref(),
         surroundings: case.surroundings,
     });
-    if call.submission.kind == CallKind::Connection(Egress::Named) {
-        // The person wrote this very host down, and the call carries nothing else.
+    if matches!(call.submission.kind, CallKind::Connection(Egress::Named) | CallKind::Request(_)) {
+        // The person wrote this very host down, and what is sent there goes unseen.
         inspection.findings.retain(|finding| finding.verdict < Verdict::Ask);
     }
     let mut effects = case.action.effects.iter();

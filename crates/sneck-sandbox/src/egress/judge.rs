@@ -1,13 +1,14 @@
-//! Has the gate decide a connection, then makes it.
+//! Has the gate decide a connection or a request, and makes the connection.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use sneck_core::text::visible;
 use sneck_core::{AllowedHost, CallKind, Egress, Outcome, ToolName};
 use sneck_door::{Link, LinkError};
@@ -15,6 +16,7 @@ use sneck_proto::{DoorMessage, GateMessage, Permit, Ruling, Submission};
 
 use super::{ProxyRefusal, address, registries};
 use crate::Sandbox;
+use crate::lend::Lender;
 use crate::session::{Notes, Urgency};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
@@ -32,6 +34,9 @@ pub struct EgressJudge {
     own_registries: Hosts,
     /// A session's sandbox asks about what any other refuses.
     questions: Option<Questions>,
+    pub lender: Option<Arc<Lender>>,
+    /// The workspace's, which know whether a push keeps a branch's history.
+    pub repositories: Vec<PathBuf>,
 }
 
 struct Questions {
@@ -52,7 +57,7 @@ enum Answer {
     },
 }
 
-pub(super) struct Hosts(Vec<AllowedHost>);
+pub(super) struct Hosts(pub Vec<AllowedHost>);
 
 impl Hosts {
     pub fn name(&self, host: &str, port: u16) -> bool {
@@ -81,6 +86,8 @@ impl EgressJudge {
         sandbox: &Sandbox,
         from_policy: Vec<AllowedHost>,
         notes: Arc<Notes>,
+        lender: Option<Lender>,
+        repositories: Vec<PathBuf>,
     ) -> Self {
         let (name, mut given) = (sandbox.name.clone(), sandbox.allowances.hosts.clone());
         let need = sandbox.session.as_ref().map(|session| &session.need);
@@ -101,16 +108,26 @@ impl EgressJudge {
             warned_of: Mutex::default(),
             own_registries,
             questions,
+            lender: lender.map(Arc::new),
+            repositories,
         }
     }
 
-    /// Asked for each connection, so that a line added to the policy needs no restart.
+    pub fn lender_for(&self, host: &str, port: u16) -> Option<&Arc<Lender>> {
+        self.lender.as_ref().filter(|lender| lender.is_for(host, port))
+    }
+
     pub(super) fn hosts(&self) -> Hosts {
+        Hosts([self.given.clone(), self.of_policy()].concat())
+    }
+
+    /// Asked each time, so that a line added to the policy needs no restart.
+    fn of_policy(&self) -> Vec<AllowedHost> {
         let mut from_policy = self.from_policy.lock();
         if let Ok(allowances) = allowed_by_policy(&self.link, &self.name) {
             *from_policy = allowances.unwrap_or_default().hosts;
         }
-        Hosts([self.given.as_slice(), &from_policy].concat())
+        from_policy.clone()
     }
 
     /// A name is looked up only once it is permitted, since the lookup itself can carry data out.
@@ -130,7 +147,7 @@ impl EgressJudge {
         let (mut open, closed): (Vec<_>, Vec<_>) =
             found.partition(|to| is_known || hosts.open(host, to));
         if let ([], [near, ..]) = (open.as_slice(), closed.as_slice()) {
-            self.link.report(&permit, Outcome::Refused, None, "");
+            self.report(&permit, Outcome::Refused);
             let address = near.ip().to_canonical().to_string();
             let permit = self.permit((&address, port), Egress::Unlisted, from)?;
             open.push(*near);
@@ -162,13 +179,60 @@ impl EgressJudge {
         self.connect_by(&hosts, (host, to.port()), from, open).ok()
     }
 
+    /// `--secret` stands for a yes to ordinary changes on its hosts. A session's sandbox gets secrets
+    /// unasked, so there only the policy's list of hosts does.
+    pub(super) fn permit_request(
+        &self,
+        (host, port): (&str, u16),
+        mut arguments: Map<String, Value>,
+        from: u16,
+    ) -> Result<Permit, String> {
+        let is_named = self.questions.is_none() || Hosts(self.of_policy()).name(host, port);
+        let submission = Submission {
+            kind: CallKind::Request(if is_named { Egress::Named } else { Egress::New }),
+            ..Submission::tool(ToolName::new(&self.name, "request"))
+        };
+        arguments.extend([("host".into(), host.into()), ("port".into(), port.into())]);
+        let permitted = match &self.questions {
+            Some(Questions { notes, .. }) => {
+                let (command, text) = notes.command_at(from);
+                arguments.insert("command".into(), text.into());
+                self.submit_for(notes, command, &submission, &json!(arguments).to_string())
+            }
+            None => self.link.permit(&submission, &json!(arguments).to_string()),
+        };
+        permitted.inspect_err(|text| self.warn(text)).map_err(|text| first_line(&text))
+    }
+
+    pub(super) fn report(&self, permit: &Permit, outcome: Outcome) {
+        self.link.report(permit, outcome, None, "");
+    }
+
+    /// Tells whoever ran the command behind that port.
+    pub(super) fn tell(&self, from: u16, text: &str) {
+        match &self.questions {
+            Some(Questions { notes, .. }) => {
+                notes.add(notes.command_at(from).0, Urgency::IfItFails, note(text))
+            }
+            None => self.warn(text),
+        }
+    }
+
+    /// Few clients show what a proxy answers.
+    fn warn(&self, text: &str) {
+        let mut warned_of = self.warned_of.lock();
+        if warned_of.len() < MOST_WARNINGS && warned_of.insert(text.into()) {
+            tracing::warn!("{}", visible(text.trim_start_matches("sneck: ")));
+        }
+    }
+
     fn reported(
         &self,
         permit: &Permit,
         to: (&str, u16),
         made: io::Result<TcpStream>,
     ) -> Result<TcpStream, ProxyRefusal> {
-        made.inspect(|_| self.link.report(permit, Outcome::Ok, None, ""))
+        made.inspect(|_| self.report(permit, Outcome::Ok))
             .map_err(|error| self.failed(permit, to, &error))
     }
 
@@ -178,7 +242,7 @@ impl EgressJudge {
         (host, port): (&str, u16),
         error: &io::Error,
     ) -> ProxyRefusal {
-        self.link.report(permit, Outcome::Error, None, "");
+        self.report(permit, Outcome::Error);
         ProxyRefusal(
             "502 Bad Gateway",
             format!("sneck: {host} cannot be reached on port {port}: {error}"),
@@ -200,11 +264,7 @@ impl EgressJudge {
             Ok(_) => LinkError::Unexpected.refusal(),
             Err(text) => text,
         };
-        // Few clients show what a proxy answers.
-        let mut warned_of = self.warned_of.lock();
-        if warned_of.len() < MOST_WARNINGS && warned_of.insert(text.clone()) {
-            tracing::warn!("{}", visible(text.trim_start_matches("sneck: ")));
-        }
+        self.warn(&text);
         Err(ProxyRefusal("403 Forbidden", first_line(&text)))
     }
 
@@ -241,9 +301,25 @@ impl EgressJudge {
             }
             _ => standing,
         };
-        let (submission, arguments) = (self.submission(standing), arguments.to_string());
-        let note = |text: &str| first_line(text.trim_start_matches("sneck: "));
-        let mut ruling = self.link.submit(&submission, &arguments);
+        let permitted =
+            self.submit_for(notes, command, &self.submission(standing), &arguments.to_string());
+        match &permitted {
+            Ok(_) if standing == Egress::New => *answer = Answer::Yes,
+            Ok(_) => {}
+            Err(text) => *answer = Answer::No { command, text: text.clone(), at: Instant::now() },
+        }
+        permitted
+    }
+
+    /// Waits for a person if need be, and tells the command of a refusal.
+    fn submit_for(
+        &self,
+        notes: &Notes,
+        command: u32,
+        submission: &Submission,
+        arguments: &str,
+    ) -> Result<Permit, String> {
+        let mut ruling = self.link.submit(submission, arguments);
         if let Ok(Ruling::Held(held)) = &ruling {
             // The command may give up before the answer comes.
             notes.add(command, Urgency::Always, note(&held.refusal));
@@ -251,19 +327,19 @@ impl EgressJudge {
             let state = self.link.await_answer(&held.approval, Duration::from_millis(held.wait_ms));
             notes.retract(&note(&held.refusal));
             ruling =
-                state.and_then(|state| self.link.conclude(&submission, &arguments, held, &state));
+                state.and_then(|state| self.link.conclude(submission, arguments, held, &state));
         }
         if let Ok(Ruling::Permitted(permit)) = ruling {
-            if standing == Egress::New {
-                *answer = Answer::Yes;
-            }
             return Ok(permit);
         }
         let text = sneck_door::refusal_text(ruling);
         notes.add(command, Urgency::Always, note(&text));
-        *answer = Answer::No { command, text: text.clone(), at: Instant::now() };
         Err(text)
     }
+}
+
+fn note(text: &str) -> String {
+    first_line(text.trim_start_matches("sneck: "))
 }
 
 /// Further lines quote a policy file, which may be a link to what the sandbox must not read.

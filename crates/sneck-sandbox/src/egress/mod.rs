@@ -1,6 +1,7 @@
 //! A sandbox's only way out: an HTTP proxy whose every connection is an action.
 
 mod address;
+pub mod https;
 mod judge;
 mod registries;
 mod request;
@@ -12,11 +13,14 @@ use std::time::Duration;
 
 pub use judge::{EgressJudge, allowed_by_policy};
 
+use sneck_core::AllowedHost;
 use sneck_os::tunnel::{self, AnySocket};
 
+use self::judge::Hosts;
 use self::request::ProxyRequest;
 
 const HEAD_PATIENCE: Duration = Duration::from_secs(30);
+const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 
 /// Connects to a port of the sandbox's own loopback, if something listens there.
 type Inward = Box<dyn Fn(u16) -> Option<TcpStream> + Send + Sync>;
@@ -41,35 +45,25 @@ impl Proxy {
     fn answer(&self, mut client: TcpStream) -> io::Result<()> {
         client.set_read_timeout(Some(HEAD_PATIENCE))?;
         let from = client.peer_addr()?.port();
-        let opened = ProxyRequest::read(&mut client)
-            .and_then(|mut request| Ok((self.open(&mut request, from)?, request)));
-        match opened {
-            Ok((mut server, request)) => {
-                client.set_read_timeout(None)?;
-                server.set_nodelay(true)?;
-                if request.is_tunnel {
-                    client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
-                }
-                server.write_all(&request.first_bytes)?;
-                tunnel::join(client, server);
-            }
-            Err(ProxyRefusal(status, text)) => {
-                let head = "Content-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\
-                            Proxy-Authenticate: Basic realm=\"sneck\"";
-                let length = text.len() + 1;
-                let answer = format!(
-                    "HTTP/1.1 {status}\r\n{head}\r\nContent-Length: {length}\r\n\r\n{text}\n"
-                );
-                client.write_all(answer.as_bytes())?;
-                // Closing on an unread body would reset the connection, and lose the answer.
-                client.shutdown(Shutdown::Write)?;
-                io::copy(&mut client, &mut io::sink())?;
-            }
-        }
-        Ok(())
+        let served = ProxyRequest::read(&mut client).and_then(|it| self.carry(&client, it, from));
+        let Err(ProxyRefusal(status, text)) = served else { return Ok(()) };
+        let head = "Content-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\
+                    Proxy-Authenticate: Basic realm=\"sneck\"";
+        let length = text.len() + 1;
+        let answer =
+            format!("HTTP/1.1 {status}\r\n{head}\r\nContent-Length: {length}\r\n\r\n{text}\n");
+        client.write_all(answer.as_bytes())?;
+        // Closing on an unread body would reset the connection, and lose the answer.
+        client.shutdown(Shutdown::Write)?;
+        io::copy(&mut client, &mut io::sink()).map(drop)
     }
 
-    fn open(&self, request: &mut ProxyRequest, from: u16) -> Result<TcpStream, ProxyRefusal> {
+    fn carry(
+        &self,
+        mut client: &TcpStream,
+        mut request: ProxyRequest,
+        from: u16,
+    ) -> Result<(), ProxyRefusal> {
         let (host, port) = (&request.host.clone(), request.port);
         let digest =
             |text: &Option<String>| text.as_ref().map(<sha2::Sha256 as sha2::Digest>::digest);
@@ -82,17 +76,62 @@ impl Proxy {
         }
         let hosts = self.judge.hosts();
         // Tests and development servers talk to themselves, which is no way out.
-        if address::is_loopback(host)
-            && !hosts.name(host, port)
-            && let Some(own) = (self.inward)(port)
+        let may_be_own = address::is_loopback(host) && !hosts.name(host, port);
+        let own = may_be_own.then(|| (self.inward)(port)).flatten();
+        // Whether it is TLS shows only once the tunnel seems to stand.
+        let is_lent = own.is_none()
+            && request.is_tunnel
+            && request.first_bytes.is_empty()
+            && self.judge.lender_for(host, port).is_some();
+        if is_lent
+            && (client.write_all(ESTABLISHED).is_err()
+                || https::serve(&self.judge, client, (host, port), from))
         {
-            return Ok(own);
+            return Ok(());
         }
-        match upstream::Upstream::of(request) {
-            Some(upstream) => {
-                self.judge.connect_by(&hosts, (host, port), from, || upstream.open(request))
+        let mut server =
+            own.map_or_else(|| connect(&self.judge, &hosts, &mut request, from), Ok)?;
+        let mut begin = || {
+            client.set_read_timeout(None).and_then(|()| server.set_nodelay(true))?;
+            if request.is_tunnel && !is_lent {
+                client.write_all(ESTABLISHED)?;
             }
-            None => self.judge.connect(&hosts, (host, port), from),
+            server.write_all(&request.first_bytes)
+        };
+        if begin().is_ok() {
+            tunnel::join(client, server);
         }
+        Ok(())
     }
+}
+
+fn connect(
+    judge: &EgressJudge,
+    hosts: &Hosts,
+    request: &mut ProxyRequest,
+    from: u16,
+) -> Result<TcpStream, ProxyRefusal> {
+    let to = (&*request.host.clone(), request.port);
+    match upstream::Upstream::of(request) {
+        Some(upstream) => judge.connect_by(hosts, to, from, || upstream.open(request)),
+        None => judge.connect(hosts, to, from),
+    }
+}
+
+/// To a secret's host, which the person has named with it.
+fn connect_as_named(
+    judge: &EgressJudge,
+    (host, port): (&str, u16),
+    from: u16,
+) -> Result<TcpStream, ProxyRefusal> {
+    let mut hosts = judge.hosts();
+    hosts.0.push(AllowedHost { host: host.into(), port: Some(port) });
+    let mut request = ProxyRequest {
+        host: host.into(),
+        port,
+        is_tunnel: true,
+        authorization: None,
+        first_bytes: Vec::new(),
+    };
+    connect(judge, &hosts, &mut request, from)
 }

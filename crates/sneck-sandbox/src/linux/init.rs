@@ -19,7 +19,7 @@ use crate::Launch;
 use crate::environment;
 use crate::layout::{Access, Layout};
 
-const TEMP: &str = "/tmp";
+pub const TEMP: &str = "/tmp";
 
 pub fn run(
     launch: &Launch,
@@ -69,6 +69,7 @@ fn supervise(
     events.send(InitMessage::Proxy, &[proxy.as_fd()])?;
     let folder = sneck_os::path::sandbox_folder(Path::new(TEMP));
     fs::create_dir(&folder)?;
+    launch.judge.lender.iter().try_for_each(|lender| lender.write_bundle(&folder))?;
     if launch.doors.is_some() {
         events.send(InitMessage::Doors, &[listen_for_doors(&folder, kernel)?.as_fd()])?;
     }

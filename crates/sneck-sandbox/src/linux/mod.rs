@@ -115,6 +115,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     notes: Arc::clone(&launch.notes),
                     root: root.take().context(out_of_turn)?,
                     proxy_port,
+                    lender: launch.judge.lender.clone(),
                     variables: launch.variables.clone(),
                     allowed_variables: launch.allowed_variables.clone(),
                     has_unix_sockets: kernel.guards_unix_sockets,

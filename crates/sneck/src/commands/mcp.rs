@@ -16,7 +16,7 @@ use sneck_os::keeper;
 use sneck_proto::{DoorKind, Server};
 
 use super::AgentOption;
-use super::run::Isolation;
+use super::run::{Isolation, Secrets};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -73,6 +73,8 @@ pub struct Serve {
     command: Vec<String>,
     #[command(flatten)]
     isolation: Isolation,
+    #[command(flatten)]
+    secrets: Secrets,
 }
 
 #[derive(clap::Subcommand)]
@@ -152,8 +154,15 @@ impl Serve {
             name += "-server";
         }
         let launcher = match self.url {
+            Some(_) if !self.secrets.secrets.is_empty() => bail!("--secret needs a command"),
             Some(_) => Vec::new(),
-            None => self.isolation.for_server(home, &name, &self.agent.name, &self.command)?,
+            None => self.isolation.for_server(
+                home,
+                &name,
+                &self.agent.name,
+                &self.secrets,
+                &self.command,
+            )?,
         };
         let server = Some(Server { name, identity, allowed_tools: self.allowed_tools });
         let identity = Identity {

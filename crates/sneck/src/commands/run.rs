@@ -9,6 +9,7 @@ use sneck_core::{Allowances, AllowedHost};
 use sneck_door::{GateMode, Home};
 use sneck_os::process;
 use sneck_sandbox::Sandbox;
+use sneck_secrets::{Binding, SecretStore};
 
 use super::AgentOption;
 
@@ -22,6 +23,8 @@ pub enum Command {
         agent: AgentOption,
         #[command(flatten)]
         limits: Limits,
+        #[command(flatten)]
+        secrets: Secrets,
         /// The program and its arguments, best given after `--`. No shell reads them
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<OsString>,
@@ -48,8 +51,17 @@ pub enum Command {
         server_name: String,
         #[command(flatten)]
         isolation: Isolation,
+        #[command(flatten)]
+        secrets: Secrets,
         #[arg(last = true, required = true)]
         command: Vec<String>,
+    },
+    /// Become a program that has these secrets' values in its environment
+    #[command(hide = true)]
+    WithSecrets {
+        secrets: Vec<Binding>,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
     },
     /// Supervise the sandbox that a door has worked out
     #[command(hide = true)]
@@ -93,25 +105,48 @@ pub struct Isolation {
     limits: Limits,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Secrets")]
+pub struct Secrets {
+    /// Give it a stored secret; may be repeated. For one with hosts it is confined, and gets a stand-in
+    #[arg(long = "secret", value_name = "VARIABLE=NAME")]
+    pub secrets: Vec<Binding>,
+}
+
 impl Command {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
         match self {
-            Self::Run { agent, limits, command } => {
+            Self::Run { agent, limits, secrets, command } => {
                 let program = command.first().and_then(|word| Path::new(word).file_name());
                 let name = program.unwrap_or_default().to_string_lossy();
-                Sandbox { has_doors: true, ..limits.sandbox(&name, &agent.name) }
-                    .supervise(home, &command)
+                let mut sandbox = Sandbox { has_doors: true, ..limits.sandbox(&name, &agent.name) };
+                let giver = secrets.give(home, &mut sandbox)?;
+                if giver.is_empty() {
+                    return sandbox.supervise(home, &command);
+                }
+                // A keyring's client starts threads, which a supervisor must not have yet.
+                Ok(go_on_as(giver.into_iter().chain(sandbox.launcher(home)?).chain(command), []))
             }
-            Self::Launch { agent, server_name, isolation, command } => {
-                let launcher = isolation.for_server(home, &server_name, &agent.name, &command)?;
-                Ok(go_on_as(launcher.into_iter().chain(command.into_iter().map(Into::into))))
+            Self::Launch { agent, server_name, isolation, secrets, command } => {
+                let launcher =
+                    isolation.for_server(home, &server_name, &agent.name, &secrets, &command)?;
+                Ok(go_on_as(launcher.into_iter().chain(command.into_iter().map(Into::into)), []))
             }
             Self::Outside { command } => {
                 anyhow::ensure!(
                     !matches!(home.gate_mode(), GateMode::Confined),
                     "nothing can leave a sandbox from inside. Give `sneck outside` as a command of its own; under `sneck run`, ask the user to run it"
                 );
-                Ok(go_on_as(command.into_iter()))
+                Ok(go_on_as(command.into_iter(), []))
+            }
+            Self::WithSecrets { secrets, command } => {
+                let store = SecretStore::new(home.path());
+                let read =
+                    |it: Binding| Ok((it.variable, store.unbound_value(&it.name)?.expose().into()));
+                Ok(go_on_as(
+                    command.into_iter(),
+                    secrets.into_iter().map(read).collect::<Result<Vec<_>>>()?,
+                ))
             }
             Self::Contained { ticket, tell_directory } => {
                 sneck_sandbox::contain::run(home, &ticket, tell_directory)
@@ -132,10 +167,43 @@ impl Command {
 }
 
 /// Returns only if the program does not start.
-fn go_on_as(mut words: impl Iterator<Item = OsString>) -> ExitCode {
+fn go_on_as(
+    mut words: impl Iterator<Item = OsString>,
+    variables: impl IntoIterator<Item = (String, String)>,
+) -> ExitCode {
     let program = words.next().unwrap_or_default();
-    let error = process::hand_over(std::process::Command::new(&program).args(words));
+    let error =
+        process::hand_over(std::process::Command::new(&program).args(words).envs(variables));
     process::not_started(&program, &error).into()
+}
+
+impl Secrets {
+    /// Has the sandbox lend those with hosts. Gives the words that pass on the others' values, if any.
+    fn give(&self, home: &Home, sandbox: &mut Sandbox) -> Result<Vec<OsString>> {
+        let (store, mut given) = (SecretStore::new(home.path()), Vec::new());
+        for binding @ Binding { variable, name } in &self.secrets {
+            anyhow::ensure!(
+                self.secrets.iter().all(|other| other.variable != *variable || other == binding),
+                "--secret gives {variable} two secrets"
+            );
+            if store.get(name)?.hosts.is_empty() {
+                sandbox.allowances.variables.push(variable.clone());
+                given.push(binding.to_string().into());
+            } else {
+                sandbox.lent.push((variable.clone(), name.clone()));
+            }
+        }
+        if given.is_empty() {
+            return Ok(given);
+        }
+        let start = vec![
+            process::running_binary()?.into(),
+            "--home".into(),
+            home.path().into(),
+            "with-secrets".into(),
+        ];
+        Ok([start, given, vec!["--".into()]].concat())
+    }
 }
 
 impl Limits {
@@ -153,16 +221,21 @@ impl Limits {
 }
 
 impl Isolation {
-    /// The words that confine a server's command; none if neither options nor policy ask for that.
+    /// The words that give a server's command its secrets, and confine it if anything asks for that.
     pub fn for_server(
         self,
         home: &Home,
         name: &str,
         agent: &str,
+        secrets: &Secrets,
         command: &[String],
     ) -> Result<Vec<OsString>> {
-        let Some((sandbox, _)) = self.wanted(home, name, agent) else { return Ok(Vec::new()) };
-        Sandbox { server_command: command.into(), ..sandbox }.launcher(home)
+        let (mut sandbox, is_asked) = self.sandbox(name, agent);
+        let mut words = secrets.give(home, &mut sandbox)?;
+        if confinement(home, &sandbox, is_asked || !sandbox.lent.is_empty()).is_some() {
+            words.extend(Sandbox { server_command: command.into(), ..sandbox }.launcher(home)?);
+        }
+        Ok(words)
     }
 
     /// As [`Self::for_server`], for `mcp exec`. Its commands share one temporary directory.
@@ -171,7 +244,8 @@ impl Isolation {
         home: &Home,
         agent: &str,
     ) -> Result<(Vec<OsString>, Option<tempfile::TempDir>)> {
-        let Some((sandbox, from_policy)) = self.wanted(home, "exec", agent) else {
+        let (sandbox, is_asked) = self.sandbox("exec", agent);
+        let Some(from_policy) = confinement(home, &sandbox, is_asked) else {
             return Ok((Vec::new(), None));
         };
         sandbox.tell_withheld(&from_policy);
@@ -181,21 +255,26 @@ impl Isolation {
         Ok((launcher, Some(temp)))
     }
 
-    fn wanted(self, home: &Home, name: &str, agent: &str) -> Option<(Sandbox, Allowances)> {
+    /// And whether the options ask for it.
+    fn sandbox(self, name: &str, agent: &str) -> (Sandbox, bool) {
         // `setup` names the variables of every server, confined or not.
         let unconfined = Limits { variables: self.limits.variables.clone(), ..Limits::default() };
         let is_asked = self.isolate || self.limits != unconfined;
-        // Without a policy, a server need not wait for the gate before it starts.
-        if !is_asked
-            && matches!(home.gate_mode(), GateMode::Own)
-            && home.policy().symlink_metadata().is_err()
-        {
-            return None;
-        }
-        let sandbox = self.limits.sandbox(name, agent);
-        // Asking also starts the gate, which the server's keeper would end if it were started later.
-        // If there is no answer, the supervisor asks again, and says why the server cannot start.
-        let entry = sandbox.entry_in_policy(home).unwrap_or(Some(Allowances::default()));
-        (is_asked || entry.is_some()).then(|| (sandbox, entry.unwrap_or_default()))
+        (self.limits.sandbox(name, agent), is_asked)
     }
+}
+
+/// What the policy allows it, if it is to be confined.
+fn confinement(home: &Home, sandbox: &Sandbox, is_asked: bool) -> Option<Allowances> {
+    // Without a policy, a server need not wait for the gate before it starts.
+    if !is_asked
+        && matches!(home.gate_mode(), GateMode::Own)
+        && home.policy().symlink_metadata().is_err()
+    {
+        return None;
+    }
+    // Asking also starts the gate, which the server's keeper would end if it were started later.
+    // If there is no answer, the supervisor asks again, and says why the server cannot start.
+    let entry = sandbox.entry_in_policy(home).unwrap_or(Some(Allowances::default()));
+    entry.or(is_asked.then(Allowances::default))
 }

@@ -29,8 +29,10 @@ pub use self::client::run as run_contained;
 pub use self::obstacles::Obstacles;
 pub use self::ports::Ports;
 use super::channel::{Channel, InitMessage, Orders};
+use super::init::TEMP;
 use super::jobs::Job;
 use crate::environment::{self, Withheld};
+use crate::lend::{GIT_SETTINGS, Lender};
 use crate::session::{Ended, Notes, READY, Request, Session, Shell, Urgency};
 use sneck_os::tunnel;
 
@@ -46,6 +48,7 @@ pub struct Server {
     /// The sandbox's `/`.
     pub root: OwnedFd,
     pub proxy_port: u16,
+    pub lender: Option<Arc<Lender>>,
     pub variables: Vec<(&'static str, OsString)>,
     pub allowed_variables: Vec<String>,
     pub has_unix_sockets: bool,
@@ -195,9 +198,13 @@ impl Server {
         let mut added = self.variables.clone();
         toolchains::adapt(&mut added, &shell, text, self.proxy_port);
         let mut command = Command::new(&program);
-        command.env_clear().envs(shell.variables);
+        command.env_clear().envs(shell.variables.iter().cloned());
         let proxy = format!("http://127.0.0.1:{}", self.proxy_port);
         environment::adapt(&mut command, withheld, &added, &proxy);
+        if let Some(lender) = &self.lender {
+            let folder = sneck_os::path::sandbox_folder(TEMP.as_ref());
+            lender.adapt(&mut command, &folder, shell.variable(GIT_SETTINGS));
+        }
         let variables =
             command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
         Ok(Job {

@@ -18,7 +18,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{self, SocketType, sockopt};
 
-use crate::egress::EgressJudge;
+use crate::egress::{EgressJudge, https};
 use crate::linux::channel::Orders;
 use crate::linux::intercept::SocketCall;
 use crate::session::{Notes, Urgency};
@@ -186,7 +186,18 @@ impl Ports {
     fn carry(&self, relay: Relay, client: TcpStream, from: SocketAddr) {
         let server = match relay {
             Relay::Inward(port) => self.orders.connect(port),
-            Relay::Outward(to) => self.judge.connect_to_loopback(to, from.port()),
+            Relay::Outward(to) => {
+                let (address, port) = (to.ip().to_string(), to.port());
+                let lent = [address.as_str(), "localhost"]
+                    .into_iter()
+                    .find(|it| self.judge.lender_for(it, port).is_some());
+                if lent.is_some_and(|host| {
+                    https::serve(&self.judge, &client, (host, port), from.port())
+                }) {
+                    return;
+                }
+                self.judge.connect_to_loopback(to, from.port())
+            }
         };
         match server {
             Some(server) => {

@@ -2,6 +2,7 @@
 //! own, on loopback, and every script touches only its scratch home.
 
 mod deciding;
+mod lending;
 mod mistakes;
 mod network;
 mod shell;
