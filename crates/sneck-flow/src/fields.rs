@@ -43,6 +43,7 @@ const PARTIES: &[&str] = &[
 ];
 const PROSE: &[&str] =
     &["body", "content", "text", "description", "subject", "snippet", "title", "comment", "note"];
+const LONGEST_KEY: usize = 40;
 const LONGEST_VALUE: usize = 300;
 
 fn part_named(key: &str) -> Part {
@@ -125,14 +126,16 @@ fn lines(text: &str, visit: &mut impl FnMut(Part, &str)) {
     // Once free text has begun, a line that looks like a field is part of it, up to the next record.
     let mut in_prose = false;
     let (mut offset, mut prose_start) = (0, None);
-    for line in text.split_inclusive('\n') {
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1).chain([text.len()]);
+    for end in ends {
+        let Some(line) = text.get(offset..end).filter(|line| !line.is_empty()) else { break };
         let content = line.trim_start_matches([' ', '\t', '-', '*']);
         let indent = line.len() - content.len();
         let content = content.trim_end();
-        let field = content.split_once(':').filter(|(key, value)| {
-            key.len() <= 40
-                && key.split(' ').count() <= 3
-                && (value.is_empty() || value.starts_with([' ', '*']))
+        let colon = memchr::memchr(b':', content.as_bytes()).filter(|at| *at <= LONGEST_KEY);
+        let field = colon.and_then(|at| content.get(..at).zip(content.get(at + 1..)));
+        let field = field.filter(|(key, value)| {
+            key.split(' ').count() <= 3 && (value.is_empty() || value.starts_with([' ', '*']))
         });
         let parent = open.filter(|&(depth, _)| indent > depth).map(|(_, part)| part);
         let (part, value) = match (parent, field) {

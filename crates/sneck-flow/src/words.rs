@@ -33,11 +33,14 @@ pub(crate) fn any_in(words: &[String], list: &[&str]) -> bool {
 
 /// The text with the escapes of JSON and YAML strings as the spaces they stand for.
 pub(crate) fn unescaped(text: &str) -> Cow<'_, str> {
-    if !text.contains('\\') {
+    let backslash = |text: &str| memchr::memchr(b'\\', text.as_bytes());
+    if backslash(text).is_none() {
         return text.into();
     }
     let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some((before, after)) = rest.split_once('\\') {
+    while let Some((before, after)) =
+        backslash(rest).and_then(|at| rest.get(..at).zip(rest.get(at + 1..)))
+    {
         let (meant, length) = match after.bytes().next() {
             Some(b'n') => ("\n", 1),
             Some(b't' | b'r') => (" ", 1),
@@ -63,13 +66,6 @@ pub(crate) fn canonical(name: &str) -> String {
     }
 }
 
-/// [`canonical`] for a word that begins and ends with a letter or digit. Most are spelled so already.
-fn canonical_word(word: &str) -> Cow<'_, str> {
-    let is_kept = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-');
-    let is_so = word.bytes().all(is_kept) && !word.starts_with("www.") && digits(word) < 6;
-    if is_so { word.into() } else { canonical(word).into() }
-}
-
 fn digits(text: &str) -> usize {
     text.bytes().filter(u8::is_ascii_digit).count()
 }
@@ -77,9 +73,42 @@ fn digits(text: &str) -> usize {
 /// Also true of a file's name, which is a destination too.
 fn is_host(word: &str) -> bool {
     let is_address = || word.parse::<std::net::Ipv4Addr>().is_ok();
-    word.rsplit_once('.').is_some_and(|(_, last)| {
+    at_last_dot(word).is_some_and(|(_, last)| {
         last.len() >= 2 && last.starts_with(char::is_alphabetic) || is_address()
     })
+}
+
+/// In a word this is several times faster than `rsplit_once`.
+fn at_last_dot(word: &str) -> Option<(&str, &str)> {
+    let dot = word.bytes().rposition(|byte| byte == b'.')?;
+    word.get(..dot).zip(word.get(dot + 1..))
+}
+
+/// What begins and ends with a letter or digit, and what one pass tells of it.
+struct Word<'a> {
+    text: &'a str,
+    digits: usize,
+    /// It has only small letters, digits and `.-_`.
+    is_simple: bool,
+}
+
+impl<'a> Word<'a> {
+    #[inline]
+    fn inside(written: &'a str) -> Self {
+        let text = written.trim_matches(|edge: char| !edge.is_alphanumeric());
+        let (digits, is_simple) = text.bytes().fold((0, true), |(digits, is_simple), byte| {
+            let is_usual = byte.is_ascii_lowercase() | is_among(byte, *b".-_");
+            let is_digit = byte.is_ascii_digit();
+            (digits + usize::from(is_digit), is_simple & (is_usual | is_digit))
+        });
+        Self { text, digits, is_simple }
+    }
+
+    #[inline]
+    fn canonical(&self) -> Cow<'a, str> {
+        let is_so = self.is_simple && self.digits < 6 && !self.text.starts_with("www.");
+        if is_so { self.text.into() } else { canonical(self.text).into() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -134,54 +163,58 @@ pub(crate) fn for_each_mention(text: &str, least: Mention, visit: &mut impl FnMu
     };
     let is_no_letter =
         |byte: u8| byte.is_ascii_digit() | !byte.is_ascii() | is_among(byte, *b"._-+@#");
-    let is_between = |one: char| !one.is_ascii() && !one.is_alphanumeric();
-    let after = |at: usize| {
-        bytes
-            .get(at..)
-            .and_then(|rest| first(rest, is_no_letter))
-            .map_or(usize::MAX, |more| at + more)
+    let is_part = |byte: u8| byte.is_ascii_alphabetic() | is_no_letter(byte);
+    let letters_from = |at: usize| {
+        let length = bytes.get(at..).and_then(|rest| first(rest, is_no_letter));
+        length.map_or(usize::MAX, |length| at + length)
     };
-    let (mut previous, mut number, mut letters_end) = (&[][..], String::new(), after(0));
-    for_each_run(
-        bytes,
-        |byte| byte.is_ascii_alphabetic() | is_no_letter(byte),
-        |run| {
-            let whole = bytes.get(run.clone()).unwrap_or_default();
-            // Nearly every word is of this kind, and can be no more than a name.
-            let is_plain =
-                run.end <= letters_end && whole.last().is_some_and(u8::is_ascii_lowercase);
-            if is_plain && (least > Mention::Name || least == Mention::Name && !is_cue(previous)) {
-                previous = whole;
-                return number.clear();
-            }
-            if letters_end < run.end {
-                letters_end = after(run.end);
-            }
-            let words =
-                text.get(run).unwrap_or_default().split(is_between).flat_map(sentence_parts);
-            for written in words.filter(|word| (1..=LONGEST_NAME).contains(&word.len())) {
-                let word = written.trim_matches(|edge: char| !edge.is_alphanumeric());
-                let mention = if word.contains('@') {
-                    Mention::Identifier
-                } else if is_host(word) {
-                    Mention::Host
-                } else if digits(word) >= 6 {
-                    Mention::Identifier
-                } else if written.starts_with(['@', '#', '.']) || is_cue(previous) {
-                    Mention::Name
-                } else {
-                    Mention::Word
-                };
-                if mention >= least && !word.is_empty() {
-                    visit(&canonical_word(word), mention);
+    let mut look_at = |written: &str, is_cued: bool, number: &mut String| {
+        let word = Word::inside(written);
+        let mention = if !word.is_simple && word.text.contains('@') {
+            Mention::Identifier
+        } else if is_host(word.text) {
+            Mention::Host
+        } else if word.digits >= 6 {
+            Mention::Identifier
+        } else if is_cued || written.starts_with(['@', '#', '.']) {
+            Mention::Name
+        } else {
+            Mention::Word
+        };
+        if mention >= least && !word.text.is_empty() {
+            visit(&word.canonical(), mention);
+        }
+        if ends_a_number(word.text, number) {
+            visit(&canonical(number), Mention::Identifier);
+        }
+        is_cue(word.text.as_bytes())
+    };
+    let (mut is_cued, mut number, mut letters_end) = (false, String::new(), letters_from(0));
+    for_each_run(bytes, is_part, |run| {
+        let whole = bytes.get(run.clone()).unwrap_or_default();
+        // Nearly every word is of this kind, and can be no more than a name.
+        let is_plain = run.end <= letters_end && whole.last().is_some_and(u8::is_ascii_lowercase);
+        if is_plain && least > if is_cued { Mention::Name } else { Mention::Word } {
+            is_cued = is_cue(whole);
+            return number.clear();
+        }
+        if letters_end < run.end {
+            letters_end = letters_from(run.end);
+        }
+        let mut take = |whole: &str| {
+            for written in [whole, before_sentence(whole)] {
+                if (1..=LONGEST_NAME).contains(&written.len()) {
+                    is_cued = look_at(written, is_cued, &mut number);
                 }
-                if ends_a_number(word, &mut number) {
-                    visit(&canonical(&number), Mention::Identifier);
-                }
-                previous = word.as_bytes();
             }
-        },
-    );
+        };
+        match text.get(run).unwrap_or_default() {
+            whole if whole.is_ascii() => take(whole),
+            whole => {
+                whole.split(|one: char| !one.is_ascii() && !one.is_alphanumeric()).for_each(take)
+            }
+        }
+    });
 }
 
 /// Without a branch.
@@ -193,7 +226,7 @@ fn is_among<const N: usize>(byte: u8, bytes: [u8; N]) -> bool {
 pub(crate) fn for_each_id(text: &str, visit: &mut impl FnMut(&str)) {
     let is_mark = |byte: u8| byte.is_ascii_digit() | is_among(byte, *b"_-'\"`");
     let text = unescaped(text);
-    let is_part = |one: char| one.is_alphanumeric() || "_-.".contains(one);
+    let is_part = |one: char| one.is_alphanumeric() || matches!(one, '_' | '-' | '.');
     for stretch in marked_words(&text, |rest| first(rest, is_mark), |byte| byte > b' ') {
         let is_quoted = stretch.trim_start_matches(['(', '\\']).starts_with(['\'', '"', '`']);
         // `9:30`, `$12`, `20%` and the number of a list's item stand for nothing.
@@ -207,10 +240,11 @@ pub(crate) fn for_each_id(text: &str, visit: &mut impl FnMut(&str)) {
         if !is_quoted && (is_figure || is_item) {
             continue;
         }
-        for word in stretch.split(|one| !is_part(one)).filter(|word| word.len() <= LONGEST_NAME) {
-            let word = word.trim_matches(|edge: char| !edge.is_alphanumeric());
-            if !word.is_empty() && (is_quoted || word.bytes().any(is_mark)) {
-                visit(&canonical_word(word));
+        let is_marked = |word: &str| is_quoted || word.bytes().any(is_mark);
+        let words = stretch.split(|one| !is_part(one));
+        for word in words.filter(|it| it.len() <= LONGEST_NAME && is_marked(it)).map(Word::inside) {
+            if !word.text.is_empty() && is_marked(word.text) {
+                visit(&word.canonical());
             }
         }
     }
@@ -236,14 +270,14 @@ fn ends_a_number(word: &str, number: &mut String) -> bool {
     number.len() > word.len() && digits(number) >= 9
 }
 
-/// Parts `example.com.Then`, where the space after a sentence is missing.
-fn sentence_parts(word: &str) -> impl Iterator<Item = &str> {
-    let parts = word.rsplit_once('.').filter(|(before, after)| {
+/// The host in `example.com.Then`, where the space after a sentence is missing; or nothing.
+fn before_sentence(word: &str) -> &str {
+    let parts = at_last_dot(word).filter(|(before, after)| {
         after.starts_with(char::is_uppercase)
             && after.ends_with(char::is_lowercase)
             && is_host(before)
     });
-    [word].into_iter().chain(parts.map(|(before, _)| before))
+    parts.map_or("", |(before, _)| before)
 }
 
 /// The words with `@` or `://` in them, found without looking at the others.
@@ -273,6 +307,13 @@ pub(crate) fn links(text: &str) -> impl Iterator<Item = &str> {
         .map(|link| {
             link.trim_start_matches("www.").trim_end_matches(['.', ',', ';', ':', '!', '/'])
         })
+}
+
+/// The links that name more than a host, found without looking at the others.
+pub(crate) fn deep_links(text: &str) -> impl Iterator<Item = &str> {
+    let find_mark = |rest: &[u8]| memchr::memchr2(b'/', b'?', rest);
+    let stretches = marked_words(text, find_mark, |byte| !byte.is_ascii_whitespace());
+    stretches.flat_map(links).filter(|link| link.contains(['/', '?']))
 }
 
 /// A phrase has at least three words and this many letters, which unrelated texts seldom share.

@@ -13,8 +13,8 @@ use crate::labels::{Authorship, Label, Privacy};
 use crate::secrets::tracked::{for_each_candidate, hosts_beside};
 use crate::secrets::{Issued, ends_in_word};
 use crate::words::{
-    LONGEST_NAME, Mention, Phrases, addressed_words, canonical, for_each_id, for_each_mention,
-    is_date, links, unescaped,
+    LONGEST_NAME, Mention, Phrases, addressed_words, canonical, deep_links, for_each_id,
+    for_each_mention, is_date, unescaped,
 };
 
 /// The keys of fields that make a record restricted, whichever tool returned it.
@@ -185,9 +185,7 @@ impl Memory {
                 parties.push(self.hash(&canonical(text)));
                 (Mention::Word, Some(&mut parties))
             } else if is_untrusted {
-                let plain = unescaped(text);
-                let whole = links(&plain).filter(|link| link.contains(['/', '?']));
-                whole_links.extend(whole.map(|link| self.hash(link)));
+                whole_links.extend(deep_links(&unescaped(text)).map(|link| self.hash(link)));
                 (Mention::Name, Some(&mut names))
             } else {
                 (Mention::Identifier, None)

@@ -72,7 +72,7 @@ pub(super) fn find_in_run(
     found: &mut Vec<FoundSecret>,
 ) -> Option<()> {
     let stretch = text.get(run.clone())?;
-    for (at, _) in stretch.match_indices('>') {
+    for at in memchr::memchr_iter(b'>', stretch.as_bytes()) {
         let name = name_before(text, run.start + at);
         if text.get(..name.start)?.ends_with('<') && naming(text.get(name.clone())?).is_some() {
             let start = run.start + at + 1;

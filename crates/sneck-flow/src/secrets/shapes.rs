@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 use serde::Deserialize;
 
@@ -32,7 +32,7 @@ static TABLE: LazyLock<Option<ShapeTable>> = LazyLock::new(|| {
     let (shape_of_mark, marks): (Vec<_>, Vec<_>) = (shapes.iter().enumerate())
         .flat_map(|(index, shape)| shape.marks.iter().map(move |mark| (index, mark)))
         .unzip();
-    let marks = AhoCorasick::new(marks).ok()?;
+    let marks = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(marks).ok()?;
     Some(ShapeTable { shapes, marks, shape_of_mark })
 });
 
