@@ -52,6 +52,8 @@ fn evaluated(
         submission,
         surroundings: &Surroundings {
             cwd: "/work".into(),
+            user_home: "/home/dev".into(),
+            sneck_home: "/home/dev/.sneck".into(),
             workspace: vec!["/work".into()],
             ..Surroundings::default()
         },
