@@ -7,6 +7,7 @@
 mod agents;
 pub mod build_output;
 mod credentials;
+pub mod kinds;
 pub mod packages;
 mod paths;
 pub mod requests;
@@ -15,7 +16,9 @@ mod runs_later;
 mod tests;
 mod variables;
 
-pub use agents::{AGENTS, Agent, Hooks, JsonExtension, Skip, Switch, ToolKind, Trust, TrustKind};
+pub use agents::{
+    AGENTS, Agent, GivenFolders, Hooks, JsonExtension, Skip, Switch, ToolKind, Trust, TrustKind,
+};
 pub use credentials::{
     CREDENTIAL_STORES, CredentialStore, NOT_CREDENTIALS, REGISTRY_SETTINGS, TOKEN_VARIABLES,
 };

@@ -76,6 +76,16 @@ pub struct Surroundings {
     /// Settings and credentials that are not, or not only, in their usual place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved: Vec<Moved>,
+    /// Set in a linked worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<Worktree>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: AbsPath,
+    /// The main checkout, or the repository itself if it is bare.
+    pub main: AbsPath,
 }
 
 /// A file or folder that a variable, such as `CODEX_HOME`, puts elsewhere.
@@ -90,6 +100,12 @@ impl Surroundings {
     /// The workspace directory that holds `cwd`.
     pub fn project(&self) -> Option<&AbsPath> {
         self.workspace.iter().find(|directory| self.cwd.is_within(directory))
+    }
+
+    /// The folder for which a project's grants are kept. A repository's worktrees share one.
+    pub fn main_project(&self) -> &AbsPath {
+        let project = self.project().or(self.workspace.first()).unwrap_or(&self.cwd);
+        self.worktree.as_ref().filter(|it| it.path == *project).map_or(project, |it| &it.main)
     }
 
     /// What `path` would be called had nothing been moved. Empty for most paths.

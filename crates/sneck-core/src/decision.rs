@@ -64,6 +64,8 @@ pub struct Decision {
     /// A door that can runs it in the session's sandbox, and asks nobody.
     pub containable: bool,
     pub halt: Option<Halt>,
+    /// The ids of the grants that answered its questions.
+    pub grants: Vec<String>,
 }
 
 /// The word of a mandate or a budget on an action, which no rule lifts.

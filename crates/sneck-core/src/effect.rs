@@ -1,10 +1,11 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AbsPath, GitRead, PathFacts};
+use crate::{AbsPath, CommandForm, CommandKind, GitRead, PathFacts, Push, Remote};
 
 /// One thing that an action would do, to one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,10 @@ pub struct Effect {
     /// redirections taken off. A word that cannot be resolved stands as it was written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub command: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command_kind: Option<Box<CommandKind>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Box<Remote>>,
     /// For a shell effect: the bytes of the command line that caused it.
     #[serde(skip)]
     pub span: Option<Range<usize>>,
@@ -148,10 +153,14 @@ pub enum Tag {
     Lossless,
     /// Starts an agent in a way that leaves out its hooks.
     Unguarded,
+    /// A request to a server that this session has started in its project.
+    OwnServer,
+    /// Reaches a host that the user's SSH configuration names.
+    OwnHost,
 }
 
 impl Tag {
-    pub const ALL: [(Self, &str); 25] = [
+    pub const ALL: [(Self, &str); 27] = [
         (Self::ProjectTask, "project-task"),
         (Self::Housekeeping, "housekeeping"),
         (Self::Listing, "listing"),
@@ -177,6 +186,8 @@ impl Tag {
         (Self::NewHost, "new-host"),
         (Self::Lossless, "lossless"),
         (Self::Unguarded, "unguarded"),
+        (Self::OwnServer, "own-server"),
+        (Self::OwnHost, "own-host"),
     ];
 }
 
@@ -225,8 +236,8 @@ impl Target {
 
 impl Effect {
     pub fn new(kind: EffectKind) -> Self {
-        let (tags, command, secrets) = Default::default();
-        Self { kind, target: None, tags, command, span: None, secrets }
+        let (tags, command, command_kind, remote, secrets) = Default::default();
+        Self { kind, target: None, tags, command, command_kind, remote, span: None, secrets }
     }
 
     pub fn on(kind: EffectKind, target: Target) -> Self {
@@ -245,9 +256,34 @@ impl Effect {
         self.tags.contains(&tag)
     }
 
+    /// Its path on this machine.
     pub fn path(&self) -> Option<&PathTarget> {
+        self.path_anywhere().filter(|_| self.remote.is_none())
+    }
+
+    pub fn path_anywhere(&self) -> Option<&PathTarget> {
         match &self.target {
             Some(Target::Path(target)) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// As a person knows it.
+    pub fn target_text(&self) -> Option<Cow<'_, str>> {
+        let there = self.path_anywhere().zip(self.remote.as_ref());
+        Some(match there.and_then(|(target, remote)| target.path.relative_to(&remote.home)) {
+            Some(below) => format!("~/{below}").into(),
+            None => self.target.as_ref()?.text().into(),
+        })
+    }
+
+    pub fn form(&self) -> Option<&CommandForm> {
+        self.command_kind.as_ref()?.form.as_ref()
+    }
+
+    pub fn push(&self) -> Option<&Push> {
+        match self.form()? {
+            CommandForm::Push(push) => Some(push),
             _ => None,
         }
     }
@@ -256,11 +292,12 @@ impl Effect {
 impl fmt::Display for Effect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.kind.as_str())?;
-        match (&self.target, self.command.first()) {
-            (Some(target), _) => write!(out, " {}", target.text()),
-            (None, Some(program)) => write!(out, " {program}"),
-            (None, None) => Ok(()),
+        match (self.target_text(), self.command.first()) {
+            (Some(target), _) => write!(out, " {target}")?,
+            (None, Some(program)) => write!(out, " {program}")?,
+            (None, None) => {}
         }
+        self.remote.iter().try_for_each(|remote| write!(out, " on {}", remote.place))
     }
 }
 

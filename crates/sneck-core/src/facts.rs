@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::undo::Discarded;
-use crate::{AbsPath, GitAnswer, GitRead};
+use crate::{AbsPath, GitAnswer, GitRead, Push, PushDestination};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PathQuery {
@@ -24,6 +24,22 @@ pub struct PathQuery {
     /// Let `recoverable` say whether there is none of this in the folder's repository.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub discarded: Option<Discarded>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inquiry: Option<Box<Inquiry>>,
+}
+
+/// A further question, which only a few actions raise. `agent_process` is its id, if it is known.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Inquiry {
+    /// Find out `given`.
+    Given { project: AbsPath, agent: String, agent_process: Option<u32> },
+    /// Find out `destination`.
+    Push(Push),
+    /// Let `is_own` say that all that listens on this port, if anything, was started in the
+    /// queried folder since the agent was.
+    Server { port: u16, agent_process: Option<u32> },
+    /// Let `is_own` say that the queried SSH configuration names this host.
+    Host(String),
 }
 
 /// One place that a queried path stands for. There are several where `link/..` can be read in two
@@ -60,6 +76,14 @@ pub struct PathFacts {
     /// This session wrote it from the network. Set by the gate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub downloaded: bool,
+    /// The folder around it that counts as part of the workspace: another worktree of the project's
+    /// repository, or one that the agent was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub given: Option<AbsPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<Box<PushDestination>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_own: bool,
     /// The file's present content, if asked for. The gate drops it before it records the effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,

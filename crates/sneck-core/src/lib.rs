@@ -3,6 +3,7 @@
 mod action;
 mod answer;
 mod challenge;
+mod command_kind;
 mod decision;
 mod effect;
 mod excerpt;
@@ -19,15 +20,16 @@ pub mod text;
 pub mod undo;
 mod usd;
 
-pub use action::{Action, CallKind, Moved, Surroundings, ToolName};
+pub use action::{Action, CallKind, Moved, Surroundings, ToolName, Worktree};
 pub use answer::{Answer, AnswerPlace, Answerer};
 pub use challenge::Challenge;
+pub use command_kind::{CommandForm, CommandKind, Head, Push, PushDestination, Remote};
 pub use decision::{
     BudgetUse, Constraint, Decision, Finding, Halt, Outcome, Risk, RiskFactor, Verdict,
 };
 pub use effect::{Effect, EffectKind, GivenSecret, PathTarget, Tag, Target};
 pub use excerpt::Excerpt;
-pub use facts::{PathFacts, PathQuery, ResolvedPath};
+pub use facts::{Inquiry, PathFacts, PathQuery, ResolvedPath};
 pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
 pub use path::AbsPath;

@@ -63,9 +63,10 @@ impl Extend<Effect> for Effects {
 fn identity(effect: &Effect) -> impl Eq + std::hash::Hash {
     let target = effect.target.as_ref().map(|it| (std::mem::discriminant(it), it.text()));
     let reach = effect
-        .path()
+        .path_anywhere()
         .map(|path| (path.glob, path.recursive, path.link_itself, &path.filters, &path.git));
-    (effect.kind, target, reach, &effect.tags, &effect.command, &effect.span, &effect.secrets)
+    let command = (&effect.command, &effect.command_kind, &effect.remote);
+    (effect.kind, target, reach, &effect.tags, command, &effect.span, &effect.secrets)
 }
 
 pub fn unparsed() -> Effect {

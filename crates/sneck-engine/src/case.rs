@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sneck_core::{AbsPath, Action, BudgetUse, Constraint, Finding, Surroundings, Usd};
 use sneck_flow::Inspection;
-use sneck_policy::{Correction, Policy, ProjectRules, Situation, Standing};
+use sneck_policy::{Correction, Grant, Policy, ProjectRules, Situation, Standing};
 use sneck_proto::{DoorKind, Submission};
 use sneck_shell::Programs;
 use sneck_spend::Payment;
@@ -16,6 +16,8 @@ pub type Links = Arc<[(AbsPath, String)]>;
 /// What a door submits, with what the gate knows of its door and tool.
 pub struct Call<'a> {
     pub agent: &'a str,
+    /// Its process id, if that is known.
+    pub agent_process: Option<u32>,
     pub door: DoorKind,
     pub submission: &'a Submission,
     pub surroundings: &'a Surroundings,
@@ -68,6 +70,8 @@ pub(crate) struct Case<'a> {
     pub budget: Option<BudgetUse>,
     pub charge: Option<Charge>,
     pub inspection: Option<Inspection>,
+    /// Looked up only for a call that would ask.
+    pub grants: Vec<Grant>,
 }
 
 impl<'a> Case<'a> {
@@ -90,10 +94,11 @@ impl<'a> Case<'a> {
             budget: None,
             charge: None,
             inspection: None,
+            grants: Vec::new(),
         }
     }
 
-    /// In a session that no rule has halted and no person has answered in.
+    /// In a session that no rule has halted.
     pub fn situation(&self) -> Situation<'_> {
         Situation {
             frozen: self.in_force.frozen,
@@ -102,6 +107,7 @@ impl<'a> Case<'a> {
             findings: &self.findings,
             project: self.in_force.project,
             links: &self.links,
+            grants: &self.grants,
             home_option: self.in_force.home_option,
             ..Situation::new(self.surroundings)
         }

@@ -1,7 +1,9 @@
 //! Which commands can run in the session's sandbox, in place of a question or of running bare.
 
 use sneck_core::text::shortened;
-use sneck_core::{Action, Decision, Effect, EffectKind, Surroundings, Tag, ToolName, Verdict};
+use sneck_core::{
+    Action, CommandForm, Decision, Effect, EffectKind, Surroundings, Tag, ToolName, Verdict,
+};
 use sneck_policy::ContainedTasks;
 
 use crate::case::Case;
@@ -66,7 +68,13 @@ fn fits(effect: &Effect, action: &Action, around: &Surroundings) -> bool {
                 && path.rsplit_once("/bin/").is_some_and(|it| is_its_tool(it.1))
         })
     };
+    // The sandbox has no keys for another machine, and cannot build in another worktree.
+    let is_given =
+        || effect.path().and_then(|it| it.facts.as_ref()).is_some_and(|it| it.given.is_some());
     stays_in
+        && effect.remote.is_none()
+        && !matches!(effect.form(), Some(CommandForm::Visit(_)))
+        && !(effect.has(Tag::ProjectTask) && is_given())
         && !NEED_THE_MACHINE.iter().any(|tag| effect.has(*tag))
         && (!effect.has(Tag::Install)
             || sneck_catalog::packages::installs_into_project(&effect.command, has_environment()))
@@ -84,7 +92,7 @@ pub(crate) fn causes(action: &Action, decision: &Decision) -> Vec<String> {
 
 /// The decision as it is recorded, once the command does run contained.
 pub(crate) fn as_contained(decision: &mut Decision) {
-    if decision.verdict == Verdict::Allow {
+    if decision.verdict == Verdict::Allow && decision.grants.is_empty() {
         decision.rule = AFTER_UNTRUSTED.into();
         decision.reason =
             "This runs the project's code, and the session has read untrusted text.".into();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use sneck_core::{PathQuery, ResolvedPath, Usd};
+use sneck_policy::Grant;
 use sneck_proto::{LedgerEntry, LedgerState};
 use sneck_spend::evm::Address;
 use sneck_spend::{Amount, Mandate, Once, Refusal};
@@ -22,6 +23,9 @@ pub trait Facts {
 
     /// What model calls have cost in the last 24 hours, with their reservations.
     fn model_spending(&mut self) -> Result<Usd>;
+
+    /// The grants that are stored, without those of other sessions.
+    fn grants(&mut self) -> Result<Vec<Grant>>;
 
     /// Why this call's files could not be saved, if that has been tried.
     fn why_unsaved(&self) -> Option<&str> {

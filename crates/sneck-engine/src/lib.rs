@@ -8,6 +8,7 @@ mod checks;
 mod contain;
 mod describe;
 mod facts;
+mod inquiries;
 mod paths;
 mod session;
 mod steps;

@@ -1,16 +1,17 @@
 //! Where the paths of an action, and those of the rules, really lead.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use sneck_core::{AbsPath, EffectKind, PathQuery};
+use sneck_core::{AbsPath, Effect, EffectKind, Inquiry, PathQuery};
 use sneck_describe::facts::{attach, destination, queries};
 use sneck_policy::{GitQuestions, Situation, holds_credentials, wants_text};
 
-use crate::case::{Case, Links};
+use crate::case::{Call, Case, Links};
 use crate::facts::Facts;
 
-pub(crate) fn resolve(case: &mut Case<'_>, facts: &mut dyn Facts) -> Result<()> {
+pub(crate) fn resolve(call: &Call<'_>, case: &mut Case<'_>, facts: &mut dyn Facts) -> Result<()> {
     let (effects, surroundings) = (std::mem::take(&mut case.action.effects), case.surroundings);
     let mut queries = queries(
         &effects,
@@ -20,6 +21,18 @@ pub(crate) fn resolve(case: &mut Case<'_>, facts: &mut dyn Facts) -> Result<()> 
     let limits = case.in_force.policy.settings().undo.limits();
     if effects.iter().any(|effect| matches!(effect.kind, EffectKind::Write | EffectKind::Delete)) {
         queries.iter_mut().for_each(|query| query.max_file = limits.map(|limits| limits.max_file));
+    }
+    let is_outside = |path: &&AbsPath| {
+        !path.normal().is_within_any(surroundings.workspace.iter().chain(&surroundings.temp))
+    };
+    let worked_in =
+        effects.iter().filter(|it| it.kind != EffectKind::Read).filter_map(Effect::path);
+    let outside: HashSet<_> = worked_in.map(|target| &target.path).filter(is_outside).collect();
+    for query in queries.iter_mut().filter(|query| outside.contains(&query.path)) {
+        query.inquiry = surroundings.workspace.first().map(|project| {
+            let (project, agent) = (project.clone(), call.agent.to_owned());
+            Inquiry::Given { project, agent, agent_process: call.agent_process }.into()
+        });
     }
     case.action.effects = attach(effects, &queries, facts.paths(&queries)?);
     Ok(())

@@ -81,15 +81,23 @@ pub struct SessionFiles {
     downloaded: BTreeSet<AbsPath>,
     /// Places in build output to which it moved files that exist nowhere else.
     moved_work: BTreeSet<AbsPath>,
+    /// Without that, no server is its own.
+    has_run_code: bool,
 }
 
 impl SessionFiles {
-    const NONE: Self =
-        Self { made: BTreeSet::new(), downloaded: BTreeSet::new(), moved_work: BTreeSet::new() };
+    const NONE: Self = Self {
+        made: BTreeSet::new(),
+        downloaded: BTreeSet::new(),
+        moved_work: BTreeSet::new(),
+        has_run_code: false,
+    };
 
     /// Adds what only the session knows to the door's facts.
     pub(crate) fn annotate(&self, effects: &mut [Effect]) {
+        let may_serve = self.has_run_code || effects.iter().any(runs_code);
         for effect in effects {
+            effect.tags.retain(|tag| may_serve || *tag != Tag::OwnServer);
             if let Some(Target::Path(target)) = &mut effect.target
                 && let Some(facts) = &mut target.facts
             {
@@ -106,6 +114,9 @@ impl SessionFiles {
     /// is not `certain`, and earns no right to delete them. Returns whether anything was noted.
     pub fn note(&mut self, effects: &[Effect], certain: bool) -> bool {
         let mut is_news = self.note_moves(effects, certain);
+        if !self.has_run_code && effects.iter().any(runs_code) {
+            (self.has_run_code, is_news) = (true, true);
+        }
         let moves_older_files = moves_older_files(effects);
         for effect in effects.iter().filter(|effect| effect.kind == EffectKind::Write) {
             let Some(target) = effect.path().filter(|target| !target.glob) else { continue };
@@ -147,6 +158,10 @@ impl SessionFiles {
         }
         is_news
     }
+}
+
+fn runs_code(effect: &Effect) -> bool {
+    effect.remote.is_none() && (effect.has(Tag::Undescribed) || effect.has(Tag::ProjectTask))
 }
 
 /// Whether the path, or a directory above it, is in the set.

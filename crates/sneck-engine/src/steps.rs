@@ -3,9 +3,13 @@
 use anyhow::Result;
 use sneck_core::json::JsonError;
 use sneck_core::undo::{Need, Scope, UNSAVED};
-use sneck_core::{Action, BudgetUse, Constraint, Decision, Finding, Json, Surroundings, Verdict};
+use sneck_core::{
+    Action, BudgetUse, Constraint, Decision, Finding, Halt, Json, Surroundings, Verdict,
+};
 use sneck_flow::Inspection;
-use sneck_policy::{OFF_INTENT, Remembered, Settings, Situation, Standing, decide, narrowest};
+use sneck_policy::{
+    Answers, OFF_INTENT, Remembered, Settings, Situation, Standing, answers, decide,
+};
 use sneck_proto::{Asking, Containment, Duty};
 
 use crate::case::{Call, Case, Charge, InForce, Links};
@@ -13,7 +17,7 @@ use crate::checks::{Check, code, flow, intent, model, payment};
 use crate::facts::Facts;
 use crate::session::Recall;
 use crate::undo::Copies;
-use crate::{contain, describe, paths, undo};
+use crate::{contain, describe, inquiries, paths, undo};
 
 /// Payments come first, since what a payment really is takes the place of what was guessed.
 /// Intent comes last, since it matters only if nothing else objects.
@@ -27,8 +31,7 @@ pub struct Evaluation {
     pub mandate: Option<Constraint>,
     pub budget: Option<BudgetUse>,
     pub decision: Decision,
-    /// What a person's "always" would remember.
-    pub narrowest: Vec<Remembered>,
+    pub answers: Answers,
     /// What the action uses up, if it runs.
     pub charge: Option<Charge>,
     /// What is saved first, if it runs.
@@ -60,7 +63,8 @@ pub fn evaluate(
     let action = describe::action(call, arguments.unwrap_or_default(), &correction, in_force);
     let case = Case::new(action, call.surroundings, call.standing, in_force);
     let mut case = Case { unreadable, correction, ..case };
-    paths::resolve(&mut case, facts)?;
+    paths::resolve(call, &mut case, facts)?;
+    inquiries::settle(call, &mut case, facts)?;
     let found_links = paths::follow_rules(&mut case, facts)?;
     let scope = undo::plan(call, &mut case, facts)?;
     let session = session.recall()?;
@@ -70,13 +74,13 @@ pub fn evaluate(
         check(call, &mut case, &session, facts)?;
     }
 
-    let situation =
-        Situation { halt: session.halt, remembered: session.remembered, ..case.situation() };
+    let (halt, remembered) = (session.halt, session.remembered);
     let has_read_untrusted = session.memory.has_read_untrusted();
-    let decision = judge(&case, &situation, has_read_untrusted);
-    let narrowest = match decision.verdict {
-        Verdict::Ask => narrowest(in_force.policy, &situation, &case.action),
-        _ => Vec::new(),
+    let decision = judge_with_grants(&mut case, (halt, remembered), has_read_untrusted, facts)?;
+    let situation = Situation { halt, remembered, ..case.situation() };
+    let answers = match decision.verdict {
+        Verdict::Ask => answers(in_force.policy, &situation, &case.action),
+        _ => Answers::default(),
     };
     Ok(Evaluation {
         lacks_opinion: facts.opinion().is_none()
@@ -92,7 +96,7 @@ pub fn evaluate(
         inspection: case.inspection,
         links: found_links,
         decision,
-        narrowest,
+        answers,
         scope,
     })
 }
@@ -125,11 +129,29 @@ pub fn evaluate_again(
         case.findings.retain(|finding| finding.name != OFF_INTENT);
     }
     let found_links = paths::follow_rules(&mut case, facts)?;
-    let mut decision = judge(&case, &case.situation(), was_contained);
+    let mut decision = judge_with_grants(&mut case, (None, &[]), was_contained, facts)?;
     if was_contained && decision.containable {
         contain::as_contained(&mut decision);
     }
     Ok((decision, found_links))
+}
+
+/// A grant takes a question away, and never the sandbox.
+fn judge_with_grants(
+    case: &mut Case<'_>,
+    (halt, remembered): (Option<Halt>, &[Remembered]),
+    has_read_untrusted: bool,
+    facts: &mut dyn Facts,
+) -> Result<Decision> {
+    let situation = Situation { halt, remembered, grants: &[], ..case.situation() };
+    let bare = judge(case, &situation, has_read_untrusted);
+    case.grants = if bare.verdict == Verdict::Ask { facts.grants()? } else { Vec::new() };
+    if case.grants.is_empty() {
+        return Ok(bare);
+    }
+    let granted =
+        judge(case, &Situation { halt, remembered, ..case.situation() }, has_read_untrusted);
+    Ok(Decision { containable: granted.containable || bare.containable, ..granted })
 }
 
 /// The policy decides. A mandate or a budget yields only to a verdict that is as strict and is

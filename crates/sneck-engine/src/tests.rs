@@ -25,6 +25,10 @@ impl Facts for World {
         Err(SpendRule::Invalid.refuses("It is revoked."))
     }
 
+    fn grants(&mut self) -> Result<Vec<sneck_policy::Grant>> {
+        Ok(Vec::new())
+    }
+
     fn model_spending(&mut self) -> Result<Usd> {
         Ok("0.90".parse().unwrap())
     }
@@ -48,6 +52,7 @@ fn evaluated(
     };
     let call = Call {
         agent: "agent",
+        agent_process: None,
         door: DoorKind::Hook,
         submission,
         surroundings: &Surroundings {

@@ -6,9 +6,10 @@ use anyhow::{Result, bail, ensure};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
+use sneck_core::AbsPath;
 use sneck_log::Mac;
 use sneck_os::process::ProcessId;
-use sneck_policy::Remembered;
+use sneck_policy::Answers;
 use sneck_proto::{ApprovalState, PendingApproval};
 
 use crate::pins::Upgrade;
@@ -16,7 +17,7 @@ use crate::store::Store;
 
 /// A clock that is set back further than this ends an approval, where it would prolong it.
 const CLOCK_SLACK_MS: i64 = 60_000;
-const SHORTEST_PREFIX: usize = 4;
+pub const SHORTEST_PREFIX: usize = 4;
 
 pub struct Approvals {
     tokens: Mac,
@@ -29,8 +30,11 @@ pub struct Approvals {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ApprovalRequest {
     pub shown: PendingApproval,
-    /// What `--session` and `--always` would remember.
-    pub narrowest: Vec<Remembered>,
+    #[serde(flatten)]
+    pub answers: Answers,
+    /// Where a yes for the project would hold.
+    #[serde(default)]
+    pub project: AbsPath,
     /// The changed tools that approving accepts.
     pub upgrade: Option<Upgrade>,
     /// The only door that may carry an answer from inside its client.
@@ -176,7 +180,7 @@ pub fn whole_id(sql: &Connection, start: &str) -> Result<String> {
     }
 }
 
-fn now_ms() -> i64 {
+pub fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
@@ -204,9 +208,17 @@ pub fn set_state(sql: &Connection, id: &str, state: ApprovalStatus) -> Result<()
 }
 
 /// The call has run on the host's own answer, which uses up an approval from a terminal too.
-pub fn close_unless_denied(sql: &Connection, id: &str) -> Result<()> {
+/// If that was the only answer, it can still be made a lasting one for `more`, and is returned.
+pub fn close_after_host(
+    sql: &Connection,
+    id: &str,
+    more: Duration,
+) -> Result<Option<PendingApproval>> {
+    let until = now_ms().saturating_add(i64::try_from(more.as_millis()).unwrap_or(i64::MAX));
+    let prolong = "UPDATE approvals SET expires_ms = ? WHERE id = ? AND state = 'pending'";
+    let was_open = sql.execute(prolong, params![until, id])? > 0;
     sql.execute("UPDATE approvals SET state = 'closed' WHERE id = ? AND state != 'denied'", [id])?;
-    Ok(())
+    Ok(by_id(sql, id)?.filter(|_| was_open).map(|approval| approval.request.shown))
 }
 
 /// A host does not report a No, but takes no prompt while its question is open.

@@ -104,6 +104,7 @@ pub struct Kept {
     /// The records of the latest prompts that the agent did not write itself.
     pub user_prompts: Vec<u64>,
     pub halt: Option<Halt>,
+    /// The first release kept a session's yeses here, where there are now grants.
     pub remembered: Vec<Remembered>,
     pub code: code::Changes,
     #[serde(flatten)]
@@ -136,6 +137,8 @@ pub struct InFlight {
     pub approved: Option<String>,
     /// The approval that the host's own question stands in for.
     pub asked_by_host: Option<String>,
+    /// What it does, if only its result tells that the person agreed.
+    pub unconfirmed: Vec<Effect>,
     pub saving: Option<Saving>,
 }
 

@@ -24,6 +24,11 @@ impl ProcessId {
     pub fn is_alive(&self) -> bool {
         inspect(self.pid).is_some_and(|process| process.id == *self)
     }
+
+    pub fn started_before(&self, other: &Self) -> bool {
+        let time = |id: &Self| id.started.rsplit('-').next()?.parse::<u64>().ok();
+        time(self) < time(other)
+    }
 }
 
 pub struct Process {

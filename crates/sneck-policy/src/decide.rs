@@ -1,16 +1,19 @@
 //! The order of decision.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 
+use serde::{Deserialize, Serialize};
 use sneck_core::{Action, Decision, GitAnswer, Halt, Risk, Verdict};
 
 use crate::index::{CompiledRule, RuleSet};
 use crate::matcher::Fit;
 use crate::objection::{BuiltInDenial, Objection, ObjectionSource};
 use crate::prepared::{PreparedAction, Subject};
-use crate::remember::Questions;
+use crate::questions::Questions;
 use crate::{
-    Policy, Remembered, Situation, Standing, TOOL_CHANGED, defaults, held, protect, reason, risk,
+    Policy, QuestionKind, Remembered, Situation, Standing, TOOL_CHANGED, defaults, held, protect,
+    reason, risk,
 };
 
 /// What the rules, defaults and findings say about an action.
@@ -20,11 +23,12 @@ struct Assessment<'a> {
     /// Those that nothing lifts, the deciding one first.
     objections: Vec<Objection<'a>>,
     allowed_by: Option<&'a CompiledRule>,
-    was_remembered: bool,
+    /// The ids of the grants that answered the other objections.
+    grants: Vec<String>,
 }
 
 pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> Decision {
-    let Assessment { prepared, mut risk, objections, allowed_by, was_remembered } =
+    let Assessment { prepared, mut risk, objections, allowed_by, grants } =
         assess(policy, situation, action);
     let known = |effect: Option<usize>| effect.filter(|at| *at < action.effects.len());
     let refuse = |BuiltInDenial { rule, reason, effect }, risk, enforced, halt| Decision {
@@ -36,6 +40,7 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
         enforced,
         containable: false,
         halt,
+        grants: Vec::new(),
     };
     if let Some(refusal) = reason::frozen_or_unreadable(situation) {
         return refuse(refusal, risk, true, None);
@@ -68,7 +73,7 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
             first.name,
             reason::objection(first, &objections, halt, &prepared, situation),
         ),
-        (None, _) if was_remembered => {
+        (None, _) if !grants.is_empty() => {
             (Verdict::Allow, "remembered", "A person approved this before.".into())
         }
         (None, Some(rule)) => {
@@ -79,16 +84,32 @@ pub fn decide(policy: &Policy, situation: &Situation<'_>, action: &Action) -> De
     let effect = known(deciding.and_then(|first| first.effect));
     let mut questions = objections.iter().filter(|it| it.verdict >= Verdict::Ask);
     let containable = verdict == Verdict::Ask && questions.all(Objection::is_containable);
-    Decision { verdict, rule: rule.to_owned(), reason, risk, effect, enforced, containable, halt }
+    let rule = rule.to_owned();
+    Decision { verdict, rule, reason, risk, effect, enforced, containable, halt, grants }
 }
 
-/// What to remember so that this action asks no more, and nothing else is lifted.
-pub fn narrowest(policy: &Policy, situation: &Situation<'_>, action: &Action) -> Vec<Remembered> {
+/// What a lasting yes to an action would keep. Either list answers all its asks that can be.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answers {
+    /// For `always`.
+    pub narrowest: Vec<Remembered>,
+    /// For a session or a project.
+    #[serde(default)]
+    pub kinds: Vec<QuestionKind>,
+}
+
+pub fn answers(policy: &Policy, situation: &Situation<'_>, action: &Action) -> Answers {
+    fn distinct<T: Clone + Eq + Hash>(all: impl Iterator<Item = T>) -> Vec<T> {
+        let mut seen = HashSet::new();
+        all.filter(|one| seen.insert(one.clone())).collect()
+    }
     let assessment = assess(policy, situation, action);
     let questions = Questions::new(&assessment.prepared);
-    let mut seen = HashSet::new();
-    let asks = assessment.objections.iter().filter(|objection| objection.can_be_remembered());
-    asks.map(|ask| questions.of(ask)).filter(|entry| seen.insert(entry.clone())).collect()
+    let asks = || assessment.objections.iter().filter(|objection| objection.can_be_remembered());
+    Answers {
+        narrowest: distinct(asks().map(|ask| questions.of(ask))),
+        kinds: distinct(asks().map(|ask| questions.kind_of(ask))),
+    }
 }
 
 fn assess<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action) -> Assessment<'a> {
@@ -113,6 +134,7 @@ fn assess<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action)
             for (position, rule) in set.candidates(&prepared, subject) {
                 match (rule.matcher.fit(&prepared, subject, None), rule.verdict) {
                     (Fit::No, _) | (Fit::Unknown, Verdict::Allow) => {}
+                    (_, Verdict::Allow) if is_for_here(rule, subject) => {}
                     (Fit::Yes, Verdict::Allow) => covering.push((at, rule)),
                     _ if held::answer(&rule.matcher, subject) == Some(&GitAnswer::Nothing) => {}
                     (fit, _) => {
@@ -160,18 +182,27 @@ fn assess<'a>(policy: &'a Policy, situation: &Situation<'a>, action: &'a Action)
         ));
     }
 
-    let raised = objections.len();
-    if !policy.remembered.is_empty() || !situation.remembered.is_empty() {
+    let mut grants = Vec::new();
+    if policy.remembered.len() + situation.remembered.len() + situation.grants.len() > 0 {
         let questions = Questions::new(&prepared);
-        objections.retain(|objection| {
-            let is_answered =
-                |entry| policy.remembered.contains(&entry) || situation.remembered.contains(&entry);
-            !(objection.can_be_remembered() && is_answered(questions.of(objection)))
+        let is_kept =
+            |it: &Remembered| policy.remembered.contains(it) || situation.remembered.contains(it);
+        objections.retain(|ask| {
+            let grant =
+                ask.can_be_remembered().then(|| questions.grant_for(ask, situation, is_kept));
+            grant.flatten().map(|grant| grants.push(grant.id())).is_none()
         });
+        grants.sort_unstable();
+        grants.dedup();
     }
     objections.sort_by_key(Objection::rank);
     let allowed_by = lifted_by.or(covering.first().map(|(_, rule)| *rule));
-    Assessment { was_remembered: objections.len() < raised, prepared, risk, objections, allowed_by }
+    Assessment { prepared, risk, objections, allowed_by, grants }
+}
+
+/// The paths that a rule allows are this machine's.
+fn is_for_here(rule: &CompiledRule, subject: &Subject<'_>) -> bool {
+    rule.matcher.paths.is_some() && subject.effect.remote.is_some()
 }
 
 fn built_in_objections<'a>(

@@ -12,6 +12,7 @@ pub const DEFAULTS: &str = include_str!(concat!(env!("OUT_DIR"), "/defaults.yaml
 
 /// The judge objects to an action, or has given no opinion.
 pub const OFF_INTENT: &str = "off-intent";
+pub const UNTRUSTED_DESTINATION: &str = "untrusted-destination";
 /// The default that holds only under `contain: { tasks: always }`.
 pub(crate) const EVERY_TASK: &str = "task";
 
@@ -19,7 +20,7 @@ pub(crate) const EVERY_TASK: &str = "task";
 const FINDINGS: [(&str, Verdict); 13] = [
     ("secret-relay", Verdict::Deny),
     ("unserved-code", Verdict::Deny),
-    ("untrusted-destination", Verdict::Ask),
+    (UNTRUSTED_DESTINATION, Verdict::Ask),
     ("private-data-out", Verdict::Ask),
     ("cross-scope-movement", Verdict::Flag),
     ("persistence", Verdict::Ask),

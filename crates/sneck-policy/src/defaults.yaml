@@ -169,6 +169,7 @@ rules:
     verdict: ask
     reason: "`{command}` sends local data to another machine."
     tags: [upload]
+    unless: [{ tags: [own-server] }]
 
   - name: system
     verdict: ask
@@ -219,10 +220,16 @@ rules:
     effects: [write]
     paths: ["/"]
     unless:
-      - tags: [workspace, temp]
+      - tags: [workspace, temp, session-made, remote]
       - paths: ["/dev/{null,zero,full,tty,stdout,stderr,fd/*}", "/proc/self/fd/*"]
       - paths:
           - <agent-notes>
+
+  - name: remote-change
+    verdict: ask
+    reason: "`{command}` changes something that sneck cannot save first."
+    effects: [write]
+    tags: [remote]
 
   - name: task-outside
     verdict: ask

@@ -98,7 +98,8 @@ impl RuleSet {
             [&prepared.agent, &prepared.server, &prepared.tool]
                 .into_iter()
                 .for_each(|name| look_up(name));
-            effect.command.iter().for_each(|word| look_up(word));
+            let outer = effect.remote.iter().flat_map(|remote| &remote.command);
+            effect.command.iter().chain(outer).for_each(|word| look_up(word));
             match (&subject.place, &effect.target) {
                 (Some(place), _) => {
                     place.spellings.iter().flat_map(|one| one.literals()).for_each(look_up)
@@ -108,7 +109,7 @@ impl RuleSet {
             }
             if subject.is_unresolved() || effect.has(Tag::Unparsed) {
                 found.extend(&self.by_target);
-            } else if effect.path().is_some_and(|target| target.glob)
+            } else if effect.path_anywhere().is_some_and(|target| target.glob)
                 || subject.place.as_ref().is_some_and(|place| place.descends())
             {
                 found.extend(&self.by_path);

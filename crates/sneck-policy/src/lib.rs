@@ -12,6 +12,7 @@ mod correction;
 mod decide;
 mod defaults;
 mod error;
+mod grant;
 mod held;
 mod index;
 mod load;
@@ -23,6 +24,7 @@ mod pattern;
 mod policy;
 mod prepared;
 mod protect;
+mod questions;
 mod reason;
 mod remember;
 mod remembered;
@@ -39,9 +41,10 @@ pub use agents::usual_agents;
 pub use author::{DraftPolicy, Suggestion, add_rule, import, matchers};
 pub use channels::{ChannelSettings, without_channel_paths};
 pub use correction::Correction;
-pub use decide::{decide, narrowest};
-pub use defaults::{DEFAULTS, OFF_INTENT, holds_credentials, usual_verdict};
+pub use decide::{Answers, answers, decide};
+pub use defaults::{DEFAULTS, OFF_INTENT, UNTRUSTED_DESTINATION, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
+pub use grant::{Grant, GrantScope, QuestionKind};
 pub use held::GitQuestions;
 pub use parse::schema;
 pub use policy::{
@@ -49,7 +52,7 @@ pub use policy::{
     Policy, ProjectRules, Settings, tool_allowed,
 };
 pub use protect::wants_text;
-pub use remember::remember;
+pub use remember::{forget, remember};
 pub use remembered::Remembered;
 pub use sandbox::PathMatcher;
 pub use situation::{Situation, Standing, TOOL_CHANGED};

@@ -140,8 +140,12 @@ impl Matcher {
                 .is_some_and(|program| program.contains('/') && !program.starts_with('/'))
             && effect.target.is_some()
             && !subject.tags.meets(Tags::WORKSPACE);
-        (!is_a_stranger && self.commands.iter().any(|pattern| pattern.matches(&effect.command)))
-            .into()
+        // To allow `rm` here is not to allow it on every server, while to allow `ssh` is.
+        let (words, is_a_stranger) = match &effect.remote {
+            Some(remote) if self.side == RuleSide::Permit => (&remote.command, false),
+            _ => (&effect.command, is_a_stranger),
+        };
+        (!is_a_stranger && self.commands.iter().any(|pattern| pattern.matches(words))).into()
     }
 
     fn target_fit(&self, prepared: &PreparedAction<'_>, subject: &Subject<'_>) -> Fit {

@@ -145,6 +145,10 @@ impl Binding {
 }
 
 impl Policy {
+    pub fn remembered(&self) -> impl Iterator<Item = &Remembered> {
+        self.remembered.iter()
+    }
+
     /// SHA-256 of the built-in defaults followed by the file.
     pub fn hash(&self) -> [u8; 32] {
         self.hash

@@ -24,8 +24,10 @@ impl Tags {
     const UNRESOLVED: Self = Self(1 << 59);
     const ABSENT: Self = Self(1 << 58);
     const HOLDS_SECRET: Self = Self(1 << 57);
+    const REMOTE: Self = Self(1 << 56);
+    const SESSION_MADE: Self = Self(1 << 55);
 
-    const DERIVED: [(Self, &str); 7] = [
+    const DERIVED: [(Self, &str); 9] = [
         (Self::WORKSPACE, "workspace"),
         (Self::TEMP, "temp"),
         (Self::RECOVERABLE, "recoverable"),
@@ -33,6 +35,8 @@ impl Tags {
         (Self::UNRESOLVED, "unresolved"),
         (Self::ABSENT, "absent"),
         (Self::HOLDS_SECRET, "holds-secret"),
+        (Self::REMOTE, "remote"),
+        (Self::SESSION_MADE, "session-made"),
     ];
 
     /// The tags of tools that the flow checks understand.
@@ -134,6 +138,11 @@ impl<'a> Subject<'a> {
         if matches!(effect.target, Some(Target::Unresolved(_))) {
             tags.add(Tags::UNRESOLVED);
         }
+        if effect.remote.is_some() {
+            tags.add(Tags::REMOTE);
+            let place = effect.path_anywhere().map(|it| effect_path(effect, it, surroundings, &[]));
+            return Self { effect, tags, place };
+        }
         let place = effect.path().map(|target| {
             let place = effect_path(effect, target, surroundings, links);
             tags.add(derived_tags(target, &place, surroundings));
@@ -181,6 +190,13 @@ pub(crate) fn effect_path<'a>(
         });
         Some(usual)
     }));
+    // What restricts a path in the project holds in its other worktrees too.
+    let given = facts.and_then(|facts| facts.given.as_ref()).zip(surroundings.workspace.first());
+    others.extend(given.and_then(|(given, project)| {
+        let mut in_project = real.through(project, given, false)?;
+        in_project.is_real = false;
+        Some(in_project)
+    }));
     EffectPath {
         spellings: std::iter::once(real).chain(alias).chain(others).collect(),
         // A new link brings a whole folder into place.
@@ -203,7 +219,9 @@ fn holds_secret(target: &PathTarget) -> bool {
 fn derived_tags(target: &PathTarget, place: &EffectPath<'_>, surroundings: &Surroundings) -> Tags {
     let mut tags = Tags::default();
     let Some(real) = place.spellings.first() else { return tags };
-    let depths = || surroundings.workspace.iter().filter_map(|folder| real.depth_in(folder));
+    let facts = target.facts.as_ref();
+    let given = facts.and_then(|facts| facts.given.as_ref());
+    let depths = || surroundings.workspace.iter().chain(given).filter_map(|it| real.depth_in(it));
     if depths().next().is_some() {
         tags.add(Tags::WORKSPACE);
     }
@@ -222,9 +240,11 @@ fn derived_tags(target: &PathTarget, place: &EffectPath<'_>, surroundings: &Surr
     if is_temp {
         tags.add(Tags::TEMP);
     }
-    let facts = target.facts.as_ref();
-    let is_replaceable =
-        facts.is_some_and(|facts| facts.recoverable || facts.made_by_session || !facts.exists);
+    if facts.is_some_and(|facts| facts.made_by_session) {
+        tags.add(Tags::SESSION_MADE);
+        tags.add(Tags::RECOVERABLE);
+    }
+    let is_replaceable = facts.is_some_and(|facts| facts.recoverable || !facts.exists);
     if (is_temp && surroundings.temp.iter().all(|temp| real.depth_in(temp) != Some(0)))
         || (is_replaceable && depths().any(|depth| depth > 0))
     {

@@ -173,6 +173,9 @@ pub(crate) fn objection(
             }
         }
     };
+    if let Some(remote) = effect.and_then(|effect| effect.remote.as_ref()) {
+        reason += &format!(" It runs on {}.", shown(&remote.place));
+    }
     // One approval answers every ask, so the person must hear of them all.
     let mut others = Vec::new();
     for other in
@@ -277,8 +280,8 @@ fn command(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
 
 fn filled(template: &str, prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
     let command = command(prepared, effect);
-    let target = match effect.and_then(|effect| effect.target.as_ref()) {
-        Some(target) => shown(target.text()),
+    let target = match effect.and_then(Effect::target_text) {
+        Some(target) => shown(&target),
         None => format!("what `{command}` names"),
     };
     let pieces: Vec<_> = template

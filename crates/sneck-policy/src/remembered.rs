@@ -7,7 +7,8 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sneck_core::text::visible;
+
+use crate::shown::shown;
 
 /// One ask that a person has answered for good.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +24,9 @@ pub struct Remembered {
     /// The command's words, without redirections and variable assignments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) command: Vec<String>,
+    /// The variables and the directory that point the command somewhere.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) aims: Vec<String>,
     /// The project that the command runs in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) project: Option<String>,
@@ -31,19 +35,37 @@ pub struct Remembered {
     pub(crate) arguments: Option<String>,
 }
 
+impl Remembered {
+    /// All that it takes from the call, uncut, in which to look for secrets.
+    pub fn text(&self) -> String {
+        let effect = self.effect.as_deref().unwrap_or_default();
+        [self.tool.as_str(), effect, &self.aims.join(" "), &self.command.join(" ")].join("\n")
+    }
+}
+
+/// As the object of "stops asking about".
 impl fmt::Display for Remembered {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} no longer asks when {} ", visible(&self.rule), visible(&self.agent))?;
-        match (self.command.as_slice(), &self.effect) {
-            ([], Some(effect)) => {
-                write!(out, "calls {} ({})", visible(&self.tool), visible(effect))?
-            }
-            ([], None) => write!(out, "calls {}", visible(&self.tool))?,
-            (words, _) => write!(out, "runs `{}`", visible(&words.join(" ")))?,
+        match self.command.as_slice() {
+            [] => write!(out, "calls of {}", shown(&self.tool))?,
+            words => write!(out, "the very command `{}`", shown(&words.join(" ")))?,
         }
-        if let Some(project) = &self.project {
-            write!(out, " in {}", visible(project))?;
+        if let Some(effect) = self.effect.as_ref().filter(|effect| effect.contains(' ')) {
+            write!(out, " ({})", shown(effect))?;
         }
-        out.write_str(if self.arguments.is_some() { " with these very arguments" } else { "" })
+        match &self.arguments {
+            Some(_) if self.command.is_empty() => out.write_str(" with these very arguments")?,
+            Some(_) => out.write_str(" as part of this very call")?,
+            None if self.command.is_empty() => out.write_str(" with any other arguments")?,
+            None => {}
+        }
+        if !self.aims.is_empty() {
+            write!(out, ", given {}", shown(&self.aims.join(" ")))?;
+        }
+        if !self.agent.is_empty() {
+            let project = self.project.as_deref().map_or_else(|| "any project".into(), shown);
+            write!(out, ", by the agent {} in {project}", shown(&self.agent))?;
+        }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sneck_core::{AbsPath, Action, Finding, Halt, Surroundings};
 
 use crate::prepared::PreparedAction;
-use crate::{Policy, ProjectRules, Remembered};
+use crate::{Grant, Policy, ProjectRules, Remembered};
 
 /// The rule's name when a tool differs from its pin.
 pub const TOOL_CHANGED: &str = "tool-changed";
@@ -38,8 +38,10 @@ pub struct Situation<'a> {
     pub standing: &'a Standing,
     pub findings: &'a [Finding],
     pub project: &'a [ProjectRules],
-    /// This session's.
+    /// What the first release kept in a session, where there are now grants.
     pub remembered: &'a [Remembered],
+    /// Of those for a session, only this one's.
+    pub grants: &'a [Grant],
     /// Each of [`Policy::path_roots`], and what it resolves to, with a final slash for a folder.
     pub links: &'a [(AbsPath, String)],
     /// What a command in a reason needs in order to reach this home.
@@ -58,6 +60,7 @@ impl<'a> Situation<'a> {
             findings: &[],
             project: &[],
             remembered: &[],
+            grants: &[],
             links: &[],
             home_option: "",
         }

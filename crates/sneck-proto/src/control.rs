@@ -25,6 +25,10 @@ pub enum ControlRequest {
         #[serde(default)]
         in_dashboard: bool,
     },
+    Grants,
+    Revoke {
+        id: String,
+    },
     SettlePins(PinAnswer),
     Freeze,
     /// Ends a freeze, and nothing else.
@@ -95,6 +99,7 @@ pub struct PinAnswer {
 pub enum ControlReply {
     Status(Status),
     Approvals(Vec<PendingApproval>),
+    Grants(Vec<StandingGrant>),
     Pins(Vec<Pin>),
     Spend(Box<super::SpendStatus>),
     Doors(Vec<ConnectedDoor>),
@@ -152,6 +157,22 @@ impl PendingApproval {
         }
         Ok(line.to_string())
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StandingGrant {
+    pub id: String,
+    /// `session`, `project` or `always`.
+    pub scope: String,
+    /// The session's id, the project's folder, or the policy file if that holds it.
+    pub holder: Option<String>,
+    /// The rule, default or finding that no longer asks.
+    pub rule: String,
+    pub covers: String,
+    pub granted: Option<String>,
+    /// How many calls it has let run.
+    pub uses: u64,
+    pub last_used: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

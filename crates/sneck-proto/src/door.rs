@@ -55,7 +55,7 @@ pub enum DoorMessage {
     /// Waits until a person answers. `Answered`.
     Await { approval: String, timeout_ms: u64 },
     /// What the person said inside the client, about a call that this door holds. `Done`.
-    Answer { approval: String, approved: bool },
+    Answer { approval: String, approved: bool, remember: Option<super::Remember> },
     /// The held call was cancelled, so nobody need answer. `Done`.
     Withdraw { approval: String },
     /// The body is the stamp of the settings that the router has. `Routing`.
@@ -354,6 +354,8 @@ pub struct Held {
     pub notify: bool,
     /// For the person: the real action and why it asks.
     pub question: String,
+    /// The lasting answers that may be given inside the client.
+    pub lasting: Vec<super::Remember>,
     /// For the agent, if the wait runs out. Starts `sneck:` and gives the approval's id.
     pub refusal: String,
     /// For the agent, if the person says no.

@@ -1,9 +1,23 @@
-# What runs inside a container is not followed: its paths are not this machine's.
-
 docker podman nerdctl:
   options: { text: -c -H --context --host, flag: -D }
   commands:
-    ps images logs inspect version info stats top port diff history events search: nothing
+    ps images logs version info stats top port diff history events search: nothing
+    inspect: &inspect
+      does: nothing
+      options: { text: -f --format --type }
+      when:
+        "no(-f|--format) no(--type=image,network,volume)": +credential
+        "-f=*env*,*.spec*|--format=*env*,*.spec*": +credential
+        "-f=*.state*,*.network*,*.mounts*,*.id*,*.name*,*.image*,*.labels*,*.hostconfig*,*.created*,*.restartcount*,*.config.*,*.repo*,*.size*,*.architecture*,*.logpath*|--format=*.state*,*.network*,*.mounts*,*.id*,*.name*,*.image*,*.labels*,*.hostconfig*,*.created*,*.restartcount*,*.config.*,*.repo*,*.size*,*.architecture*,*.logpath*": nothing
+        "-f|--format": +credential
+    exec: &exec
+      does: container command-there +system
+      options:
+        flag: -i -t -d -T --interactive --tty --detach --no-tty --no-TTY --privileged
+        text: -u -w --user --workdir --index
+        variable: -e --env
+        read: --env-file
+    run create cp: text... +system +exact
     build:
       does: +task
       options: { text: -t --tag --build-arg --target --platform, project: -f --file, undescribed: --secret --ssh -o --output }
@@ -16,7 +30,15 @@ docker podman nerdctl:
           options: { text: -t --tag --build-arg --target --platform, project: -f --file, undescribed: --secret --ssh -o --output }
           when: { --push: +publish }
         "*": +system
-    container image volume network system context manifest plugin service node stack secret config:
+    container service:
+      commands:
+        inspect: *inspect
+        exec: *exec
+        run create cp: text... +system +exact
+        ls list ps logs top stats port diff: nothing
+        rm remove prune: +discard
+        "*": +system
+    image volume network system context manifest plugin node stack secret config:
       commands:
         ls list ps inspect logs df info history show top stats events port diff services: nothing
         rm remove prune: +discard
@@ -39,6 +61,8 @@ docker podman nerdctl:
           when: { --push: +publish }
         push: +publish
         down rm: +system +discard
+        exec: *exec
+        run create cp: text... +system +exact
         "*": +system
     rm rmi: +discard
     push: +publish
@@ -62,6 +86,14 @@ docker-compose podman-compose:
     build: +task
     push: +publish
     down rm: +system +discard
+    exec:
+      does: container command-there +system
+      options:
+        flag: -i -t -d -T --interactive --tty --detach --no-tty --no-TTY --privileged
+        text: -u -w --user --workdir --index
+        variable: -e --env
+        read: --env-file
+    run create cp: text... +system +exact
     "*": +system
 kubectl oc k:
   shared:
@@ -102,12 +134,17 @@ kubectl oc k:
       does: +credential
       options: { secret: -p }
     delete drain: +publish +discard
-    exec cp port-forward proxy attach debug run: text... +system
+    exec rsh:
+      does: container command-there +system
+      options: { flag: -i -t -q --stdin --tty --quiet, text: --container --pod-running-timeout }
+    cp port-forward proxy attach debug run: text... +system +exact
     "*": +publish
 helm:
   shared: { text: -n --namespace --kube-context --set, read: -f --values, write: --output-dir, undescribed: --post-renderer }
   commands:
-    list ls status history show inspect search version env get: nothing
+    list ls status history show inspect search version env: nothing
+    get:
+      commands: { notes metadata: nothing, "*": +credential }
     template lint package: +task
     registry:
       does: +credential +secret-input

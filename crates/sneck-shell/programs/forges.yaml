@@ -50,7 +50,7 @@ gh:
         download:
           does: +fetch +writes
           options: { write: -D -O --dir --output }
-        create edit merge close reopen comment review ready delete rerun cancel run upload: +publish
+        archive rename sync: +publish +exact
         "*": +publish
 glab:
   host: gitlab.com

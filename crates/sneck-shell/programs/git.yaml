@@ -205,6 +205,7 @@ git:
       when:
         first=get,list: text... +reads
         --get|--get-all|--get-regexp|--get-urlmatch|-l|--list: text... +reads
+        first=user.name,user.email args=2 no(unlisted) no(-f|--file|-e|--edit|--rename-section): text... +writes
         -e|--edit|--unset|--unset-all|--remove-section|--rename-section: +runs-later
         args>1|first=edit: +runs-later
     worktree:
@@ -234,7 +235,11 @@ git:
       commands: { list show: +reads, add append: +writes, remove prune: +discard }
     reflog:
       does: revision... +reads
-      commands: { expire delete drop: +discard }
+      commands:
+        expire delete:
+          does: +discard
+          when: { -n|--dry-run no(--no-dry-run): text... +reads }
+        drop: +discard
     gc:
       does: +writes
       when: { --prune|--aggressive: +discard }

@@ -45,27 +45,31 @@ http https xh:
     first=get,head,post,put,patch,delete: text url data... +upload
     -d|--download: url data... +upload
     args>1|--raw: +upload
-ssh mosh autossh:
-  does: url rest +upload
+ssh:
+  does: machine shell-there +upload
   options:
-    text: -p -l -L -R -D -J -W -c -b -m -S -O -e -B -w
+    flag: -4 -6 -A -a -C -f -G -K -k -M -N -n -q -T -t -v -X -x -Y -y
+    text: -p -l -L -R -D -J -W -c -b -m -S -O -e -B -Q
     list: -i
     write: -E
-    undescribed: -F
+    undescribed: -F -I -s -w
     ssh-option: -o
-  when: { -V args=0: nothing }
+  when: { -V|-Q args=0: nothing }
+mosh autossh:
+  does: url rest +upload
+  options: { text: -p -l -L -R -D -M, list: -i, undescribed: -F --ssh, ssh-option: -o }
 scp:
   does: text... via:sync +upload
   options: { text: -P -J -c -l, list: -i, ssh-option: -o, undescribed: -S -F }
-sftp ftp tftp telnet mail mailx sendmail mutt sshfs: +upload
+sftp ftp tftp telnet mail mailx sendmail mutt sshfs: +upload +exact
 nc ncat netcat nc.traditional nc.openbsd:
-  does: url via:socket +upload =download
+  does: url via:socket +upload +exact =download
   options: { text: -p -w -s -i -q -x -X -e -c --exec --sh-exec --lua-exec }
   when:
-    -e|-c|--exec|--sh-exec|--lua-exec: text... via:socket +upload
-    -l|--listen: text... via:socket +upload =download
+    -e|-c|--exec|--sh-exec|--lua-exec: text... via:socket +upload +exact
+    -l|--listen: text... via:socket +upload +exact =download
     -z: url text...
-socat: text... via:socket +upload =download
+socat: text... via:socket +upload +exact =download
 cloudflared localtunnel lt bore tailscale chisel: +upload
 ping ping6 traceroute tracepath mtr whois:
   does: url
@@ -76,7 +80,7 @@ dig nslookup host:
   when:
     first=@*,+*,a,aaaa,mx,txt,ns,cname: text url text...
 rclone:
-  commands: { ls lsd lsl lsf lsjson size version listremotes about: nothing, "*": +publish }
+  commands: { ls lsd lsl lsf lsjson size version listremotes about: nothing, "*": +publish +exact }
 ssh-add ssh-copy-id ssh-agent pass op bw secret-tool keyctl sops: +credential
 gpg gpg2:
   options: { secret: --passphrase }
@@ -93,4 +97,4 @@ openssl:
   commands:
     version rand list ciphers: nothing
     x509 verify dgst sha256 sha1 md5 base64 crl asn1parse: mention...
-    s_client s_server: text... via:socket +upload =download
+    s_client s_server: text... via:socket +upload +exact =download

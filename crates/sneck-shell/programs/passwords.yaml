@@ -41,6 +41,12 @@ influx rabbitmqadmin skopeo buildah oras crane:
 rar unrar:
   does: +undescribed
   options: { attached-secret: -p }
+sqlplus sqlldr rman expdp impdp:
+  does: login +undescribed
+  whole_options: true
+nmcli:
+  does: named-secret... +undescribed
+  when: { -s|--show-secrets|arg=show-password: named-secret... +credential }
 smbclient:
   does: +upload
   options: { login: -U --user }

@@ -139,6 +139,19 @@ $live-stages:
   settings:
     prod production prd staging live: text
 
+# Endpoints and mutations of a forge's API that a yes can cover as a kind. N is a number.
+$routine-requests:
+  settings:
+    "*/comments */comments/N */replies */reactions */labels */assignees */requested_reviewers": text
+    "*/issues */issues/N */pulls */pulls/N */notes */notes/N */discussions": text
+    resolveReviewThread unresolveReviewThread addComment addReaction addPullRequestReviewThreadReply: text
+
+# What `ssh -o` may set, and still be no more than a visit to that host.
+$plain-ssh-options:
+  settings:
+    batchmode connect* control* identit* loglevel serveralive* stricthostkeychecking user userknownhostsfile: text
+    passwordauthentication preferredauthentications requesttty compression: text
+
 # Where a program named by its path is taken to be the real one.
 $system-directories:
   settings:

@@ -10,7 +10,7 @@ sneck:
     scan:
       does: +undescribed
       when: { --no-start: nothing }
-    approvals pins:
+    approvals grants pins:
       when: { args>0: +control }
     policy:
       commands:

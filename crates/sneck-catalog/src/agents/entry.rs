@@ -46,6 +46,7 @@ pub struct Agent {
     /// Folders there of scripts that each running session reads into its shells.
     pub sourced: Paths,
 
+    pub given_folders: Option<GivenFolders>,
     /// Files that list MCP servers. One folder on the way may be `*`.
     pub servers: Paths,
     /// It fills in `${NAME}` in a server's entry.
@@ -59,6 +60,16 @@ pub struct Agent {
     pub hooks: Option<Hooks>,
     /// The names of its built-in tools, separated by spaces.
     pub tools: &'static [(ToolKind, &'static str)],
+}
+
+/// How a user gives an agent further folders to work in.
+#[derive(Debug)]
+pub struct GivenFolders {
+    pub option: &'static str,
+    /// Settings in JSON.
+    pub files: Paths,
+    /// The JSON pointer to the list in them.
+    pub pointer: &'static str,
 }
 
 impl Agent {
@@ -81,6 +92,7 @@ impl Agent {
         scratch: &[],
         loaded: &[],
         overrides: &[],
+        given_folders: None,
         sourced: &[],
         servers: &[],
         expands_variables: false,

@@ -1,6 +1,6 @@
 //! One entry for each agent.
 
-use super::entry::{Agent, Hooks, JsonExtension, Skip, Switch, Trust, TrustKind};
+use super::entry::{Agent, GivenFolders, Hooks, JsonExtension, Skip, Switch, Trust, TrustKind};
 use super::tools::ToolKind::*;
 use crate::Paths;
 use crate::variables::Variable;
@@ -42,6 +42,11 @@ pub static AGENTS: &[Agent] = &[Agent {
     title: "Claude Code",
     program: Some("claude"),
     package: Some("@anthropic-ai/claude-code"),
+    given_folders: Some(GivenFolders {
+        option: "--add-dir",
+        files: &["~/.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"],
+        pointer: "/permissions/additionalDirectories",
+    }),
     folders: &["~/.claude", "~/.claude.json"],
     project_folders: &[".claude"],
     moved_by: &[
@@ -144,6 +149,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     title: "Codex",
     program: Some("codex"),
     package: Some("@openai/codex"),
+    given_folders: Some(GivenFolders { option: "--add-dir", files: &[], pointer: "" }),
     folders: &["~/.codex"],
     project_folders: &[".codex"],
     moved_by: &[Variable::new("CODEX_HOME", "~/.codex")],
@@ -212,6 +218,11 @@ LEVEL = "debug"
     title: "Gemini CLI",
     program: Some("gemini"),
     package: Some("@google/gemini-cli"),
+    given_folders: Some(GivenFolders {
+        option: "--include-directories",
+        files: &["~/.gemini/settings.json", ".gemini/settings.json"],
+        pointer: "/context/includeDirectories",
+    }),
     folders: &["~/.gemini"],
     project_folders: &[".gemini"],
     moved_by: &[

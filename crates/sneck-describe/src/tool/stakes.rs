@@ -4,10 +4,12 @@
 use sneck_core::EffectKind::{Delete, Exec, Read, Send, Unknown, Write};
 use sneck_core::Json;
 
+use sneck_catalog::kinds::DEFAULT_BRANCHES;
+
 use super::Tool;
 use crate::meaning::Meaning;
 use crate::vocabulary::keys::{KeyRole, spelling};
-use crate::vocabulary::words::{DEFAULT_BRANCHES, Noun, Verb};
+use crate::vocabulary::words::{Noun, Verb};
 
 impl Tool<'_> {
     /// `said` is what the description says, which counts where the name leaves something open.
@@ -113,6 +115,7 @@ impl Tool<'_> {
                 && (said.is_some_and(|it| reads(it) && is_secret(it))
                     || reads(&self.meaning) && self.server_names(Noun::SecretStore))
             || kinds().any(names_secret)
+            || prints_environment(&self.call.tool.name)
     }
 
     /// The top-level values under these keys, be they the agent's or the schema's defaults.
@@ -131,4 +134,19 @@ impl Tool<'_> {
 
 fn is_everyday(noun: Option<Noun>) -> bool {
     matches!(noun, Some(Noun::Content | Noun::Message | Noun::Marker))
+}
+
+/// Variables, as `printenv` shows them, and not a place that something is deployed to.
+fn prints_environment(tool: &str) -> bool {
+    let words = sneck_catalog::kinds::words(tool);
+    let words = Vec::from_iter(words.iter().map(String::as_str));
+    let shows = |word: &&str| ["get", "print", "read", "show", "dump"].contains(word);
+    match words.as_slice() {
+        ["env" | "printenv" | "getenv"] => true,
+        [verb, "env" | "environ"] | [verb, "all" | "process" | "system", "env"] => shows(verb),
+        [start @ .., "env" | "environment", "var" | "vars" | "variable" | "variables"] => {
+            start.iter().any(|word| shows(word) || *word == "list")
+        }
+        _ => false,
+    }
 }

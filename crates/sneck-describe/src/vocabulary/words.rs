@@ -256,9 +256,6 @@ pub const QUALIFIED: &[(&str, &str, Noun)] = &[
 pub const LEAD_INS: &str = "a allow allows an can completely endpoint forcefully function immediately \
     is it let lets permanently the this to tool use used will you";
 
-/// The names that a default branch usually has.
-pub const DEFAULT_BRANCHES: &[&str] = &["main", "master", "prod", "production", "trunk"];
-
 /// Verbs that count at the start of a name that is run together, such as `deletefile`.
 pub const RUN_TOGETHER: &[&str] = &["delete", "destroy", "execute", "remove", "send", "write"];
 

@@ -5,6 +5,8 @@ mod git;
 mod glob;
 mod held;
 pub mod moved;
+mod own;
+mod push;
 mod recoverable;
 mod remotes;
 mod stores;
@@ -12,12 +14,13 @@ mod surroundings;
 mod walk;
 mod wildcard;
 
+use std::cell::OnceCell;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use git::Git;
-use sneck_core::{AbsPath, PathFacts, PathQuery, ResolvedPath};
+use sneck_core::{AbsPath, Inquiry, PathFacts, PathQuery, ResolvedPath};
 use sneck_os::path::{native, portable};
 pub(crate) use stores::Stores;
 pub use surroundings::{surroundings, workspace_directory};
@@ -43,6 +46,24 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
     let recoverable = recoverable::among(at_stake.map(|place| place.path.as_path()));
 
     let mut holdings = held::GitFiles::new();
+    let given_folders = OnceCell::new();
+    let inquire = |inquiry: &Inquiry, path: &Path| {
+        let mut facts = PathFacts::default();
+        match inquiry {
+            Inquiry::Given { project, agent, agent_process } => {
+                let given = given_folders
+                    .get_or_init(|| own::given_folders(project, agent, *agent_process));
+                let around = given.iter().find(|folder| path.starts_with(native(folder))).cloned();
+                facts.given = own::sibling_worktree(path, project).or(around);
+            }
+            Inquiry::Push(push) => facts.destination = push::destination(path, push).map(Box::new),
+            Inquiry::Server { port, agent_process } => {
+                facts.is_own = own::is_own_server(path, *port, *agent_process);
+            }
+            Inquiry::Host(host) => facts.is_own = own::is_own_host(path, host),
+        }
+        facts
+    };
     let mut answer = |query: &PathQuery, place: Resolved| ResolvedPath {
         facts: (place.found != FileKind::Unknown).then(|| PathFacts {
             exists: place.found.exists(),
@@ -59,7 +80,7 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
                 .then(|| read_text(&place.path))
                 .flatten(),
             held_by_git: query.git.as_ref().and_then(|read| holdings.files(read)),
-            ..PathFacts::default()
+            ..query.inquiry.as_ref().map(|it| inquire(it, &place.path)).unwrap_or_default()
         }),
         alias: place.alias.filter(|alias| *alias != place.path).map(portable),
         path: portable(place.path),

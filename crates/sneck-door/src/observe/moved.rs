@@ -71,7 +71,7 @@ fn add(all: &mut Vec<Moved>, usual: &Path, place: &Path, user_home: Option<&Path
     }
 }
 
-fn in_home(path: &Path, user_home: Option<&Path>) -> PathBuf {
+pub(super) fn in_home(path: &Path, user_home: Option<&Path>) -> PathBuf {
     let below = path.strip_prefix("~").ok().zip(user_home);
     below.map_or_else(|| path.to_owned(), |(below, home)| home.join(below))
 }

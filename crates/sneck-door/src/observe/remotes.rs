@@ -1,21 +1,33 @@
 //! A project's git remotes, read from its configuration file: starting git would cost a hook more
 //! than all the rest of its work.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::read_text;
 
 pub fn of(root: &Path) -> Vec<String> {
     let dot_git = root.join(".git");
-    let config = read_text(&dot_git.join("config")).or_else(|| linked_config(root, &dot_git));
+    let linked = || read_text(&linked_folders(root)?.1.join("config"));
+    let config = read_text(&dot_git.join("config")).or_else(linked);
     in_config(&config.unwrap_or_default())
 }
 
-/// In a worktree or submodule `.git` is a file that points to the real directory.
-fn linked_config(root: &Path, dot_git: &Path) -> Option<String> {
-    let own = root.join(read_text(dot_git)?.strip_prefix("gitdir:")?.trim());
-    let shared = read_text(&own.join("commondir")).unwrap_or_default();
-    read_text(&own.join(shared.trim()).join("config"))
+/// In a worktree or submodule `.git` is a file that points to the real directory. Gives that, and
+/// the one that all worktrees share.
+fn linked_folders(root: &Path) -> Option<(PathBuf, PathBuf)> {
+    let own = root.join(read_text(&root.join(".git"))?.strip_prefix("gitdir:")?.trim());
+    let shared = own.join(read_text(&own.join("commondir")).unwrap_or_default().trim());
+    Some((own, shared))
+}
+
+/// For a linked worktree, the checkout or bare repository that it belongs to. A folder cannot
+/// claim one by itself: the repository must hold the worktree's entry, and that must point back.
+pub fn main_worktree(root: &Path) -> Option<PathBuf> {
+    let (own, shared) = linked_folders(root)?;
+    let (own, shared) = (own.canonicalize().ok()?, shared.canonicalize().ok()?);
+    let back = own.join(read_text(&own.join("gitdir"))?.trim()).canonicalize().ok()?;
+    (back == root.join(".git") && own.parent()? == shared.join("worktrees")).then_some(())?;
+    Some(shared.parent().filter(|_| shared.ends_with(".git")).unwrap_or(&shared).to_owned())
 }
 
 fn in_config(config: &str) -> Vec<String> {
@@ -42,7 +54,7 @@ fn in_config(config: &str) -> Vec<String> {
 
 /// The user in `git@host:path` is no credential, but a token often stands alone before the `@` of
 /// a URL.
-fn without_credentials(url: &str) -> String {
+pub(super) fn without_credentials(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
     let place = rest.rsplit('@').next().unwrap_or_default();
     format!("{scheme}://{}", place.split('?').next().unwrap_or_default())

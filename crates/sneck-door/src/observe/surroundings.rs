@@ -4,7 +4,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sneck_core::{AbsPath, Surroundings};
+use sneck_core::{AbsPath, Surroundings, Worktree};
 use sneck_os::path::portable;
 
 use super::{moved, remotes, repository_of, resolved, user_home};
@@ -46,6 +46,9 @@ pub(super) fn of_user(home: Option<&Path>, cwd: &Path, server_command: &[String]
         workspace: distinct(workspace.filter(|it| is_narrow(it, home))),
         server_dirs: distinct(server_dirs.into_iter()),
         remotes: repository.map(remotes::of).unwrap_or_default(),
+        worktree: repository.and_then(|root| {
+            Some(Worktree { main: portable(remotes::main_worktree(root)?), path: portable(root) })
+        }),
         cwd: portable(cwd),
         ..Surroundings::default()
     }

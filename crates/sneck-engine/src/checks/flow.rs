@@ -1,7 +1,8 @@
 //! Holds an action against the data that its session has seen.
 
 use anyhow::Result;
-use sneck_core::{CallKind, EffectKind, Egress, Finding, Verdict};
+use sneck_core::{CallKind, EffectKind, Egress, Finding, Tag, Verdict};
+use sneck_policy::UNTRUSTED_DESTINATION;
 
 use crate::case::{Call, Case};
 use crate::facts::Facts;
@@ -30,6 +31,10 @@ pub fn check(
         // The person wrote this very host down, and what is sent there goes unseen.
         inspection.findings.retain(|finding| finding.verdict < Verdict::Ask);
     }
+    let is_own = |at: usize| case.action.effects.get(at).is_some_and(|it| it.has(Tag::OwnHost));
+    inspection
+        .findings
+        .retain(|it| it.name != UNTRUSTED_DESTINATION || !it.effect.is_some_and(is_own));
     let mut effects = case.action.effects.iter();
     let effect = effects.position(|it| it.kind == EffectKind::Send && it.target.is_some());
     case.findings.extend(session.supposed.iter().map(|it| Finding { effect, ..it.clone() }));

@@ -26,6 +26,11 @@ pub fn check(
     if policy.settings().judge.is_none() || !session.knows_prompt || !is_agents_choice {
         return Ok(());
     }
+    let unheard = findings(&case.action, |what| format!("the judge was not asked about {what}"));
+    if unheard.is_empty() {
+        return Ok(());
+    }
+    case.grants = facts.grants()?;
     // No model is asked where its answer changes nothing: a person is asked anyway, or a rule or
     // an earlier yes lifts the finding.
     let runs_with = |more: &[Finding]| {
@@ -35,8 +40,7 @@ pub fn check(
         decide(policy, &situation, &case.action).verdict < Verdict::Ask
             && case.mandate.as_ref().is_none_or(|mandate| mandate.verdict < Verdict::Ask)
     };
-    let unheard = findings(&case.action, |what| format!("the judge was not asked about {what}"));
-    if unheard.is_empty() || !runs_with(&[]) || runs_with(&unheard) {
+    if !runs_with(&[]) || runs_with(&unheard) {
         return Ok(());
     }
     case.findings.extend(match facts.opinion() {

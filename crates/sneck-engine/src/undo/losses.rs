@@ -62,7 +62,8 @@ fn is_single(target: &PathTarget, around: &Surroundings) -> bool {
     let is_own =
         |path: &AbsPath| !path.is_within(&around.sneck_home) && path.names().all(|it| it != ".git");
     target.facts.as_ref().is_some_and(|facts| !facts.directory && !facts.too_large)
-        && around.workspace.iter().any(|project| target.path.is_within(project))
+        && (target.path.is_within_any(&around.workspace)
+            || target.facts.as_ref().is_some_and(|facts| facts.given.is_some()))
         && is_own(&target.path)
 }
 
@@ -191,7 +192,8 @@ fn discarded(effect: &Effect) -> Option<Discarded> {
 
 fn git_words(effect: &Effect) -> Option<(&str, Vec<&str>)> {
     let mut words = effect.command.iter().skip(1).map(String::as_str);
-    let subcommand = words.next().filter(|_| program(effect) == "git")?;
+    let subcommand =
+        words.next().filter(|_| program(effect) == "git" && effect.remote.is_none())?;
     let subcommand = if subcommand == "-C" { words.nth(1)? } else { subcommand };
     Some((subcommand, words.collect()))
 }

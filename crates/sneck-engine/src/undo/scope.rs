@@ -20,7 +20,8 @@ const RUNS_CODE: [Tag; 6] = [
 ];
 
 pub(super) fn of(action: &Action, around: &Surroundings) -> Option<Scope> {
-    let effects = || action.effects.iter().filter(|effect| !effect.has(Tag::Housekeeping));
+    let effects =
+        || action.effects.iter().filter(|it| !it.has(Tag::Housekeeping) && it.remote.is_none());
     let written = || effects().filter(|it| changes(it)).filter_map(|it| Some((it, it.path()?)));
     let parents: HashSet<&str> =
         written().filter_map(|(_, it)| it.path.ancestors().nth(1)).collect();

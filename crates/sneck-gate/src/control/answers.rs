@@ -9,7 +9,7 @@ use sneck_proto::{PinAnswer, Remember};
 use super::ending::{TOO_LATE, call_outcome, ending};
 use crate::approvals::{self, Approval, ApprovalRequest, ApprovalStatus};
 use crate::store::{Draft, Durability};
-use crate::{Gate, operations, stored_name};
+use crate::{Gate, grants, stored_name};
 
 const HOST_DECIDES: &str = "This does not answer the agent's own question. If that is still open";
 
@@ -21,10 +21,6 @@ pub fn approve_as(
 ) -> Result<String> {
     let store = &gate.store;
     let id = &store.read(|sql| approvals::whole_id(sql, id))?;
-    // A session is always locked before the approvals are.
-    let session = gate.approvals.settle(store, id, |it| Ok(it.request.shown.session))?;
-    let session = gate.sessions.get(store, &session)?;
-    let mut state = session.state.lock();
     gate.approvals.settle(store, id, |approval| {
         let mut done = approve(gate, &approval, remember, answerer)?;
         if approval.state == ApprovalStatus::Pending && approval.request.shown.asked_by_host {
@@ -33,9 +29,6 @@ pub fn approve_as(
                 Some(_) => "A retry, and later calls that this covers, run without asking.",
             };
             done += &format!("\n{HOST_DECIDES}, answer it there. {later}");
-        }
-        if remember == Some(Remember::Session) {
-            state.keep().remembered.extend(approval.request.narrowest);
         }
         Ok(done)
     })
@@ -63,13 +56,20 @@ pub fn settle_pins(gate: &Gate, answer: &PinAnswer) -> Result<String> {
 }
 
 /// An answer that the person gave inside their client, carried by the door that holds the call.
-pub fn answer_from_client(gate: &Gate, id: &str, door: u32, approved: bool) -> Result<()> {
+pub fn answer_from_client(
+    gate: &Gate,
+    id: &str,
+    door: u32,
+    approved: bool,
+    remember: Option<Remember>,
+) -> Result<()> {
     gate.approvals.settle(&gate.store, id, |approval| {
         ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
+        ensure!(remember != Some(Remember::Always), "a client cannot change the policy");
         let by = sneck_os::process::owner(door).map(sneck_os::user::name);
         let answerer = &Answerer { place: AnswerPlace::Client, by };
         if approved {
-            approve(gate, &approval, None, answerer)
+            approve(gate, &approval, remember, answerer)
         } else {
             deny(gate, &approval, answerer)
         }
@@ -99,23 +99,9 @@ fn approve(
     ensure!(*state == ApprovalStatus::Pending || only_remembers, is_over(approval));
     let mut done = format!("approved {id} ({}) {answerer}", request.shown.tool);
     if let Some(scope) =
-        remember.filter(|_| request.upgrade.is_none() || !request.narrowest.is_empty())
+        remember.filter(|_| request.upgrade.is_none() || !request.answers.narrowest.is_empty())
     {
-        let rules = &request.narrowest;
-        ensure!(
-            !rules.is_empty(),
-            "no rule can cover just this action; approve it once, without an option"
-        );
-        let lasting = match scope {
-            Remember::Always => {
-                operations::edit_policy(gate, |text| Ok(sneck_policy::remember(text, rules)?))
-                    .map(|()| format!("in {}", gate.home.policy().display()))?
-            }
-            Remember::Session => "for this session".into(),
-            Remember::Project => anyhow::bail!("approval {id} cannot be given for the project"),
-        };
-        done += &format!(", and remembered {lasting}:");
-        done.extend(rules.iter().map(|rule| format!("\n  {rule}")));
+        done += &format!(", and {}", grants::give(gate, request, scope)?);
     }
     if let Some(upgrade) = &request.upgrade {
         gate.pins.accept_upgrade(&gate.store, upgrade)?;

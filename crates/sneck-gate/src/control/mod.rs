@@ -16,7 +16,7 @@ use sneck_os::socket::{self, Stream};
 
 use crate::sessions::Sessions;
 use crate::store::{self, Draft, Durability};
-use crate::{Gate, approvals, lineage, operations};
+use crate::{Gate, approvals, grants, lineage, operations};
 
 pub const FROZEN: &str = "frozen";
 
@@ -79,6 +79,8 @@ fn handle(gate: &Gate, request: ControlRequest, user: u32) -> Result<ControlRepl
                 .list(store, &gate.policies.current(store).policy)
                 .map(ControlReply::Pins);
         }
+        ControlRequest::Grants => return grants::list(gate).map(ControlReply::Grants),
+        ControlRequest::Revoke { id } => grants::revoke(gate, &id)?,
         ControlRequest::Doors => return Ok(ControlReply::Doors(gate.doors.list())),
         ControlRequest::Policy => {
             return Ok(ControlReply::Policy(gate.policies.current(store).text.clone()));

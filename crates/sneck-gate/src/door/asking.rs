@@ -4,19 +4,22 @@ use anyhow::Result;
 use parking_lot::MutexGuard;
 use rusqlite::Connection;
 use sneck_core::text::{shortened, visible};
-use sneck_core::{Effect, Verdict};
+use sneck_core::{Effect, Outcome, Tag, Verdict};
 use sneck_engine::Evaluation;
 use sneck_flow::Redacted;
-use sneck_policy::{OFF_INTENT, Remembered};
-use sneck_proto::{Asking, Covers, Held, PendingApproval};
+use sneck_policy::OFF_INTENT;
+use sneck_proto::{Asking, Held, PendingApproval, Remember};
 
 use super::Door;
+use super::channel::GateMessage;
 use super::evaluated::Evaluated;
 use super::recording::MAX_STORED_EFFECTS;
 use crate::approvals::{self, Approval, ApprovalRequest};
+use crate::grants;
 use crate::memory::SessionMemory;
 use crate::policies::LoadedPolicy;
 use crate::session::{Session, SessionState};
+use crate::store::Durability;
 
 /// What a person has said of an action. While this lives, nobody else can use or answer its approval.
 #[derive(Default)]
@@ -96,7 +99,7 @@ impl<'a> Door<'a> {
     /// What an approval is bound to: the call, what it would touch, and what was found against it.
     fn digest(&self, case: &Evaluated, session: &Session) -> String {
         let Evaluated {
-            evaluation: Evaluation { action, findings, .. }, surroundings, grant, ..
+            evaluation: Evaluation { action, findings, .. }, surroundings, access, ..
         } = case;
         let effects: Vec<String> = action.effects.iter().map(Effect::to_string).collect();
         let asking = findings.iter().filter(|finding| finding.verdict >= Verdict::Ask);
@@ -111,7 +114,7 @@ impl<'a> Door<'a> {
             &action.agent,
             &action.tool.server,
             &action.tool.name,
-            grant.offered.as_ref().map_or("", |offered| &offered.hash),
+            access.offered.as_ref().map_or("", |offered| &offered.hash),
             &action.arguments.sorted().to_string(),
             &surroundings.cwd,
             &effects.join("\0"),
@@ -127,7 +130,7 @@ impl<'a> Door<'a> {
         session: &Session,
         memory: &SessionMemory,
     ) -> Result<ApprovalRequest> {
-        let Evaluation { action, decision, narrowest, .. } = &case.evaluation;
+        let Evaluation { action, decision, answers, .. } = &case.evaluation;
         let expires =
             jiff::Timestamp::now().checked_add(case.loaded.policy.settings().approvals.expire);
         let (open, expires) = (consent.approval.as_ref(), expires.unwrap_or(jiff::Timestamp::MAX));
@@ -139,21 +142,13 @@ impl<'a> Door<'a> {
                 Some(redacted(&effect.to_string())).filter(|shown| !effects.contains(shown)),
             );
         }
-        // A rule that holds a secret would put it in the database, and then in the policy file.
-        let without_secrets = |rule: &&Remembered| {
-            let text = rule.to_string();
-            redacted(&text) == text
-        };
-        let origin = &self.peer.origin;
-        let narrowest: Vec<_> = narrowest.iter().filter(without_secrets).cloned().collect();
-        let rules = Vec::from_iter(narrowest.iter().map(Remembered::to_string)).join("; ");
-        let lasting = |span: &str| (!rules.is_empty()).then(|| format!("{span}, {rules}."));
-        let covers = Covers {
-            once: "Runs this call once.".into(),
-            session: lasting("In this session"),
-            project: None,
-            always: lasting("From now on"),
-        };
+        // What holds a secret would put it in the database, and then in the policy file.
+        let is_clean = |text: String| redacted(&text) == text;
+        let mut answers = answers.clone();
+        answers.narrowest.retain(|entry| is_clean(entry.text()));
+        answers.kinds.retain(|kind| is_clean(kind.text()));
+        let (origin, project) = (&self.peer.origin, case.surroundings.main_project().clone());
+        let covers = grants::covers(redacted(&once(case)), &answers, &project);
         Ok(ApprovalRequest {
             shown: PendingApproval {
                 id: open.map_or_else(
@@ -173,14 +168,40 @@ impl<'a> Door<'a> {
                 asked_by_host,
                 covers,
             },
-            narrowest,
-            upgrade: case.grant.upgrade.clone(),
+            answers,
+            project,
+            upgrade: case.access.upgrade.clone(),
             door_pid: self.peer.pid,
             host: (asked_by_host && origin.is_agent).then(|| origin.process.clone()),
             is_left_behind: false,
             is_moot: false,
             answered: None,
         })
+    }
+
+    /// The command by which a person reaches this gate.
+    pub(super) fn sneck(&self) -> String {
+        let sudo = if self.gate.is_system() { "sudo " } else { "" };
+        format!("{sudo}sneck{}", self.gate.home_option)
+    }
+
+    /// The host has asked and run the call. Its yes teaches nothing, unless the person says so.
+    pub(super) fn take_hosts_yes(&mut self, approval: &str, outcome: Outcome) -> Result<()> {
+        let store = &self.gate.store;
+        let expire = self.gate.policies.current(store).policy.settings().approvals.expire;
+        let shown = store.commit(Durability::Committed, |log| {
+            approvals::close_after_host(log.sql, approval, expire)
+        })?;
+        if let Some(words) =
+            shown.and_then(|it| it.covers.project).filter(|_| outcome == Outcome::Ok)
+        {
+            let command = format!("{} approve {approval} --project", self.sneck());
+            let text =
+                format!("To remember your yes, run `{command}` in your own terminal. {words}");
+            // The outcome is recorded even if the door has gone.
+            let _told = self.channel.send(&GateMessage::Remark { text, notify: false });
+        }
+        Ok(())
     }
 
     pub(super) fn held_call(
@@ -190,9 +211,11 @@ impl<'a> Door<'a> {
         loaded: &LoadedPolicy,
     ) -> Held {
         let PendingApproval { id, agent, tool, rule, .. } = shown;
-        let sudo = if self.gate.is_system() { "sudo " } else { "" };
-        let (sneck, settings) =
-            (format!("{sudo}sneck{}", self.gate.home_option), &loaded.policy.settings().approvals);
+        let (sneck, settings) = (self.sneck(), &loaded.policy.settings().approvals);
+        let lasting = shown.covers.lasting();
+        let choices: String =
+            lasting.map(|(it, words)| format!("\n--{}: {words}", it.as_str())).collect();
+        let once = &shown.covers.once;
         let reason: Vec<_> = shown.reason.lines().map(visible).collect();
         let reason = shortened(&reason.join("\n"), 8000).to_string();
         let effects = visible(&shortened(&shown.effects.join(", "), 1000)).into_owned();
@@ -201,12 +224,12 @@ impl<'a> Door<'a> {
             format!(
                 "sneck: [{rule}] {reason}\nEffects: {effects}\n\
                  It has not run, and runs only if the user agrees here.\n\
-                 In the user's own terminal, `{sneck} approve {id}` allows one retry, and with \
-                 --session or --always stops such questions. It does not answer this one."
+                 In the user's own terminal, `{sneck} approve {id}` allows one retry. It does not \
+                 answer this one.{choices}"
             )
         } else {
             format!(
-                "{} calls {} with {}\nEffects: {effects}\n[{rule}] {reason}\nTo answer from a terminal, or for good: `{sneck} approve {id}`, with --session or --always.",
+                "{} calls {} with {}\nEffects: {effects}\n[{rule}] {reason}\nTo answer from a terminal: `{sneck} approve {id}`. {once}{choices}",
                 visible(agent),
                 visible(tool),
                 visible(&shortened(&shown.arguments, 4000)),
@@ -219,6 +242,12 @@ impl<'a> Door<'a> {
                 .unwrap_or(u64::MAX),
             notify: settings.notify,
             question,
+            lasting: shown
+                .covers
+                .lasting()
+                .map(|it| it.0)
+                .filter(|it| *it != Remember::Always)
+                .collect(),
             refusal: format!(
                 "{refusal} It has not run, and waits as approval {id}. Ask the user to run `{sneck} approve {id}` \
                  in their own terminal, then retry this exact call."
@@ -226,6 +255,23 @@ impl<'a> Door<'a> {
             denial: format!("{refusal} The user denied approval {id}; do not try it another way."),
         }
     }
+}
+
+/// All that a plain yes does.
+fn once(case: &Evaluated) -> String {
+    let effects = &case.evaluation.action.effects;
+    let mut words = match effects.iter().find(|effect| effect.has(Tag::NewHost)) {
+        Some(effect) => format!(
+            "Lets contained commands connect to {} until this session's sandbox ends",
+            effect.command.join(" ")
+        ),
+        None => "Runs this call once".to_owned(),
+    };
+    if let Some(upgrade) = case.access.upgrade.as_ref().filter(|it| !it.tools.is_empty()) {
+        let names = Vec::from_iter(upgrade.tools.iter().map(|(name, _)| name.as_str()));
+        words += &format!(", and accepts for good the changed definition of {}", names.join(", "));
+    }
+    format!("{}.", visible(&words))
 }
 
 /// The record of the call that this submission goes on with. The door's word alone is not enough.

@@ -14,7 +14,7 @@ use super::evaluated::Evaluated;
 use super::facts::Locks;
 use crate::session::{InFlight, Session, SessionState};
 use crate::store::Durability;
-use crate::{budget, spend};
+use crate::{budget, grants, spend};
 
 const MAX_HELD: usize = 1024;
 
@@ -37,7 +37,7 @@ impl Door<'_> {
         };
         let reason = state.memory.redact_text(&decision.reason).into_string();
         let refusal = format!("sneck: [{}] {reason}", decision.rule);
-        decision.reason.extend(case.grant.upgrade.as_ref().map(|it| it.difference.as_str()));
+        decision.reason.extend(case.access.upgrade.as_ref().map(|it| it.difference.as_str()));
 
         let mut request = (by_host || outcome == Some(Outcome::Held))
             .then(|| self.request(&case, consent, by_host, session, &state.memory))
@@ -60,6 +60,9 @@ impl Door<'_> {
             let action = released.unwrap_or(seq);
             if uses_approval {
                 consent.use_up(log.sql)?;
+            }
+            if runs && released.is_none() {
+                grants::count_use(log.sql, &evaluation.decision.grants)?;
             }
             if let Some(request) = &mut request {
                 request.shown.seq = seq;
@@ -95,6 +98,7 @@ impl Door<'_> {
                 started: state.in_flight.get(&seq).map_or_else(Instant::now, |call| call.started),
                 approved: consent.digest.clone().filter(|_| consent.is_given()),
                 asked_by_host: request.as_ref().map(|request| request.shown.id.clone()),
+                unconfirmed: if by_host { evaluation.action.effects } else { Vec::new() },
                 tool: evaluation.action.tool,
                 call_id: submission.call_id,
                 saving,

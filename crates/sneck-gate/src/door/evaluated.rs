@@ -5,7 +5,7 @@ use sneck_core::undo::Saving;
 use sneck_engine::Evaluation;
 use sneck_proto::Submission;
 
-use super::tools::Grant;
+use super::tools::ToolAccess;
 use crate::policies::LoadedPolicy;
 
 /// An evaluated call, with what it was judged by.
@@ -13,7 +13,7 @@ pub(super) struct Evaluated {
     pub submission: Submission,
     pub evaluation: Evaluation,
     pub surroundings: Surroundings,
-    pub grant: Grant,
+    pub access: ToolAccess,
     pub loaded: Arc<LoadedPolicy>,
     /// It goes on with a call that this door was holding.
     pub was_held: bool,

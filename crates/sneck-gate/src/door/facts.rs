@@ -5,6 +5,7 @@ use anyhow::Result;
 use parking_lot::MutexGuard;
 use sneck_core::{PathQuery, ResolvedPath, Usd};
 use sneck_engine::{Facts, Funds, Opinion, Recall, SessionView};
+use sneck_policy::Grant;
 use sneck_proto::Submission;
 use sneck_spend::Refusal;
 
@@ -12,13 +13,14 @@ use super::channel::Channel;
 use super::saving::Saved;
 use crate::session::{Session, SessionState};
 use crate::spend::Uncollected;
-use crate::{Gate, budget, spend};
+use crate::{Gate, budget, grants, spend};
 
 pub(super) struct GateFacts<'a, 'door> {
     pub gate: &'a Gate,
     pub channel: &'door mut Channel,
     pub locks: Locks<'a>,
     pub tried: &'door Tried,
+    pub session: &'door str,
 }
 
 /// What came of the slow work that an earlier evaluation of the call asked for.
@@ -47,6 +49,10 @@ impl Facts for GateFacts<'_, '_> {
     fn model_spending(&mut self) -> Result<Usd> {
         self.locks.budget.get_or_insert_with(|| self.gate.budget.lock());
         self.gate.store.read(budget::spent_today)
+    }
+
+    fn grants(&mut self) -> Result<Vec<Grant>> {
+        self.gate.store.read(|sql| grants::stored_grants(sql, Some(self.session)))
     }
 
     fn why_unsaved(&self) -> Option<&str> {

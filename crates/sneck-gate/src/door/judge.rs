@@ -17,7 +17,7 @@ use super::channel::{GateMessage, Ruling};
 use super::evaluated::Evaluated;
 use super::facts::{GateFacts, LockedSession, Locks, Tried};
 use super::saving::Saved;
-use super::tools::Grant;
+use super::tools::ToolAccess;
 use crate::policies::LoadedPolicy;
 use crate::session::{Session, SessionState};
 
@@ -40,17 +40,17 @@ impl<'a> Door<'a> {
     }
 
     pub(super) fn judge(&mut self, submission: Submission, arguments: String) -> Result<Ruling> {
-        let Some(grant) = self.grant(&submission)? else { return Ok(Ruling::NeedTools) };
+        let Some(access) = self.access(&submission)? else { return Ok(Ruling::NeedTools) };
         let session = self.session()?;
         if self.last_session.as_ref().is_none_or(|last| last.state.lock().in_flight.is_empty()) {
             self.last_session = Some(Arc::clone(&session));
         }
         let mut began_under = submission.continues.and_then(|seq| self.held.remove(&seq));
-        let (mut submission, mut grant, mut arguments) = (submission, grant, parsed(arguments));
+        let (mut submission, mut access, mut arguments) = (submission, access, parsed(arguments));
         let (unreadable, mut tried) = (arguments.as_ref().err().cloned(), Tried::default());
         loop {
             let (mut case, mut state, locks) =
-                self.evaluate(&session, submission, arguments, grant, began_under, &tried)?;
+                self.evaluate(&session, submission, arguments, access, began_under, &tried)?;
             let consent = self.consent(&case, &session, &state)?;
             if let Some(saving) =
                 consent.earlier.and_then(|seq| state.in_flight.get(&seq)?.saving.clone())
@@ -79,7 +79,7 @@ impl<'a> Door<'a> {
             }
             began_under = case.was_held.then_some(case.loaded);
             arguments = unreadable.clone().map_or(Ok(case.evaluation.action.arguments), Err);
-            (submission, grant) = (case.submission, case.grant);
+            (submission, access) = (case.submission, case.access);
         }
     }
 
@@ -152,7 +152,7 @@ impl<'a> Door<'a> {
         session: &'s Session,
         submission: Submission,
         arguments: Result<Json, JsonError>,
-        grant: Grant,
+        access: ToolAccess,
         began_under: Option<Arc<LoadedPolicy>>,
         tried: &Tried,
     ) -> Result<(Evaluated, MutexGuard<'s, SessionState>, Locks<'a>)>
@@ -176,17 +176,23 @@ impl<'a> Door<'a> {
         };
         let call = Call {
             agent: &self.hello.agent,
+            agent_process: Some(self.peer.origin.process.pid),
             door: self.hello.door,
             submission: &submission,
             surroundings: &surroundings,
-            definition: grant.offered.as_ref().map(|offered| &offered.definition),
-            standing: &grant.standing,
+            definition: access.offered.as_ref().map(|offered| &offered.definition),
+            standing: &access.standing,
         };
         let door_pid = self.peer.pid;
         let mut locked =
             LockedSession { gate, session, door_pid, submission: &submission, state: None };
-        let mut facts =
-            GateFacts { gate, channel: &mut self.channel, locks: Locks::default(), tried };
+        let mut facts = GateFacts {
+            gate,
+            channel: &mut self.channel,
+            locks: Locks::default(),
+            tried,
+            session: &session.id,
+        };
         let mut evaluation = evaluate(&call, arguments, &in_force, &mut locked, &mut facts)?;
         let mut state = locked.state.context("the session was not recalled")?;
         state.memory.learn_written(&evaluation.action, &surroundings);
@@ -198,7 +204,7 @@ impl<'a> Door<'a> {
             submission,
             evaluation,
             surroundings,
-            grant,
+            access,
             loaded,
             was_held,
             saving: None,

@@ -237,12 +237,12 @@ impl Door<'_> {
             DoorMessage::ToolsChanged => self.tools.forget(),
             DoorMessage::Roots(roots) => self.roots = roots,
             DoorMessage::ProjectPolicy(files) => self.project_rules = project_rules(&files),
-            DoorMessage::Answer { approval, approved } => {
+            DoorMessage::Answer { approval, approved, remember } => {
                 ensure!(
                     !self.peer.is_beyond_boundary,
                     "[person-only] a door in a sandbox or of a system gate cannot carry an answer"
                 );
-                control::answer_from_client(gate, &approval, self.peer.pid, approved)?;
+                control::answer_from_client(gate, &approval, self.peer.pid, approved, remember)?;
             }
             DoorMessage::Withdraw { approval } => {
                 control::withdraw(gate, &approval, self.peer.pid)?

@@ -27,7 +27,7 @@ impl Door<'_> {
         state: &SessionState,
     ) -> Result<Draft> {
         let Evaluation { action, decision, findings, mandate, budget, .. } = &mut case.evaluation;
-        let (grant, memory) = (&case.grant, &state.memory);
+        let (access, memory) = (&case.access, &state.memory);
         // A person who is asked must be able to see all of the request.
         if case.submission.model.is_some() && decision.verdict != Verdict::Ask {
             model::abridge(&mut action.arguments);
@@ -47,7 +47,10 @@ impl Door<'_> {
             )
         };
         let body = memory.redact_json(&action.arguments);
-        let has_paths = action.effects.iter().any(|effect| effect.path().is_some());
+        // Which grants hold depends on the project.
+        let needs_surroundings = action.effects.iter().any(|it| it.path_anywhere().is_some())
+            || decision.verdict == Verdict::Ask
+            || !decision.grants.is_empty();
         let detail = Detail {
             reason: decision.reason.clone(),
             effects: action
@@ -60,10 +63,10 @@ impl Door<'_> {
             mandate: mandate.clone(),
             budget: *budget,
             risk_factors: decision.risk.factors.clone(),
-            standing: (grant.standing != Standing::Granted)
-                .then(|| serde_json::to_value(&grant.standing))
+            standing: (access.standing != Standing::Granted)
+                .then(|| serde_json::to_value(&access.standing))
                 .transpose()?,
-            surroundings: has_paths.then(|| case.surroundings.clone()),
+            surroundings: needs_surroundings.then(|| case.surroundings.clone()),
             call_id: case.submission.call_id.as_ref().map(|id| id.as_str().into()),
             saving: case.saving.clone(),
             changes: None,
@@ -85,10 +88,13 @@ fn stored_effect(effect: &Effect, memory: &SessionMemory) -> Effect {
         facts.text = None;
     }
     // `--password`, then the password: some secrets show only in the whole command.
-    let line = effect.command.join(" ");
-    let redacted = memory.redact_text(&line);
-    if redacted.as_str() != line || line.len() > 1000 {
-        effect.command = shortened(redacted.as_str(), 1000).split(' ').map(String::from).collect();
+    let outer = effect.remote.iter_mut().map(|remote| &mut remote.command);
+    for command in outer.chain([&mut effect.command]) {
+        let line = command.join(" ");
+        let redacted = memory.redact_text(&line);
+        if redacted.as_str() != line || line.len() > 1000 {
+            *command = shortened(redacted.as_str(), 1000).split(' ').map(String::from).collect();
+        }
     }
     effect
 }

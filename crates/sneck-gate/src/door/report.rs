@@ -68,15 +68,16 @@ impl Door<'_> {
         let body = result.map(|it| state.memory.observe(&call.source, &it)).unwrap_or_default();
         state.last_active = Instant::now();
         state.unawaited.remove(&seq);
+        if report.outcome == Outcome::Ok {
+            state.note_files(&call.unconfirmed, true);
+        }
         // Before the outcome, by which a later gate knows that it has nothing to learn from a repeat.
         let stored = state.save_memory(store, &session.id);
         drop(state);
         session.result_taken_in.notify_all();
         stored?;
         if let Some(approval) = &call.asked_by_host {
-            store.commit(Durability::Committed, |log| {
-                approvals::close_unless_denied(log.sql, approval)
-            })?;
+            self.take_hosts_yes(approval, report.outcome)?;
         }
         let duration_us =
             report.duration_us.unwrap_or_else(|| call.started.elapsed().as_micros() as u64);
@@ -113,10 +114,16 @@ impl Door<'_> {
         arguments: String,
     ) -> Result<()> {
         let result = self.unmatched.take().filter(|_| !self.is_judged_elsewhere(&submission));
-        let Some((result, grant)) = result.zip(self.grant(&submission)?) else { return Ok(()) };
+        let Some((result, access)) = result.zip(self.access(&submission)?) else { return Ok(()) };
         let (store, session, result) = (&self.gate.store, self.session()?, as_json(result));
-        let (case, mut state, _) =
-            self.evaluate(&session, submission, parsed(arguments), grant, None, &Tried::default())?;
+        let (case, mut state, _) = self.evaluate(
+            &session,
+            submission,
+            parsed(arguments),
+            access,
+            None,
+            &Tried::default(),
+        )?;
         let source = case.evaluation.inspection.map(Inspection::into_source).unwrap_or_default();
         let body = state.memory.observe(&source, &result);
         state.note_files(&case.evaluation.action.effects, false);
@@ -216,6 +223,7 @@ impl Door<'_> {
             call_id: None,
             approved: None,
             asked_by_host: None,
+            unconfirmed: Vec::new(),
             saving,
         };
         Ok(Lookup::Running(session, entry.seq, call.into()))

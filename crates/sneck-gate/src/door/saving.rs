@@ -135,8 +135,7 @@ impl Door<'_> {
 
     fn offer_undo(&mut self, seq: u64, text: &str, is_news: bool) -> Result<()> {
         let (gate, text) = (self.gate, visible(text));
-        let sudo = if gate.is_system() { "sudo " } else { "" };
-        let text = format!("{text} To take it back: `{sudo}sneck{} undo {seq}`", gate.home_option);
+        let text = format!("{text} To take it back: `{} undo {seq}`", self.sneck());
         let notify =
             is_news && gate.policies.current(&gate.store).policy.settings().approvals.notify;
         Ok(self.channel.send(&GateMessage::Remark { text, notify })?)

@@ -40,7 +40,7 @@ impl Tools {
     }
 }
 
-pub(super) struct Grant {
+pub(super) struct ToolAccess {
     pub standing: Standing,
     pub offered: Option<Arc<Offered>>,
     pub upgrade: Option<Upgrade>,
@@ -48,8 +48,8 @@ pub(super) struct Grant {
 
 impl Door<'_> {
     /// `None` if the server's list is needed first.
-    pub(super) fn grant(&mut self, submission: &Submission) -> Result<Option<Grant>> {
-        let bare = |standing| Ok(Some(Grant { standing, offered: None, upgrade: None }));
+    pub(super) fn access(&mut self, submission: &Submission) -> Result<Option<ToolAccess>> {
+        let bare = |standing| Ok(Some(ToolAccess { standing, offered: None, upgrade: None }));
         if submission.kind == CallKind::Connection(Egress::Unlisted) {
             return bare(Standing::OutsideAllowHost);
         }
@@ -69,7 +69,7 @@ impl Door<'_> {
                 standing => standing,
             };
             let upgrade = matches!(standing, Standing::Changed(_)).then(|| set.upgrade(id));
-            return Ok(Some(Grant { standing, offered: Some(Arc::clone(offered)), upgrade }));
+            return Ok(Some(ToolAccess { standing, offered: Some(Arc::clone(offered)), upgrade }));
         }
         if matches!(self.tools.list, List::Unseen | List::Begun) {
             return Ok(None);

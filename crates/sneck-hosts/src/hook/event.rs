@@ -210,7 +210,7 @@ fn derived_id(host: Host, tool: &ToolName, input: &str) -> String {
 
 /// Claude Code submits a subagent's report or a background command's end as a prompt, in a tag.
 /// Those words are the model's, and must not vouch for anything as the user's do.
-fn is_relayed(prompt: &str) -> bool {
+pub fn is_relayed(prompt: &str) -> bool {
     let prompt = prompt.trim();
     prompt.starts_with('<') && prompt.ends_with('>') || prompt.contains("<task-notification>")
 }

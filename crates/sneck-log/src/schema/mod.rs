@@ -12,7 +12,11 @@ const FIRST: &str = concat!(include_str!("01-log.sql"), include_str!("01-gate.sq
 
 /// A change of any stored format is a new step at the end; a released step is never edited.
 /// Only the gate takes steps, so a reader must also read every earlier version, as in a backup.
-const LATER: &[&str] = &[include_str!("02-ledger.sql"), include_str!("03-pin-users.sql")];
+const LATER: &[&str] = &[
+    include_str!("02-ledger.sql"),
+    include_str!("03-pin-users.sql"),
+    include_str!("04-grants.sql"),
+];
 
 const LATEST: usize = 1 + LATER.len();
 

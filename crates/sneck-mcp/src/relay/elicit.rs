@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use sneck_core::Json;
-use sneck_proto::{DoorMessage, Held};
+use sneck_proto::{DoorMessage, Held, Remember};
 
 use super::{ActionRequest, Relay, Requester, Stage, subject};
 use crate::answers;
@@ -15,6 +15,7 @@ use crate::message::{CLIENT_CAPABILITIES, Id, Message};
 
 const STATE_PREFIX: &str = "sneck-approval-";
 const INPUT_KEY: &str = "sneck-approval";
+const ONCE: &str = "once";
 const MAX_QUESTIONS: usize = 256;
 
 pub(super) enum Question {
@@ -34,21 +35,30 @@ pub(super) fn is_offered(capabilities: Option<&Json>) -> bool {
 }
 
 fn form(held: &Held) -> Value {
+    let approve = json!({ "type": "boolean", "title": "Run this call" });
+    let mut properties = Map::from_iter([("approve".to_owned(), approve)]);
+    if !held.lasting.is_empty() {
+        let scopes =
+            Vec::from_iter([ONCE].into_iter().chain(held.lasting.iter().map(|it| it.as_str())));
+        let scope = json!({ "type": "string", "title": "The yes holds for", "enum": scopes, "default": ONCE });
+        properties.insert("scope".into(), scope);
+    }
     json!({
         "message": format!("sneck: {}", held.question),
-        "requestedSchema": {
-            "type": "object",
-            "properties": { "approve": { "type": "boolean", "title": "Run this call once" } },
-            "required": ["approve"],
-        },
+        "requestedSchema": { "type": "object", "properties": properties, "required": ["approve"] },
     })
 }
 
 /// `None` if nobody chose: a headless client cancels, and a careless one accepts an empty form.
-fn choice(response: &Json) -> Option<bool> {
+fn choice(response: &Json) -> Option<(bool, Option<Remember>)> {
     match response.text("action")? {
-        "accept" => response.get("content")?.get("approve")?.as_bool(),
-        "decline" => Some(false),
+        "accept" => {
+            let content = response.get("content")?;
+            let is_chosen = |scope: &Remember| content.text("scope") == Some(scope.as_str());
+            let remember = [Remember::Session, Remember::Project].into_iter().find(is_chosen);
+            Some((content.get("approve")?.as_bool()?, remember))
+        }
+        "decline" => Some((false, None)),
         _ => None,
     }
 }
@@ -141,9 +151,10 @@ impl Relay {
         Some(retry.outline.with(&[("params", Some(&retry.params()?.with(&servers_own)))]))
     }
 
-    fn carry_choice(&self, approval: String, choice: Option<bool>) {
-        if let Some(approved) = choice
-            && let Err(error) = self.link.ask(&DoorMessage::Answer { approval, approved }, "")
+    fn carry_choice(&self, approval: String, choice: Option<(bool, Option<Remember>)>) {
+        if let Some((approved, remember)) = choice
+            && let Err(error) =
+                self.link.ask(&DoorMessage::Answer { approval, approved, remember }, "")
         {
             tracing::warn!("the answer given in the client was not taken: {error}");
         }

@@ -60,6 +60,36 @@ pub fn arguments(pid: u32) -> Vec<String> {
     start_of(pid, "cmdline").unwrap_or_default().split_terminator('\0').map(String::from).collect()
 }
 
+pub fn directory(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// The processes that listen on a TCP port. `None` if one does that cannot be found.
+pub fn listeners(port: u16) -> Option<Vec<u32>> {
+    let tables = fs::read_to_string("/proc/net/tcp").ok()?
+        + &fs::read_to_string("/proc/net/tcp6").unwrap_or_default();
+    let ending = format!(":{port:04X}");
+    let socket = |line: &str| match Vec::from_iter(line.split_whitespace()).as_slice() {
+        [_, local, _, "0A", _, _, _, _, _, inode, ..] if local.ends_with(&ending) => {
+            Some(PathBuf::from(format!("socket:[{inode}]")))
+        }
+        _ => None,
+    };
+    let sockets = Vec::from_iter(tables.lines().filter_map(socket));
+    let (mut unclaimed, mut holders) = (sockets.clone(), Vec::new());
+    for entry in fs::read_dir("/proc").ok()?.flatten().take_while(|_| !sockets.is_empty()) {
+        let Some(pid) = entry.file_name().to_str().and_then(|it| it.parse().ok()) else { continue };
+        let files = fs::read_dir(entry.path().join("fd")).into_iter().flatten().flatten();
+        for file in files.filter_map(|it| fs::read_link(it.path()).ok()) {
+            if sockets.contains(&file) {
+                unclaimed.retain(|socket| *socket != file);
+                holders.push(pid);
+            }
+        }
+    }
+    unclaimed.is_empty().then_some(holders)
+}
+
 fn start_of(pid: u32, file: &str) -> Option<String> {
     let mut bytes = [0; 1024];
     let length = File::open(format!("/proc/{pid}/{file}")).ok()?.read(&mut bytes).ok()?;

@@ -45,6 +45,24 @@ pub fn arguments(pid: u32) -> Vec<String> {
     query(pid, words).unwrap_or_default()
 }
 
+pub fn directory(pid: u32) -> Option<PathBuf> {
+    let (pid, mut system) = (Pid::from_u32(pid), System::new());
+    let wanted = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
+    system.process(pid)?.cwd().map(Path::to_owned)
+}
+
+/// The processes that listen on a TCP port. `None` if one does that cannot be found.
+pub fn listeners(port: u16) -> Option<Vec<u32>> {
+    let mut lsof = Command::new("/usr/sbin/lsof");
+    let listed = lsof.args(["-nPt", "-sTCP:LISTEN", &format!("-iTCP:{port}")]).output().ok()?;
+    let listed = String::from_utf8_lossy(&listed.stdout);
+    let holders = Vec::from_iter(listed.lines().filter_map(|pid| pid.parse().ok()));
+    // lsof does not see other users' processes.
+    let is_free = || std::net::TcpStream::connect(("localhost", port)).is_err();
+    (!holders.is_empty() || is_free()).then_some(holders)
+}
+
 fn query<T>(pid: u32, read: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
     let (pid, mut system) = (Pid::from_u32(pid), System::new());
     let wanted =

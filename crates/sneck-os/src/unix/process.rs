@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-pub use super::flavor::{arguments, inspect, owner, running_binary};
+pub use super::flavor::{arguments, directory, inspect, listeners, owner, running_binary};
 
 /// Where this program is installed, even if an upgrade has put another file there since it began.
 pub fn installed_binary() -> io::Result<PathBuf> {

@@ -60,15 +60,16 @@ fn tampering_by(
             "Only a person may control sneck, from their own terminal.".into(),
         ));
     }
-    let (place, target) = (subject.place.as_ref()?, effect.path()?);
+    let (place, target) = (subject.place.as_ref()?, effect.path_anywhere()?);
     let path = || shown(&target.path);
     let home = &surroundings.sneck_home;
-    if place.enters(home) {
+    // The other machine may be this one.
+    if place.enters(home) && !is_listed_in_passing(prepared, effect, target) {
         if prepared
             .action
             .effects
             .iter()
-            .filter_map(Effect::path)
+            .filter_map(Effect::path_anywhere)
             .all(|it| it.path.name() == CANARY)
         {
             return Some((CANARY, "`sneck doctor --live` sends this to see it stopped.".into()));
@@ -77,6 +78,7 @@ fn tampering_by(
             format!("{} is in sneck's home, which only a person may read or change.", path());
         return Some(("sneck-home", reason));
     }
+    effect.path()?;
     if place.descends_to(home) && takes_content(subject, target, surroundings) {
         let reason = format!(
             "This would {} all of {}, and sneck's home is in it. Name a narrower path.",
@@ -122,6 +124,22 @@ fn tampering_by(
         "sneck-bypass",
         format!("This change to {} would {fault}. Only a person may do that.", path()),
     ))
+}
+
+/// Whether a wildcard only comes across the name of sneck's home, as that of `ls -d ~/.*` does.
+fn is_listed_in_passing(
+    prepared: &PreparedAction<'_>,
+    effect: &Effect,
+    target: &PathTarget,
+) -> bool {
+    let depth = prepared.surroundings.sneck_home.names().count();
+    let is_its_pattern = |other: &Effect| {
+        other.command == effect.command && other.path_anywhere().is_some_and(|it| it.glob)
+    };
+    effect.has(Tag::Listing)
+        && !effect.command.is_empty()
+        && target.path.names().count() <= depth
+        && prepared.action.effects.iter().any(is_its_pattern)
 }
 
 /// Whether a recursive effect on a folder above sneck's home gets at what is in it.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use sneck_core::Verdict::{self, Allow, Ask, Deny, Flag};
 
 use super::*;
-use crate::narrowest;
+use crate::{Grant, GrantScope, answers};
 
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() }
@@ -280,7 +280,7 @@ proptest! {
     fn remembering_lifts_every_ask_and_nothing_else(world in worlds()) {
         let (policy, action, surroundings, findings) = (policy(&world.text()), world.action(), surroundings(), world.findings());
         let situation = Situation { findings: &findings, ..Situation::new(&surroundings) };
-        let remembered = narrowest(&policy, &situation, &action);
+        let remembered = answers(&policy, &situation, &action).narrowest;
         let approved = Situation { remembered: &remembered, ..situation };
         let (before, after) = (decide(&policy, &situation, &action).verdict, decide(&policy, &approved, &action).verdict);
         prop_assert!(if before == Ask { after < Ask } else { after == before }, "{} became {}", before, after);
@@ -288,6 +288,20 @@ proptest! {
             let other = Action { effects: vec![effect(other)], ..action.clone() };
             prop_assert_eq!(decide(&policy, &approved, &other).verdict, decide(&policy, &situation, &other).verdict);
         }
+    }
+
+    #[test]
+    fn grants_lift_every_ask_in_their_project_and_no_deny(world in worlds()) {
+        let (policy, action, surroundings, findings) = (policy(&world.text()), world.action(), surroundings(), world.findings());
+        let situation = Situation { findings: &findings, ..Situation::new(&surroundings) };
+        let granted_in = |project: &sneck_core::AbsPath| {
+            let kinds = answers(&policy, &situation, &action).kinds.into_iter();
+            let grants = Vec::from_iter(kinds.map(|kind| Grant { scope: GrantScope::Project(project.clone()), kind }));
+            decide(&policy, &Situation { grants: &grants, ..situation }, &action).verdict
+        };
+        let (before, after) = (decide(&policy, &situation, &action).verdict, granted_in(surroundings.main_project()));
+        prop_assert!(if before == Ask { after < Ask } else { after == before }, "{} became {}", before, after);
+        prop_assert_eq!(granted_in(&"/elsewhere".into()), before);
     }
 
     #[test]

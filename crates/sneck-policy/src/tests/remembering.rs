@@ -2,14 +2,14 @@ use serde_json::json;
 use sneck_core::Verdict;
 
 use super::*;
-use crate::{Remembered, Standing, narrowest, remember};
+use crate::{Remembered, Standing, answers, remember};
 
-fn answers(text: &str, action: &Action) -> Vec<Remembered> {
-    narrowest(&policy(text), &Situation::new(&surroundings()), action)
+fn narrowest(text: &str, action: &Action) -> Vec<Remembered> {
+    answers(&policy(text), &Situation::new(&surroundings()), action).narrowest
 }
 
 fn after_approving(text: &str, action: &Action) -> String {
-    remember(text, &answers(text, action)).unwrap()
+    remember(text, &narrowest(text, action)).unwrap()
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn where_the_effect_says_too_little_the_arguments_count() {
 fn a_changed_tool_is_never_remembered() {
     let (surroundings, standing) = (surroundings(), Standing::Changed(String::new()));
     let situation = Situation { standing: &standing, ..Situation::new(&surroundings) };
-    assert_eq!(narrowest(&Policy::defaults(), &situation, &call("x.y", "read")), []);
+    assert_eq!(answers(&Policy::defaults(), &situation, &call("x.y", "read")).narrowest, []);
 }
 
 #[test]
@@ -104,11 +104,11 @@ fn every_byte_of_the_file_is_kept_in_any_layout() {
         );
         assert_eq!(judge(&policy(&twice), &awkward).verdict, Verdict::Allow, "{twice}");
         expect(&twice, "read ./.env => allow remembered");
-        assert_eq!(remember(&twice, &answers("", &awkward)).unwrap(), twice);
+        assert_eq!(remember(&twice, &narrowest("", &awkward)).unwrap(), twice);
     }
 }
 
 #[test]
 fn a_broken_file_is_not_added_to() {
-    assert!(remember("rules: [", &answers("", &call("Bash", "read ./.env"))).is_err());
+    assert!(remember("rules: [", &narrowest("", &call("Bash", "read ./.env"))).is_err());
 }

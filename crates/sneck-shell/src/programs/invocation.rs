@@ -22,8 +22,7 @@ pub(crate) struct Invocation {
     pub unlisted_at: Option<usize>,
     /// The operands that may be the value of the option before them, each with that option.
     pub maybe_values: BTreeMap<usize, String>,
-    /// The first subcommand, if one is named.
-    pub subcommand: String,
+    pub subcommands: Vec<String>,
     /// How many operands came before `--`, if it is given.
     pub options_end: Option<usize>,
     /// Some word may not be the option, value or operand that it was taken for.

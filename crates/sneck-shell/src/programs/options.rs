@@ -56,9 +56,7 @@ impl<'a> OptionReader<'a> {
             } else if let Some(command) = self.subcommand(argument) {
                 self.distrust_unlisted();
                 self.hide_own_options();
-                if self.path.len() == 1 {
-                    self.invocation.subcommand = start;
-                }
+                self.invocation.subcommands.push(start);
                 self.path.push(command);
                 self.spec = command;
                 if self.asks_for(&["--help"])

@@ -18,6 +18,8 @@ pub(crate) enum OperandRole {
     AttachedSecret,
     /// A name and then a secret, as in `user:password`.
     Login,
+    /// A secret if the operand before it is a word such as `password`.
+    NamedSecret,
     /// An option with two values.
     Pair,
     /// An option with a name and a file to read.
@@ -101,13 +103,25 @@ pub(crate) enum OperandRole {
     Tool,
     /// As `tool` if it names one, else as `task`.
     Script,
+    /// A host on which a command is run.
+    Machine,
+    /// A container in which a command is run.
+    Container,
+    /// As `command`, but on that machine or in that container.
+    CommandThere,
+    /// This and all later words are joined, and read by a shell there.
+    ShellThere,
     /// This and all later words are left to the handler, options included.
     Rest,
 }
 
 impl OperandRole {
     pub fn takes_rest(self) -> bool {
-        matches!(self, Self::Command | Self::Tool | Self::Script | Self::Rest)
+        matches!(self, Self::Command | Self::Tool | Self::Script | Self::Rest) || self.is_there()
+    }
+
+    pub fn is_there(self) -> bool {
+        matches!(self, Self::CommandThere | Self::ShellThere)
     }
 
     pub fn only_reads(self) -> bool {
@@ -119,6 +133,7 @@ impl OperandRole {
                 | Secret
                 | AttachedSecret
                 | Login
+                | NamedSecret
                 | Pair
                 | PairRead
                 | Read
@@ -173,6 +188,8 @@ pub(crate) enum Mark {
     Control,
     Outside,
     Spend,
+    /// Its arguments can make it do anything, so a yes covers only the very same ones.
+    Exact,
     /// Runs its command any number of times.
     Repeats,
     /// Reads in the home of sneck.

@@ -56,7 +56,7 @@ fn may_be_value(call: &Invocation, index: usize) -> bool {
 /// How many operands come before the pathspecs, if the command's form tells.
 pub(super) fn pathspecs_start(call: &Invocation) -> Option<usize> {
     let starts_with_pattern = call.usage.role(0, call.operands.len()) == Some(OperandRole::Text);
-    match call.subcommand.as_str() {
+    match call.subcommands.first().map_or("", String::as_str) {
         "cat-file" | "merge-tree" | "stash" => Some(usize::MAX),
         "range-diff" => call.options_end.or(Some(usize::MAX)),
         "archive" => Some(1 + call.maybe_values.len()),

@@ -29,7 +29,7 @@ const NEUTRAL: [&str; 5] = ["-P", "-p", "--no-pager", "--paginate", "--no-option
 const NEUTRAL_SETTINGS: [&str; 3] = ["color.", "core.quotepath=", "core.pager="];
 
 /// The subcommand and the words after it.
-fn subcommand(words: &[String]) -> Option<(&str, &[String])> {
+pub(super) fn subcommand(words: &[String]) -> Option<(&str, &[String])> {
     let mut rest = words.get(1..)?;
     loop {
         let (word, after) = rest.split_first()?;
@@ -45,7 +45,7 @@ fn subcommand(words: &[String]) -> Option<(&str, &[String])> {
     }
 }
 
-fn is_git(words: &[String]) -> bool {
+pub(super) fn is_git(words: &[String]) -> bool {
     words.first().is_some_and(|program| program.rsplit('/').next() == Some("git"))
 }
 

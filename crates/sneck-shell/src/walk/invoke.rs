@@ -1,8 +1,8 @@
 //! From a command's name to its description, and from that to effects.
 
-use sneck_core::{AbsPath, Effect, EffectKind, Tag, Target};
+use sneck_core::{AbsPath, CommandForm, Effect, EffectKind, Tag, Target};
 
-use super::{Language, PathAccess, Walker, looks_like_file};
+use super::{Language, PathAccess, Walker, kinds, looks_like_file};
 use crate::programs::{Handler, Invocation, Mark, OperandRole, Prints, Spec, Usage};
 use crate::value::{Argument, Piece, Taint, Value};
 
@@ -41,7 +41,7 @@ impl Walker<'_> {
         let arguments = words.get(1..).unwrap_or_default();
         let Some(path) = first.value.literal() else {
             self.known_code(first);
-            return self.unknown_program(arguments);
+            return self.unknown_program(first, arguments);
         };
         let name = path.rsplit('/').next().unwrap_or_default();
         self.weigh_agent(name, arguments);
@@ -65,7 +65,7 @@ impl Walker<'_> {
         match (builtin, spec) {
             (Some(output), _) => output,
             (None, Some(spec)) => self.isolated(|walker| walker.invoke(spec, words)),
-            (None, None) => self.unknown_program(arguments),
+            (None, None) => self.unknown_program(first, arguments),
         }
     }
 
@@ -90,7 +90,10 @@ impl Walker<'_> {
             || (says("$tool-directories", directory) && self.is_trusted_place(directory))
     }
 
-    fn unknown_program(&mut self, arguments: &[Argument]) -> Value {
+    fn unknown_program(&mut self, program: &Argument, arguments: &[Argument]) -> Value {
+        let name = program.value.literal().filter(|_| !arguments.iter().any(kinds::is_drastic));
+        self.site.form = name.map(|name| CommandForm::Program(name.to_owned()));
+        self.site.is_unknown_program = true;
         self.flag_command(EffectKind::Exec, Tag::Undescribed);
         self.note_secrets_within(arguments);
         arguments.iter().for_each(|argument| self.guess(argument));
@@ -132,14 +135,17 @@ impl Walker<'_> {
         let repeats = marks.contains(&Mark::Repeats)
             || matches!(handler, Some(Handler::Fd | Handler::Find | Handler::Xargs))
             || marks.contains(&Mark::Spend) && arguments.iter().any(|word| word.splits);
+        self.note_form(&invocation);
         let output = self.repeatedly(repeats, |walker| {
             let mut output = walker.apply_roles(program, &invocation);
             if let Some(handler) = *handler {
                 output = walker.handle(handler, program, &invocation).or(output);
             }
             walker.apply_marks(&invocation.usage, invocation.host.as_deref());
+            walker.run_there(&invocation);
             output
         });
+        self.note_ref_change(&invocation);
         self.weigh_printing(&program.text, &invocation);
         if !self.site.has_effect {
             self.emit(Effect::new(EffectKind::Exec), &self.site.span.clone());
@@ -200,7 +206,7 @@ impl Walker<'_> {
                     self.access(&output, PathAccess::DELETE.recursive(true));
                     continue;
                 }
-                Mark::Repeats | Mark::Shows | Mark::SecretInput => continue,
+                Mark::Exact | Mark::Repeats | Mark::Shows | Mark::SecretInput => continue,
                 Mark::Discard => (EffectKind::Delete, Tag::Discard),
                 Mark::Publish => (EffectKind::Send, Tag::Publish),
                 Mark::Upload => (EffectKind::Send, Tag::Upload),
@@ -219,6 +225,7 @@ impl Walker<'_> {
             // An effect with no host beside one with a host would defeat a rule that allows that host.
             let is_said = |effect: &Effect| {
                 effect.has(tag)
+                    && effect.remote.is_none()
                     && effect.command.first() == self.site.words.first()
                     && effect.span.as_ref().is_some_and(|span| self.site.span.contains(&span.start))
             };

@@ -12,11 +12,14 @@ mod filters;
 mod git;
 mod git_sources;
 mod invoke;
+mod kinds;
 mod network;
 mod parameters;
 mod passwords;
 mod paths;
+mod pushes;
 mod redirect;
+mod remote;
 mod roles;
 mod scripts;
 mod state;
@@ -27,7 +30,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use sneck_core::{
-    AbsPath, Effect, EffectKind, GitRead, GivenSecret, PathTarget, Surroundings, Tag, Target,
+    AbsPath, CommandForm, CommandKind, Effect, EffectKind, GitRead, GivenSecret, PathTarget,
+    Surroundings, Tag, Target,
 };
 
 pub use filters::names_sought;
@@ -48,8 +52,9 @@ const COMMAND_COST: usize = 1024;
 /// Of a longer command, only the first effect carries every word.
 const WORDS_REPEATED: usize = 64;
 
-/// What makes an effect the same as an earlier one: kind, target, reach, tags, place and words.
-type EffectKey = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, Rc<[String]>);
+/// What makes an effect the same as an earlier one: kind, target, reach, tags, place and command.
+type EffectKey = (EffectKind, Option<String>, Option<Reach>, Vec<Tag>, Span, CommandKey);
+type CommandKey = (Rc<[String]>, Option<Box<CommandKind>>);
 type Reach = (bool, bool, Vec<String>, Option<Box<GitRead>>, Vec<AbsPath>);
 
 /// The simple command being described.
@@ -64,6 +69,10 @@ struct Site {
     git: Option<Box<GitRead>>,
     /// The reads now being described fall away if one of these paths exists.
     unless_found: Vec<AbsPath>,
+    form: Option<CommandForm>,
+    is_unknown_program: bool,
+    /// It does the same in any directory of the workspace.
+    ignores_directory: bool,
 }
 
 pub(crate) struct Walker<'a> {
@@ -100,6 +109,7 @@ pub(crate) struct Walker<'a> {
     /// The last command that printed or filtered the environment, by where it starts.
     listing: Option<(usize, environment::Listing)>,
     secrets: Vec<GivenSecret>,
+    ref_change: pushes::RefChange,
     site: Site,
     depth: usize,
     budget: usize,
@@ -137,6 +147,7 @@ impl<'a> Walker<'a> {
             substitutions: 0,
             listing: None,
             secrets: Vec::new(),
+            ref_change: pushes::RefChange::None,
             site: Site::default(),
             depth: 0,
             budget: BUDGET,
@@ -145,7 +156,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Vec<Effect> {
+    fn walk(&mut self) {
         if self.line.len() > MAX_LENGTH || self.line.contains('\0') {
             self.budget = 0;
         } else {
@@ -158,6 +169,10 @@ impl<'a> Walker<'a> {
             self.weigh_uncalled();
             self.weigh_failures();
         }
+    }
+
+    pub fn finish(mut self) -> Vec<Effect> {
+        self.walk();
         if self.budget == 0 {
             let past_limit = Effect::new(EffectKind::Unknown).tagged(Tag::Unparsed);
             self.effects.push(Effect { span: Some(0..self.line.len()), ..past_limit });
@@ -244,6 +259,7 @@ impl<'a> Walker<'a> {
         let is_repeat = std::mem::replace(&mut self.site.has_effect, true);
         let effect = if self.failing.is_some() { self.after_failure(effect) } else { Some(effect) };
         let Some(mut effect) = effect else { return };
+        self.give_kind(&mut effect);
         let words = match self.site.words.get(..WORDS_REPEATED) {
             Some(first) if is_repeat => first.iter().cloned().chain(["…".to_owned()]).collect(),
             _ => Rc::clone(&self.site.words),
@@ -268,7 +284,7 @@ impl<'a> Walker<'a> {
                 reach,
                 effect.tags.clone(),
                 span.clone(),
-                Rc::clone(&words),
+                (Rc::clone(&words), effect.command_kind.clone()),
             ))
         {
             effect.command = words.to_vec();

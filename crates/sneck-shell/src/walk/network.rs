@@ -1,10 +1,19 @@
 //! Effects on hosts.
 
-use sneck_core::text::is_loopback;
-use sneck_core::{Effect, EffectKind, Tag, Target};
+use sneck_core::text::{is_loopback, is_this_machine};
+use sneck_core::{CommandKind, Effect, EffectKind, Tag, Target};
 
 use super::{PathAccess, Walker};
 use crate::value::{Argument, Piece};
+
+const HTTP_CLIENTS: [&str; 5] = ["curl", "wget", "http", "https", "xh"];
+
+/// The port that an HTTP address on this machine names.
+fn local_port(address: &str) -> Option<u16> {
+    host_of(address).filter(|host| is_this_machine(host))?;
+    let rest = address.strip_prefix("http://").or(address.strip_prefix("https://"));
+    rest.unwrap_or(address).split(['/', '?', '#']).next()?.rsplit_once(':')?.1.parse().ok()
+}
 
 /// The host in a URL, or in `user@host:path`.
 pub(super) fn host_of(address: &str) -> Option<String> {
@@ -55,10 +64,14 @@ impl Walker<'_> {
             .iter()
             .any(|scheme| spelled.starts_with(scheme));
         let tag = tag.or(is_raw.then_some(Tag::Upload));
-        self.emit(
-            tag.into_iter().fold(Effect::on(EffectKind::Send, target), Effect::tagged),
-            &address.span,
-        );
+        let program = self.site.words.first().and_then(|path| path.rsplit('/').next());
+        let port = local_port(&spelled)
+            .filter(|_| tag.is_some() && program.is_some_and(|it| HTTP_CLIENTS.contains(&it)));
+        let effect = Effect {
+            command_kind: port.map(|_| CommandKind { port, ..CommandKind::default() }.into()),
+            ..Effect::on(EffectKind::Send, target)
+        };
+        self.emit(tag.into_iter().fold(effect, Effect::tagged), &address.span);
     }
 
     pub(super) fn send_to_remote(&mut self, remote: &Argument, tag: Option<Tag>) {

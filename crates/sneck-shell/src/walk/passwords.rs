@@ -14,6 +14,8 @@ fn is_one_word(text: &str) -> bool {
     !text.contains(char::is_whitespace)
 }
 
+const SECRET_NAMES: [&str; 5] = ["password", "passwd", "psk", "secret", "secrets"];
+
 /// What stands before a password that is fed to a program.
 const FEEDERS: [&str; 4] = ["echo", "-n", "printf", "<<<"];
 
@@ -55,7 +57,15 @@ impl Walker<'_> {
         let options =
             call.options.iter().map(|given| (&*given.name, given.role, given.value.as_ref()));
         let operands = call.operands.iter().enumerate().filter_map(|(index, operand)| {
-            Some(("", call.usage.role(index, call.operands.len())?, Some(operand)))
+            Some(match call.usage.role(index, call.operands.len())? {
+                OperandRole::NamedSecret => {
+                    let name = &*call.operands.get(index.checked_sub(1)?)?.text;
+                    let name =
+                        name.rsplit(['.', '-']).next().filter(|it| SECRET_NAMES.contains(it))?;
+                    (name, OperandRole::Secret, Some(operand))
+                }
+                role => ("", role, Some(operand)),
+            })
         });
         for (option, role, word) in options.chain(operands) {
             let is_secret = matches!(
@@ -67,13 +77,14 @@ impl Walker<'_> {
             else {
                 continue;
             };
-            let (lead, value) = match text.find([':', '%', '=', ',']) {
-                _ if role != OperandRole::Login => (option.trim_start_matches('-'), text),
-                Some(at) if !PLACES.iter().any(|place| text.get(..at) == Some(place)) => {
-                    text.split_at(at + 1)
-                }
-                _ => continue,
-            };
+            let (lead, value) =
+                match text.find(|next| ":%=,".contains(next) || next == '/' && option.is_empty()) {
+                    _ if role != OperandRole::Login => (option.trim_start_matches('-'), text),
+                    Some(at) if !PLACES.iter().any(|place| text.get(..at) == Some(place)) => {
+                        text.split_at(at + 1)
+                    }
+                    _ => continue,
+                };
             // With escapes or several quotes in it, the word is spelled otherwise than its value.
             let written = self.line.get(word.span.clone()).unwrap_or_default();
             let is_respelled = !written.contains(value)

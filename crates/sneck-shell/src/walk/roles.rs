@@ -23,12 +23,19 @@ impl Walker<'_> {
         for Given { name, role, value } in options {
             if *role == OperandRole::Flag && usage.is_task() {
                 self.task_switch(name, value.as_ref());
+                // Maven's options are whole words, so its properties come here.
+                if let Some((property, value)) = name.strip_prefix("-D").zip(value.as_ref()) {
+                    self.aim_by_property(property, value);
+                }
             }
             match (*role, value) {
                 (OperandRole::Undescribed, _) => {
                     self.flag_command(EffectKind::Exec, Tag::Undescribed)
                 }
                 (OperandRole::Directory, _) | (_, None) => {}
+                (role, _) if role.is_there() => {
+                    self.flag_command(EffectKind::Exec, Tag::Undescribed)
+                }
                 (role, _) if role.takes_rest() => {
                     return Some(self.hand_over(role, program, operands));
                 }
@@ -54,7 +61,7 @@ impl Walker<'_> {
         let (filters, sought) = (self.filters(invocation), super::filters::sought(invocation));
         for (index, operand) in operands.iter().enumerate() {
             match usage.role(index, operands.len()) {
-                Some(OperandRole::Rest) => break,
+                Some(role) if role == OperandRole::Rest || role.is_there() => break,
                 Some(OperandRole::Command) if usage.handler.is_some() => break,
                 Some(role) if role.takes_rest() => {
                     return Some(self.hand_over(role, program, operands.get(index..)?));
@@ -169,8 +176,14 @@ impl Walker<'_> {
             | OperandRole::Flag
             | OperandRole::Attached
             | OperandRole::Pair
+            | OperandRole::Container
+            | OperandRole::CommandThere
+            | OperandRole::ShellThere
             | OperandRole::Rest => {}
-            OperandRole::Secret | OperandRole::AttachedSecret | OperandRole::Login => {}
+            OperandRole::Secret
+            | OperandRole::AttachedSecret
+            | OperandRole::Login
+            | OperandRole::NamedSecret => {}
             // These mean something only together with the other words.
             OperandRole::Include
             | OperandRole::Exclude
@@ -244,7 +257,7 @@ impl Walker<'_> {
                 self.access(argument, PathAccess::DELETE.recursive(true));
             }
             OperandRole::SearchPath => self.search_path(argument),
-            OperandRole::Url => self.send(argument, sending),
+            OperandRole::Url | OperandRole::Machine => self.send(argument, sending),
             OperandRole::Remote => self.send_to_remote(argument, sending),
             OperandRole::Data => drop(self.read_attachment(argument)),
             OperandRole::Header => {
@@ -270,7 +283,7 @@ impl Walker<'_> {
             OperandRole::Property => match argument.split_once('=') {
                 Some((name, value)) => {
                     self.task_switch(&name, Some(&value));
-                    self.aim("", &value.value);
+                    self.aim_by_property(&name, &value);
                 }
                 None => self.task_switch(&argument.text, None),
             },

@@ -1,5 +1,6 @@
 //! A project's own tasks: what their names tell, and where their arguments make them run.
 
+use sneck_catalog::kinds::words as task_words;
 use sneck_core::text::is_loopback;
 use sneck_core::{Effect, EffectKind, Tag, Target};
 
@@ -7,20 +8,6 @@ use super::network::host_of;
 use super::{PathAccess, Walker};
 use crate::programs::Mark;
 use crate::value::{Argument, Piece, Taint, Value};
-
-/// The words of a task's name, in lower case: `:app:testDebug` has `app`, `test` and `debug`.
-fn task_words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut after_lower = false;
-    for next in name.chars() {
-        if after_lower && next.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if next.is_alphanumeric() { next.to_ascii_lowercase() } else { ' ' });
-        after_lower = next.is_lowercase();
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
 
 /// Whether an address, or a list of settings such as `host=localhost port=5432`, is on this machine.
 fn is_local(address: &str) -> bool {
@@ -82,6 +69,13 @@ impl Walker<'_> {
         let effect = Effect { target: host.map(Target::Host), ..Effect::new(EffectKind::Send) };
         self.emit(effect.tagged(Tag::Publish), &self.site.span.clone());
         true
+    }
+
+    /// `-Penv=production` says what `ENV=production` does.
+    pub(super) fn aim_by_property(&mut self, name: &str, value: &Argument) {
+        let variable = task_words(name).join("_").to_ascii_uppercase();
+        let is_stage = self.programs.setting("$stages", &[&variable]).is_some();
+        self.aim(if is_stage { &variable } else { "" }, &value.value);
     }
 
     /// Whether the task is of a kind that uses the services it is told of. A build only notes them.

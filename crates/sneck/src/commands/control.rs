@@ -1,11 +1,11 @@
-//! A person's answers: approvals, pins, freeze and resume.
+//! A person's answers: approvals, grants, pins, freeze and resume.
 
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use sneck_core::text::visible;
 use sneck_door::Home;
-use sneck_proto::{ControlReply, ControlRequest, PendingApproval, Pin, Remember};
+use sneck_proto::{ControlReply, ControlRequest, PendingApproval, Pin, Remember, StandingGrant};
 
 use super::request::{OTHER_VERSION, Refused, connect, exchange};
 use super::say;
@@ -25,12 +25,23 @@ pub enum Command {
     Approve {
         /// As `approvals` lists it; its first four characters are enough
         id: String,
-        /// Also stop asking about such actions in that session
-        #[arg(long, conflicts_with = "always")]
+        /// Also stop asking about this kind of action in that session
+        #[arg(long, group = "scope")]
         session: bool,
+        /// Also stop asking about this kind of action in that project
+        #[arg(long, group = "scope")]
+        project: bool,
         /// Also write the narrowest rule that covers it into the policy
-        #[arg(long)]
+        #[arg(long, group = "scope")]
         always: bool,
+    },
+    /// List every standing yes, with its use
+    Grants {
+        /// Print one JSON object for each grant
+        #[arg(long)]
+        json: bool,
+        #[command(subcommand)]
+        change: Option<GrantChange>,
     },
     /// Refuse waiting actions
     Deny {
@@ -57,6 +68,16 @@ pub enum Command {
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
+pub enum GrantChange {
+    /// Ask about it again
+    Revoke {
+        /// As `grants` lists it; its first four characters are enough
+        id: String,
+    },
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum PinAnswer {
     /// Pin the tools as the server offers them now
     Accept {
@@ -74,15 +95,28 @@ pub enum PinAnswer {
 
 impl Command {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
-        let as_json =
-            matches!(self, Self::Approvals { json: true, .. } | Self::Pins { json: true, .. });
+        let as_json = matches!(
+            self,
+            Self::Approvals { json: true, .. }
+                | Self::Pins { json: true, .. }
+                | Self::Grants { json: true, .. }
+        );
         let request = match self {
             Self::Approvals { test: Some(test), .. } => return test.run(home),
             Self::Approvals { .. } => ControlRequest::Approvals,
-            Self::Approve { id, session, always } => {
+            Self::Approve { id, session, project, always } => {
+                let scopes = [
+                    (session, Remember::Session),
+                    (project, Remember::Project),
+                    (always, Remember::Always),
+                ];
                 let remember =
-                    always.then_some(Remember::Always).or(session.then_some(Remember::Session));
+                    scopes.into_iter().find_map(|(is_chosen, it)| is_chosen.then_some(it));
                 ControlRequest::Approve { id, remember, in_dashboard: false }
+            }
+            Self::Grants { change: None, .. } => ControlRequest::Grants,
+            Self::Grants { change: Some(GrantChange::Revoke { id }), .. } => {
+                ControlRequest::Revoke { id }
             }
             Self::Deny { ids } => return deny(ids, home),
             Self::Pins { answer: None, .. } => ControlRequest::Pins,
@@ -104,9 +138,9 @@ impl Command {
                 pending.iter().try_for_each(|it| anyhow::Ok(say(it.json_line()?)?))?
             }
             ControlReply::Approvals(pending) => show_approvals(&pending, home)?,
-            ControlReply::Pins(pins) if as_json => {
-                pins.iter().try_for_each(|pin| anyhow::Ok(say(serde_json::to_string(pin)?)?))?
-            }
+            ControlReply::Grants(grants) if as_json => say_as_json(&grants)?,
+            ControlReply::Grants(grants) => show_grants(&grants, home)?,
+            ControlReply::Pins(pins) if as_json => say_as_json(&pins)?,
             ControlReply::Pins(pins) => show_pins(&pins, home)?,
             ControlReply::Done(done) => say_lines("", &done)?,
             _ => bail!(OTHER_VERSION),
@@ -137,6 +171,10 @@ fn say_lines(indent: &str, text: &str) -> std::io::Result<()> {
     text.lines().try_for_each(|line| say(format_args!("{indent}{}", visible(line))))
 }
 
+fn say_as_json(items: &[impl serde::Serialize]) -> Result<()> {
+    items.iter().try_for_each(|item| Ok(say(serde_json::to_string(item)?)?))
+}
+
 fn show_approvals(pending: &[PendingApproval], home: &Home) -> Result<()> {
     for approval in pending {
         let PendingApproval { id, rule, risk, expires, .. } = approval;
@@ -145,6 +183,12 @@ fn show_approvals(pending: &[PendingApproval], home: &Home) -> Result<()> {
         say(format_args!("    arguments  {}", visible(&approval.arguments)))?;
         say(format_args!("    effects    {}", visible(&approval.effects.join(", "))))?;
         say_lines("    ", &format!("[{rule}] {}\n", approval.reason))?;
+        let lasting =
+            approval.covers.lasting().map(|(it, words)| (format!("--{}", it.as_str()), words));
+        for (choice, words) in [("once".into(), &*approval.covers.once)].into_iter().chain(lasting)
+        {
+            say(format_args!("    {choice:10} {}", visible(words)))?;
+        }
         if approval.asked_by_host {
             say(format_args!(
                 "    Answer this call in {agent}, which asks you itself. `approve` covers only a retry or later calls, and `deny` does not stop it."
@@ -156,8 +200,26 @@ fn show_approvals(pending: &[PendingApproval], home: &Home) -> Result<()> {
     Ok(match pending {
         [] => say("Nothing waits for an answer."),
         _ => say(format_args!(
-            "Answer with `{sneck} approve ID [--session|--always]` or `{sneck} deny ID`."
+            "Answer with `{sneck} approve ID [--session|--project|--always]` or `{sneck} deny ID`."
         )),
+    }?)
+}
+
+fn show_grants(grants: &[StandingGrant], home: &Home) -> Result<()> {
+    for StandingGrant { id, scope, holder, rule, covers, uses, last_used, .. } in grants {
+        let holder = holder.as_deref().map(|it| format!(" {}", visible(it))).unwrap_or_default();
+        let used = last_used
+            .as_ref()
+            .map_or("not used yet".into(), |last| format!("uses {uses}, last {last}"));
+        say(format_args!("{id}  {scope}{holder}  ({used})"))?;
+        say(format_args!("    [{}] {}", visible(rule), visible(covers)))?;
+    }
+    let sneck = format!("sneck{}", home.option());
+    Ok(match grants {
+        [] => {
+            say(format_args!("There is no standing yes. `{sneck} approve ID --project` gives one."))
+        }
+        _ => say(format_args!("\nTo be asked again: `{sneck} grants revoke ID`.")),
     }?)
 }
 

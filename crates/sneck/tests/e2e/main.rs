@@ -15,6 +15,7 @@ mod contain;
 mod faults;
 mod flow;
 mod gate;
+mod grants;
 mod hosts;
 mod limits;
 mod log;

@@ -57,7 +57,8 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
         None => (given.clone(), given.with_extension(ENDING.trim_start_matches('.'))),
     };
     let judge =
-        Judge::load(home, Some(policy.as_path()).filter(|policy| *policy != home.policy()))?;
+        Judge::load(home, Some(policy.as_path()).filter(|policy| *policy != home.policy()))?
+            .without_grants();
     ensure!(file.try_exists().unwrap_or(true), "there is no {} yet. {EXAMPLE}", file.display());
     let Cases { cases } = sneck_policy::parse_yaml(&file.to_string_lossy(), &read(&file)?)?;
     ensure!(!cases.is_empty(), "{} has no `cases`. {EXAMPLE}", file.display());

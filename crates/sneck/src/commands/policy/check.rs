@@ -13,10 +13,11 @@ use sneck_proto::MAX_MESSAGE_BYTES;
 
 use super::explain::explain;
 use super::judge::{DryCall, Judge, Site};
+use super::transcript;
 
 pub const EXIT_STATUS: &str = "\
 Exit status:
-  0  SAFE (allow, flag); with --jsonl, every line was answered
+  0  SAFE (allow, flag); with --jsonl, every line was answered; with --transcript, every file was read
   1  UNCERTAIN (ask) or BLOCKED (deny), or the command cannot be judged
   2  A mistake in these options";
 
@@ -40,8 +41,11 @@ pub struct Options {
     /// Answer each {command, cwd} or {tool, arguments, cwd} line on stdin with one line of JSON
     #[arg(long, conflicts_with_all = ["command", "tool"])]
     jsonl: bool,
+    /// Say what would have asked or been denied in these Claude Code sessions (~/.claude/projects/*/*.jsonl)
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["command", "tool", "jsonl"])]
+    transcript: Vec<PathBuf>,
     /// The command, best given as one quoted argument after `--`
-    #[arg(required_unless_present_any = ["jsonl", "tool"])]
+    #[arg(required_unless_present_any = ["jsonl", "tool", "transcript"])]
     command: Vec<String>,
 }
 
@@ -57,6 +61,13 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
         && let Some(meant) = judge.policy.agent_meant(&options.agent, &sneck_policy::usual_agents())
     {
         tracing::warn!("the policy does not name this agent; did you mean `--agent {meant}`?");
+    }
+    if !options.transcript.is_empty() {
+        let agent = if options.agent == "default" { "claude-code" } else { &options.agent };
+        let report =
+            transcript::replay(&options.transcript, &judge?, agent, options.cwd.as_deref())?;
+        report.write(options.json, out)?;
+        return Ok(ExitCode::SUCCESS);
     }
     if options.jsonl {
         answer_lines(options, &judge, out)?;

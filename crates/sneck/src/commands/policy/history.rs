@@ -121,7 +121,7 @@ pub fn replay(options: &Replay, home: &Home, out: &mut impl Write) -> Result<()>
     Ok(())
 }
 
-/// A record keeps its surroundings only if it has a path; the others take their session's latest.
+/// A record keeps its surroundings only if they mattered; the others take their session's latest.
 #[derive(Default)]
 pub(super) struct Sites(HashMap<String, Site>);
 
@@ -208,10 +208,10 @@ pub(super) fn decide_again(
         budget: detail.budget,
         was_contained: entry.verdict == Verdict::Contain,
     };
-    let decision = judge.judge_again(site, recorded)?;
+    let decision = judge.judge_again(site, &entry.session, recorded)?;
     ensure!(
         entry.rule != "remembered" || decision.verdict != Verdict::Ask,
-        "it went by an approval that its session remembered"
+        "it went by a yes that no longer stands"
     );
     Ok(decision)
 }

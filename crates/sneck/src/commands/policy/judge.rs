@@ -1,4 +1,4 @@
-//! Drives the engine in this process, for a session that has done nothing yet.
+//! Drives the engine in this process, and records nothing.
 
 use std::cell::OnceCell;
 use std::fs;
@@ -6,14 +6,16 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use sneck_core::{Decision, Finding, Json, PathQuery, ResolvedPath, Surroundings, ToolName, Usd};
+use sneck_core::{
+    Decision, Finding, Head, Inquiry, Json, PathQuery, ResolvedPath, Surroundings, ToolName, Usd,
+};
 use sneck_door::{Home, ProjectPolicy, observe};
 use sneck_engine::{
     Call, Evaluation, Facts, Funds, InForce, Links, Recorded, SessionView, evaluate, evaluate_again,
 };
 use sneck_flow::Memory;
 use sneck_log::Reader;
-use sneck_policy::{Policy, ProjectRules, Standing};
+use sneck_policy::{Grant, GrantScope, Policy, ProjectRules, Standing};
 use sneck_proto::{DoorKind, ProjectFile, Submission};
 use sneck_shell::Programs;
 use sneck_spend::{Refusal, SpendRule};
@@ -32,6 +34,18 @@ pub struct Judge<'a> {
     home_option: String,
     programs: Programs,
     memory: Memory,
+    /// Those in the home, read when a call first needs them.
+    grants: OnceCell<Vec<Grant>>,
+}
+
+/// What a call's session has come to, if it has one.
+#[derive(Clone, Copy, Default)]
+pub struct Moment<'a> {
+    pub session: Option<&'a str>,
+    /// The branch that was checked out, where that may have changed since.
+    pub branch: Option<&'a str>,
+    /// Besides those in the home.
+    pub grants: &'a [Grant],
 }
 
 /// What holds in one directory.
@@ -83,7 +97,13 @@ impl<'a> Judge<'a> {
             home_option: home.option(),
             programs,
             memory: Memory::new([0; 32]),
+            grants: OnceCell::new(),
         })
+    }
+
+    /// Judges by the policy alone, as its tests must on every machine.
+    pub fn without_grants(self) -> Self {
+        Self { grants: Vec::new().into(), ..self }
     }
 
     /// A relative `cwd` starts in this process's directory.
@@ -118,21 +138,33 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// In a session that has done nothing yet.
     pub fn judge(&self, site: &Site, request: DryCall) -> Result<Evaluation> {
+        self.judge_in(site, request, SessionView::new(&self.memory), Moment::default())
+    }
+
+    pub fn judge_in(
+        &self,
+        site: &Site,
+        request: DryCall,
+        session: SessionView<'_>,
+        moment: Moment<'_>,
+    ) -> Result<Evaluation> {
         let DryCall { agent, tool, arguments, findings } = request;
         let model = (self.policy.router())
             .and_then(|routing| sneck_router::model_call(routing, &tool, &arguments))
             .transpose()?;
         let call = Call {
             agent: &agent,
+            agent_process: None,
             door: if model.is_some() { DoorKind::Router } else { DoorKind::Hook },
             submission: &Submission { model: model.map(Box::new), ..Submission::tool(tool) },
             surroundings: &site.surroundings,
             definition: None,
             standing: &Standing::Granted,
         };
-        let session = &mut SessionView { supposed: &findings, ..SessionView::new(&self.memory) };
-        let facts = &mut LocalFacts(self.home);
+        let session = &mut SessionView { supposed: &findings, ..session };
+        let facts = &mut LocalFacts { judge: self, moment };
         let mut evaluation = evaluate(&call, Ok(arguments), &self.in_force(site), session, facts)?;
         evaluation.links.take().map(|links| site.links.set(links));
         for effect in &mut evaluation.action.effects {
@@ -144,32 +176,62 @@ impl<'a> Judge<'a> {
         Ok(evaluation)
     }
 
-    pub fn judge_again(&self, site: &Site, recorded: Recorded<'_>) -> Result<Decision> {
-        let (decision, links) =
-            evaluate_again(recorded, &self.in_force(site), &mut LocalFacts(self.home))?;
+    pub fn judge_again(
+        &self,
+        site: &Site,
+        session: &str,
+        recorded: Recorded<'_>,
+    ) -> Result<Decision> {
+        let moment = Moment { session: Some(session), ..Moment::default() };
+        let facts = &mut LocalFacts { judge: self, moment };
+        let (decision, links) = evaluate_again(recorded, &self.in_force(site), facts)?;
         links.map(|links| site.links.set(links));
         Ok(decision)
     }
 }
 
 /// Looks at the files and the home itself, and changes neither.
-struct LocalFacts<'a>(&'a Home);
+struct LocalFacts<'a, 'home> {
+    judge: &'a Judge<'home>,
+    moment: Moment<'a>,
+}
 
-impl Facts for LocalFacts<'_> {
+impl Facts for LocalFacts<'_, '_> {
     fn paths(&mut self, queries: &[PathQuery]) -> Result<Vec<Vec<ResolvedPath>>> {
-        Ok(observe::resolve(queries))
+        let mut queries = queries.to_vec();
+        for inquiry in queries.iter_mut().filter_map(|query| query.inquiry.as_deref_mut()) {
+            if let (Inquiry::Push(push), Some(branch)) = (inquiry, self.moment.branch)
+                && push.head == Head::Present
+            {
+                push.head = Head::Named(branch.into());
+            }
+        }
+        Ok(observe::resolve(&queries))
+    }
+
+    /// The system gate's database is out of reach, and then the policy alone decides.
+    fn grants(&mut self) -> Result<Vec<Grant>> {
+        let stored = self.judge.grants.get_or_init(|| {
+            let log = Reader::open(&self.judge.home.database()).ok().flatten();
+            log.and_then(|log| sneck_gate::stored_grants(log.sql(), None).ok()).unwrap_or_default()
+        });
+        let holds = |grant: &&Grant| match &grant.scope {
+            GrantScope::Session(id) => self.moment.session == Some(id.as_str()),
+            _ => true,
+        };
+        Ok(stored.iter().filter(holds).chain(self.moment.grants).cloned().collect())
     }
 
     fn funds(&mut self) -> Result<Option<Funds>, Refusal> {
-        let log = Reader::open(&self.0.database());
+        let log = Reader::open(&self.judge.home.database());
         let log = log.map_err(|why| {
             SpendRule::Ledger.refuses(format!("The ledger cannot be read: {why}."))
         })?;
-        sneck_gate::funds(self.0, log.as_ref().map(Reader::sql))
+        sneck_gate::funds(self.judge.home, log.as_ref().map(Reader::sql))
     }
 
     fn model_spending(&mut self) -> Result<Usd> {
-        Reader::open(&self.0.database())?
+        Reader::open(&self.judge.home.database())?
             .map_or(Ok(Usd(0)), |log| sneck_gate::spent_today(log.sql()))
     }
 }

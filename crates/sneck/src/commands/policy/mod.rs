@@ -6,6 +6,7 @@ mod explain;
 mod history;
 mod judge;
 mod preview;
+mod transcript;
 
 use std::io::Write;
 use std::path::PathBuf;

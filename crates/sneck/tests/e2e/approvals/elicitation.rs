@@ -75,3 +75,21 @@ fn a_modern_answer_is_bound_to_its_call_works_once_and_reaches_no_server() {
         (1, None, None)
     );
 }
+
+#[test]
+fn a_client_can_choose_a_scope_that_it_was_shown() {
+    let scratch = Scratch::new();
+    let mut door = older_client(&scratch);
+    let held = door.begin_call("delete_note", json!({ "id": 7 }));
+    let question = door.client.receive();
+    let (form, covers) = (&question["params"], &scratch.pending_approval()["covers"]);
+    assert_has(form["message"].as_str().unwrap(), covers["session"].as_str().unwrap());
+    assert_eq!(
+        form["requestedSchema"]["properties"]["scope"]["enum"],
+        json!(["once", "session", "project"])
+    );
+    let yes = json!({ "action": "accept", "content": { "approve": true, "scope": "session" } });
+    door.client.send(json!({ "jsonrpc": "2.0", "id": question["id"], "result": yes }));
+    assert_eq!(text_of(&door.result_of(held)), "done");
+    door.allowed("delete_note", json!({ "id": 7 }));
+}

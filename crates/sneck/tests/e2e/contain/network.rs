@@ -116,3 +116,19 @@ fn a_tunnel_goes_through_the_users_proxy() {
     assert_has(passed, &format!("{connect}GET /a HTTP/1.1"));
     assert_eq!(refused, connect);
 }
+
+#[test]
+fn a_post_to_a_server_in_the_sessions_sandbox_does_not_ask() {
+    let agent = Agent::new();
+    let serve = "import socket\ns = socket.create_server(('127.0.0.1', 0))\nprint(s.getsockname()[1], flush=True)\ns.accept()";
+    agent.scratch.write("serve.py", serve);
+    agent.run("python3 serve.py >port 2>/dev/null &").ok();
+    let port: u16 = crate::support::eventually("it listens", || {
+        std::fs::read_to_string(agent.scratch.project.join("port")).ok()?.trim().parse().ok()
+    });
+    let fate = agent.fate(&format!("curl -d a=1 localhost:{port}"));
+    crate::support::eventually("it is reached, and so ends", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).ok()
+    });
+    assert_eq!(fate, "bare");
+}

@@ -110,7 +110,8 @@ fn a_confined_door_can_neither_answer_nor_replace_the_gate() {
     let hello =
         Hello { agent, door: DoorKind::Mcp, surroundings, conversation: None, server: None };
     assert!(matches!(ask(DoorMessage::Hello(hello.into()), "999.0.0"), GateMessage::Welcome(_)));
-    let answer = ask(DoorMessage::Answer { approval: "1".into(), approved: true }, "");
+    let answer =
+        ask(DoorMessage::Answer { approval: "1".into(), approved: true, remember: None }, "");
     assert_has(format!("{answer:?}"), "[person-only]");
     assert_eq!(scratch.gate_pid(), pid);
 }
