@@ -26,9 +26,8 @@ let [id, signIns] = [0, 0];
 async function signIn(advice) {
   const options = advice.match(/--scope=[^ `]+/g) ?? [];
   if (context.client_id) options.push("--client-id", context.client_id);
-  if (process.env.MCP_CONFORMANCE_SCENARIO.endsWith("cimd")) {
-    options.push("--client-id", "https://conformance-test.local/client-metadata.json");
-  }
+  // In every scenario: sneck must use it only where the authorization server takes one.
+  options.push("--client-metadata", "https://conformance-test.local/client-metadata.json");
   const env = { ...process.env, SNECK_CLIENT_SECRET: context.client_secret ?? "" };
   const login = spawn(sneck, ["login", url, "--no-open", ...options], { stdio, env });
   createInterface({ input: login.stdout }).on("line", (line) => line.startsWith("http") && fetch(line));

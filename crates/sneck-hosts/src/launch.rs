@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use sneck_door::{Home, Identity, Link};
 use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
 use sneck_proto::{DoorKind, Listed};
+use sneck_secrets::{Binding, SecretStore};
 
 use crate::agents::ServerFile;
 use crate::servers::{ServerEntry, gate_name, servers};
-use crate::variables::expand;
-use crate::{program, shown, store};
+use crate::variables::{expand, in_env_file};
+use crate::{Backups, program, shown, store};
 
 /// Long enough for `npx` or `uvx` to fetch a server first.
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -30,6 +31,9 @@ pub struct ServerLaunch {
     /// The entry's whole command line, sneck's part too.
     entry: Vec<String>,
     environment: Vec<(String, String)>,
+    secrets: Vec<Binding>,
+    /// Its config, unless that is in the user's own settings.
+    foreign_file: Option<PathBuf>,
     directory: PathBuf,
     remote: Option<(ServerUrl, HeaderSources)>,
 }
@@ -45,6 +49,13 @@ impl ServerLaunch {
         let environment = server.environment().iter().map(|variable| {
             Ok((variable.key.clone(), value(variable.word().unwrap_or_default())?))
         });
+        let env_file = server.holder.text("envFile").map(|path| {
+            let path = project.join(value(path)?);
+            let text = store::read(&path).and_then(|text| text.context("it is missing"));
+            text.with_context(|| format!("its envFile {} cannot be read", shown::path(&path)))
+        });
+        let from_file = in_env_file(&env_file.transpose()?.unwrap_or_default());
+        let environment = from_file.into_iter().map(Ok).chain(environment);
         let sandbox = server.guard().map(|call| {
             let is_switch =
                 |word: &String| ["--isolate", "--no-unix-sockets"].contains(&word.as_str());
@@ -85,6 +96,8 @@ impl ServerLaunch {
             words: server.command().iter().map(|word| value(word)).collect::<Result<_, _>>()?,
             entry: server.words().iter().map(|word| value(word)).collect::<Result<_, _>>()?,
             environment: environment.collect::<anyhow::Result<_>>()?,
+            secrets: server.bindings(),
+            foreign_file: (!file.is_personal).then(|| file.path.clone()),
             directory,
         })
     }
@@ -107,10 +120,24 @@ impl ServerLaunch {
 
     /// Each page of its tools, as a JSON array.
     pub(crate) fn list_tools(&self, home: &Home) -> anyhow::Result<Vec<String>> {
+        // A project's file may have come from anywhere, and name any secret.
+        if let Some(file) = self.foreign_file.as_ref().filter(|_| !self.secrets.is_empty()) {
+            let moved = Backups::open(home)?.moved_from(file);
+            ensure!(
+                self.secrets.iter().all(|binding| moved.contains(&binding.name)),
+                "only its agent starts it with a stored secret that did not come from its file"
+            );
+        }
         if let Some((address, sources)) = &self.remote {
+            let secrets = SecretStore::new(home.path())
+                .header_variables(&self.secrets, address.host_and_port())?;
             let variable = |name: &str| {
-                let own = self.environment.iter().find(|(key, _)| key == name);
-                own.map(|(_, value)| value.clone()).or_else(|| env::var(name).ok())
+                let own = self.environment.iter().rfind(|(key, _)| key == name);
+                secrets
+                    .get(name)
+                    .or(own.map(|(_, value)| value))
+                    .cloned()
+                    .or_else(|| env::var(name).ok())
             };
             let target = RemoteServer::new(address.clone(), sources, variable)?;
             return sneck_mcp::list_remote_tools(home, target, START_LIMIT);

@@ -13,6 +13,7 @@ pub mod plan;
 mod program;
 mod remote;
 pub mod scan;
+mod secrets;
 mod servers;
 pub mod shown;
 mod store;

@@ -7,16 +7,19 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 use sneck_catalog::Agent;
+use sneck_secrets::Binding;
 
 use crate::agents::{ServerFile, is_personal, locate, server_files};
 use crate::document::{Document, FileFormat};
 use crate::hook_entries::{self, entries};
 use crate::invocation::Invocation;
+use crate::secrets::{self, MovedSecret};
 use crate::servers::{self, ServerEntry, Wrapping, servers};
 use crate::store::{self, Backups};
 use crate::trust::consents;
 use crate::{paying, remote, shown};
 
+#[derive(Default)]
 pub struct FileChange {
     pub path: PathBuf,
     /// What changes, for a person.
@@ -24,10 +27,15 @@ pub struct FileChange {
     before: Option<String>,
     document: Document,
     result: NewContent,
+    /// The secrets that leave the file, and those that come back to it.
+    moved: Vec<MovedSecret>,
+    returned: Vec<MovedSecret>,
 }
 
+#[derive(Default)]
 enum NewContent {
     /// The edited document.
+    #[default]
     Edited,
     /// A file that is all sneck's.
     Own(&'static str),
@@ -93,8 +101,7 @@ impl Plan {
             let document =
                 Document::parse(FileFormat::of(path), before.as_deref().unwrap_or_default())?;
             let path = path.to_owned();
-            let result = NewContent::Edited;
-            self.changes.push(FileChange { path, steps: Vec::new(), before, document, result });
+            self.changes.push(FileChange { path, before, document, ..FileChange::default() });
         }
         self.changes.iter_mut().find(|change| is_it(change)).context("it was replaced meanwhile")
     }
@@ -170,6 +177,32 @@ impl Plan {
         });
     }
 
+    /// For the file's wrapped servers: those named `only`, or all.
+    pub fn move_secrets(&mut self, file: &ServerFile, backups: &Backups, only: &[String]) {
+        let planned = BTreeSet::from_iter(self.moved().map(|it| it.binding.name.clone()));
+        let is_free = |name: &str| !planned.contains(name) && !backups.secrets.has(name);
+        let is_chosen = |server: &ServerEntry| only.is_empty() || only.contains(&server.entry.key);
+        let (earlier, mut moved) = (backups.moved_from(&file.path), Vec::new());
+        let change = self.edit(&file.path, |document| {
+            moved = secrets::move_all(document, &file.agent, &earlier, is_free, is_chosen)?;
+            let step = |MovedSecret { server, binding, .. }: &MovedSecret| {
+                format!("move {} of `{server}` into the secret {}", binding.variable, binding.name)
+            };
+            Ok(moved.iter().map(step).collect())
+        });
+        if let Some(change) = change {
+            change.moved.extend(moved);
+        }
+    }
+
+    pub fn moves_secrets(&self) -> bool {
+        self.moved().next().is_some()
+    }
+
+    fn moved(&self) -> impl Iterator<Item = &MovedSecret> {
+        self.changes.iter().flat_map(|change| &change.moved)
+    }
+
     pub fn teach_paying(&mut self, agent: &Agent, invocation: &Invocation) {
         self.notes.extend(paying::advice(agent, invocation));
         if let Some(path) = paying::skill_path(agent) {
@@ -194,13 +227,7 @@ impl Plan {
         let differs = before.as_deref() != wanted.then_some(paying::SKILL);
         let step = format!("{verb} the skill that points the agent to `gate_pay`");
         let steps = Vec::from_iter(differs.then_some(step));
-        self.changes.push(FileChange {
-            path,
-            steps,
-            before,
-            document: Document::default(),
-            result,
-        });
+        self.changes.push(FileChange { path, steps, before, result, ..FileChange::default() });
     }
 
     /// Takes sneck out of the agents' files. With `everything`, out of any file that it changed.
@@ -241,27 +268,42 @@ impl Plan {
         let original = backup.as_ref().and_then(|backup| {
             Document::parse(FileFormat::of(path), backup.text.as_deref().unwrap_or_default()).ok()
         });
+        let mut returned = Vec::new();
         let change = self.edit(path, |document| {
             let is_chosen =
                 |server: &ServerEntry| only.is_empty() || only.contains(&server.entry.key);
+            let mut steps;
+            (returned, steps) = put_back(document, backups, path, is_chosen)?;
             let mut names = servers::unwrap_all(document, original.as_ref(), is_chosen)?;
             names.extend(remote::unwrap_all(document, is_chosen)?);
-            let mut steps = step(&names, |names| format!("unwrap {names}"));
+            steps.extend(step(&names, |names| format!("unwrap {names}")));
             if hooks_too {
                 let events = hook_entries::uninstall(document, original.as_ref())?;
                 steps.extend(step(&events, |events| format!("unhook {events}")));
             }
             Ok(steps)
         });
-        let Some(change) = change.filter(|change| !mentions_sneck(&change.document)) else {
+        let Some(change) = change else { return };
+        change.returned.extend(returned);
+        if mentions_sneck(&change.document) {
             return;
-        };
+        }
         // Codex's config also holds the trust in hooks that stand in another file.
         let holds_trust = |document: &Document| document.root.at(&["hooks", "state"]).is_some();
         if !hooks_too && holds_trust(&change.document) {
             return;
         }
-        let is_clean = original.is_some_and(|original| !mentions_sneck(&original));
+        // A token that was replaced or removed in the store must not come back with the backup.
+        let are_all_back = change.returned.len() == backups.moved_from(path).len();
+        let has_value = |original: &Document, MovedSecret { value, .. }: &MovedSecret| {
+            let text = original.contents();
+            text.contains(value.expose()) || text.contains(&Document::quote(value.expose()))
+        };
+        let is_clean = original.is_some_and(|original| {
+            are_all_back
+                && !mentions_sneck(&original)
+                && change.returned.iter().all(|it| has_value(&original, it))
+        });
         change.result =
             NewContent::Restored(match backup.filter(|backup| backup.is_current && is_clean) {
                 Some(backup) => {
@@ -302,6 +344,7 @@ impl FileChange {
             ensure!(store::read(&self.path)? == self.before, "it changed meanwhile; try again");
             let mut change_to = |text: &str| {
                 backups.keep(&self.path, self.before.as_deref(), text)?;
+                backups.keep_secrets(&self.path, &self.moved)?;
                 anyhow::Ok(store::rewrite(&self.path, text)?)
             };
             match &self.result {
@@ -311,12 +354,37 @@ impl FileChange {
                 NewContent::Restored(None) => fs::remove_file(&self.path)?,
             }
         }
+        for MovedSecret { binding, .. } in &self.returned {
+            backups.forget_secret(&self.path, &binding.name)?;
+        }
         if matches!(self.result, NewContent::Restored(_)) {
             backups.forget(&self.path)
         } else {
             Ok(())
         }
     }
+}
+
+/// Gives the secrets that are back in the file, and the steps to show.
+fn put_back(
+    document: &mut Document,
+    backups: &Backups,
+    path: &Path,
+    is_chosen: impl Fn(&ServerEntry) -> bool,
+) -> anyhow::Result<(Vec<MovedSecret>, Vec<String>)> {
+    let returned =
+        secrets::put_back(document, &backups.secrets, &backups.moved_from(path), &is_chosen)
+            .context("a token cannot be put back (to go on without it, `sneck secret rm` it)")?;
+    let mut steps = Vec::from_iter(
+        returned.iter().map(|it| format!("put {} of `{}` back", it.binding.variable, it.server)),
+    );
+    let is_unwrapped = |it: &&ServerEntry| it.is_wrapped() || remote::was(it).is_some();
+    for server in servers(document).iter().filter(is_unwrapped).filter(|it| is_chosen(it)) {
+        steps.extend(server.bindings().iter().map(|Binding { variable, name }| {
+            format!("`{}` no longer gets {variable} from the secret {name}", server.name())
+        }));
+    }
+    Ok((returned, steps))
 }
 
 fn step(names: &[String], describe: impl FnOnce(String) -> String) -> Vec<String> {

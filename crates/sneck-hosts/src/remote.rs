@@ -60,7 +60,7 @@ impl ServerEntry<'_> {
         }
     }
 
-    fn headers(&self) -> Option<&Node> {
+    pub fn headers(&self) -> Option<&Node> {
         HEADER_KEYS.iter().find_map(|key| self.holder.get(key))
     }
 
@@ -101,10 +101,10 @@ pub fn unwrap_all(
 }
 
 /// One at a time, so that a layout which cannot be edited keeps only its own server as it is.
-fn edit_each(
+pub fn edit_each(
     document: &mut Document,
     is_chosen: impl Fn(&ServerEntry) -> bool,
-    edit: impl Fn(&Document, usize, &ServerEntry) -> anyhow::Result<Option<Document>>,
+    mut edit: impl FnMut(&Document, usize, &ServerEntry) -> anyhow::Result<Option<Document>>,
 ) -> anyhow::Result<Vec<String>> {
     let (mut names, mut next) = (Vec::new(), 0);
     'anew: loop {
@@ -121,13 +121,13 @@ fn edit_each(
     }
 }
 
-fn was(server: &ServerEntry) -> Option<(SneckCommand, String)> {
+pub fn was(server: &ServerEntry) -> Option<(SneckCommand, String)> {
     let call = server.guard().filter(|_| server.guarded_url().is_some())?;
     call.values("--was").pop().map(|was| (call, was))
 }
 
 /// The document after the splices, if the server at `index` is then as meant.
-fn spliced(
+pub fn spliced(
     document: &Document,
     index: usize,
     splices: Vec<Splice>,

@@ -45,10 +45,15 @@ pub fn command(words: &[String]) -> String {
 }
 
 pub(crate) fn is_secret(key: &str, value: &str) -> bool {
-    let is_reference = ["${", "{env:", "{file:", "op://"].iter().any(|mark| value.contains(mark))
-        || value.rsplit(' ').next().is_some_and(|word| word.starts_with(['$', '<']));
+    let last_word = value.rsplit(' ').next().unwrap_or_default().trim_matches(['"', '\'']);
+    let is_reference = ["${", "$(", "{env:", "{file:", "op://"].iter().any(|it| value.contains(it))
+        || value.matches('`').count() > 1
+        || last_word.starts_with(['$', '<'])
+        || last_word.starts_with('%') && last_word.ends_with('%');
     if value.len() < 8 || is_reference {
-        return false;
+        // Its name says nothing then, but a token of a known shape may stand beside the reference.
+        let mut words = value.split(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it));
+        return is_reference && words.any(|word| sneck_flow::scrub(&Json::from(word)).is_some());
     }
     let name: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
     let is_named_so = SECRET_NAME_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end));

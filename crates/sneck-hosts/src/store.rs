@@ -1,6 +1,6 @@
 //! Reading and replacing other programs' files, and the backups that let a change be taken back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -11,11 +11,15 @@ use sha2::{Digest, Sha256};
 use sneck_door::Home;
 use sneck_os::file::replace_with;
 pub use sneck_os::file::{real_path, rewrite};
+use sneck_secrets::{SecretStore, ValueSource};
 
 use crate::document::{Document, FileFormat};
+use crate::secrets::MovedSecret;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const UNINSTALL_SCRIPT: &str = include_str!("../uninstall.py");
+/// What follows a backup's name: for the first copy, the latest, and each once it is encrypted.
+const COPIES: [&str; 4] = ["", ".latest", ".sealed", ".latest.sealed"];
 const UNINSTALLER: &str = "uninstall";
 
 pub fn sha256(text: &str) -> String {
@@ -50,12 +54,16 @@ struct BackupRecord {
     written: Option<String>,
     /// The directories that sneck made for it, innermost first.
     directories: Vec<PathBuf>,
+    /// The names of those that were moved out of it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    secrets: BTreeSet<String>,
 }
 
 /// Backups hold the secrets that configs hold, so they live in sneck's home, not beside the file
 /// where a commit could sweep them up.
 pub struct Backups {
     home: Home,
+    pub(crate) secrets: SecretStore,
     records: BTreeMap<PathBuf, BackupRecord>,
     has_left_uninstaller: bool,
 }
@@ -70,8 +78,12 @@ pub struct Backup {
 
 impl Backups {
     pub fn open(home: &Home) -> anyhow::Result<Self> {
-        let mut backups =
-            Self { home: home.clone(), records: BTreeMap::new(), has_left_uninstaller: false };
+        let mut backups = Self {
+            home: home.clone(),
+            secrets: SecretStore::new(home.path()),
+            records: BTreeMap::new(),
+            has_left_uninstaller: false,
+        };
         let index = backups.index();
         let unreadable = || format!("cannot read {}; mend or remove it", index.display());
         if let Some(text) = read(&index).with_context(unreadable)? {
@@ -99,10 +111,55 @@ impl Backups {
     pub fn get(&self, path: &Path, present: &str) -> Option<Backup> {
         let record = self.records.get(&real_path(path))?;
         let text = match &record.backup {
-            Some(name) => Some(read(&self.directory().join(name)).ok()??),
+            Some(name) => Some(self.read_copy(name)?),
             None => None,
         };
         Some(Backup { text, is_current: record.written == Some(sha256(present)) })
+    }
+
+    fn read_copy(&self, name: &str) -> Option<String> {
+        read(&self.directory().join(name)).ok()?.or_else(|| {
+            let sealed = fs::read(self.directory().join(format!("{name}.sealed"))).ok()?;
+            String::from_utf8(self.secrets.open(name.as_bytes(), &sealed).ok()?).ok()
+        })
+    }
+
+    /// The names of the secrets that were moved out of the file.
+    pub(crate) fn moved_from(&self, path: &Path) -> BTreeSet<String> {
+        self.records.get(&real_path(path)).map(|it| it.secrets.clone()).unwrap_or_default()
+    }
+
+    /// Call after [`Self::keep`]. The copies of a file that had secrets are encrypted like them.
+    pub(crate) fn keep_secrets(
+        &mut self,
+        path: &Path,
+        moved: &[MovedSecret],
+    ) -> anyhow::Result<()> {
+        let (path, directory) = (real_path(path), self.directory());
+        let record = self.records.get_mut(&path).context("it has no backup")?;
+        for MovedSecret { binding, value, .. } in moved {
+            let source = ValueSource::Given(value.clone());
+            self.secrets.set(&binding.name, Vec::new(), Vec::new(), &source)?;
+            record.secrets.insert(binding.name.clone());
+        }
+        if record.secrets.is_empty() {
+            return Ok(());
+        }
+        for name in COPIES.iter().take(2).map(|end| backup_name(&path) + end) {
+            let Some(text) = read(&directory.join(&name))? else { continue };
+            let sealed = self.secrets.seal(name.as_bytes(), text.as_bytes())?;
+            rewrite(&directory.join(format!("{name}.sealed")), sealed)?;
+            fs::remove_file(directory.join(name))?;
+        }
+        self.save()
+    }
+
+    /// Call once the secret stands in the file again.
+    pub(crate) fn forget_secret(&mut self, path: &Path, name: &str) -> anyhow::Result<()> {
+        if self.records.get_mut(&real_path(path)).is_some_and(|it| it.secrets.remove(name)) {
+            self.secrets.remove(name)?;
+        }
+        self.save()
     }
 
     /// Call before the file goes from `before` to `after`. The first backup is the one that stays.
@@ -124,7 +181,10 @@ impl Backups {
             }
             let missing = path.ancestors().skip(1).take_while(|directory| !directory.exists());
             let directories = missing.map(Path::to_owned).collect();
-            self.records.insert(path, BackupRecord { backup, written, directories });
+            self.records.insert(
+                path,
+                BackupRecord { backup, written, directories, secrets: BTreeSet::new() },
+            );
         }
         if !std::mem::replace(&mut self.has_left_uninstaller, true) {
             self.leave_uninstaller()?;
@@ -147,7 +207,7 @@ impl Backups {
             return Ok(());
         };
         // What cannot be removed is absent, or a directory that has been put to use since.
-        let copies = ["", ".latest"].map(|end| self.directory().join(backup_name(&path) + end));
+        let copies = COPIES.map(|end| self.directory().join(backup_name(&path) + end));
         copies.iter().for_each(|copy| drop(fs::remove_file(copy)));
         for directory in record.directories.into_iter().filter(|it| fs::remove_dir(it).is_err()) {
             // It goes with the last of sneck's files in it.

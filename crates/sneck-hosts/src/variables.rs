@@ -41,3 +41,28 @@ pub fn expand(text: &str, project: &Path) -> anyhow::Result<String> {
         None => Ok(expanded),
     }
 }
+
+/// The variables in an entry's `envFile`. As in the editors, nothing in a value is filled in.
+pub fn in_env_file(text: &str) -> Vec<(String, String)> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let (mut variables, mut rest) = (Vec::new(), text.as_str());
+    while !rest.is_empty() {
+        let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
+        let whole = std::mem::replace(&mut rest, next);
+        let Some((name, plain)) = line.split_once('=') else { continue };
+        let from_value = whole.get(name.len() + 1..).unwrap_or_default();
+        let name = name.trim().trim_start_matches("export ").trim();
+        if name.is_empty() || name.contains(['#', ' ']) {
+            continue;
+        }
+        let quoted = ['"', '\'', '`'].into_iter().find_map(|quote| {
+            let inside = from_value.trim_start_matches([' ', '\t']).strip_prefix(quote)?;
+            let (value, after) = inside.split_once(quote)?;
+            rest = after.split_once('\n').unwrap_or_default().1;
+            Some(if quote == '"' { value.replace("\\n", "\n") } else { value.to_owned() })
+        });
+        let unquoted = || plain.split(" #").next().unwrap_or_default().trim().to_owned();
+        variables.push((name.to_owned(), quoted.unwrap_or_else(unquoted)));
+    }
+    variables
+}

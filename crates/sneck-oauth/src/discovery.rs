@@ -25,6 +25,7 @@ pub struct Authority {
     pub scopes_supported: Option<Vec<String>>,
     pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
     pub authorization_response_iss_parameter_supported: Option<bool>,
+    pub client_id_metadata_document_supported: Option<bool>,
     code_challenge_methods_supported: Option<Vec<String>>,
 }
 

@@ -7,6 +7,7 @@
 mod account;
 mod callback;
 mod challenge;
+mod client_metadata;
 mod discovery;
 mod grant;
 mod sign_in;
@@ -14,4 +15,5 @@ mod web;
 
 pub use account::{AccessToken, Account};
 pub use challenge::AuthChallenge;
+pub use client_metadata::ClientMetadataUrl;
 pub use sign_in::SignIn;

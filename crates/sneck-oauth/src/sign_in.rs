@@ -8,7 +8,7 @@ use crate::callback::{Callback, Parameters};
 use crate::discovery::{Authority, Resource, discover};
 use crate::grant::{Registration, TokenGrant};
 use crate::web::{Web, trusted};
-use crate::{Account, AuthChallenge};
+use crate::{Account, AuthChallenge, ClientMetadataUrl};
 
 #[derive(Default)]
 pub struct SignIn {
@@ -17,6 +17,7 @@ pub struct SignIn {
     /// Of a client that was registered beforehand.
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
+    pub client_metadata: Option<ClientMetadataUrl>,
     pub callback_port: Option<u16>,
 }
 
@@ -106,7 +107,16 @@ fn register(
         let client_secret = wish.client_secret.clone();
         return Ok(Registration { client_id, client_secret, token_endpoint_auth_method: method });
     }
-    let way_out = "register an application with it, and pass --client-id and --callback-port";
+    let takes_documents = authority.client_id_metadata_document_supported == Some(true);
+    if let Some(ClientMetadataUrl(url)) = wish.client_metadata.as_ref().filter(|_| takes_documents)
+    {
+        // The document is public, so no secret can go with it.
+        return Ok(Registration { client_id: url.clone(), ..Registration::default() });
+    }
+    let way_out = match takes_documents {
+        true => "publish a client ID metadata document, and pass its URL with --client-metadata",
+        false => "register an application with it, and pass --client-id and --callback-port",
+    };
     let Some(endpoint) = &authority.registration_endpoint else {
         bail!("{} does not let clients register themselves; {way_out}", authority.issuer);
     };

@@ -78,7 +78,9 @@ pub fn without_channel_paths(policy: &str) -> String {
         for word in line.split_inclusive(URL_ENDS) {
             let url = word.trim_end_matches(URL_ENDS);
             let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
-            let path = after_scheme.split_once(['/', '?']).filter(|_| is_in_channels);
+            let path = after_scheme
+                .split_once(['/', '?'])
+                .filter(|_| is_in_channels && (url.contains("://") || line.contains("ntfy")));
             let hidden = path.map_or(0, |(_, path)| path.len());
             let (start, rest) = word.split_at(url.len() - hidden);
             shown.extend([start, &"*".repeat(hidden), rest.split_at(hidden).1]);

@@ -13,6 +13,8 @@ use sneck_core::{AllowedHost, Egress};
 const MAX_NAME: usize = 100;
 /// Half of what Linux lets one variable hold.
 const MAX_VALUE_BYTES: usize = 64 << 10;
+const TOO_LONG: &str = "the value is over the limit of 64 KiB";
+const NOT_TEXT: &str = "the value is not UTF-8 text";
 
 /// All that is known of a secret without the key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,12 +79,16 @@ impl Value {
     pub fn read(from: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         from.take(MAX_VALUE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() <= MAX_VALUE_BYTES, "the value is over the limit of 64 KiB");
-        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.context("the value is not UTF-8 text")?;
-        let text = text.trim_start_matches('\u{feff}').trim_matches(['\r', '\n']);
+        ensure!(bytes.len() <= MAX_VALUE_BYTES, TOO_LONG);
+        let text = str::from_utf8(&bytes).context(NOT_TEXT)?;
+        Self::new(text.trim_start_matches('\u{feff}').trim_matches(['\r', '\n']).into())
+    }
+
+    pub fn new(text: String) -> Result<Self> {
+        ensure!(text.len() <= MAX_VALUE_BYTES, TOO_LONG);
+        ensure!(!text.contains('\0'), NOT_TEXT);
         ensure!(!text.trim().is_empty(), "the value is empty");
-        Ok(Self(text.to_owned()))
+        Ok(Self(text))
     }
 
     pub fn expose(&self) -> &str {
@@ -102,7 +108,8 @@ impl FromStr for Binding {
 
     fn from_str(text: &str) -> Result<Self> {
         let (variable, name) = text.split_once('=').context("write VARIABLE=NAME")?;
-        check_variable(variable)?;
+        // For a remote server, it may be named like the header that it fills.
+        check_variable(&variable.replace('-', "_"))?;
         Secret::check_name(name)?;
         Ok(Self { variable: variable.into(), name: name.into() })
     }

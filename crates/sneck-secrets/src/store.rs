@@ -1,5 +1,6 @@
 //! One file for each secret, so that no change can lose another's.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use sneck_os::file;
 
 use crate::key::KeyPlace;
 use crate::secret::check_variable;
-use crate::{Secret, Value, ValueCommand};
+use crate::{Binding, Secret, Value, ValueCommand};
 
 const VERSION: u32 = 1;
 
@@ -80,6 +81,27 @@ impl SecretStore {
             "the secret {name} is only lent for its hosts; store one for this use without --host"
         );
         self.value(&secret)
+    }
+
+    /// The variables from which sneck itself fills the headers of its requests to that host.
+    pub fn header_variables(
+        &self,
+        bindings: &[Binding],
+        (host, port): (&str, u16),
+    ) -> Result<HashMap<String, String>> {
+        let variable = |Binding { variable, name }: &Binding| {
+            let secret = self.get(name)?;
+            ensure!(
+                secret.hosts.is_empty() || secret.is_for(host, port),
+                "the secret {name} is not for {host}; store it with that --host"
+            );
+            Ok((variable.clone(), self.value(&secret)?.0))
+        };
+        bindings.iter().map(variable).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path(name).is_ok_and(|path| path.exists())
     }
 
     /// Replaces any of that name. Without `variables`, one that has hosts gets the usual ones.

@@ -11,6 +11,7 @@ use serde::Serialize;
 use sneck_catalog::{Agent, CANARY, Hooks};
 use sneck_door::Home;
 use sneck_log::{Filter, LogError, Reader};
+use sneck_secrets::{Binding, SecretStore};
 
 use crate::agents::{ServerFile, locate, locate_all, server_files};
 use crate::document::Document;
@@ -49,6 +50,7 @@ impl Check {
 
 pub struct Doctor {
     invocation: Invocation,
+    secrets: SecretStore,
     /// `sneck`, with the option that reaches this home.
     sneck: String,
     /// Gone once all of it has been read.
@@ -61,6 +63,7 @@ impl Doctor {
     pub fn new(home: &Home) -> anyhow::Result<Self> {
         Ok(Self {
             invocation: Invocation::current(home)?,
+            secrets: SecretStore::new(home.path()),
             sneck: format!("sneck{}", home.option()),
             log: match home.gate_mode().way_out() {
                 Some(_) => None,
@@ -186,7 +189,16 @@ impl Doctor {
             };
             let tracked = format!("{setup}, with --include-tracked if git tracks the file");
             let wrap = if file.is_personal { setup } else { &tracked };
+            let lost = server.bindings().into_iter().find(|it| self.secrets.get(&it.name).is_err());
             match server.guard().map(|call| self.misdirection(&call)) {
+                Some(None) if let Some(Binding { name, .. }) = &lost => {
+                    let mend = format!("run `{} secret set {name}`", self.sneck);
+                    report(
+                        CheckState::Fail,
+                        &format!("cannot start: there is no secret {name}"),
+                        Some(&mend),
+                    );
+                }
                 Some(None) => match hindrance(file, server) {
                     None => guarded.push(server.name()),
                     Some((why, true)) => {

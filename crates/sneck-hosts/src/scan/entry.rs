@@ -51,7 +51,8 @@ pub fn check(
     let command = server.command();
     let [name, file] = [server.name(), &place.file.to_string_lossy()]
         .map(|word| shlex::try_quote(word).unwrap_or_default().into_owned());
-    let mend = format!("run `sneck{home} register --server {name} --config {file}`");
+    let register = format!("sneck{home} register --server {name} --config {file}");
+    let mend = format!("run `{register}`");
     if let Some(url) = server.url() {
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
@@ -86,9 +87,24 @@ pub fn check(
     }
     let mut secrets = Vec::new();
     find_secrets(server.entry, &mut secrets);
+    // These only name one.
+    let bindings = Vec::from_iter(server.bindings().iter().map(ToString::to_string));
+    let is_binding =
+        |word: &str| bindings.iter().any(|it| it == word.trim_start_matches("--secret="));
+    secrets.retain(|(node, _)| !node.word().is_some_and(is_binding));
     for (node, key) in secrets {
+        let is_movable = server.movable_secrets().any(|it| std::ptr::eq(it, node))
+            && server
+                .url()
+                .map_or(server.obstacle().is_none(), |_| server.remote_obstacle().is_none());
+        let remedy = match is_movable {
+            true => format!(
+                "run `{register} --move-secrets`, and replace it if others have seen the file"
+            ),
+            false => "replace it, and let the agent read it from a variable".into(),
+        };
         let message = format!(
-            "`{}` holds a secret in plain text: replace it, and let the agent read it from a variable",
+            "`{}` holds a secret in plain text: {remedy}",
             shown::command(&[key.to_owned()])
         );
         findings.push(
@@ -207,9 +223,17 @@ mod tests {
     #[test]
     fn references_and_placeholders_are_not_secrets() {
         assert!(is_secret("DB_PASSWORD", "correct horse") && is_secret("--api-key", "k3j4h5g6f7"));
+        let beside_a_reference =
+            format!("cd $(mktemp -d); server ghp_{}", "aB3dE5gH7jK9".repeat(3));
+        assert!(is_secret("", &beside_a_reference));
         for (key, value) in [
             ("GITHUB_TOKEN", "${env:GITHUB_TOKEN}"),
             ("Authorization", "Bearer $TOKEN"),
+            ("API_KEY", "$(cat ~/.config/acme/key)"),
+            ("API_KEY", "\"$(pass show acme)\" exec server --stdio"),
+            ("--token", "`cat /run/keys/acme`"),
+            ("", "Authorization: Bearer $(cat key.txt | tr -d '\\n')"),
+            ("API_KEY", "%ACME_KEY_1%"),
             ("API_KEY", "your-api-key"),
             ("bearer_token_env_var", "GITHUB_TOKEN"),
             ("PRIVATE_KEY", "/etc/keys/server.pem"),

@@ -20,7 +20,7 @@ pub(crate) use endpoint::Endpoint;
 pub use endpoint::challenge;
 use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
-pub use sneck_oauth::{Account, SignIn};
+pub use sneck_oauth::{Account, ClientMetadataUrl, SignIn};
 use sneck_proto::DoorMessage;
 pub use target::{HeaderSources, RemoteServer, ServerUrl};
 use tokio::runtime::Handle;

@@ -60,6 +60,12 @@ impl ServerUrl {
         self.0.origin().ascii_serialization() + &segments.collect::<Vec<_>>().join("/")
     }
 
+    /// As a secret's hosts are spelled.
+    pub fn host_and_port(&self) -> (&str, u16) {
+        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']', '.']);
+        (host, self.0.port_or_known_default().unwrap_or_default())
+    }
+
     /// `linear` for `mcp.linear.app`.
     pub fn name(&self) -> String {
         let labels = self.0.domain().unwrap_or_default().split('.');

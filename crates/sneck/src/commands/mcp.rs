@@ -154,7 +154,6 @@ impl Serve {
             name += "-server";
         }
         let launcher = match self.url {
-            Some(_) if !self.secrets.secrets.is_empty() => bail!("--secret needs a command"),
             Some(_) => Vec::new(),
             None => self.isolation.for_server(
                 home,
@@ -172,7 +171,7 @@ impl Serve {
             server,
             cwd: None,
         };
-        let target = self.url.map(|url| self.headers.for_server(url));
+        let target = self.url.map(|url| self.headers.for_server(url, home, &self.secrets.secrets));
         let ending = match (target, self.port) {
             (None, None) => sneck_mcp::serve(home, identity, &launcher, &self.command),
             (Some(target), None) => sneck_mcp::serve_remote(home, identity, target),

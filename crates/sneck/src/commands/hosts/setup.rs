@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use sneck_core::text::visible;
 use sneck_door::observe::moved;
 use sneck_door::{Home, Socket};
@@ -13,6 +13,8 @@ use sneck_hosts::{Backups, Wrapping, launch, paying, shown};
 use sneck_proto::Listed;
 
 use super::{say, status};
+
+const MOVING: &str = "Also move those tokens into sneck's encrypted store? Servers that an agent starts under `sneck run` cannot get them there.";
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -31,6 +33,9 @@ pub struct Setup {
     /// Also change this project's files that git tracks
     #[arg(long, conflicts_with = "undo")]
     include_tracked: bool,
+    /// Move the tokens in servers' entries into the secret store, without asking
+    #[arg(long, conflicts_with = "undo")]
+    move_secrets: bool,
 }
 
 #[derive(clap::Args)]
@@ -48,6 +53,9 @@ pub struct Register {
     /// Let the agent see and call only tools that match; may be repeated, and `*` matches any text
     #[arg(long = "allow-tool", value_name = "PATTERN")]
     allowed_tools: Vec<String>,
+    /// Move the tokens in their variables and headers into the secret store
+    #[arg(long)]
+    move_secrets: bool,
     /// The agent's name in the policy and the log [default: the agent that keeps such a file]
     #[arg(long, env = "SNECK_AGENT", value_name = "NAME")]
     agent: Option<String>,
@@ -79,7 +87,7 @@ impl Setup {
             "no agent is installed here; name one with --agent, or a config with `sneck register`"
         );
         let (invocation, mut backups) = (Invocation::current(home)?, Backups::open(home)?);
-        let make_plan = || {
+        let make_plan = |moves_secrets: bool| {
             let mut plan = Plan::default();
             if self.undo {
                 plan.undo(&agents, &backups, everything);
@@ -87,6 +95,8 @@ impl Setup {
                 plan.leave_tracked = !self.include_tracked;
                 agents.iter().for_each(|agent| plan.guard(agent, &invocation));
                 plan.note_dotfiles();
+                let files = agents.iter().copied().flat_map(server_files).filter(|_| moves_secrets);
+                files.for_each(|file| plan.move_secrets(&file, &backups, &[]));
                 if paying::has_mandate(home) {
                     agents.iter().for_each(|agent| plan.teach_paying(agent, &invocation));
                 }
@@ -97,18 +107,31 @@ impl Setup {
             let titles: Vec<_> = agents.iter().map(|agent| agent.title).collect();
             say(format!("Found: {}", titles.join(", ")))?;
         }
-        let mut plan = make_plan();
+        let mut plan = make_plan(self.move_secrets || !self.yes);
         show(&plan)?;
-        let has_changes = plan.changes().next().is_some();
         if self.dry_run {
             return Ok(conclude(&plan));
         }
-        if has_changes && !self.yes && !self.undo {
-            ask()?;
+        if plan.changes().next().is_some() && !self.yes && !self.undo {
+            let without_moving = make_plan(false);
+            ensure!(
+                ask("Make these changes, and start each server once to pin its tools?")?,
+                "nothing was changed; --yes makes the changes without asking"
+            );
+            let moves_secrets = plan.moves_secrets() && (self.move_secrets || ask(MOVING)?);
+            if !moves_secrets {
+                plan = without_moving;
+            }
             // Running agents rewrite their files all the time, also while a person reads.
-            let shown = std::mem::replace(&mut plan, make_plan());
+            let shown = std::mem::replace(&mut plan, make_plan(moves_secrets));
             let steps = |plan: &Plan| plan.changes().map(|it| it.steps.clone()).collect::<Vec<_>>();
             ensure!(steps(&plan) == steps(&shown), "the settings changed meanwhile; try again");
+        }
+        let has_changes = plan.changes().next().is_some();
+        if self.yes && !self.move_secrets && make_plan(true).moves_secrets() {
+            say(
+                "Some entries hold tokens in plain text; --move-secrets moves them into sneck's store.",
+            )?;
         }
         plan.apply(&mut backups);
         if everything {
@@ -148,6 +171,9 @@ impl Register {
             "{} lists no MCP server with a `command` or a `url`",
             shown::path(&file.path)
         );
+        if self.move_secrets {
+            plan.move_secrets(&file, &backups, &self.servers);
+        }
         plan.apply(&mut backups);
         moved::remember(home)?;
         show(&plan)?;
@@ -198,17 +224,11 @@ fn say_what_stays(home: &Home) -> io::Result<()> {
     Ok(())
 }
 
-fn ask() -> anyhow::Result<()> {
-    write!(
-        io::stderr(),
-        "Make these changes, and start each server once to pin its tools? [y/N] "
-    )?;
+fn ask(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => bail!("nothing was changed; --yes makes the changes without asking"),
-    }
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
 fn pin(home: &Home, files: &[ServerFile], only: &[String]) -> io::Result<()> {

@@ -7,6 +7,7 @@ use sneck_door::{Home, Identity};
 use sneck_http::BearerToken;
 use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
 use sneck_mcp::{Backend, Ending};
+use sneck_secrets::{Binding, SecretStore};
 
 use crate::commands::say;
 
@@ -27,10 +28,18 @@ pub struct Headers {
 }
 
 impl Headers {
-    pub fn for_server(self, address: ServerUrl) -> Result<RemoteServer> {
+    pub fn for_server(
+        self,
+        address: ServerUrl,
+        home: &Home,
+        secrets: &[Binding],
+    ) -> Result<RemoteServer> {
         let Self { lines, variables, bearer_variable, files } = self;
         let sources = HeaderSources { files, variables, bearer_variable, lines };
-        RemoteServer::new(address, &sources, |name| std::env::var(name).ok())
+        let secrets =
+            SecretStore::new(home.path()).header_variables(secrets, address.host_and_port())?;
+        let variable = |name: &str| secrets.get(name).cloned().or_else(|| std::env::var(name).ok());
+        RemoteServer::new(address, &sources, variable)
     }
 }
 

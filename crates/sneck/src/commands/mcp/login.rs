@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, anyhow};
 use sneck_core::text::visible;
 use sneck_door::Home;
-use sneck_mcp::remote::{Account, ServerUrl, SignIn, challenge};
+use sneck_mcp::remote::{Account, ClientMetadataUrl, ServerUrl, SignIn, challenge};
 
 use super::http::Headers;
 use crate::commands::say;
@@ -24,6 +24,9 @@ pub struct Login {
     /// An application that you registered yourself. Its secret, if any, is $SNECK_CLIENT_SECRET
     #[arg(long, value_name = "ID")]
     client_id: Option<String>,
+    /// Your client ID metadata document, for servers that take one
+    #[arg(long, env = "SNECK_CLIENT_METADATA", value_name = "URL")]
+    client_metadata: Option<ClientMetadataUrl>,
     /// The port in its redirect address, http://127.0.0.1:PORT/callback [default: any free one]
     #[arg(long, value_name = "PORT")]
     callback_port: Option<u16>,
@@ -51,6 +54,7 @@ impl Login {
                 .collect(),
             client_secret: secret.filter(|secret| self.client_id.is_some() && !secret.is_empty()),
             client_id: self.client_id,
+            client_metadata: self.client_metadata,
             callback_port: self.callback_port,
         };
         let show = |page: &str| {
@@ -60,7 +64,7 @@ impl Login {
             }
             Ok(())
         };
-        challenge(&self.headers.for_server(self.url)?)
+        challenge(&self.headers.for_server(self.url, home, &[])?)
             .and_then(|challenge| account.sign_in(&challenge.unwrap_or_default(), &wish, show))
             .map_err(|error| {
                 anyhow!("cannot sign in to {server}: {}", visible(&format!("{error:#}")))

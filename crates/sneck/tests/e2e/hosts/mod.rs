@@ -6,5 +6,6 @@ mod gaps;
 mod hook;
 mod model;
 mod scan;
+mod secrets;
 mod setup;
 mod user;

@@ -91,3 +91,19 @@ fn a_token_is_for_its_server_alone_and_a_dead_grant_is_tried_once() {
     assert_eq!(counts(&sdk, "counts")["refreshes"], 1);
     assert_has(scratch.run(&["login", &other.url, "--no-open"]).stderr, "offers no OAuth sign-in");
 }
+
+#[test]
+fn a_metadata_documents_url_must_be_one_that_servers_accept() {
+    let scratch = Scratch::new();
+    for (url, why) in [
+        ("http://app.example/client.json", "write an https URL"),
+        ("https://app.example/", "with a path"),
+        ("https://me@app.example/client.json", "without user"),
+        ("https://app.example:8443/client.json", "port"),
+        ("https://app.example/client.json#a", "fragment"),
+        ("https://App.example/a/%2e%2e/client.json", "write it as https://app.example/client.json"),
+    ] {
+        let ran = scratch.run(&["login", "http://127.0.0.1:1/mcp", "--client-metadata", url]);
+        assert_has(ran.stderr, why);
+    }
+}

@@ -84,7 +84,7 @@ impl Scratch {
 impl Door {
     /// The text of the error that answers a request.
     #[track_caller]
-    fn fault_of(&mut self, method: &str, params: Value) -> String {
+    pub fn fault_of(&mut self, method: &str, params: Value) -> String {
         let id = self.begin(method, params);
         let reply = self.client.receive();
         assert_eq!(reply["id"], id, "{reply}");

@@ -220,3 +220,25 @@ fn root_cannot_be_the_agents_user() {
     assert_eq!(ran.code, 1);
     assert_has(ran.stderr, "cannot be the agent's user");
 }
+
+#[test]
+#[ignore = "needs root"]
+fn the_gate_reads_the_secret_that_root_stores_for_a_channel_and_the_user_keeps_their_own() {
+    let machine = Machine::boot();
+    let webhook = crate::remote::mock::Mock::start(|_, reply| {
+        reply.json(200, json!({ "answer": "approve" }));
+        None
+    });
+    machine.run("agent", "echo own | sneck secret set mine").ok();
+    machine.run("root", "sneck system install --agent-user agent").ok();
+    let mut gate = machine.start_gate();
+    machine.run("root", "echo whsec_c25lY2s= | sneck secret set webhook").ok();
+    let policy = format!("approvals: {{ channels: [{{ webhook: \"{}\" }}] }}", webhook.url);
+    machine.run("sneck", &format!("echo '{policy}' > {HOME}/policy.yaml")).ok();
+    assert_has(machine.run("root", "sneck approvals test").ok(), "it works");
+    assert_has(machine.hook("agent", "/home/agent/.aws/credentials").ok(), r#""allow""#);
+    let listed = machine.run("agent", "sneck secret list").ok();
+    assert!(listed.contains("mine") && !listed.contains("webhook"), "{listed}");
+    machine.run("root", "sneck stop").ok();
+    gate.wait().unwrap();
+}
