@@ -56,13 +56,32 @@ pub(crate) fn is_secret(key: &str, value: &str) -> bool {
         return is_reference && words.any(|word| sneck_flow::scrub(&Json::from(word)).is_some());
     }
     let name: String = key.chars().filter(char::is_ascii_alphanumeric).collect();
-    let is_named_so = SECRET_NAME_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end));
+    let is_named_so = SECRET_NAME_ENDINGS.iter().any(|end| name.to_lowercase().ends_with(end))
+        || may_name_a_secret(key) && is_opaque(value);
     let is_placeholder = ["your", "example", "xxxx", "changeme", "placeholder"]
         .iter()
         .any(|mark| value.to_lowercase().contains(mark));
     let is_variable_name = value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
     is_named_so && !is_placeholder && !is_variable_name && !value.starts_with(['/', '~', '.'])
         || sneck_flow::scrub(&Json::from(value)).is_some()
+}
+
+/// `BRAVE_KEY` does, and so does `JIRA_PROJECT_KEY`: only the value tells them apart.
+fn may_name_a_secret(key: &str) -> bool {
+    let key = key.to_lowercase();
+    let last_word = key.rsplit(['_', '-', '.']).next().unwrap_or_default();
+    ["key", "pat", "auth", "pass", "pwd", "credential", "credentials"].contains(&last_word)
+        && !key.contains("publi")
+}
+
+/// Long, and with digits among its letters throughout, as no name that a person chose is.
+fn is_opaque(value: &str) -> bool {
+    let runs = value.split(|it: char| !it.is_ascii_digit()).filter(|run| !run.is_empty());
+    let longest_word = value.split(['-', '_']).map(str::len).max().unwrap_or_default();
+    value.len() >= 20
+        && longest_word >= 12
+        && runs.count() >= 3
+        && value.chars().all(|it| it.is_ascii_alphanumeric() || "-_=+".contains(it))
 }
 
 /// The name and the value in `--name value`, `--name=value` or `NAME=value`.

@@ -44,7 +44,7 @@ pub fn expand(text: &str, project: &Path) -> anyhow::Result<String> {
 
 /// The variables in an entry's `envFile`. As in the editors, nothing in a value is filled in.
 pub fn in_env_file(text: &str) -> Vec<(String, String)> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let (mut variables, mut rest) = (Vec::new(), text.as_str());
     while !rest.is_empty() {
         let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));

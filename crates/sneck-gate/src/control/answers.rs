@@ -56,13 +56,14 @@ pub fn settle_pins(gate: &Gate, answer: &PinAnswer) -> Result<String> {
 }
 
 /// An answer that the person gave inside their client, carried by the door that holds the call.
+/// Gives what they must still be told.
 pub fn answer_from_client(
     gate: &Gate,
     id: &str,
     door: u32,
     approved: bool,
     remember: Option<Remember>,
-) -> Result<()> {
+) -> Result<Option<String>> {
     gate.approvals.settle(&gate.store, id, |approval| {
         ensure!(approval.request.door_pid == door, "approval {id} belongs to another door");
         ensure!(remember != Some(Remember::Always), "a client cannot change the policy");
@@ -73,7 +74,7 @@ pub fn answer_from_client(
         } else {
             deny(gate, &approval, answerer)
         }
-        .map(drop)
+        .map(|done| done.ends_with(TOO_LATE).then_some(done))
     })
 }
 

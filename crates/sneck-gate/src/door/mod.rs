@@ -242,7 +242,13 @@ impl Door<'_> {
                     !self.peer.is_beyond_boundary,
                     "[person-only] a door in a sandbox or of a system gate cannot carry an answer"
                 );
-                control::answer_from_client(gate, &approval, self.peer.pid, approved, remember)?;
+                if let Some(text) =
+                    control::answer_from_client(gate, &approval, self.peer.pid, approved, remember)?
+                {
+                    let notify =
+                        gate.policies.current(&gate.store).policy.settings().approvals.notify;
+                    self.channel.send(&GateMessage::Notice { text, notify })?;
+                }
             }
             DoorMessage::Withdraw { approval } => {
                 control::withdraw(gate, &approval, self.peer.pid)?

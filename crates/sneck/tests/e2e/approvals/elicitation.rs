@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{answer_latest, notes};
-use crate::support::{Door, Scratch, assert_has, modern_meta, text_of};
+use crate::support::{Door, Scratch, assert_has, eventually, modern_meta, text_of};
 
 fn older_client(scratch: &Scratch) -> Door {
     let mut door = notes(scratch);
@@ -92,4 +92,17 @@ fn a_client_can_choose_a_scope_that_it_was_shown() {
     door.client.send(json!({ "jsonrpc": "2.0", "id": question["id"], "result": yes }));
     assert_eq!(text_of(&door.result_of(held)), "done");
     door.allowed("delete_note", json!({ "id": 7 }));
+}
+
+#[test]
+fn a_yes_in_a_dialog_that_outlived_its_call_says_that_nothing_ran() {
+    let scratch = Scratch::with_policy("approvals: { wait: 1s, notify: false }");
+    let mut door = older_client(&scratch);
+    let held = door.begin_call("delete_note", json!({}));
+    let question = door.client.receive();
+    assert_has(text_of(&door.result_of(held)), "It has not run");
+    let yes = json!({ "action": "accept", "content": { "approve": true } });
+    door.client.send(json!({ "jsonrpc": "2.0", "id": question["id"], "result": yes }));
+    eventually("the person is told", || door.stderr().contains("nothing ran").then_some(()));
+    assert!(door.calls_that_ran().is_empty());
 }

@@ -160,3 +160,20 @@ fn a_secret_with_hosts_fills_no_header_for_another_server() {
     );
     assert_eq!(sent, ["Bearer fitting"]);
 }
+
+#[test]
+fn scan_tells_a_token_from_a_reference_and_from_a_setting() {
+    let scratch = Scratch::new();
+    let random = "k3j4h5g6f7d8s9a0q1w2e3r4t5";
+    let variables = json!({
+        "SEARCH_KEY": random, "FORGE_PAT": random, "PUBLIC_KEY": random, "PROJECT_KEY": "platform-2024-q3-team-7",
+        "API_KEY": "$(cat ~/.config/acme/key)",
+    });
+    let entry =
+        json!({ "command": "sh", "args": ["-c", "TOKEN=$(cat t) exec server"], "env": variables });
+    scratch.write("a.json", &json!({ "mcpServers": { "a": entry } }).to_string());
+    let found = scratch.run(&["scan", "a.json"]).stdout;
+    let named =
+        found.lines().filter_map(|line| line.split_once("` holds a secret")?.0.rsplit('`').next());
+    assert_eq!(Vec::from_iter(named), ["SEARCH_KEY", "FORGE_PAT"], "{found}");
+}
