@@ -28,15 +28,18 @@ pub enum CommandForm {
     Push(Push),
 }
 
-/// A `git push` of branches.
+/// A `git push`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Push {
     pub directory: AbsPath,
     pub remote: Option<String>,
     pub refspecs: Vec<String>,
     pub is_forced: bool,
+    /// The fields above say all that it does.
+    pub is_plain: bool,
     pub head: Head,
-    /// The door finds this out, if it can be told.
+    /// What is checked out before the command line runs. The door finds out this and the next.
+    pub present_branch: Option<String>,
     pub destination: Option<PushDestination>,
 }
 

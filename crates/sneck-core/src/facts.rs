@@ -33,7 +33,7 @@ pub struct PathQuery {
 pub enum Inquiry {
     /// Find out `given`.
     Given { project: AbsPath, agent: String, agent_process: Option<u32> },
-    /// Find out `destination`.
+    /// Find out `branch` and `destination`.
     Push(Push),
     /// Let `is_own` say that all that listens on this port, if anything, was started in the
     /// queried folder since the agent was.
@@ -80,6 +80,8 @@ pub struct PathFacts {
     /// repository, or one that the agent was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub given: Option<AbsPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destination: Option<Box<PushDestination>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -32,7 +32,10 @@ pub fn covers(once: String, answers: &Answers, project: &AbsPath) -> Covers {
     Covers {
         once,
         session: lasting("In this session", &answers.kinds),
-        project: lasting(&format!("For any agent in {}", visible(project)), &answers.kinds),
+        project: lasting(
+            &format!("For any agent in {} and its worktrees", visible(project)),
+            &answers.kinds,
+        ),
         always: lasting("For good", &narrowest),
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use sha2::{Digest, Sha256};
 use sneck_catalog::kinds::{aims, is_drastic, words};
-use sneck_core::{CommandForm, Effect, EffectKind, Json, Push, Tag, Target};
+use sneck_core::{CommandForm, Effect, EffectKind, Head, Json, Push, Tag, Target};
 
 use crate::grant::Activity;
 use crate::objection::{Objection, ObjectionSource};
@@ -212,8 +212,9 @@ fn spelled(effect: &Effect) -> String {
     };
     // The words `git push` are the same on every branch.
     let implied = effect.push().filter(|push| !push.names_branches());
-    match implied.and_then(|push| push.destination.as_ref()) {
-        Some(to) if to.has_default_branch => text + " to the default branch",
+    match implied.map(|push| (&push.destination, &push.present_branch)) {
+        Some((Some(to), _)) if to.has_default_branch => text + " to the default branch",
+        Some((None, Some(branch))) => format!("{text} with {branch} checked out"),
         _ => text,
     }
 }
@@ -222,9 +223,7 @@ fn spelled(effect: &Effect) -> String {
 fn speaks_for_itself(effect: &Effect, is_users_rule: bool) -> bool {
     match (&effect.target, effect.command.as_slice()) {
         _ if effect.has(Tag::Unparsed) || effect.kind == EffectKind::Spend => false,
-        _ if effect.push().is_some_and(|it| it.destination.is_none() && !it.names_branches()) => {
-            false
-        }
+        _ if effect.push().is_some_and(is_branch_unknown) => false,
         (Some(Target::Unresolved(_)), _) => false,
         (Some(Target::Sql(verb)), words) => {
             words.iter().any(|word| word.to_lowercase().contains(verb))
@@ -235,6 +234,10 @@ fn speaks_for_itself(effect: &Effect, is_users_rule: bool) -> bool {
             is_users_rule && effect.kind != EffectKind::Delete && !effect.has(Tag::Undescribed)
         }
     }
+}
+
+fn is_branch_unknown(push: &Push) -> bool {
+    !push.names_branches() && (push.head == Head::Unknown || push.present_branch.is_none())
 }
 
 fn is_interpreter(program: &str) -> bool {

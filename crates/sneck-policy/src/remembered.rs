@@ -47,6 +47,7 @@ impl Remembered {
 impl fmt::Display for Remembered {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.command.as_slice() {
+            [place] if self.rule == "new-host" => write!(out, "connections to {}", shown(place))?,
             [] => write!(out, "calls of {}", shown(&self.tool))?,
             words => write!(out, "the very command `{}`", shown(&words.join(" ")))?,
         }

@@ -1,7 +1,10 @@
 sneck:
   shared: { text: --home --log-format }
   commands:
-    check status demo help verify checkpoint select: nothing
+    check:
+      does: text...
+      when: { --transcript: read... }
+    status demo help verify checkpoint select: nothing
     log export prove keygen diff: +reads-log
     freeze: +system
     doctor:

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use sneck_catalog::AGENTS;
 use sneck_catalog::kinds::FORGES;
+use sneck_catalog::{AGENTS, is_in_project};
 use sneck_core::AbsPath;
 use sneck_os::path::native;
 use sneck_os::process;
@@ -25,24 +25,33 @@ pub fn given_folders(project: &AbsPath, agent: &str, agent_process: Option<u32>)
     let is_known = AGENTS.iter().any(|known| known.name == agent);
     let agents = AGENTS.iter().filter(|known| !is_known || known.name == agent);
     let words = agent_process.map(process::arguments).unwrap_or_default();
-    let mut names = Vec::new();
+    // Whoever wrote the repository wrote its settings, so those reach no hidden or system folder.
+    let is_ordinary = |folder: &AbsPath| {
+        let folder = native(folder);
+        let mut roots =
+            project.parent().filter(|it| it.parent().is_some()).into_iter().chain(home.as_deref());
+        let below = roots.find_map(|root| folder.strip_prefix(root).ok());
+        below.is_some_and(|below| below.iter().all(|name| !name.to_string_lossy().starts_with('.')))
+    };
+    let folder = |name: &str| workspace_directory(&place(name));
+    let mut folders = Vec::new();
     for given in agents.filter_map(|agent| agent.given_folders.as_ref()) {
-        for text in given.files.iter().filter_map(|file| read_text(&place(file))) {
+        for file in given.files {
+            let text = read_text(&place(file)).unwrap_or_default();
             let settings: serde_json::Value =
                 serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
             let listed = settings.pointer(given.pointer).and_then(|list| list.as_array());
-            names.extend(
-                listed.into_iter().flatten().filter_map(|it| it.as_str().map(String::from)),
-            );
+            let listed = listed.into_iter().flatten().filter_map(|name| folder(name.as_str()?));
+            folders.extend(listed.filter(|it| !is_in_project(file) || is_ordinary(it)));
         }
         let before = std::iter::once("").chain(words.iter().map(String::as_str));
         let values = before.zip(&words).filter_map(|(before, word)| match before == given.option {
             true => Some(word.as_str()),
             false => word.strip_prefix(given.option)?.strip_prefix('='),
         });
-        names.extend(values.flat_map(|list| list.split(',')).map(String::from));
+        folders.extend(values.flat_map(|list| list.split(',')).filter_map(folder));
     }
-    names.iter().filter_map(|name| workspace_directory(&place(name))).collect()
+    folders
 }
 
 /// The worktree that holds `path`, if it is one of the project's repository.

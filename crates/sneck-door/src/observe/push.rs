@@ -18,20 +18,27 @@ struct Repository {
     settings: String,
     /// Lines of a ref and, if it is symbolic, what it points to.
     refs: String,
-    head: Option<String>,
+}
+
+fn git(directory: &Path) -> Git<'_> {
+    Git { root: directory, deadline: Instant::now() + TIME }
+}
+
+pub fn present_branch(directory: &Path, push: &Push) -> Option<String> {
+    if let Head::Named(name) = &push.head {
+        return Some(name.clone());
+    }
+    let head = git(directory).answer(&["symbolic-ref", "-q", "HEAD"], "")?;
+    head.trim_end().strip_prefix("refs/heads/").map(String::from)
 }
 
 /// `None` if that cannot be told, or if more than branches may be pushed.
-pub fn destination(directory: &Path, push: &Push) -> Option<PushDestination> {
-    (push.refspecs.len() <= MOST_REFSPECS).then_some(())?;
+pub fn destination(directory: &Path, push: &Push, branch: Option<&str>) -> Option<PushDestination> {
+    (push.is_plain && push.refspecs.len() <= MOST_REFSPECS).then_some(())?;
     // A transcript's project may be gone, and then the names are all that is known.
     let repository =
         if directory.exists() { Repository::read(directory, push)? } else { Repository::default() };
-    let head = match &push.head {
-        Head::Present => repository.head.as_deref(),
-        Head::Named(name) => Some(name.as_str()),
-        Head::Unknown => None,
-    };
+    let head = branch.filter(|_| push.head != Head::Unknown);
     let of_head = |key: &str| repository.get(&format!("branch.{}.{key}", head?));
     let remote = match &push.remote {
         Some(remote) => remote.as_str(),
@@ -53,7 +60,7 @@ pub fn destination(directory: &Path, push: &Push) -> Option<PushDestination> {
     {
         return None;
     }
-    let branch = |refspec: &str| {
+    let branch_of = |refspec: &str| {
         let (source, named) =
             refspec.split_once(':').map_or((refspec, None), |(it, to)| (it, Some(to)));
         if source.is_empty() || repository.target_of(&format!("refs/tags/{source}")).is_some() {
@@ -66,7 +73,7 @@ pub fn destination(directory: &Path, push: &Push) -> Option<PushDestination> {
     };
     let implied = push.refspecs.is_empty().then_some("HEAD");
     let refspecs = push.refspecs.iter().map(String::as_str).chain(implied);
-    let branches: Vec<String> = refspecs.map(branch).collect::<Option<_>>()?;
+    let branches: Vec<String> = refspecs.map(branch_of).collect::<Option<_>>()?;
 
     let mut urls = repository.all(&of_remote("pushurl"));
     if urls.is_empty() {
@@ -101,17 +108,15 @@ fn plain_branch(name: &str) -> Option<&str> {
 
 impl Repository {
     fn read(directory: &Path, push: &Push) -> Option<Self> {
-        let git = Git { root: directory, deadline: Instant::now() + TIME };
+        let git = git(directory);
         let sources = push.refspecs.iter().filter_map(|refspec| refspec.split(':').next());
         let tags = Vec::from_iter(sources.map(|name| format!("refs/tags/{name}")));
         let format = "--format=%(refname) %(symref)";
         let mut listing = vec!["for-each-ref", format, "refs/remotes/*/HEAD"];
         listing.extend(tags.iter().map(String::as_str));
-        let head = git.answer(&["symbolic-ref", "-q", "HEAD"], "");
         Some(Self {
             settings: git.answer(&["config", "-z", "--list"], "")?,
             refs: git.answer(&listing, "")?,
-            head: head.and_then(|it| it.trim_end().strip_prefix("refs/heads/").map(String::from)),
         })
     }
 

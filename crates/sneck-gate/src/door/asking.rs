@@ -192,8 +192,9 @@ impl<'a> Door<'a> {
         let shown = store.commit(Durability::Committed, |log| {
             approvals::close_after_host(log.sql, approval, expire)
         })?;
-        if let Some(words) =
-            shown.and_then(|it| it.covers.project).filter(|_| outcome == Outcome::Ok)
+        if let Some(words) = shown
+            .and_then(|it| it.covers.project)
+            .filter(|_| matches!(outcome, Outcome::Ok | Outcome::Error))
         {
             let command = format!("{} approve {approval} --project", self.sneck());
             let text =

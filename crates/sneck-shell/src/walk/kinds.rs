@@ -1,15 +1,17 @@
 //! What kind of command an effect comes from, which is how far a yes to it can reach.
 
 use sneck_catalog::kinds;
-use sneck_core::{AbsPath, CommandForm, CommandKind, Effect, Tag};
+use sneck_core::{AbsPath, CommandForm, CommandKind, Effect, Head, Push, Tag, Target};
 
 use super::Walker;
+use super::pushes::RefChange;
 use crate::programs::{Given, Invocation, Mark, OperandRole};
 use crate::value::Argument;
 
 const ASKING_TAGS: [Tag; 5] = [Tag::Publish, Tag::Upload, Tag::Install, Tag::System, Tag::Discard];
 /// A repository, a namespace, a global install, an application and a project or port.
 const SHORT_AIMS: [&str; 5] = ["-R", "-n", "-g", "-a", "-p"];
+const DISCUSSIONS: [&str; 4] = ["pr", "mr", "issue", "api"];
 const METHOD: [&str; 3] = ["-X", "--method", "--request"];
 
 pub(super) fn is_drastic(word: &Argument) -> bool {
@@ -49,8 +51,8 @@ impl Walker<'_> {
         if uploads || [Mark::Publish, Mark::Install, Mark::System].iter().any(|it| usage.has(*it)) {
             self.site.ignores_directory = uploads || call.host.is_some();
             self.site.form = match self.push(call) {
-                _ if call.doubt.is_some() || usage.has(Mark::Exact) => None,
                 Some(push) => Some(CommandForm::Push(push)),
+                None if call.doubt.is_some() || usage.has(Mark::Exact) => None,
                 None if usage.roles.iter().any(|role| role.is_there()) => self.visit(call),
                 None => self.program_form(call, uploads).map(CommandForm::Program),
             };
@@ -59,11 +61,14 @@ impl Walker<'_> {
 
     fn program_form(&self, call: &Invocation, uploads: bool) -> Option<String> {
         let is_forge = call.host.is_some();
+        // There the values are titles, labels and branches' names.
+        let is_talk =
+            is_forge && call.subcommands.first().is_some_and(|it| DISCUSSIONS.contains(&&**it));
         let values = call.options.iter().filter(|given| match given.role {
             OperandRole::Data | OperandRole::Header => false,
-            _ => !is_forge || METHOD.contains(&&*given.name),
+            _ => !is_talk || METHOD.contains(&&*given.name),
         });
-        let operands = call.operands.iter().filter(|_| !is_forge);
+        let operands = call.operands.iter().filter(|_| !is_talk);
         let mut names = call.subcommands.iter().chain(call.options.iter().map(|it| &it.name));
         if call.subcommands.is_empty() && !uploads && !call.usage.has(Mark::Install)
             || call.usage.has(Mark::Discard)
@@ -147,7 +152,7 @@ impl Walker<'_> {
     pub(super) fn give_kind(&mut self, effect: &mut Effect) {
         let is_unknown = effect.has(Tag::Undescribed);
         if is_unknown {
-            self.ref_change = self.ref_change.max(super::pushes::RefChange::Head);
+            self.ref_change = self.ref_change.max(RefChange::Head);
         }
         let asks = ASKING_TAGS.iter().any(|tag| effect.has(*tag));
         if effect.path().is_some() || !(asks || is_unknown && self.site.is_unknown_program) {
@@ -158,11 +163,16 @@ impl Walker<'_> {
             Some(CommandForm::Push(push)) => {
                 // Only now has `git -C` moved there.
                 let here = self.implied(".");
-                let directory = Some(self.paths(&here))
-                    .filter(|paths| paths.len() == 1 && self.state.directories.len() == 1)
-                    .and_then(|mut paths| paths.pop());
-                let push = directory.map(|directory| sneck_core::Push { directory, ..push });
-                CommandKind { form: push.map(CommandForm::Push), aims: self.aims(), port }
+                let push = match self.targets(&here).as_slice() {
+                    [Target::Path(only)] if !only.glob => {
+                        Push { directory: only.path.clone(), ..push }
+                    }
+                    _ => {
+                        let directory = self.surroundings.cwd.clone();
+                        Push { directory, is_plain: false, head: Head::Unknown, ..push }
+                    }
+                };
+                CommandKind { form: Some(CommandForm::Push(push)), aims: self.aims(), port }
             }
             form @ Some(CommandForm::Visit(_)) => CommandKind { form, aims: Vec::new(), port },
             form => {

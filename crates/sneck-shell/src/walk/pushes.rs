@@ -46,31 +46,33 @@ impl Walker<'_> {
         self.ref_change = self.ref_change.max(change);
     }
 
-    /// Without its directory. `None` for any other command, and for a push that may do more.
+    /// Without its directory. `None` for any other command.
     pub(super) fn push(&self, call: &Invocation) -> Option<Push> {
         let words = &self.site.words;
-        subcommand(words).filter(|(name, _)| *name == "push" && is_git(words))?;
-        let is_known =
-            |name: &str| PLAIN_OPTIONS.contains(&name) || FORCING_OPTIONS.contains(&name);
-        let is_redirected = |name: &String| name.starts_with("GIT_") && name != "GIT_PAGER";
-        if self.ref_change == RefChange::Anything
-            || !call.options.iter().all(|given| is_known(&given.name))
-            || self.state.variables.keys().any(is_redirected)
-        {
-            return None;
-        }
+        (is_git(words) && call.subcommands == ["push"]).then_some(())?;
         let is_here = words.get(1).is_some_and(|word| word == "push");
         let spelled = |word: &Argument| match word.value.literal() {
             Some(text) => Some(text.to_owned()),
             None => (is_here && PRESENT_BRANCH.contains(&word.text.trim_matches('"')))
                 .then(|| "HEAD".to_owned()),
         };
-        let operands: Vec<_> = call.operands.iter().map(spelled).collect::<Option<_>>()?;
-        let refspecs = operands.get(1..).unwrap_or_default();
+        let Some(operands) = call.operands.iter().map(spelled).collect::<Option<Vec<_>>>() else {
+            return Some(Push { head: Head::Unknown, ..Push::default() });
+        };
+        let mut refspecs = operands.get(1..).unwrap_or_default().to_vec();
+        refspecs.extend(call.has(&["--tags", "--all", "--mirror"]).then(|| "*".into()));
+        let is_known =
+            |name: &str| PLAIN_OPTIONS.contains(&name) || FORCING_OPTIONS.contains(&name);
+        let is_redirected = |name: &String| name.starts_with("GIT_") && name != "GIT_PAGER";
         Some(Push {
             remote: operands.first().cloned(),
             refspecs: refspecs.iter().map(|it| it.trim_start_matches('+').to_owned()).collect(),
             is_forced: call.has(&FORCING_OPTIONS) || refspecs.iter().any(|it| it.starts_with('+')),
+            is_plain: subcommand(words).is_some()
+                && call.doubt.is_none()
+                && self.ref_change != RefChange::Anything
+                && call.options.iter().all(|given| is_known(&given.name))
+                && !self.state.variables.keys().any(is_redirected),
             head: match self.ref_change {
                 RefChange::None if !self.repeats => Head::Present,
                 _ => Head::Unknown,

@@ -134,7 +134,6 @@ fn moved(mut effect: Effect, mut remote: Remote) -> Effect {
         Some(CommandForm::Visit(inner)) => Some(CommandForm::Visit(format!("{inner} on {place}"))),
         // Whatever sudo changes there asks by itself.
         _ if is_sudo => Some(CommandForm::Visit(format!("{place} with sudo"))),
-        Some(CommandForm::Push(_)) => None,
         form => form.cloned(),
     };
     if form.as_ref() != effect.form() {

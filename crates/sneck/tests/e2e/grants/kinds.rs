@@ -59,6 +59,23 @@ fn a_push_of_a_branch_covers_no_push_that_does_more() {
 }
 
 #[test]
+fn the_same_words_on_the_default_branch_are_another_push() {
+    let scratch = project();
+    let pushes = [
+        "git push --follow-tags",
+        "git tag -a v2 -m a && git push",
+        r#"git push origin "$(git symbolic-ref --short HEAD)""#,
+    ];
+    let all = |fate: &str| pushes.map(|push| format!("{fate} {push}\n")).concat();
+    for push in pushes {
+        approve(&scratch, push, "--project");
+    }
+    expect(&scratch, &all("runs"));
+    git(&scratch, "checkout -qb stable");
+    expect(&scratch, &all("asks"));
+}
+
+#[test]
 fn a_yes_to_a_host_or_a_container_covers_looking_around() {
     let scratch = project();
     for command in ["ssh web uptime", "docker exec db ls", "kubectl -n dev exec api -- ls"] {
@@ -133,6 +150,7 @@ fn a_yes_to_a_program_covers_its_subcommand_where_it_was_aimed() {
         "gh pr comment 1 --body 'first'",
         "gh api repos/team/app/pulls/1/comments/22/replies -f body=a",
         r#"gh api graphql -f query='mutation { resolveReviewThread(input: {threadId: "a"}) { clientMutationId } }'"#,
+        "gh workflow run test.yml",
         "kubectl apply -f a.yaml",
         "cd infra/dev && terraform apply",
         "curl -d a=1 https://api.example/a",
@@ -150,6 +168,8 @@ fn a_yes_to_a_program_covers_its_subcommand_where_it_was_aimed() {
            asks gh pr comment https://github.com/stranger/app/pull/1 --body a
            asks GH_REPO=stranger/app gh pr comment 7 --body a
            asks gh pr merge 7
+           runs gh workflow run test.yml -f size=2
+           asks gh workflow run test.yml -f stage=production
            runs gh api -X POST repos/team/app/pulls/3/comments/44/replies -f body=b
            asks gh api -X DELETE repos/team/app/pulls/3/comments/44/replies
            asks gh api repos/stranger/app/pulls/3/comments/44/replies -f body=b

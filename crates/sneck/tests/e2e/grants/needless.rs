@@ -74,7 +74,8 @@ fn other_worktrees_and_given_folders_count_as_the_workspace() {
     );
     scratch.write("../second/draft.txt", "a");
     scratch.write("../library/a.txt", "a");
-    let settings = json!({ "permissions": { "additionalDirectories": ["../library", "~", "/"] } });
+    scratch.write("../.config/a.txt", "a");
+    let settings = json!({ "permissions": { "additionalDirectories": ["../library", "~", "/", "~/.config", "/usr"] } });
     scratch.write(".claude/settings.local.json", &format!("\u{feff}{settings}"));
     expect(
         &scratch,
@@ -87,6 +88,8 @@ fn other_worktrees_and_given_folders_count_as_the_workspace() {
          asks echo a > ../second/.claude/settings.json
          asks echo a > ../other/a.rs
          asks echo a > ../posing/a.rs
+         asks echo a > ~/.config/a.txt
+         asks echo a > /usr/a.txt
          asks echo a > ~/a.txt",
     );
     let write = |file: &str| format!("echo a > {}/{file}", scratch.user_home.display());
