@@ -2,9 +2,10 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
-  { ignores: ['target/', 'tests/remote/node/'] },
+  { ignores: ['target/', 'tests/remote/node/', '**/.venv/'] },
   js.configs.recommended,
   { files: ['crates/**'], languageOptions: { globals: globals.browser } },
+  { files: ['crates/sneck-hosts/**'], languageOptions: { globals: globals.node } },
   // Browser tests also hold functions that run in the page.
   { files: ['tests/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

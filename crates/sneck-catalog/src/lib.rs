@@ -17,7 +17,7 @@ mod tests;
 mod variables;
 
 pub use agents::{
-    AGENTS, Agent, GivenFolders, Hooks, JsonExtension, Skip, Switch, ToolKind, Trust, TrustKind,
+    AGENTS, Agent, GivenFolders, Hooks, JsonExtension, Plugin, Skip, Switch, ToolKind,
 };
 pub use credentials::{
     CREDENTIAL_STORES, CredentialStore, NOT_CREDENTIALS, REGISTRY_SETTINGS, TOKEN_VARIABLES,

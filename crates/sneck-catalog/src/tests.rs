@@ -40,8 +40,7 @@ fn a_checkout_in_an_agents_folder_is_judged_like_any_other() {
 #[test]
 fn all_that_setup_changes_is_among_the_settings() {
     for agent in AGENTS {
-        let hooks =
-            agent.hooks.iter().flat_map(|it| it.trust.iter().map(|it| &it.file).chain([&it.file]));
+        let hooks = agent.hooks.iter().flat_map(|it| it.trust.iter().chain([&it.file]));
         for path in agent.servers.iter().chain(hooks).map(|path| path.replace('~', HOME)) {
             assert!(agent.settings.iter().any(|pattern| matches(pattern, &path, HOME)), "{path}");
         }

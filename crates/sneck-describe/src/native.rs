@@ -73,6 +73,7 @@ pub fn describe(
         ToolKind::Schedule if input.text("action") != Some("list") => {
             tool.effects.add(Effect::new(EffectKind::Write).tagged(Tag::RunsLater));
         }
+        ToolKind::General => {}
         ToolKind::Type | ToolKind::Schedule | ToolKind::Housekeeping => {
             tool.effects.add(housekeeping())
         }
@@ -198,7 +199,9 @@ impl<'a> BuiltIn<'a, '_> {
     }
 
     fn visit(&mut self, url: &str) {
-        if paths::strip_scheme(url.trim(), "file:").is_some() {
+        let is_path =
+            ["/", "~/", "./"].iter().any(|it| url.starts_with(it)) && !url.starts_with("//");
+        if is_path || paths::strip_scheme(url.trim(), "file:").is_some() {
             return paths::add(&self.readings(url), &[ToolAccess::READ], self.effects);
         }
         let mut hosts = hosts::in_url(url);

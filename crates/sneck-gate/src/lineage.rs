@@ -148,7 +148,7 @@ fn role(name: &str, arguments: &[String]) -> ProcessRole {
     {
         ProcessRole::Other
     } else if LAUNCHERS.contains(&invoked.as_str())
-        || matches!(script.as_str(), "npx" | "npx-cli.js")
+        || matches!(script.as_str(), "npx" | "npx-cli.js" | "mcp_stdio_watchdog.py")
     {
         ProcessRole::Launcher
     } else if NEVER_AGENTS.iter().any(|start| name.starts_with(start)) {

@@ -59,7 +59,7 @@ pub fn locate_all(usual: &str) -> Vec<PathBuf> {
 /// Whether this is one of the user's own files that `setup` changes, and no project's.
 pub fn is_personal(path: &Path) -> bool {
     let hooks = AGENTS.iter().flat_map(|agent| &agent.hooks);
-    let hooks = hooks.flat_map(|hooks| hooks.trust.iter().map(|it| it.file).chain([hooks.file]));
+    let hooks = hooks.flat_map(|hooks| hooks.trust.into_iter().chain([hooks.file]));
     let usual = AGENTS.iter().flat_map(|agent| agent.servers).copied().chain(hooks);
     usual.filter(|usual| !is_in_project(usual)).flat_map(locate_all).any(|known| known == path)
 }

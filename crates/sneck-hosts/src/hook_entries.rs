@@ -44,12 +44,16 @@ pub fn entries(document: &Document) -> Vec<HookEntry<'_>> {
     found
 }
 
-/// One line for a shell, because editors that also load Claude Code's hooks ignore its `args`.
-pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::Result<String> {
-    let words = invocation.words(false);
+pub fn words(invocation: &Invocation, hooks: &Hooks, agent: &str) -> Vec<String> {
     let timeout = hooks.longest_timeout.to_string();
     let options = ["hook", "--host", hooks.host, "--agent", agent, "--timeout", &timeout];
-    Ok(shlex::try_join(words.iter().map(String::as_str).chain(options))?)
+    invocation.words(false).into_iter().chain(options.map(String::from)).collect()
+}
+
+/// One line for a shell, because editors that also load Claude Code's hooks ignore its `args`.
+pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::Result<String> {
+    let line = shlex::try_join(words(invocation, hooks, agent).iter().map(String::as_str))?;
+    Ok(if hooks.shell_refuses && cfg!(unix) { line + " || exit 2" } else { line })
 }
 
 /// What an event's entry holds beside its command.
@@ -57,7 +61,8 @@ pub fn members(hooks: &Hooks, event: &str) -> Map<String, Value> {
     let decides = hooks.deciding.contains(&event);
     let seconds = if decides { hooks.longest_timeout } else { REPORTING_TIMEOUT };
     let kind = hooks.typed.then(|| ("type", "command".into()));
-    let timeout = Some(("timeout", (seconds * hooks.units_per_second).into()));
+    let timeout = Some(seconds * hooks.units_per_second).filter(|units| *units > 0);
+    let timeout = timeout.map(|units| ("timeout", units.into()));
     let fail_closed = hooks.fail_closed.filter(|_| decides);
     let fail_closed = fail_closed.and_then(|(key, value)| Some((key, value.parse().ok()?)));
     let all = [kind, timeout, fail_closed].into_iter().flatten();

@@ -10,6 +10,7 @@ pub mod invocation;
 pub mod launch;
 pub mod paying;
 pub mod plan;
+mod plugins;
 mod program;
 mod remote;
 pub mod scan;

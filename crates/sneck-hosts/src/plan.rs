@@ -17,7 +17,7 @@ use crate::secrets::{self, MovedSecret};
 use crate::servers::{self, ServerEntry, Wrapping, servers};
 use crate::store::{self, Backups};
 use crate::trust::consents;
-use crate::{paying, remote, shown};
+use crate::{paying, plugins, remote, shown};
 
 #[derive(Default)]
 pub struct FileChange {
@@ -38,7 +38,7 @@ enum NewContent {
     #[default]
     Edited,
     /// A file that is all sneck's.
-    Own(&'static str),
+    Own(String),
     /// Nothing of sneck's is left: the file's text, or `None` if sneck made the file.
     Restored(Option<String>),
 }
@@ -155,6 +155,12 @@ impl Plan {
             self.wrap(&file, &wrapping, &[]);
         }
         let Some(hooks) = &agent.hooks else { return };
+        if hooks.plugin.is_some() {
+            return match plugins::code(invocation, hooks, agent.name) {
+                Ok(code) => self.plug_in(agent, &code),
+                Err(error) => self.faults.push(format!("{}: {error:#}", agent.title)),
+            };
+        }
         let installed = self.edit(&locate(hooks.file), |document| {
             let command = hook_entries::command(invocation, hooks, agent.name)?;
             let events = hook_entries::install(document, hooks, &command)?;
@@ -167,8 +173,8 @@ impl Plan {
             format!("{title} is NOT guarded yet: it ignores {file} until you remove {cause}")
         });
         self.notes.extend(warning);
-        let Some(trust) = &hooks.trust else { return };
-        self.edit(&locate(trust.file), |document| {
+        let Some(trust) = hooks.trust else { return };
+        self.edit(&locate(trust), |document| {
             if consents.iter().all(|consent| consent.is_given(document)) {
                 return Ok(Vec::new());
             }
@@ -203,14 +209,31 @@ impl Plan {
         self.changes.iter().flat_map(|change| &change.moved)
     }
 
-    pub fn teach_paying(&mut self, agent: &Agent, invocation: &Invocation) {
-        self.notes.extend(paying::advice(agent, invocation));
-        if let Some(path) = paying::skill_path(agent) {
-            self.set_skill(path, true);
+    fn plug_in(&mut self, agent: &Agent, code: &str) {
+        for installation in plugins::installations(agent) {
+            for (path, text) in installation.files(code) {
+                self.set_own(path, Some(text));
+            }
+            let Some(path) = installation.settings else { continue };
+            self.edit(&path, |document| {
+                // Hooks beside the plugin would bring each call twice.
+                let events = hook_entries::uninstall(document, None)?;
+                let mut steps = step(&events, |events| format!("unhook {events}"));
+                steps.extend(plugins::list(document)?.then(|| "enable sneck's plugin".to_owned()));
+                Ok(steps)
+            });
         }
     }
 
-    fn set_skill(&mut self, path: PathBuf, wanted: bool) {
+    pub fn teach_paying(&mut self, agent: &Agent, invocation: &Invocation) {
+        self.notes.extend(paying::advice(agent, invocation));
+        if let Some(path) = paying::skill_path(agent) {
+            self.set_own(path, Some(paying::SKILL));
+        }
+    }
+
+    /// Installs a file that is all sneck's, or removes it.
+    fn set_own(&mut self, path: PathBuf, wanted: Option<&str>) {
         // Agents may share their folder of skills through a link.
         let real = store::real_path(&path);
         if self.changes.iter().any(|change| store::real_path(&change.path) == real) {
@@ -221,11 +244,21 @@ impl Plan {
             Err(error) => return self.faults.push(format!("{}: {error:#}", shown::path(&path))),
         };
         let (verb, result) = match wanted {
-            true => ("install", NewContent::Own(paying::SKILL)),
-            false => ("remove", NewContent::Restored(None)),
+            Some(text) => ("install", NewContent::Own(text.to_owned())),
+            None => ("remove", NewContent::Restored(None)),
         };
-        let differs = before.as_deref() != wanted.then_some(paying::SKILL);
-        let step = format!("{verb} the skill that points the agent to `gate_pay`");
+        let is_skill = paying::is_skill(&path);
+        if !is_skill && before.as_deref().is_some_and(|text| !plugins::is_own(text)) {
+            let fault = format!("{} is left as it is: sneck did not write it", shown::path(&path));
+            return self.faults.extend(wanted.map(|_| fault));
+        }
+        let differs = before.as_deref() != wanted;
+        let what = if is_skill {
+            "the skill that points the agent to `gate_pay`"
+        } else {
+            "sneck's plugin"
+        };
+        let step = format!("{verb} {what}");
         let steps = Vec::from_iter(differs.then_some(step));
         self.changes.push(FileChange { path, steps, before, result, ..FileChange::default() });
     }
@@ -238,11 +271,13 @@ impl Plan {
             paths.extend(paying::skill_path(agent));
             let Some(hooks) = &agent.hooks else { continue };
             paths.insert(locate(hooks.file));
-            let Some(trust) = &hooks.trust else { continue };
-            paths.insert(locate(trust.file));
+            let installations = plugins::installations(agent);
+            paths.extend(installations.iter().flat_map(|it| it.files("")).map(|(path, _)| path));
+            let Some(trust) = hooks.trust else { continue };
+            paths.insert(locate(trust));
             let Ok(change) = self.open(&locate(hooks.file)) else { continue };
             let consents = consents(hooks, &change.document, |_| true);
-            self.edit(&locate(trust.file), |document| {
+            self.edit(&locate(trust), |document| {
                 let before = document.contents();
                 consents.iter().rev().try_for_each(|consent| consent.withdraw(document))?;
                 let changed = document.contents() != before;
@@ -253,8 +288,8 @@ impl Plan {
         }
         paths.extend(backups.paths().filter(|_| everything).map(Path::to_owned));
         for path in paths {
-            if paying::is_skill(&path) {
-                self.set_skill(path, false);
+            if paying::is_skill(&path) || plugins::is_file(&path) {
+                self.set_own(path, None);
             } else {
                 self.strip(&path, backups, &[], true);
             }
@@ -280,6 +315,8 @@ impl Plan {
             if hooks_too {
                 let events = hook_entries::uninstall(document, original.as_ref())?;
                 steps.extend(step(&events, |events| format!("unhook {events}")));
+                let was_listed = plugins::unlist(document, original.as_ref())?;
+                steps.extend(was_listed.then(|| "disable sneck's plugin".to_owned()));
             }
             Ok(steps)
         });
@@ -392,7 +429,9 @@ fn step(names: &[String], describe: impl FnOnce(String) -> String) -> Vec<String
 }
 
 fn mentions_sneck(document: &Document) -> bool {
-    servers(document).iter().any(ServerEntry::is_wrapped) || !entries(document).is_empty()
+    servers(document).iter().any(ServerEntry::is_wrapped)
+        || !entries(document).is_empty()
+        || plugins::listed(document).is_some()
 }
 
 fn is_tracked(path: &Path) -> bool {

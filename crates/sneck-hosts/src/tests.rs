@@ -59,7 +59,9 @@ fn every_agents_example_is_wrapped_hooked_and_restored_to_the_byte() {
         let format = FileFormat::of(Path::new(agent.servers[0]));
         for text in savings(agent.example) {
             assert_wraps_and_unwraps(format, &text);
-            if agent.hooks.is_some() && format != FileFormat::Toml {
+            if agent.hooks.as_ref().is_some_and(|it| it.plugin.is_none())
+                && format != FileFormat::Toml
+            {
                 assert_hooks_come_and_go(agent.name, &text);
             }
         }
@@ -82,8 +84,14 @@ fn other_layouts_are_restored_to_the_byte() {
     ] {
         savings(text).iter().for_each(|text| assert_wraps_and_unwraps(format, text));
     }
-    for text in ["a: 1 # why\n", "hooks: {}\nb: |\n  text\n", "b: |\n  text\n\n", "a:\n# end\n"] {
-        savings(text).iter().for_each(|text| assert_hooks_come_and_go("hermes", text));
+    for text in ["a: 1 # why\n", "plugins: {}\nb: |\n  text\n", "b: |\n  text\n\n", "a:\n# end\n"] {
+        for text in savings(text) {
+            let original = Document::parse(FileFormat::Yaml, &text).unwrap();
+            let mut document = original.clone();
+            assert!(crate::plugins::list(&mut document).unwrap());
+            assert!(crate::plugins::unlist(&mut document, Some(&original)).unwrap());
+            assert_eq!(document.contents(), text);
+        }
     }
 }
 

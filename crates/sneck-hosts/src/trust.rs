@@ -1,10 +1,10 @@
-//! Codex and Hermes skip, without a word, a hook that their user has not agreed to. `setup` asks
-//! for that agreement and notes it where they do, for sneck's own entries and no others.
+//! Codex skips, without a word, a hook that its user has not agreed to. `setup` asks
+//! for that agreement and notes it where Codex does, for sneck's own entries and no others.
 
 use std::path::Path;
 
-use serde_json::{Value, json};
-use sneck_catalog::{Hooks, TrustKind};
+use serde_json::json;
+use sneck_catalog::Hooks;
 use sneck_core::Json;
 
 use crate::agents::locate;
@@ -14,9 +14,6 @@ use crate::store::sha256;
 
 /// The record of agreement for one hook.
 pub struct HookConsent {
-    kind: TrustKind,
-    event: String,
-    command: String,
     /// Codex's key, without its position.
     source: String,
     position: (usize, usize),
@@ -31,13 +28,12 @@ pub fn consents(
     document: &Document,
     wanted: impl Fn(&str) -> bool,
 ) -> Vec<HookConsent> {
-    let Some(trust) = &hooks.trust else { return Vec::new() };
     let chosen = entries(document).into_iter().filter(|entry| wanted(&entry.event.key));
-    chosen.map(|entry| HookConsent::new(trust.kind, &locate(hooks.file), &entry)).collect()
+    chosen.map(|entry| HookConsent::new(&locate(hooks.file), &entry)).collect()
 }
 
 impl HookConsent {
-    fn new(kind: TrustKind, hooks_file: &Path, entry: &HookEntry) -> Self {
+    fn new(hooks_file: &Path, entry: &HookEntry) -> Self {
         let event = snake_case(&entry.event.key);
         let mut handler = entry.node.to_value();
         if let Some(members) = handler.as_object_mut() {
@@ -47,13 +43,10 @@ impl HookConsent {
         let size = |group: &Node| group.get("hooks").map_or(0, |list| list.items().len());
         let later = entry.event.items().iter().skip(entry.position.0 + 1);
         Self {
-            kind,
-            command: entry.command().to_owned(),
             source: format!("{}:{event}", hooks_file.display()),
             position: entry.position,
             later_groups: later.filter(|_| size(entry.item) == 1).map(size).collect(),
             hash: format!("sha256:{}", sha256(&identity.to_string())),
-            event,
         }
     }
 
@@ -61,47 +54,24 @@ impl HookConsent {
         format!("{}:{group}:{index}", self.source)
     }
 
-    /// The record, and the list or table that holds it.
+    /// The table of records, and this one.
     fn find<'a>(&self, document: &'a Document) -> Option<(&'a Node, &'a Node)> {
-        match self.kind {
-            TrustKind::Hash => {
-                let table = document.root.at(&["hooks", "state"])?;
-                Some((table, table.get(&self.key(self.position))?))
-            }
-            TrustKind::Allowlist => {
-                let list = document.root.get("approvals")?;
-                let record = list.items().iter().find(|record| {
-                    record.text("event") == Some(&self.event)
-                        && record.text("command") == Some(&self.command)
-                })?;
-                Some((list, record))
-            }
-        }
+        let table = document.root.at(&["hooks", "state"])?;
+        Some((table, table.get(&self.key(self.position))?))
     }
 
     pub fn is_given(&self, document: &Document) -> bool {
-        self.find(document).is_some_and(|(_, record)| match self.kind {
-            TrustKind::Hash => {
-                record.text("trusted_hash") == Some(&self.hash)
-                    && record.text("enabled") != Some("false")
-            }
-            TrustKind::Allowlist => true,
+        self.find(document).is_some_and(|(_, record)| {
+            record.text("trusted_hash") == Some(&self.hash)
+                && record.text("enabled") != Some("false")
         })
     }
 
     pub fn give(&self, document: &mut Document) -> anyhow::Result<()> {
         self.remove(document)?;
-        match self.kind {
-            TrustKind::Hash => {
-                let key = Document::quote(&self.key(self.position));
-                let table = format!("\n[hooks.state.{key}]\ntrusted_hash = \"{}\"", self.hash);
-                document.apply(vec![document.at_end(&table)])
-            }
-            TrustKind::Allowlist => {
-                let record: Value = json!({ "event": self.event, "command": self.command });
-                document.add(&["approvals"], record, true)
-            }
-        }
+        let key = Document::quote(&self.key(self.position));
+        let table = format!("\n[hooks.state.{key}]\ntrusted_hash = \"{}\"", self.hash);
+        document.apply(vec![document.at_end(&table)])
     }
 
     /// For a hook that is being removed. Codex knows hooks by their position, so the records of

@@ -12,15 +12,17 @@ mod programs;
 mod syntax;
 mod value;
 mod walk;
+mod written;
 
 #[cfg(test)]
 mod tests;
 
-use sneck_core::{Effect, Surroundings};
+use sneck_core::{AbsPath, Effect, Surroundings};
 
 pub use programs::{Programs, ProgramsError};
 use walk::Dialect;
 pub use walk::names_sought;
+pub use written::{WrittenCommand, as_written};
 
 /// The longest command that is read, in bytes.
 pub const MAX_LENGTH: usize = 1 << 20;
@@ -40,4 +42,17 @@ pub fn describe_for_sh(
     programs: &Programs,
 ) -> Vec<Effect> {
     walk::Walker::new(command, surroundings, programs, Dialect::Either).finish()
+}
+
+/// Where a shell that outlives the command may be afterwards, as far as that is known.
+pub fn directories_after(
+    command: &str,
+    surroundings: &Surroundings,
+    programs: &Programs,
+) -> Vec<AbsPath> {
+    let mut walker = walk::Walker::new(command, surroundings, programs, Dialect::Bash);
+    if command.len() <= MAX_LENGTH {
+        walker.source(command, syntax::Offset::At(0));
+    }
+    walker.state.directories.iter().flatten().map(|it| it.path.normal()).collect()
 }

@@ -114,6 +114,8 @@ pub struct Hooks {
     /// The value of `sneck hook --host`.
     pub host: &'static str,
     pub file: &'static str,
+    /// The agent takes a plugin in place of hooks, and `file` is that.
+    pub plugin: Option<Plugin>,
     pub version: Option<u32>,
     /// Each entry stands in an inner list.
     pub grouped: bool,
@@ -125,14 +127,17 @@ pub struct Hooks {
     pub reporting: &'static [&'static str],
     /// The member, with its value as JSON, that makes a failed hook refuse the call.
     pub fail_closed: Option<(&'static str, &'static str)>,
-    /// Of an entry's `timeout`.
+    /// It has no such member, but runs the hook in a shell, which can refuse in its place.
+    pub shell_refuses: bool,
+    /// Of an entry's `timeout`; 0 if an entry has none.
     pub units_per_second: u32,
     /// In seconds, for a hook that waits for a person. It must be one that the agent is known to
     /// honour: an agent that cuts a hook short may then run the tool.
     pub longest_timeout: u32,
     /// What makes the agent skip the whole file without a word.
     pub ignored_with: &'static [JsonExtension],
-    pub trust: Option<Trust>,
+    /// Where it notes, by their position and hash, the hooks that its user has agreed to run.
+    pub trust: Option<&'static str>,
     pub switches: &'static [Switch],
     /// What starts it without them, besides a variable that moves these files.
     pub skipped_by: &'static [Skip],
@@ -151,12 +156,14 @@ impl Hooks {
     pub(super) const USUAL: Self = Self {
         host: "",
         file: "",
+        plugin: None,
         version: None,
         grouped: false,
         typed: true,
         deciding: &[],
         reporting: &[],
         fail_closed: None,
+        shell_refuses: false,
         units_per_second: 1,
         longest_timeout: 300,
         ignored_with: &[],
@@ -169,6 +176,10 @@ impl Hooks {
         canary: r#"{"hook_event_name":"EVENT","session_id":"SESSION","cwd":"CWD",
             "tool_name":"Bash","tool_input":{"command":"COMMAND"}}"#,
     };
+
+    /// Every plugin sends Claude Code's events.
+    pub(super) const PLUGIN: Self =
+        Self { plugin: Some(Plugin::ONE_FILE), deciding: &["PreToolUse"], ..Self::USUAL };
 
     pub fn events(&self) -> impl Iterator<Item = &'static str> {
         self.deciding.iter().chain(self.reporting).copied()
@@ -192,18 +203,27 @@ pub enum JsonExtension {
     Bom,
 }
 
-/// Where an agent notes the hooks that its user has agreed to run.
+/// Its files lie in the agent's own folder.
 #[derive(Clone, Copy, Debug)]
-pub struct Trust {
-    pub kind: TrustKind,
-    pub file: &'static str,
+pub struct Plugin {
+    pub manifest: Option<&'static str>,
+    /// The settings that must list it under `plugins.enabled`.
+    pub enabled_in: Option<&'static str>,
+    /// The settings, and the list in them, in which an item that names it turns it off.
+    pub disabled_in: Option<(&'static str, &'static str)>,
+    /// Folders that each stand in for the agent's own, and need the plugin too.
+    pub profiles: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum TrustKind {
-    /// By a hook's position and hash.
-    Hash,
-    Allowlist,
+impl Plugin {
+    pub(super) const ONE_FILE: Self =
+        Self { manifest: None, enabled_in: None, disabled_in: None, profiles: None };
+
+    /// Whether this item of the list in `disabled_in` may do so. Pi's has patterns after a `!`.
+    pub fn is_disabled_by(item: &str) -> bool {
+        item.contains("sneck") && !item.starts_with('+')
+            || item.starts_with('!') && item.contains('*')
+    }
 }
 
 /// A setting that turns hooks off. No agent may add it to any file of settings.

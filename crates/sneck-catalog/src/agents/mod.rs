@@ -4,6 +4,6 @@ mod entry;
 mod table;
 mod tools;
 
-pub use entry::{Agent, GivenFolders, Hooks, JsonExtension, Skip, Switch, Trust, TrustKind};
+pub use entry::{Agent, GivenFolders, Hooks, JsonExtension, Plugin, Skip, Switch};
 pub use table::AGENTS;
 pub use tools::ToolKind;

@@ -1,6 +1,6 @@
 //! One entry for each agent.
 
-use super::entry::{Agent, GivenFolders, Hooks, JsonExtension, Skip, Switch, Trust, TrustKind};
+use super::entry::{Agent, GivenFolders, Hooks, JsonExtension, Plugin, Skip, Switch};
 use super::tools::ToolKind::*;
 use crate::Paths;
 use crate::variables::Variable;
@@ -117,8 +117,9 @@ pub static AGENTS: &[Agent] = &[Agent {
         (Fetch, "WebFetch"),
         (WebSearch, "WebSearch"),
         (InlineCode, "PowerShell REPL"),
+        (General, "ExitWorktree ReadMcpResourceTool"),
         (Housekeeping, "Agent AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode \
-             EnterWorktree ExitPlanMode KillBash KillShell ListMcpResourcesTool ProposeGoal \
+             EnterWorktree ExitPlanMode KillBash KillShell ListAgents ListMcpResourcesTool ProposeGoal \
              ProposeSkills PushNotification ReadNotifications RefreshMcpTools ReportFindings \
              ScheduleWakeup SendMessage Skill SlashCommand StructuredOutput Task TaskCreate TaskGet \
              TaskList TaskOutput TaskStop TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite \
@@ -173,7 +174,7 @@ pub static AGENTS: &[Agent] = &[Agent {
         file: "~/.codex/hooks.json",
         grouped: true,
         ignored_with: &[JsonExtension::Comments, JsonExtension::Bom],
-        trust: Some(Trust { kind: TrustKind::Hash, file: "~/.codex/config.toml" }),
+        trust: Some("~/.codex/config.toml"),
         deciding: &["PreToolUse"],
         reporting: &["PostToolUse", "UserPromptSubmit"],
         fail_closed: Some(("onFailure", r#""block""#)),
@@ -201,7 +202,8 @@ pub static AGENTS: &[Agent] = &[Agent {
         (Patch, "apply_patch"),
         (WebSearch, "web_search"),
         (InlineCode, "js_repl"),
-        (Housekeeping, "close_agent list_mcp_resource_templates list_mcp_resources request_user_input \
+        (General, "read_mcp_resource"),
+        (Housekeeping, "close_agent list_agent_models list_mcp_resource_templates list_mcp_resources request_user_input \
              resume_agent send_input spawn_agent tool_search update_plan wait_agent"),
     ],
     example: r#"model = "gpt"  # the usual one
@@ -258,6 +260,7 @@ LEVEL = "debug"
         grouped: true,
         deciding: &["BeforeTool"],
         reporting: &["AfterTool", "BeforeAgent"],
+        shell_refuses: true,
         units_per_second: 1000,
         switches: &[
             Switch::new("hooksConfig.enabled", Some(false), GEMINI_SETTINGS),
@@ -345,23 +348,27 @@ LEVEL = "debug"
     // One agent, because the editor and the command line share their hook and server files.
     title: "VS Code and Copilot CLI",
     program: Some("copilot"),
+    package: Some("@github/copilot"),
+    given_folders: Some(GivenFolders { option: "--add-dir", files: &[], pointer: "" }),
     folders: &[
         "~/.copilot", "~/.config/Code/User", "~/Library/Application Support/Code/User",
         "~/.config/Code - Insiders/User", "~/Library/Application Support/Code - Insiders/User",
     ],
     project_folders: &[".vscode"],
     moved_by: &[Variable::new("COPILOT_HOME", "~/.copilot")],
-    keys: &["COPILOT_GITHUB_TOKEN"],
+    keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"],
     logins: &["~/.config/github-copilot"],
     tokens: &["~/.copilot/config.json"],
     settings: &[
         "**/.vscode/mcp.json", "**/Code/User/mcp.json", "**/Code - Insiders/User/mcp.json", "**/.github/hooks",
         "**/Code/User/profiles/*/mcp.json", "**/Code - Insiders/User/profiles/*/mcp.json",
         "**/.copilot/hooks", "**/.copilot/mcp-config.json", "**/.copilot/config.json",
-        "**/.copilot/settings.json", "**/.copilot/settings.local.json",
+        "**/.copilot/settings.json", "**/.copilot/settings.local.json", "**/.copilot/permissions-config.json",
+        "/etc/github-copilot",
         "**/.github/copilot/mcp-config.json", "**/.github/copilot/config.json",
         "**/.github/copilot/settings.json", "**/.github/copilot/settings.local.json",
     ],
+    extensions: &["**/.copilot/installed-plugins", "**/.copilot/extensions", "**/.github/extensions"],
     editor_settings: &[
         "**/.vscode/settings.json", "**/Code/User/settings.json", "**/Code/User/profiles/*/settings.json",
         "**/Code - Insiders/User/settings.json", "**/Code - Insiders/User/profiles/*/settings.json",
@@ -389,12 +396,18 @@ LEVEL = "debug"
         reporting: &["PostToolUse", "PostToolUseFailure", "UserPromptSubmit"],
         switches: &[
             Switch::new("disableAllHooks", Some(true), &[
-                "~/.copilot/hooks/sneck.json", "~/.copilot/settings.json",
-                ".github/copilot/settings.json", ".github/copilot/settings.local.json",
-            ]),
+                "~/.copilot/settings.json", ".claude/settings.json", ".claude/settings.local.json",
+                ".github/copilot/settings.json", ".github/copilot/settings.local.json", "~/.copilot/hooks/sneck.json",
+            ]).over_managed(&[]),
             Switch::new("chat.useHooks", Some(false), &[]),
             Switch::new("chat.useClaudeHooks", Some(false), &[]),
         ],
+        layers: &[
+            "/etc/github-copilot/policy.d/*.json", "~/.copilot/hooks/*.json", "~/.copilot/settings.json",
+            ".github/hooks/*.json", ".claude/settings.json", ".claude/settings.local.json",
+            ".github/copilot/settings.json", ".github/copilot/settings.local.json",
+        ],
+        managed: &["/etc/github-copilot/policy.d/*.json"],
         ..Hooks::USUAL
     }),
     tools: &[
@@ -412,9 +425,12 @@ LEVEL = "debug"
         (Task, "runTests run_task"),
         (InlineCode, "powershell run_notebook_cell run_vscode_command"),
         (Install, "install_extension install_python_packages"),
-        (Housekeeping, "get_task_output get_terminal_output kill_terminal list_bash manage_todo_list read_bash \
-             report_intent runSubagent stop_bash task terminal_last_command terminal_selection \
-             test_failure update_todo"),
+        // From Copilot CLI it comes as `session_sql`; another agent's tool of this name may reach any database.
+        (General, "sql"),
+        (Housekeeping, "fetch_copilot_cli_documentation get_task_output get_terminal_output kill_terminal \
+             list_agents list_bash manage_todo_list read_agent read_bash report_intent runSubagent \
+             session_sql session_store_sql skill stop_bash task task_complete terminal_last_command \
+             terminal_selection test_failure update_todo write_agent"),
     ],
     example: r#"{
 	// Asked for once.
@@ -434,31 +450,42 @@ LEVEL = "debug"
     program: Some("hermes"),
     folders: &["~/.hermes"],
     moved_by: &[Variable::new("HERMES_HOME", "~/.hermes")],
-    logins: &["~/.hermes/auth.json"],
-    settings: &["**/.hermes/config.yaml", "**/.hermes/shell-hooks-allowlist.json"],
-    notes: &["~/.hermes/memories"],
-    servers: &["~/.hermes/config.yaml"],
+    logins: &["~/.hermes/auth.json", "~/.hermes/profiles/*/auth.json"],
+    settings: &[
+        "**/.hermes/config.yaml", "**/.hermes/shell-hooks-allowlist.json", "**/.hermes/plugins",
+        "**/.hermes/profiles/*/config.yaml", "**/.hermes/profiles/*/plugins", "**/.hermes/active_profile",
+    ],
+    notes: &["~/.hermes/memories", "~/.hermes/profiles/*/memories"],
+    servers: &["~/.hermes/config.yaml", "~/.hermes/profiles/*/config.yaml"],
     expands_variables: true,
     skills: Some("~/.hermes/skills"),
     hooks: Some(Hooks {
         host: "hermes",
-        file: "~/.hermes/config.yaml",
-        typed: false,
-        trust: Some(Trust { kind: TrustKind::Allowlist, file: "~/.hermes/shell-hooks-allowlist.json" }),
-        deciding: &["pre_tool_call"],
-        reporting: &["post_tool_call", "pre_llm_call"],
-        fail_closed: Some(("fail_closed", "true")),
-        ..Hooks::USUAL
+        file: "~/.hermes/plugins/sneck/__init__.py",
+        plugin: Some(Plugin {
+            manifest: Some("~/.hermes/plugins/sneck/plugin.yaml"),
+            enabled_in: Some("~/.hermes/config.yaml"),
+            disabled_in: Some(("~/.hermes/config.yaml", "plugins.disabled")),
+            profiles: Some("~/.hermes/profiles/*"),
+        }),
+        skipped_by: &[
+            Skip::Flag("--safe-mode --ignore-user-config"),
+            Skip::Variable("HERMES_SAFE_MODE HERMES_IGNORE_USER_CONFIG", "1 true yes on"),
+        ],
+        ..Hooks::PLUGIN
     }),
     tools: &[
         (Shell, "terminal"),
         (Type, "process"),
         (Search, "search_files"),
         (Patch, "patch"),
-        (Fetch, "web_extract"),
-        (InlineCode, "execute_code"),
+        (Fetch, "browser_navigate video_analyze vision_analyze web_extract"),
+        (WebSearch, "browser_back browser_click browser_console browser_dialog browser_get_images browser_press \
+             browser_scroll browser_snapshot browser_type browser_vision image_generate x_search"),
+        (InlineCode, "browser_cdp computer_use execute_code"),
         (Schedule, "cronjob"),
-        (Housekeeping, "clarify delegate_task memory session_search skill_view skills_list todo"),
+        (Housekeeping, "clarify close_terminal delegate_task memory read_terminal session_search skill_manage \
+             skill_view skills_list todo tool_describe"),
     ],
     example: r#"# Tools
 mcp_servers:
@@ -470,6 +497,126 @@ mcp_servers:
 hooks:
   post_tool_call:
     - command: ~/bin/format.sh
+"#,
+    ..Agent::UNKNOWN
+}, Agent {
+    name: "qwen",
+    title: "Qwen Code",
+    program: Some("qwen"),
+    package: Some("@qwen-code/qwen-code"),
+    given_folders: Some(GivenFolders {
+        option: "--include-directories",
+        files: &["~/.qwen/settings.json", ".qwen/settings.json"],
+        pointer: "/context/includeDirectories",
+    }),
+    folders: &["~/.qwen"],
+    project_folders: &[".qwen"],
+    moved_by: &[
+        Variable::new("QWEN_HOME", "~/.qwen"),
+        Variable::new("QWEN_CODE_SYSTEM_SETTINGS_PATH", "/etc/qwen-code/settings.json"),
+        Variable::new("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "/etc/qwen-code/system-defaults.json"),
+    ],
+    keys: &["DASHSCOPE_API_KEY"],
+    logins: &["~/.qwen/oauth_creds.json", "~/.qwen/mcp-oauth-tokens.json"],
+    settings: &[
+        "**/.qwen/settings.json", "**/.qwen/trustedFolders.json", "**/.qwen/hooks", "/etc/qwen-code",
+        "/Library/Application Support/QwenCode",
+    ],
+    extensions: &["**/.qwen/extensions", "**/.qwen/commands", "**/.qwen/agents", "**/.qwen/skills"],
+    instructions: &["**/QWEN.md", "**/.qwen"],
+    notes: &["~/.qwen/tmp", "~/.qwen/plans", "~/.qwen/memories", "~/.qwen/projects/*/memory"],
+    scratch: &["**/.qwen/tmp", "**/.qwen/worktrees"],
+    servers: &["~/.qwen/settings.json", ".qwen/settings.json"],
+    expands_variables: true,
+    skills: Some("~/.qwen/skills"),
+    add_server: Some("qwen mcp add --scope user NAME"),
+    hooks: Some(Hooks {
+        host: "qwen",
+        file: "~/.qwen/settings.json",
+        grouped: true,
+        deciding: &["PreToolUse"],
+        reporting: &["PostToolUse", "PostToolUseFailure", "UserPromptSubmit"],
+        shell_refuses: true,
+        switches: &[
+            Switch::new("disableAllHooks", Some(true), &[
+                "/etc/qwen-code/system-defaults.json", "/Library/Application Support/QwenCode/system-defaults.json",
+                "~/.qwen/settings.json", ".qwen/settings.json",
+                "/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json",
+            ]),
+        ],
+        skipped_by: &[
+            Skip::Flag("--bare --safe-mode"),
+            Skip::Variable("QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE", "1 true yes on"),
+        ],
+        ..Hooks::USUAL
+    }),
+    tools: &[
+        (Shell, "monitor"),
+        (Read, "display_image zoom_image"),
+        (Search, "lsp"),
+        (Edit, "notebook_edit"),
+        (WebSearch, "image_gen"),
+        (InlineCode, "exec"),
+        (General, "send_message"),
+        (Housekeeping, "agent ask_user_question create_sub_session cron_create cron_delete cron_list enter_worktree \
+             exit_worktree get_goal loop_wakeup propose_goal record_artifact record_source report_findings \
+             request_shutdown structured_output task_create task_list task_stop task_update \
+             team_create team_delete team_plan_approval tool_call update_goal workflow"),
+    ],
+    example: r#"{ "$version": 4, "mcpServers": { "demo": { "command": "demo-server" } } }
+"#,
+    ..Agent::UNKNOWN
+}, Agent {
+    name: "pi",
+    title: "Pi",
+    program: Some("pi"),
+    package: Some("@earendil-works/pi-coding-agent"),
+    folders: &["~/.pi/agent"],
+    project_folders: &[".pi"],
+    moved_by: &[Variable::new("PI_CODING_AGENT_DIR", "~/.pi/agent")],
+    logins: &["~/.pi/agent/auth.json"],
+    tokens: &["~/.pi/agent/models.json"],
+    settings: &[
+        "**/.pi/agent/settings.json", "**/.pi/agent/mcp.json", "**/.pi/agent/models.json", "**/.pi/agent/trust.json",
+        "**/.pi/agent/extensions", "**/.pi/settings.json", "**/.pi/mcp.json", "**/.pi/extensions",
+    ],
+    instructions: &["**/.pi"],
+    servers: &["~/.pi/agent/mcp.json", ".pi/mcp.json"],
+    expands_variables: true,
+    skills: Some("~/.pi/agent/skills"),
+    add_server: Some("pi mcp add NAME --"),
+    hooks: Some(Hooks {
+        host: "pi",
+        longest_timeout: WEEK,
+        file: "~/.pi/agent/extensions/sneck.js",
+        plugin: Some(Plugin { disabled_in: Some(("~/.pi/agent/settings.json", "extensions")), ..Plugin::ONE_FILE }),
+        skipped_by: &[Skip::Flag("-ne --no-extensions")],
+        ..Hooks::PLUGIN
+    }),
+    tools: &[
+        (List, "ls"),
+        (Glob, "find"),
+        // Its script reaches nothing but the other tools, each of which is judged.
+        (Housekeeping, "codemode"),
+    ],
+    example: r#"{ "mcpServers": { "demo": { "command": "demo-server", "exposure": "direct" } } }
+"#,
+    ..Agent::UNKNOWN
+}, Agent {
+    name: "devin",
+    title: "Devin",
+    program: Some("devin"),
+    folders: &["~/.config/devin"],
+    settings: &[
+        "~/.config/devin/config.json", "~/.config/devin/mcp_config.json", "**/.devin/config*.json",
+        "**/.devin/mcp_config*.json", "**/.devin/hooks*.json",
+    ],
+    instructions: &["**/.devin"],
+    servers: &[
+        "~/.config/devin/mcp_config.json", "~/.config/devin/config.json", ".devin/mcp_config.json",
+        ".devin/config.json", ".devin/config.local.json",
+    ],
+    example: r#"{ "mcpServers": { "demo": { "command": "demo-server" } } }
 "#,
     ..Agent::UNKNOWN
 }, Agent {
@@ -490,17 +637,37 @@ hooks:
     folders: &["~/.codeium/windsurf"],
     settings: &[
         "**/.windsurf/hooks.json", "**/.windsurf/mcp_config.json", "**/.codeium/windsurf/hooks.json",
-        "**/.codeium/windsurf/mcp_config.json", "/etc/windsurf",
+        "**/.codeium/windsurf/mcp_config.json", "/etc/windsurf", "/Library/Application Support/Windsurf",
     ],
     instructions: &["**/.windsurfrules", "**/.windsurf"],
+    notes: &["~/.codeium/windsurf/memories"],
     servers: &["~/.codeium/windsurf/mcp_config.json"],
     expands_variables: true,
+    hooks: Some(Hooks {
+        host: "windsurf",
+        file: "~/.codeium/windsurf/hooks.json",
+        typed: false,
+        deciding: &["pre_run_command", "pre_read_code", "pre_write_code", "pre_mcp_tool_use"],
+        reporting: &["post_run_command", "post_read_code", "post_write_code", "post_mcp_tool_use", "pre_user_prompt"],
+        shell_refuses: true,
+        // It does not say how long it waits, nor what it does then.
+        longest_timeout: 30,
+        units_per_second: 0,
+        canary: r#"{"agent_action_name":"EVENT","trajectory_id":"SESSION","tool_info":{"cwd":"CWD",
+            "command_line":"COMMAND","file_path":"FILE","mcp_tool_name":"read_file","mcp_server_name":"canary",
+            "mcp_tool_arguments":{"path":"FILE"}}}"#,
+        ..Hooks::USUAL
+    }),
+    // Its events name no tool; these are their own names, without `pre_`.
+    tools: &[(Shell, "run_command"), (Search, "read_code"), (Edit, "write_code")],
     example: r#"{ "mcpServers": { "demo": { "command": "demo-server" }, "docs": { "serverUrl": "http://127.0.0.1:0/mcp" } } }
 "#,
     ..Agent::UNKNOWN
 }, Agent {
     name: "cline",
     title: "Cline",
+    program: Some("cline"),
+    package: Some("cline"),
     folders: &[
         "~/.cline", "~/.config/Code/User/globalStorage/saoudrizwan.claude-dev",
         "~/Library/Application Support/Code/User/globalStorage/saoudrizwan.claude-dev",
@@ -509,8 +676,12 @@ hooks:
         Variable::new("CLINE_DIR", "~/.cline"),
         Variable::new("CLINE_MCP_SETTINGS_PATH", "~/.cline/data/settings/cline_mcp_settings.json"),
     ],
-    logins: &["~/.cline/data/secrets.json"],
-    settings: &["**/cline_mcp_settings.json", "**/.cline/hooks", "**/.clinerules/hooks", "**/Documents/Cline/hooks"],
+    keys: &["CLINE_API_KEY"],
+    logins: &["~/.cline/data/secrets.json", "~/.cline/data/settings/providers.json"],
+    settings: &[
+        "**/cline_mcp_settings.json", "**/.cline/hooks", "**/.clinerules/hooks", "**/Documents/Cline/hooks",
+        "**/.cline/plugins", "**/Documents/Cline/Plugins", "**/.cline/data/settings/global-settings.json",
+    ],
     instructions: &["**/.clinerules"],
     servers: &[
         "~/.cline/data/settings/cline_mcp_settings.json",
@@ -518,6 +689,30 @@ hooks:
         "~/Library/Application Support/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
     ],
     expands_variables: true,
+    hooks: Some(Hooks {
+        host: "cline",
+        file: "~/.cline/plugins/sneck.js",
+        plugin: Some(Plugin {
+            disabled_in: Some(("~/.cline/data/settings/global-settings.json", "disabledPlugins")),
+            ..Plugin::ONE_FILE
+        }),
+        // This cannot be set, and after it the tool runs.
+        longest_timeout: 3,
+        skipped_by: &[Skip::Option("--config", "*")],
+        ..Hooks::PLUGIN
+    }),
+    tools: &[
+        (Shell, "run_commands"),
+        (Read, "read_files"),
+        (Search, "search_codebase"),
+        (Edit, "editor"),
+        (Fetch, "fetch_web_content"),
+        (Housekeeping, "ask_question skills submit_and_exit switch_to_act_mode team_attach_outcome_fragment \
+             team_await_runs team_broadcast team_cancel_run team_cleanup team_create_outcome team_finalize_outcome \
+             team_list_outcomes team_list_runs team_mission_log team_read_mailbox team_review_outcome_fragment \
+             team_run_task team_send_message team_shutdown_teammate team_spawn_teammate team_status team_task \
+             ux_verifier"),
+    ],
     example: r#"{ "mcpServers": { "demo": { "transport": { "type": "stdio", "command": "demo-server", "args": ["-v"] }, "disabled": true } } }
 "#,
     ..Agent::UNKNOWN
@@ -541,17 +736,41 @@ hooks:
     name: "opencode",
     title: "OpenCode",
     program: Some("opencode"),
-    folders: &["~/.config/opencode"],
+    package: Some("opencode-ai"),
+    folders: &["~/.config/opencode", "~/.opencode"],
+    project_folders: &[".opencode"],
     // This file is read beside the others.
     moved_by: &[Variable::new("OPENCODE_CONFIG", "~/.config/opencode/config.json")],
     logins: &["~/.local/share/opencode/auth.json", "~/.local/share/opencode/mcp-auth.json"],
-    tokens: &["~/.config/opencode/config.json"],
     settings: &[
         "**/opencode.json", "**/opencode.jsonc", "**/.opencode/plugin", "**/.opencode/plugins",
-        "~/.config/opencode/config.json", "~/.config/opencode/plugin", "~/.config/opencode/plugins",
+        "~/.config/opencode/config.json", "~/.config/opencode/plugin", "~/.config/opencode/plugins", "/etc/opencode",
     ],
-    servers: &["~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc", "opencode.json", "opencode.jsonc"],
+    extensions: &[
+        "**/.opencode/tool*", "**/.opencode/command*", "~/.config/opencode/tool*", "~/.config/opencode/command*",
+    ],
+    instructions: &["**/.opencode"],
+    servers: &[
+        "~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc", "~/.config/opencode/config.json",
+        "~/.opencode/opencode.json", "~/.opencode/opencode.jsonc", "opencode.json", "opencode.jsonc",
+        ".opencode/opencode.json", ".opencode/opencode.jsonc",
+    ],
     expands_variables: true,
+    skills: Some("~/.config/opencode/skills"),
+    hooks: Some(Hooks {
+        host: "opencode",
+        longest_timeout: WEEK,
+        file: "~/.config/opencode/plugins/sneck.js",
+        skipped_by: &[Skip::Flag("--pure"), Skip::Variable("OPENCODE_PURE", "1 true")],
+        ..Hooks::PLUGIN
+    }),
+    tools: &[
+        (Read, "read"),
+        (Put, "write"),
+        (Fetch, "webfetch"),
+        (WebSearch, "codesearch websearch"),
+        (Housekeeping, "invalid plan_enter plan_exit question todoread todowrite"),
+    ],
     example: r#"{
   "mcp": {
     "demo": { "type": "local", "command": ["demo-server", "{env:HOME}"], "environment": { "A": "1" } }

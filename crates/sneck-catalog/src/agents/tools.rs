@@ -31,4 +31,6 @@ pub enum ToolKind {
     Install,
     Schedule,
     Housekeeping,
+    /// Described by its name and arguments, as a server's tool is.
+    General,
 }

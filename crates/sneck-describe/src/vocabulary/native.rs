@@ -13,10 +13,11 @@ use super::{Spellings, index};
 /// The keys, exactly as spelled, that move a tool out of the current directory. The agent may
 /// ignore any other, so a folder under one is judged beside that directory and not in its place.
 pub const FOLDER_KEYS: Spellings<&str> = &[
-    ("cwd", "Shell"),
+    ("cwd", "Shell run_command"),
     ("dir_path", "glob grep_search list_directory run_shell_command search_file_content"),
-    ("path", "Glob Grep LS glob grep grep_files list_dir rg search_files"),
-    ("filePath", "LSP"),
+    ("path", "Glob Grep LS find glob grep grep_files list_dir ls rg search_files"),
+    ("filePath", "LSP lsp"),
+    ("file_path", "read_code"),
     ("target_directory", "Glob"),
     ("workdir", "container.exec exec_command local_shell shell shell_command terminal"),
     ("working_directory", "Shell"),
@@ -35,5 +36,5 @@ pub const PATCH_KEYS: &[&str] = &["command", "input", "patch", "patchtext"];
 pub fn find(name: &str) -> Option<ToolKind> {
     static BY_NAME: LazyLock<HashMap<&str, ToolKind>> =
         LazyLock::new(|| AGENTS.iter().flat_map(|agent| index(agent.tools)).collect());
-    BY_NAME.get(name).copied()
+    BY_NAME.get(name).copied().filter(|kind| *kind != ToolKind::General)
 }

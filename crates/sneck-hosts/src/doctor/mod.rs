@@ -21,7 +21,7 @@ use crate::invocation::{Invocation, SneckCommand};
 use crate::launch::ServerLaunch;
 use crate::servers::{ServerEntry, servers};
 use crate::trust::consents;
-use crate::{shown, store};
+use crate::{plugins, shown, store};
 pub use live::send_canaries;
 
 const MEND_PROGRAM: &str = "install it, or correct the command that follows `--` in its entry";
@@ -144,13 +144,19 @@ impl Doctor {
             Check::new(CheckState::Fail, finding, Some(format!("remove {cause}")))
         }));
         if let Some(trust) = hooks.trust.filter(|_| !is_managed) {
-            let records = open(&locate(trust.file))?;
+            let records = open(&locate(trust))?;
             if !consents(hooks, &document, |_| true).iter().all(|it| it.is_given(&records)) {
                 checks.push(fail(format!(
                     "{} skips sneck's hooks: they are not trusted",
                     agent.title
                 )));
             }
+        }
+        if let Ok(code) = plugins::code(&self.invocation, hooks, agent.name) {
+            let flaws = plugins::installations(agent).into_iter().filter_map(|it| it.flaw(&code));
+            checks.extend(flaws.map(|(finding, own)| {
+                Check::new(CheckState::Fail, finding, own.or_else(|| Some(mend.clone())))
+            }));
         }
         checks.extend(switches::examine(hooks, &entries, is_managed));
         if checks.iter().all(|check| check.state != CheckState::Fail) {
@@ -266,6 +272,10 @@ fn installed(hooks: &Hooks) -> Result<(PathBuf, Document, bool), Check> {
         has_hooks.then_some((path, document, true))
     });
     let own = locate(hooks.file);
+    if hooks.plugin.is_some() {
+        let document = plugins::as_hooks(hooks, &own).unwrap_or_default();
+        return Ok((own, document, false));
+    }
     found.map_or_else(|| Ok((own.clone(), open(&own)?, false)), Ok)
 }
 

@@ -47,7 +47,9 @@ impl HookAnswer {
     fn printed(&self, host: Host, event: &str, guards: bool) -> Option<Json> {
         match (self, host) {
             (Self::Replace(json), _) => Some(json.clone()),
-            (Self::Remarked(answer, _), Host::Hermes) => answer.printed(host, event, guards),
+            (Self::Remarked(answer, _), Host::Hermes | Host::Windsurf) => {
+                answer.printed(host, event, guards)
+            }
             (Self::Remarked(answer, text), _) => {
                 let json = answer.printed(host, event, guards).unwrap_or_default();
                 let key = if host == Host::Cursor { "user_message" } else { "systemMessage" };
@@ -78,7 +80,14 @@ impl HookAnswer {
         });
         Some(match host {
             // Codex runs the tool if there is one key more.
-            Host::Claude | Host::Codex => json!({ "hookSpecificOutput": specific }),
+            Host::Claude | Host::Codex | Host::Qwen | Host::Opencode | Host::Pi | Host::Cline => {
+                json!({ "hookSpecificOutput": specific })
+            }
+            Host::Windsurf => return None,
+            // The CLI drops a refusal's reason if there is one key more; VS Code takes it from stderr.
+            Host::Copilot if decision == "deny" => {
+                json!({ "permissionDecision": decision, "permissionDecisionReason": reason })
+            }
             Host::Copilot => json!({
                 "permissionDecision": decision,
                 "permissionDecisionReason": reason,

@@ -3,8 +3,6 @@
 //! The command stays in the new text, where no shell reaches it. So the host's own deny and ask
 //! rules still find it, and a person still sees it.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -13,30 +11,33 @@ use sneck_core::json::Outline;
 use sneck_door::Home;
 use sneck_proto::SandboxNeed;
 
-use super::{Host, other_hooks};
-use crate::agents::locate;
+use super::{Host, codex, copilot, other_hooks};
+use crate::agents::{locate, locate_all, named};
 use crate::store;
 
 const PLAIN_END: &str = "; exit";
 const WITH_DIRECTORY: [&str; 3] =
     ["if true; then _cd=$(", " --tell-directory 3>&1 >&4) && cd \"$_cd\"; else", "\nfi 4>&1"];
 const MANAGED: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
-/// How much of the end of Codex's transcript is searched, at each attempt.
-const TAILS: [u64; 2] = [256 << 10, 64 << 20];
 
 /// What the host says of itself in an event.
 #[derive(Default)]
 pub struct HostState {
     /// The hook's entry says whose it is.
     pub is_named: bool,
+    /// What a plugin says of this call.
+    takes_command: Option<bool>,
     mode: Option<String>,
     transcript: Option<String>,
 }
 
 impl HostState {
-    pub fn read(payload: &Outline) -> Self {
+    pub fn read(host: Host, payload: &Outline) -> Self {
+        let said = payload.get("takes_command").map(|it| it.raw == "true");
         Self {
             is_named: false,
+            // Its own hooks cannot rewrite a command.
+            takes_command: said.or((host == Host::Hermes).then_some(false)),
             mode: payload.text("permission_mode"),
             transcript: payload.text("transcript_path"),
         }
@@ -44,11 +45,11 @@ impl HostState {
 
     /// Other programs send events of this shape too, and would run the command as it was.
     pub fn takes_commands(&self) -> bool {
-        self.is_named || self.transcript.is_some()
+        self.takes_command.unwrap_or(self.is_named || self.transcript.is_some())
     }
 
     /// `None` if the host cannot contain it; else whether the host must be told not to ask.
-    pub fn accepts(&self, host: Host, need: &SandboxNeed) -> Option<bool> {
+    pub fn accepts(&self, host: Host, need: &SandboxNeed, command: &str) -> Option<bool> {
         let arguments = need.agent_process.map(sneck_os::process::arguments).unwrap_or_default();
         let project = &sneck_os::path::native(need.workspace.first()?);
         let settings = settings(host, project, &arguments);
@@ -63,7 +64,16 @@ impl HostState {
                 Some(is_spared && self.mode.as_deref() != Some("plan"))
             }
             // It takes a new command only together with a yes.
-            Host::Codex => is_unconfined(self.transcript.as_ref()?).then_some(true),
+            Host::Codex => codex::is_unconfined(self.transcript.as_ref()?).then_some(true),
+            Host::Copilot => {
+                let permissions = copilot::Permissions {
+                    project: need.workspace.first()?,
+                    settings: &settings,
+                    is_given: &|names| is_given(&arguments, names),
+                    values: &|names| values(&arguments, names).collect(),
+                };
+                Some(permissions.spare(command))
+            }
             _ => Some(false),
         }
     }
@@ -92,9 +102,7 @@ fn obstacle_in(
     let is_set = |key: &str| {
         settings.iter().rev().find_map(|it| it.pointer(key)).is_some_and(|it| *it != json!(false))
     };
-    let is_given = |names: &[&str]| {
-        arguments.iter().any(|word| names.contains(&word.split('=').next().unwrap_or_default()))
-    };
+    let is_given = |names: &[&str]| is_given(arguments, names);
     let own_sandbox = "its own sandbox is on, and one cannot be made inside another";
     let plugins = values(arguments, &["--plugin-dir"]).map(|folder| project.join(folder));
     match host {
@@ -102,7 +110,10 @@ fn obstacle_in(
             Some("another hook sees its commands, and could rewrite them in sneck's place")
         }
         Host::Claude => is_set("/sandbox/enabled").then_some(own_sandbox),
-        Host::Codex => None,
+        Host::Copilot => {
+            (is_set("/sandbox/enabled") || is_given(&["--sandbox"])).then_some(own_sandbox)
+        }
+        Host::Codex | Host::Hermes | Host::Opencode | Host::Pi | Host::Cline => None,
         Host::Gemini
             if is_set("/tools/sandbox")
                 || is_set("/security/toolSandboxing")
@@ -122,8 +133,13 @@ fn obstacle_in(
             (has_list || !is_yolo && has_rules())
                 .then_some("it has rules that allow commands, which would not know a contained one")
         }
-        Host::Cursor | Host::Copilot | Host::Hermes => Some("sneck does not rewrite its commands"),
+        Host::Cursor => Some("sneck does not rewrite its commands"),
+        Host::Qwen | Host::Windsurf => Some("it lets no hook rewrite a command"),
     }
+}
+
+fn is_given(arguments: &[String], names: &[&str]) -> bool {
+    arguments.iter().any(|word| names.contains(&word.split('=').next().unwrap_or_default()))
 }
 
 /// The weakest first.
@@ -149,6 +165,15 @@ fn settings(host: Host, project: &Path, arguments: &[String]) -> Vec<Value> {
             let folders = [locate("~/.codex"), project.join(".codex"), "/etc/codex".into()];
             let files = ["hooks.json", "config.toml", "requirements.toml"];
             folders.iter().flat_map(|folder| files.map(|file| folder.join(file))).collect()
+        }
+        Host::Copilot => {
+            let hooks = named(host.agent()).and_then(|agent| agent.hooks.as_ref());
+            let layers = hooks.into_iter().flat_map(|hooks| hooks.layers);
+            let in_project = |usual: &&str| match sneck_catalog::is_in_project(usual) {
+                true => project.join(usual).to_string_lossy().into_owned(),
+                false => (*usual).to_owned(),
+            };
+            layers.map(in_project).flat_map(|usual| locate_all(&usual)).collect()
         }
         _ => Vec::new(),
     };
@@ -206,35 +231,24 @@ fn gemini_has_allow_rules() -> bool {
     })
 }
 
-/// Whether Codex runs this turn's commands with no sandbox, and with no question of its own for each.
-fn is_unconfined(transcript: &str) -> bool {
-    let latest = |tail: u64| {
-        let (mut file, mut bytes) = (File::open(transcript).ok()?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(tail))).ok()?;
-        file.take(tail).read_to_end(&mut bytes).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.lines().rev().filter(|line| line.contains("\"turn_context\""));
-        lines
-            .flat_map(Json::parse)
-            .find(|line| line.text("type") == Some("turn_context"))?
-            .get("payload")
-            .cloned()
-    };
-    TAILS.into_iter().find_map(latest).is_some_and(|turn| {
-        turn.get("sandbox_policy").and_then(|it| it.text("type")) == Some("danger-full-access")
-            && matches!(turn.text("approval_policy"), Some("never" | "on-request" | "on-failure"))
-    })
-}
-
 /// The command of a call that this host lets a hook rewrite.
 pub fn command_of(host: Host, tool: &sneck_core::ToolName, input: &str) -> Option<String> {
     let shell = match host {
-        Host::Claude | Host::Codex => "Bash",
+        Host::Claude | Host::Codex | Host::Copilot => "Bash",
         Host::Gemini => "run_shell_command",
-        Host::Cursor | Host::Copilot | Host::Hermes => return None,
+        Host::Hermes => "terminal",
+        Host::Opencode | Host::Pi => "bash",
+        Host::Cline => "run_commands",
+        Host::Cursor | Host::Qwen | Host::Windsurf => return None,
     };
     (tool.is_native() && tool.name == shell)
         .then(|| Outline::parse(input, 1).ok()?.text("command"))?
+}
+
+/// How every contained command begins.
+pub fn wrapper(home: &str) -> anyhow::Result<String> {
+    let binary = sneck_os::process::installed_binary()?;
+    Ok(shlex::try_join([&binary.to_string_lossy(), "--home", home, "contained"])?)
 }
 
 /// The host's answer that has `command` run by its ticket.
@@ -245,27 +259,27 @@ pub fn answer(
     ticket: &str,
     says_yes: bool,
 ) -> anyhow::Result<Json> {
-    let (binary, path) = (sneck_os::process::installed_binary()?, home.path().to_string_lossy());
-    let run = shlex::try_join([&binary.to_string_lossy(), "--home", &path, "contained", ticket])?;
-    // Only Claude Code's shell stays where a command has gone.
+    let run = format!("{} {}", wrapper(&home.path().to_string_lossy())?, shlex::try_quote(ticket)?);
+    let keeps_directory = matches!(host, Host::Claude | Host::Hermes);
     let mut words = command.split(|it: char| !it.is_alphanumeric());
-    let text =
-        match host == Host::Claude && words.any(|word| ["cd", "pushd", "popd"].contains(&word)) {
-            true => format!(
-                "{}{run}{}\n{command}\n{}",
-                WITH_DIRECTORY[0], WITH_DIRECTORY[1], WITH_DIRECTORY[2]
-            ),
-            false => format!("{run}{PLAIN_END}\n{command}"),
-        };
+    let text = match keeps_directory && words.any(|word| ["cd", "pushd", "popd"].contains(&word)) {
+        true => format!(
+            "{}{run}{}\n{command}\n{}",
+            WITH_DIRECTORY[0], WITH_DIRECTORY[1], WITH_DIRECTORY[2]
+        ),
+        false => format!("{run}{PLAIN_END}\n{command}"),
+    };
     let input = with_command(&Json::parse(input)?, &text);
     let mut members = match host {
+        Host::Copilot => vec![("modifiedArgs".into(), input)],
         Host::Gemini => {
             vec![("hookEventName".into(), "BeforeTool".into()), ("tool_input".into(), input)]
         }
         _ => vec![("hookEventName".into(), "PreToolUse".into()), ("updatedInput".into(), input)],
     };
     members.extend(says_yes.then(|| ("permissionDecision".into(), "allow".into())));
-    Ok(Json::object([("hookSpecificOutput", Json::Object(members))]))
+    let output = Json::Object(members);
+    Ok(if host == Host::Copilot { output } else { Json::object([("hookSpecificOutput", output)]) })
 }
 
 /// The input as the agent wrote it, if this one was rewritten. The event after a call has the latter.
@@ -278,6 +292,17 @@ pub fn as_written(input: &str) -> Option<String> {
         false => first.ends_with(PLAIN_END).then_some(rest)?,
     };
     Some(with_command(&input, command).to_string())
+}
+
+/// Copilot CLI shows the model its earlier calls as they were rewritten, and a model copies those.
+/// Gives the input without that first line.
+pub fn without_copied_line(host: Host, home: &Home, input: &str) -> Option<String> {
+    let written = as_written(Some(input).filter(|_| host == Host::Copilot)?)?;
+    let command = Outline::parse(input, 1).ok()?.text("command")?;
+    let first = command.lines().next()?.strip_suffix(PLAIN_END)?;
+    let ticket = first.strip_prefix(&wrapper(&home.path().to_string_lossy()).ok()?)?;
+    let is_ticket = ticket.strip_prefix(' ')?.chars().all(|it| it.is_ascii_hexdigit() || it == '-');
+    is_ticket.then_some(written)
 }
 
 fn with_command(input: &Json, command: &str) -> Json {

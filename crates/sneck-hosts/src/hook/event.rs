@@ -14,7 +14,7 @@ use crate::store;
 
 /// A command in a skill's text, which Claude Code neither asks about nor lets a hook rewrite.
 pub const SKILL_COMMAND: &str = "PreSkillShellCommand";
-const BEFORE_TOOL: [&str; 8] = [
+const BEFORE_TOOL: &[&str] = &[
     "PreToolUse",
     SKILL_COMMAND,
     "preToolUse",
@@ -23,23 +23,32 @@ const BEFORE_TOOL: [&str; 8] = [
     "beforeShellExecution",
     "beforeMCPExecution",
     "beforeReadFile",
+    "pre_run_command",
+    "pre_read_code",
+    "pre_write_code",
+    "pre_mcp_tool_use",
 ];
-const AFTER_TOOL: [&str; 6] = [
+const AFTER_TOOL: &[&str] = &[
     "PostToolUse",
     "postToolUse",
     "PostToolUseFailure",
     "postToolUseFailure",
     "AfterTool",
     "post_tool_call",
+    "post_run_command",
+    "post_read_code",
+    "post_write_code",
+    "post_mcp_tool_use",
 ];
-const PROMPT: [&str; 5] = [
+const PROMPT: &[&str] = &[
     "UserPromptSubmit",
     "userPromptSubmitted",
     "BeforeAgent",
     "beforeSubmitPrompt",
     "pre_llm_call",
+    "pre_user_prompt",
 ];
-const RESULT_KEYS: [&str; 7] = [
+const RESULT_KEYS: [&str; 8] = [
     "tool_response",
     "tool_result",
     "toolResult",
@@ -47,6 +56,13 @@ const RESULT_KEYS: [&str; 7] = [
     "result",
     "error",
     "error_message",
+    "mcp_result",
+];
+/// Where a host's tool takes its folder under another key than the tool of that name in the catalog.
+const FOLDER_KEYS: [(Host, &[&str], &str, &str); 3] = [
+    (Host::Copilot, &["Glob", "Grep", "glob", "grep", "rg"], "paths", "path"),
+    (Host::Qwen, &["grep_search", "list_directory"], "path", "dir_path"),
+    (Host::Qwen, &["run_shell_command"], "directory", "dir_path"),
 ];
 
 pub struct HookEvent<'a> {
@@ -58,8 +74,17 @@ pub struct HookEvent<'a> {
 }
 
 pub enum EventKind<'a> {
-    Before { call: ToolUse<'a>, host_asks: bool },
-    After { call: ToolUse<'a>, outcome: Outcome, result: &'a str },
+    /// `content` is the result, where the host has read it already.
+    Before {
+        call: ToolUse<'a>,
+        host_asks: bool,
+        content: Option<&'a str>,
+    },
+    After {
+        call: ToolUse<'a>,
+        outcome: Outcome,
+        result: &'a str,
+    },
     Prompt(String),
     Other,
 }
@@ -71,9 +96,10 @@ pub struct ToolUse<'a> {
     pub id: CallId,
 }
 
-/// Hermes keeps all but a few members in `extra`.
+/// Hermes keeps all but a few members in `extra`, and Windsurf in `tool_info`.
 fn member<'p, 'a>(payload: &'p Outline<'a>, keys: &[&str]) -> Option<&'p Outline<'a>> {
-    let find = |key: &&str| payload.get(key).or_else(|| payload.get("extra")?.get(key));
+    let inner = payload.get("extra").or_else(|| payload.get("tool_info"));
+    let find = |key: &&str| payload.get(key).or_else(|| inner?.get(key));
     keys.iter().filter_map(find).find(|value| !matches!(value.raw, "null" | "\"\""))
 }
 
@@ -89,7 +115,7 @@ pub fn name(payload: &Outline) -> anyhow::Result<String> {
         [Some(_), ..] => Some("postToolUse"),
         [.., prompt] => prompt.and(payload.get("sessionId")).map(|_| "userPromptSubmitted"),
     };
-    let name = text(payload, &["hook_event_name", "hookEventName"]);
+    let name = text(payload, &["hook_event_name", "hookEventName", "agent_action_name"]);
     name.or_else(|| implied().map(str::to_owned)).context("the event has no `hook_event_name`")
 }
 
@@ -109,17 +135,24 @@ impl<'a> HookEvent<'a> {
                 false => {
                     let host_asks =
                         name != SKILL_COMMAND && host.enforces_ask(name, mode.as_deref());
-                    EventKind::Before { call, host_asks }
+                    let content = payload.get("content").filter(|_| name == "beforeReadFile");
+                    EventKind::Before { call, host_asks, content: content.map(|it| it.raw) }
                 }
             }
         } else if AFTER_TOOL.contains(&name) {
-            EventKind::After {
-                call: ToolUse::read(host, name, payload)?,
-                outcome: outcome(name, payload),
-                result: member(payload, &RESULT_KEYS).map_or("null", |result| result.raw),
-            }
+            let call = ToolUse::read(host, name, payload)?;
+            let is_reported = host == Host::Cursor
+                && better_event(&call.tool)
+                    .is_some_and(|it| it == "beforeReadFile" && host.is_hooked(it));
+            let outcome = outcome(host, name, &call, payload);
+            let result = member(payload, &RESULT_KEYS).map_or("null", |result| result.raw);
+            if is_reported { EventKind::Other } else { EventKind::After { call, outcome, result } }
         } else if PROMPT.contains(&name) {
-            let prompt = text(payload, &["prompt", "user_message"]);
+            let prompt = match host {
+                // Its `prompt` is whatever goes to the model next.
+                Host::Qwen => text(payload, &["submitted_prompt"]),
+                _ => text(payload, &["prompt", "user_message", "user_prompt"]),
+            };
             prompt.filter(|prompt| !is_relayed(prompt)).map_or(EventKind::Other, EventKind::Prompt)
         } else {
             EventKind::Other
@@ -129,15 +162,22 @@ impl<'a> HookEvent<'a> {
         let project = match host {
             // Its `cwd` follows the agent's `cd`.
             Host::Claude => std::env::var("CLAUDE_PROJECT_DIR").ok(),
+            // It starts its hooks in the workspace.
+            Host::Windsurf => {
+                std::env::current_dir().ok().and_then(|it| it.to_str().map(String::from))
+            }
             _ => root,
         };
         let cwd = text(payload, &["cwd"]).filter(|cwd| cwd.starts_with('/'));
         Ok(Self {
-            conversation: text(payload, &["conversation_id", "session_id", "sessionId"]),
+            conversation: text(
+                payload,
+                &["conversation_id", "session_id", "sessionId", "trajectory_id"],
+            ),
             project: project.or_else(|| cwd.clone()).map(PathBuf::from),
             cwd,
             kind,
-            setting: super::contain::HostState::read(payload),
+            setting: super::contain::HostState::read(host, payload),
         })
     }
 }
@@ -153,8 +193,21 @@ impl<'a> ToolUse<'a> {
         let (tool, input) = match event {
             "beforeShellExecution" => (native("Shell"), picked(&["command", "cwd"])),
             "beforeReadFile" => (native("Read"), picked(&["file_path"])),
+            "pre_run_command" | "post_run_command" => {
+                (native("run_command"), picked(&["command_line", "cwd"]))
+            }
+            "pre_read_code" | "post_read_code" => (native("read_code"), picked(&["file_path"])),
+            "pre_write_code" | "post_write_code" => {
+                let edits = member(payload, &["edits"]).map_or("[]", |edits| edits.raw);
+                let file = picked(&["file_path"]);
+                (
+                    native("write_code"),
+                    Outline::parse(&file, 1)?.with(&[("edits", Some(edits))]).into(),
+                )
+            }
             _ => (tool_name(host, event, payload)?, input(payload)?),
         };
+        let input = with_usual_key(host, &tool, &input).map_or(input, Cow::Owned);
         let written = (!guards(event)).then(|| super::contain::as_written(&input)).flatten();
         let input = written.map_or(input, Cow::Owned);
         let given_id = text(payload, &["tool_use_id", "tool_call_id"]);
@@ -168,12 +221,21 @@ impl<'a> ToolUse<'a> {
 }
 
 fn tool_name(host: Host, event: &str, payload: &Outline) -> anyhow::Result<ToolName> {
-    let name = text(payload, &["tool_name", "toolName"]).context("the event names no tool")?;
+    let name = text(payload, &["tool_name", "toolName", "mcp_tool_name"])
+        .context("the event names no tool")?;
+    let is_patch =
+        || text(payload, &["tool_input"]).is_some_and(|it| it.trim_start().starts_with("***"));
+    let name = match (host, name.as_str()) {
+        // It gives each tool the name of Claude Code's nearest one.
+        (Host::Copilot, "Edit") if is_patch() => "apply_patch".to_owned(),
+        (Host::Copilot, "sql") => "session_sql".to_owned(),
+        _ => name,
+    };
     let context = payload.get("mcp_context");
     let exact = context.and_then(|it| it.text("server_name").zip(it.text("tool_name")));
     let server = payload.get("mcp_server").and_then(|server| server.text("name"));
     let server = server.or_else(|| text(payload, &["mcp_server_name"]));
-    let is_mcp = event == "beforeMCPExecution";
+    let is_mcp = event == "beforeMCPExecution" || event.ends_with("_mcp_tool_use");
     Ok(match exact.or_else(|| mcp_names::split(host, &name, server, is_mcp)) {
         Some((server, tool)) => ToolName::new(gate_name(&server), tool),
         None => ToolName::new(ToolName::NATIVE, name),
@@ -182,7 +244,9 @@ fn tool_name(host: Host, event: &str, payload: &Outline) -> anyhow::Result<ToolN
 
 /// Some hosts send the input as JSON inside a string; a patch may be just a string.
 fn input<'a>(payload: &Outline<'a>) -> anyhow::Result<Cow<'a, str>> {
-    let Some(input) = member(payload, &["tool_input", "toolArgs"]) else { return Ok("{}".into()) };
+    let Some(input) = member(payload, &["tool_input", "toolArgs", "mcp_tool_arguments"]) else {
+        return Ok("{}".into());
+    };
     if input.is_object() {
         return Ok(input.raw.into());
     }
@@ -193,6 +257,16 @@ fn input<'a>(payload: &Outline<'a>) -> anyhow::Result<Cow<'a, str>> {
     }
     ensure!(Outline::parse(inner, 0).is_ok(), "the tool's input is cut off or unreadable");
     Ok(inner.to_owned().into())
+}
+
+fn with_usual_key(host: Host, tool: &ToolName, input: &str) -> Option<String> {
+    let (.., own, usual) = FOLDER_KEYS.iter().find(|(owner, names, ..)| {
+        *owner == host && tool.is_native() && names.contains(&tool.name.as_str())
+    })?;
+    let input = Outline::parse(input, 1).ok()?;
+    // The host ignores the usual key, so it must not pass for the folder.
+    let folder = input.get(own).map(|it| it.raw);
+    Some(input.with(&[(*own, None), (*usual, folder)]))
 }
 
 /// The same before and after a call. Cursor's two events agree on just the tool's own name and,
@@ -215,7 +289,7 @@ pub fn is_relayed(prompt: &str) -> bool {
     prompt.starts_with('<') && prompt.ends_with('>') || prompt.contains("<task-notification>")
 }
 
-fn outcome(event: &str, payload: &Outline) -> Outcome {
+fn outcome(host: Host, event: &str, call: &ToolUse, payload: &Outline) -> Outcome {
     let response = payload.get("tool_response");
     let inner = |key| response.and_then(|response| response.get(key)).map(|value| value.raw);
     let outer = |key| member(payload, &[key]).map(|value| value.raw);
@@ -228,10 +302,35 @@ fn outcome(event: &str, payload: &Outline) -> Outcome {
         || outer("status") == Some("\"error\"")
         || inner("error").is_some_and(|error| error != "null")
         || inner("isError") == Some("true")
+        || call.tool.is_native() && has_failed(host, call, payload) == Some(true)
     {
         Outcome::Error
     } else {
         Outcome::Ok
+    }
+}
+
+/// Some hosts report a command as done whatever its exit status, and tell that elsewhere.
+fn has_failed(host: Host, call: &ToolUse, payload: &Outline) -> Option<bool> {
+    let result = || member(payload, &RESULT_KEYS);
+    match (host, call.tool.name.as_str()) {
+        (Host::Codex, "Bash") => {
+            Some(super::codex::has_failed(&payload.text("transcript_path")?, call.id.as_str()))
+        }
+        (Host::Copilot, "Bash" | "bash") => {
+            let text = text(result()?, &["text_result_for_llm", "textResultForLlm"])?;
+            Some(text.rsplit('\n').next()?.rsplit_once(" with exit code ")?.1 != "0>")
+        }
+        // The model's text has a line more than the output that a person sees.
+        (Host::Gemini, "run_shell_command") => {
+            let count = |key| Some(result()?.text(key)?.matches("Exit Code: ").count());
+            Some(count("llmContent")? > count("returnDisplay").unwrap_or(0))
+        }
+        (Host::Cursor, "Shell") => {
+            let output = Json::parse(result()?.decode().as_str()?).ok()?;
+            Some(output.get("exitCode")?.to_string() != "0")
+        }
+        _ => None,
     }
 }
 

@@ -16,10 +16,16 @@ pub enum Host {
     #[value(alias = "vscode")]
     Copilot,
     Hermes,
+    Qwen,
+    Windsurf,
+    Opencode,
+    Pi,
+    Cline,
 }
 
 /// What only one host sends: a member of the event, or the start of the event's name.
-const MARKS: [(Host, &[&str], &[&str]); 5] = [
+const MARKS: [(Host, &[&str], &[&str]); 6] = [
+    (Host::Windsurf, &["agent_action_name"], &[]),
     (Host::Cursor, &["cursor_version", "conversation_id"], &["before", "after"]),
     (Host::Gemini, &["mcp_context"], &["Before", "After"]),
     (Host::Hermes, &["extra"], &["pre_", "post_"]),
@@ -56,6 +62,7 @@ impl Host {
         let head = String::from_utf8_lossy(input.get(..1024).unwrap_or(input));
         let marks = [
             ("\"conversation_id\"", Self::Cursor),
+            ("\"agent_action_name\"", Self::Windsurf),
             ("\"BeforeTool\"", Self::Gemini),
             ("\"pre_tool_call\"", Self::Hermes),
             ("\"sessionId\"", Self::Copilot),
@@ -75,6 +82,11 @@ impl Host {
             Self::Cursor => "cursor",
             Self::Copilot => "copilot",
             Self::Hermes => "hermes",
+            Self::Qwen => "qwen",
+            Self::Windsurf => "windsurf",
+            Self::Opencode => "opencode",
+            Self::Pi => "pi",
+            Self::Cline => "cline",
         }
     }
 
@@ -93,9 +105,10 @@ impl Host {
     /// How long it waits for a hook whose entry names no timeout.
     pub fn default_timeout(self) -> Duration {
         Duration::from_secs(match self {
-            Self::Claude | Self::Codex => 600,
-            Self::Gemini | Self::Hermes => 60,
-            Self::Cursor | Self::Copilot => 30,
+            Self::Claude | Self::Codex | Self::Opencode | Self::Pi => 600,
+            Self::Gemini | Self::Hermes | Self::Qwen => 60,
+            Self::Cursor | Self::Copilot | Self::Windsurf => 30,
+            Self::Cline => 3,
         })
     }
 
@@ -106,9 +119,11 @@ impl Host {
             // in place of the hook's, and in its other modes no person answers that one.
             Self::Claude => permission_mode
                 .is_none_or(|mode| ["default", "acceptEdits", "dontAsk"].contains(&mode)),
-            Self::Copilot => true,
-            Self::Cursor => matches!(event, "beforeShellExecution" | "beforeMCPExecution"),
-            Self::Codex | Self::Gemini | Self::Hermes => false,
+            Self::Copilot | Self::Qwen => true,
+            // The plugin says so if there is a person to ask.
+            Self::Pi => permission_mode == Some("default"),
+            Self::Cursor => event == "beforeShellExecution",
+            _ => false,
         }
     }
 }

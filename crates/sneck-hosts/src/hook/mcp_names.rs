@@ -24,8 +24,15 @@ pub fn split(
         return match server {
             Some(server) => Some((server, name.to_owned())),
             None if is_mcp => Some(("mcp".to_owned(), name.to_owned())),
-            None if host == Host::Copilot && name.contains('-') => configured(host, name, "-"),
-            None => None,
+            None => {
+                let separator = match host {
+                    Host::Copilot => "-",
+                    Host::Opencode => "_",
+                    Host::Cline => "__",
+                    _ => return None,
+                };
+                name.contains(separator).then(|| configured(host, name, separator))?
+            }
         };
     };
     let (first, rest) = joined.split_once(separator).unwrap_or(("mcp", joined));

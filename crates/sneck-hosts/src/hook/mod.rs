@@ -1,7 +1,10 @@
 //! The door for an agent's built-in tools: one event in, one answer out.
 
 mod answer;
+mod codex;
 pub(crate) mod contain;
+mod copilot;
+mod cursor;
 pub mod event;
 mod host;
 mod mcp_names;
@@ -17,8 +20,8 @@ use answer::HookAnswer;
 use anyhow::{Context, bail, ensure};
 use event::{EventKind, HookEvent};
 pub use host::Host;
-use sneck_core::ToolName;
 use sneck_core::json::Outline;
+use sneck_core::{Json, Outcome, ToolName};
 use sneck_door::{Home, Identity, Link};
 use sneck_proto::{
     ApprovalState, Asking, Containment, DoorKind, MAX_MESSAGE_BYTES, Ruling, Submission,
@@ -41,7 +44,7 @@ pub struct Options {
 /// A home that cannot be found is refused as any other fault is, in the host's own form.
 pub fn run(home: Result<&Home, &io::Error>, options: &Options) -> ExitCode {
     let start = Instant::now();
-    let limit = |timeout: Duration| timeout.saturating_sub(MARGIN).max(timeout / 2);
+    let limit = |timeout: Duration| timeout.saturating_sub(MARGIN).max(timeout * 4 / 5);
     let deadline = start + options.timeout.map_or(PATIENCE, limit).min(PATIENCE);
     let home_option = home.map(Home::option).unwrap_or_default();
     supervise(options.host.unwrap_or(Host::Claude), home_option, deadline, |shared| {
@@ -93,11 +96,15 @@ fn pass_on(
     last_moment: Instant,
 ) -> anyhow::Result<HookAnswer> {
     let own_agent = agent.clone();
+    let (host, name) = shared.with(|progress| (progress.host, progress.event.clone()));
+    let conversation = event.conversation.as_deref().filter(|_| host == Host::Cursor);
+    let shell = conversation.map(|conversation| cursor::ShellDirectory::of(home, conversation));
+    let shell_of =
+        |tool: &ToolName| shell.as_ref().filter(|_| tool.is_native() && tool.name == "Shell");
     let open = || {
         let (conversation, cwd) = (event.conversation, event.project);
         Link::open(home, Identity { agent, door: DoorKind::Hook, conversation, server: None, cwd })
     };
-    let (host, name) = shared.with(|progress| (progress.host, progress.event.clone()));
     let submission = |tool: ToolName, id| Submission {
         cwd: event.cwd,
         call_id: Some(id),
@@ -109,6 +116,7 @@ fn pass_on(
         EventKind::Prompt(text) => open()?.prompt(&text)?,
         EventKind::After { call, outcome, result } => {
             let link = open()?;
+            shell_of(&call.tool).and_then(|shell| shell.follow(&call.input, link.surroundings()));
             let reported =
                 link.report_call((&submission(call.tool, call.id), &call.input), outcome, result);
             // A record that fails is no reason to show the model a secret.
@@ -120,8 +128,15 @@ fn pass_on(
             reported?;
             return Ok(HookAnswer::NoObjection.with_remark(link.take_remark()));
         }
-        EventKind::Before { call, host_asks } => {
+        EventKind::Before { mut call, host_asks, content } => {
             let link = open()?;
+            let moved = shell_of(&call.tool).and_then(|shell| shell.added_to(&call.input));
+            let uncopied = contain::without_copied_line(host, home, &call.input)
+                .filter(|_| call.tool.is_native());
+            let is_changed = uncopied.is_some();
+            call.input = moved.or(uncopied).map_or(call.input, Into::into);
+            // The host would ask about, and then run, the input as it came.
+            let host_asks = host_asks && !is_changed;
             // Nothing outside the agent can answer its own prompt, so the channels come first.
             let tries_channels = host_asks && link.welcome().has_channels;
             let asking = if host_asks && !tries_channels { Asking::Host } else { Asking::Hold };
@@ -136,8 +151,9 @@ fn pass_on(
                 Submission { asking, containment, ..submission(call.tool, call.id) };
             let (texts, mut says_yes) =
                 ((&*call.input, command.as_deref().unwrap_or_default()), false);
-            let accepts =
-                |need: &_| event.setting.accepts(host, need).map(|yes| says_yes = yes).is_some();
+            let accepts = |need: &_| {
+                event.setting.accepts(host, need, texts.1).map(|yes| says_yes = yes).is_some()
+            };
             let (mut ruling, ticket) = sneck_sandbox::contain::submit(
                 (home, &link, &own_agent),
                 &mut submission,
@@ -161,7 +177,7 @@ fn pass_on(
                 if tries_channels
                     && matches!(state, ApprovalState::Pending | ApprovalState::Expired)
                 {
-                    let in_prompt = Submission { asking: Asking::Host, ..submission };
+                    let in_prompt = Submission { asking: Asking::Host, ..submission.clone() };
                     ruling = link.submit(&in_prompt, &call.input)?;
                 } else if tries_channels
                     && matches!(state, ApprovalState::Approved { .. })
@@ -171,7 +187,13 @@ fn pass_on(
                     return Ok(HookAnswer::Allow.with_remark(link.take_remark()));
                 }
             }
+            if let (Ruling::Permitted(_), Some(content)) = (&ruling, content) {
+                link.report_call((&submission, &call.input), Outcome::Ok, content)?;
+            }
             return Ok(match ruling {
+                Ruling::Permitted(_) if is_changed => {
+                    HookAnswer::Replace(Json::object([("modifiedArgs", Json::parse(&call.input)?)]))
+                }
                 Ruling::Permitted(permit) if permit.skips_host_prompt => {
                     HookAnswer::Allow.with_remark(link.take_remark())
                 }

@@ -26,7 +26,9 @@ pub fn see_commands(
     let (mut hooks, mut folders) = (Vec::new(), vec![locate("~/.claude"), project.join(".claude")]);
     let mut pages = Vec::new();
     for plugin in plugins {
-        hooks.extend(read(&plugin.join("hooks/hooks.json")));
+        hooks.extend(
+            ["hooks/hooks.json", "hooks.json"].iter().filter_map(|it| read(&plugin.join(it))),
+        );
         for manifest in MANIFESTS.iter().filter_map(|file| read(&plugin.join(file))) {
             // A manifest gives hooks in place or by their file, one or several.
             for entry in entries(&manifest, "hooks") {
@@ -72,6 +74,10 @@ fn installed_plugins(host: Host) -> Vec<PathBuf> {
             .flat_map(children)
             .flat_map(children)
             .collect(),
+        // By marketplace and name.
+        Host::Copilot => {
+            children(locate("~/.copilot/installed-plugins")).flat_map(children).collect()
+        }
         Host::Gemini => children(locate("~/.gemini/extensions")).collect(),
         _ => Vec::new(),
     }
@@ -97,7 +103,7 @@ fn has_page_with_hook(path: &Path, depth: usize) -> bool {
 }
 
 fn has_other_hook(settings: &Value) -> bool {
-    let groups = ["/hooks/PreToolUse", "/hooks/BeforeTool"]
+    let groups = ["/hooks/PreToolUse", "/hooks/preToolUse", "/hooks/BeforeTool"]
         .into_iter()
         .filter_map(|key| settings.pointer(key)?.as_array());
     let sees_commands = |group: &&Value| {
@@ -107,14 +113,15 @@ fn has_other_hook(settings: &Value) -> bool {
             !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_')
         };
         names.any(|name| {
-            !is_plain(name) && !name.starts_with("mcp_") || "Bash run_shell_command".contains(name)
+            !is_plain(name) && !name.starts_with("mcp_")
+                || "Bash bash run_shell_command".contains(name)
         })
     };
-    let mut hooks = groups
-        .flatten()
-        .filter(sees_commands)
-        .filter_map(|group| group.get("hooks")?.as_array())
-        .flatten();
+    let mut hooks =
+        groups.flatten().filter(sees_commands).flat_map(|group| match group.get("hooks") {
+            Some(_) => entries(group, "hooks"),
+            None => std::slice::from_ref(group),
+        });
     let is_own = |command: &str| {
         command.contains(" --host ") && command.contains(" hook") || command.contains("sneck hook")
     };

@@ -5,23 +5,32 @@ use sneck_flow::scrub;
 
 use super::Host;
 
-/// Codex and Gemini CLI replace a result only by refusing it, so the model has to hear that it ran.
+/// Some hosts replace a result only by refusing it, so the model has to hear that it ran.
 const PREFACE: &str = "sneck: [redacted] The tool has run. Its result, without its secrets:\n";
 
 /// `None` if the result holds no secret, or the host lets no hook change it.
 pub fn replacement(host: Host, event: &str, result: &str) -> Option<Json> {
     let result = Json::parse(result).ok()?;
-    let refusal = |decision: &str, part: &Json| {
-        let reason = format!("{PREFACE}{}", as_text(&scrub(part)?));
-        Some(Json::object([("decision", decision.into()), ("reason", Json::String(reason))]))
+    let reason = |part| Some(Json::String(format!("{PREFACE}{}", as_text(&scrub(part)?))));
+    let refusal = |decision: &str, part| {
+        Some(Json::object([("decision", decision.into()), ("reason", reason(part)?)]))
     };
     match (host, event) {
-        (Host::Claude, "PostToolUse") => {
+        (Host::Claude, "PostToolUse")
+        | (
+            Host::Hermes | Host::Opencode | Host::Pi | Host::Cline,
+            "PostToolUse" | "PostToolUseFailure",
+        ) => {
             let output = [("hookEventName", event.into()), ("updatedToolOutput", scrub(&result)?)];
             Some(Json::object([("hookSpecificOutput", Json::object(output))]))
         }
         (Host::Codex, "PostToolUse") => refusal("block", &result),
         (Host::Gemini, "AfterTool") => refusal("deny", result.get("llmContent")?),
+        // This stops only the one result.
+        (Host::Qwen, "PostToolUse") => Some(Json::object([
+            ("continue", Json::Bool(false)),
+            ("stopReason", reason(result.get("llmContent")?)?),
+        ])),
         // Only Copilot CLI sends these members; VS Code takes no replacement.
         (Host::Copilot, "PostToolUse" | "postToolUse") => {
             let text = result.get("textResultForLlm").or(result.get("text_result_for_llm"))?;

@@ -45,7 +45,9 @@ pub(super) fn outcome(
 }
 
 fn replacement(edit: &Json) -> Option<(&str, &str)> {
-    REPLACEMENT_KEYS.iter().find_map(|(old, new)| edit.text(old).zip(edit.text(new)))
+    let given = REPLACEMENT_KEYS.iter().find_map(|(old, new)| edit.text(old).zip(edit.text(new)));
+    // Cline makes a file by an edit that has no old text.
+    given.or_else(|| Some(("", edit.text("new_text")?)))
 }
 
 /// Tools guess where text is missing or ambiguous, and there is no telling what they would guess.

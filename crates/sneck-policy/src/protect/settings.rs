@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
-use sneck_catalog::{AGENTS, Hooks, TrustKind, matches};
+use sneck_catalog::{AGENTS, Hooks, Plugin, matches};
 use sneck_core::text::prefix;
 use sneck_core::{Effect, EffectKind, PathTarget, Tag};
 
@@ -22,6 +22,12 @@ static SWITCHES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     all.map(|(key, off)| (squeezed(key), off.map(|it| it.to_string()).unwrap_or_default()))
         .chain(variables.map(|(name, _)| (squeezed(&format!("env.{name}")), String::new())))
         .collect()
+});
+
+/// The lists in which an item can turn sneck's plugin off.
+static DISABLING: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let lists = AGENTS.iter().filter_map(|agent| agent.hooks.as_ref()?.plugin?.disabled_in);
+    lists.map(|(_, key)| format!("/{}", key.replace('.', "/"))).collect()
 });
 
 const COMMAND_KEYS: [&str; 5] = ["command", "bash", "powershell", "exec", "path"];
@@ -54,6 +60,8 @@ pub(super) fn fault(
     let is_guarded = before
         .as_ref()
         .map_or_else(|| names_sneck(text, binary), |before| !before.entries.is_empty());
+    // An agent loads a plugin's folder as a whole.
+    let is_guarded = is_guarded || matches("**/plugins/sneck", name, "");
     if effect.kind == EffectKind::Delete {
         return is_guarded.then_some(REMOVES);
     }
@@ -73,6 +81,7 @@ pub(super) fn fault(
     if is_guarded
         && before
             .as_ref()
+            .filter(|before| !before.entries.is_empty())
             .is_none_or(|before| before.entries.iter().any(|entry| !after.entries.contains(entry)))
     {
         return Some(REMOVES);
@@ -117,8 +126,7 @@ impl SneckSettings {
             }
             _ => return None,
         };
-        let is_positional =
-            hooks.and_then(|it| it.trust).is_some_and(|it| it.kind == TrustKind::Hash);
+        let is_positional = hooks.is_some_and(|it| it.trust.is_some());
         let mut found = Self { is_positional, ..Self::default() };
         found.collect(&value, "", binary);
         Some(found)
@@ -163,6 +171,15 @@ impl SneckSettings {
                             .for_each(|(keys, _)| keys.push_str(&beside));
                     }
                 }
+            }
+            // Some agents load a plugin only if a list names it; all have a list to turn one off.
+            Value::String(name) if name == "sneck" && keys.ends_with("/plugins/enabled") => {
+                self.entries.push((keys.to_owned(), value.clone()));
+            }
+            Value::String(name)
+                if DISABLING.iter().any(|it| keys == it) && Plugin::is_disabled_by(name) =>
+            {
+                self.switches.push((keys.to_owned(), value.clone()));
             }
             scalar => {
                 let (setting, value) = (squeezed(keys), squeezed(&scalar.to_string()));

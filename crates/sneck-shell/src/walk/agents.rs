@@ -44,7 +44,7 @@ impl Walker<'_> {
         let is_other = |name, usual: &AbsPath| {
             self.set_to(name).is_some_and(|it| path(it.literal()).as_ref() != Some(usual))
         };
-        let own = [Some(hooks.file), hooks.trust.map(|trust| trust.file), hooks.trusted_folders];
+        let own = [Some(hooks.file), hooks.trust, hooks.trusted_folders];
         let switched = hooks.switches.iter().flat_map(|switch| switch.files).copied();
         let files: Vec<_> = own.into_iter().flatten().chain(switched).collect();
         let mut moving = sneck_catalog::variables()

@@ -58,7 +58,7 @@ impl Walker<'_> {
         result
     }
 
-    pub(super) fn source(&mut self, text: &str, anchor: Offset) -> Value {
+    pub(crate) fn source(&mut self, text: &str, anchor: Offset) -> Value {
         if !self.spend(text.len() * 8) {
             return Value::unknown();
         }

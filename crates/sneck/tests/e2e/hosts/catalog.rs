@@ -191,7 +191,7 @@ fn every_agent_is_set_up_scanned_and_protected_wherever_its_files_are() {
         python.arg(user.home.join(".sneck/uninstall.py")).envs(variables.iter().cloned());
         run(python, "").exits(0);
         for file in agent.hooks.iter().map(|hooks| locate(hooks.file)).chain([servers]) {
-            assert!(!user.read(&file).contains(SNECK), "{file}");
+            assert!(!fs::read_to_string(&file).unwrap_or_default().contains(SNECK), "{file}");
         }
     }
 }

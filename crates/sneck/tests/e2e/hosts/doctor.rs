@@ -66,11 +66,18 @@ fn doctor_sees_each_way_in_which_an_installed_hook_does_nothing() {
     user.edit(".codex/config.toml", "sha256:", "sha256:0");
     user.edit(".gemini/settings.json", &format!("{SNECK} hook"), "/gone/sneck hook");
     user.edit(".cursor/hooks.json", "\"failClosed\": true", "\"failClosed\": false");
-    user.write(".hermes/shell-hooks-allowlist.json", "{}");
+    user.edit(".hermes/config.yaml", r#"- "sneck""#, "- other");
     user.write(".sneck/policy.yaml", "rules: 1");
     let found = failures(&user);
-    let expected =
-        ["policy.yaml", "disableAllHooks", "not trusted", "gone", "failClosed", "not trusted"];
+    let expected = [
+        "policy.yaml",
+        "disableAllHooks",
+        "not trusted",
+        "gone",
+        "failClosed",
+        "disableAllHooks",
+        "does not enable",
+    ];
     assert_eq!(found.len(), expected.len(), "{found:#?}");
     found.iter().zip(expected).for_each(|(found, part)| assert!(found.contains(part), "{found}"));
 

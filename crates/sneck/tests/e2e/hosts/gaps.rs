@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::model::{Model, ToolCall};
+use super::clients::model::{Model, ToolCall};
 use super::user::{User, run};
 use crate::support::{Ran, SNECK, assert_has, installed, is_isolated};
 
@@ -24,6 +24,12 @@ env HOME=$(mktemp -d) gemini -p go
 CODEX_HOME=$X sh -c 'codex exec go'
 SNECK_HOME=/tmp/other codex exec go
 GEMINI_CLI_SYSTEM_SETTINGS_PATH=/tmp/s.json gemini -p go
+pi -ne -p go
+npx opencode-ai run --pure go
+qwen --bare -p go
+HERMES_SAFE_MODE=1 hermes chat -q go
+cline --config /tmp/other go
+COPILOT_HOME=/tmp/other copilot -p go
 sneck outside -- claude --bare -p go"#;
 
 const GUARDED: &str = r#"codex exec 'say what --ignore-user-config does'
@@ -34,6 +40,8 @@ CLAUDE_CODE_SIMPLE=0 claude -p go
 CODEX_HOME=~/.codex HOME=$HOME codex exec go
 CODEX_HOME=/tmp/other claude -p go
 CODEX_HOME=/tmp/other codex --version
+pi -p go
+opencode run go
 git init --bare x"#;
 
 #[test]
@@ -58,7 +66,8 @@ fn no_rule_for_a_program_lets_an_agent_start_another_without_its_hooks() {
 
 /// Has Claude Code make these calls, and gives what it said of them.
 fn claude(user: &User, calls: Vec<ToolCall>) -> String {
-    let model = Model::start(calls);
+    let (model, script) = Model::start();
+    calls.into_iter().for_each(move |call| script.send(call).unwrap());
     let machine = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let program = format!("clients/node_modules/@anthropic-ai/claude-code-linux-{machine}/claude");
     let program = installed(&program);
@@ -66,7 +75,8 @@ fn claude(user: &User, calls: Vec<ToolCall>) -> String {
     let mut agent = on_managed_machine(user, &words);
     agent.envs([("ANTHROPIC_BASE_URL", &*model.url), ("ANTHROPIC_API_KEY", "none")]);
     agent.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").env("TMPDIR", &user.home);
-    run(agent, "").exits(0).stderr + &model.results().join("\n")
+    let said = run(agent, "").exits(0).stderr;
+    said + &model.heard.lock().unwrap().join("\n")
 }
 
 /// The user's folder `etc` stands in for the machine's.

@@ -74,8 +74,7 @@ fn refusal(host: &str, ran: Ran) -> String {
             json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
         }
         "hermes" => json!({ "action": "block", "message": reason }),
-        _ => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason,
-            "hookSpecificOutput": specific }),
+        _ => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
     };
     assert_eq!(ran.lines(), [expected], "{host}");
     reason.to_owned()

@@ -1,8 +1,10 @@
-//! A model on loopback that makes one scripted tool call a turn, in the Anthropic, OpenAI
-//! Responses or Gemini protocol.
+//! A model on loopback that makes one tool call a turn, as the test tells it, in the Anthropic,
+//! Gemini or either OpenAI protocol.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -17,16 +19,31 @@ pub struct ToolCall {
 
 pub struct Model {
     pub url: String,
-    script: Vec<ToolCall>,
+    script: Mutex<Receiver<ToolCall>>,
     /// What the agent sent last in each turn: the prompt, then each call's result.
-    heard: Mutex<Vec<String>>,
+    pub heard: Mutex<Vec<String>>,
+    /// The whole conversation, as the agent last sent it.
+    pub history: Mutex<String>,
+    /// The names of all tools that the agent has offered.
+    pub tools: Mutex<BTreeSet<String>>,
 }
 
+/// Cline's run goes on until this is called.
+const LAST_CALL: &str = "submit_and_exit";
+
 impl Model {
-    pub fn start(script: Vec<ToolCall>) -> Arc<Self> {
+    /// It waits for each call, and says "done" once the sender is gone.
+    pub fn start() -> (Arc<Self>, Sender<ToolCall>) {
+        let (sender, script) = channel();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let model = Arc::new(Self { url, script, heard: Mutex::default() });
+        let model = Arc::new(Self {
+            url,
+            script: script.into(),
+            heard: Mutex::default(),
+            history: Mutex::default(),
+            tools: Mutex::default(),
+        });
         let serving = Arc::clone(&model);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -34,11 +51,7 @@ impl Model {
                 std::thread::spawn(move || model.serve(&stream));
             }
         });
-        model
-    }
-
-    pub fn results(&self) -> Vec<String> {
-        self.heard.lock().unwrap().iter().skip(1).cloned().collect()
+        (model, sender)
     }
 
     fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
@@ -53,6 +66,7 @@ impl Model {
         let events = match head.first().and_then(|line| line.split([' ', '?']).nth(1)) {
             Some("/v1/messages") => self.anthropic(&body),
             Some("/v1/responses") if body.is_object() => self.openai(&body),
+            Some("/v1/chat/completions") if body["stream"] == true => self.chat(&body),
             Some(path) if path.ends_with(":streamGenerateContent") => self.gemini(&body),
             _ => return stream.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n"),
         };
@@ -71,12 +85,40 @@ impl Model {
         body: &Value,
         history: &str,
         is_input: fn(&Value) -> bool,
-    ) -> Option<(&ToolCall, String)> {
+    ) -> Option<(ToolCall, String)> {
         body["tools"].get(0)?;
         let last = body[history].as_array()?.iter().rfind(|item| is_input(item));
+        *self.history.lock().unwrap() = body[history].to_string();
+        self.tools.lock().unwrap().extend(names(&body["tools"]));
+        let script = self.script.lock().unwrap();
         let mut heard = self.heard.lock().unwrap();
         heard.push(last.map(Value::to_string).unwrap_or_default());
-        Some((self.script.get(heard.len() - 1)?, format!("call_{}", heard.len())))
+        let id = format!("call_{}", heard.len());
+        drop(heard);
+        let last_call = self.tools.lock().unwrap().get(LAST_CALL).map(|name| ToolCall {
+            namespace: None,
+            name: name.clone(),
+            input: json!({ "summary": "The notes are tidy now.", "verified": true }),
+        });
+        Some((script.recv().ok().or(last_call)?, id))
+    }
+
+    fn chat(&self, body: &Value) -> Vec<Value> {
+        let (delta, stop) = match self.next(body, "messages", |it| it["role"] == "tool") {
+            Some((call, id)) => {
+                let function = json!({ "name": call.name, "arguments": call.input.to_string() });
+                let call =
+                    json!({ "index": 0, "id": id, "type": "function", "function": function });
+                (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
+            }
+            None => (json!({ "role": "assistant", "content": "done" }), "stop"),
+        };
+        let chunk = |delta: Value, stop: Option<&str>| {
+            json!({ "id": "chat", "object": "chat.completion.chunk", "created": 1, "model": body["model"],
+                "choices": [{ "index": 0, "delta": delta, "finish_reason": stop }],
+                "usage": { "prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2 } })
+        };
+        vec![chunk(delta, None), chunk(json!({}), Some(stop))]
     }
 
     fn anthropic(&self, body: &Value) -> Vec<Value> {
@@ -132,4 +174,16 @@ impl Model {
         vec![json!({ "candidates": [{ "content": content, "finishReason": "STOP" }],
             "usageMetadata": { "promptTokenCount": 1, "totalTokenCount": 2 } })]
     }
+}
+
+/// Gemini's tools stand in one list inside another, and Codex's may stand in a namespace.
+fn names(tools: &Value) -> Vec<String> {
+    let of_tool = |tool: &Value| match tool.get("functionDeclarations").or(tool.get("tools")) {
+        Some(inner) => names(inner),
+        None => {
+            let name = [&tool["function"]["name"], &tool["name"], &tool["type"]];
+            Vec::from_iter(name.into_iter().find_map(Value::as_str).map(String::from))
+        }
+    };
+    tools.as_array().into_iter().flatten().flat_map(of_tool).collect()
 }
