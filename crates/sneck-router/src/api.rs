@@ -74,6 +74,10 @@ impl Api {
     }
 }
 
+pub fn is_name(model: &str) -> bool {
+    (1..=180).contains(&model.len()) && !model.contains(sneck_core::text::is_hidden)
+}
+
 pub fn list<'a>(object: &'a Json, key: &str) -> &'a [Json] {
     object.get(key).map_or(&[], Json::items)
 }

@@ -17,9 +17,10 @@ use crate::api::{Api, error_status};
 use crate::cost::{self, PricedModel, Pricing, USUAL_MAX_OUTPUT};
 use crate::failure::RouterError;
 use crate::gate::{GateLinks, PermittedCall, RouterSettings};
-use crate::request::{ModelRequest, OtherModel};
+use crate::request::ModelRequest;
 use crate::route::RoutePlan;
 use crate::stream::{SILENT, StreamRelay, broken, refusal};
+use crate::surcharges::OtherModel;
 use crate::upstream::{UpstreamClient, cause, read_body};
 
 pub struct Attempt<'a> {
@@ -63,14 +64,10 @@ impl Attempt<'_> {
             let planned = ModelUse { route: plan.route.clone(), model, ..ModelUse::default() };
             // What it costs is part of the call's own cost.
             let other = submission(name, if is_priced { planned.unbilled() } else { planned });
-            match self.gate.permit(&other, &arguments, Pricing::free(request.api)).await {
-                Ok(mut other) => other.end(Outcome::Ok, ""),
-                Err(refusal) => {
-                    permit.end_unanswered(&refusal.message);
-                    return Err(refusal);
-                }
-            }
+            let judged = self.gate.permit(&other, &arguments, Pricing::free(request.api)).await;
+            judged.inspect_err(|why| permit.end_unanswered(&why.message))?.end(Outcome::Ok, "");
         }
+        permit.is_sent = true;
 
         let outgoing = upstream
             .request(Method::POST, request.api, request.api.path(), request.query.as_deref())
@@ -123,15 +120,8 @@ impl Attempt<'_> {
                 most = most.plus(once.scaled(other.most_runs, 1));
             }
         }
-        (
-            ModelUse {
-                cost_usd: Some(most),
-                basis: Basis::Reserved,
-                baseline_estimate_usd,
-                ..planned
-            },
-            pricing,
-        )
+        let (cost_usd, basis) = (Some(most), Basis::Reserved);
+        (ModelUse { cost_usd, basis, baseline_estimate_usd, ..planned }, pricing)
     }
 
     /// Gives the highest price that the other model can have.

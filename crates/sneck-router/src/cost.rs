@@ -5,7 +5,8 @@ use sneck_core::model::TokenCounts;
 use sneck_core::routing::ModelPrice;
 
 use crate::api::Api;
-use crate::request::{ModelRequest, Tier};
+use crate::request::ModelRequest;
+use crate::surcharges::Tier;
 use crate::usage::Usage;
 
 const MILLION: u64 = 1_000_000;

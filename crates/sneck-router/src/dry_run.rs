@@ -11,10 +11,11 @@ use crate::cost;
 use crate::request::ModelRequest;
 use crate::upstream;
 
-/// `None` unless the tool is `model.UPSTREAM/MODEL`, and its arguments are a chat request.
+/// `None` unless the tool is `model.UPSTREAM/MODEL`, and its arguments are a request to a model.
 pub fn model_call(routing: &Routing, tool: &ToolName, request: &Json) -> Option<Result<ModelCall>> {
     let (upstream, _) = routing.locate(&tool.name).filter(|_| tool.server == MODEL_SERVER)?;
-    let request = ModelRequest::parse(Api::Chat, request.to_string().into()).ok()?;
+    let api = if request.get("input").is_some() { Api::Responses } else { Api::Chat };
+    let request = ModelRequest::parse(api, request.to_string().into()).ok()?;
     let cost_usd = routing.price(&tool.name).map(|price| cost::most(&request, &price));
     Some(upstream::address(upstream).and_then(|(_, host)| {
         ensure!(

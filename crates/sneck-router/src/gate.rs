@@ -102,6 +102,7 @@ impl GateLinks {
                 planned: Some(call.planned.clone()),
                 pricing,
                 usage: Usage::default(),
+                is_sent: false,
             }),
             (Ruling::Refused(refusal), _) => Err(RouterError::refused(refusal)),
             _ => Err(LinkError::Unexpected.into()),
@@ -150,6 +151,8 @@ pub struct PermittedCall {
     pricing: Pricing,
     /// Set only once the figures are final.
     pub usage: Usage,
+    /// Until it is, a client that leaves owes nothing.
+    pub is_sent: bool,
 }
 
 impl PermittedCall {
@@ -184,6 +187,9 @@ impl PermittedCall {
 
 impl Drop for PermittedCall {
     fn drop(&mut self) {
+        if !self.is_sent {
+            self.planned = self.planned.take().map(ModelUse::unbilled);
+        }
         self.end(Outcome::Cancelled, "");
     }
 }

@@ -18,6 +18,7 @@ mod route;
 pub mod sample;
 mod server;
 mod stream;
+mod surcharges;
 mod upstream;
 mod usage;
 

@@ -4,7 +4,7 @@ use sneck_core::model::TokenCounts;
 use sneck_core::{Json, Usd};
 
 use crate::api::{Api, count, digits, list, present};
-use crate::request::Tier;
+use crate::surcharges::Tier;
 
 /// What an answer, or the events so far, say was used.
 #[derive(Clone, Debug, Default, PartialEq)]

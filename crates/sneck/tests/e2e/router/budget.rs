@@ -175,3 +175,14 @@ fn all_that_anthropic_may_bill_is_reserved_and_each_model_is_judged() {
     }
     assert_eq!(rig.upstream.calls().len(), 1);
 }
+
+#[test]
+fn a_client_that_leaves_while_a_fallback_is_held_owes_nothing() {
+    let rules = "rules: [{ verdict: ask, tools: ['model.main/large'] }]";
+    let rig = Rig::new(&format!("{TIERED}{rules}"), billing);
+    let client = rig.send_raw(&asking("small", &json!({ "fallbacks": ["large"] })));
+    rig.scratch.pending_approval();
+    drop(client);
+    assert_eq!(columns(&rig.settled(2), &["model", "cost_usd"]), ["small 0", "main/large 0"]);
+    assert!(rig.upstream.calls().is_empty());
+}
