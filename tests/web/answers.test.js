@@ -58,21 +58,35 @@ withPage("a second click neither undoes a freeze nor answers the next card", asy
   }
 });
 
-withPage("each choice says what it allows, and allows no more", async (test) => {
+withPage("each lasting choice allows what it says, until it is revoked", async (test) => {
   const { machine, agent, page, button } = test;
+  const labels = { session: "For this session", project: "For this project", always: "Always" };
+  const mail = (to) => agent.call("office.send_mail", { to });
+  const asks = (to) => {
+    mail(to);
+    return page.getByRole("group", { name: "Arguments" }).getByText(to).waitFor();
+  };
   await hold(1, test);
-  const { covers } = JSON.parse(machine.run("approvals", "--json").stdout);
-  const labels = { once: "Allow once", session: "For this session", always: "Always" };
   for (const [scope, label] of Object.entries(labels)) {
+    const { covers } = JSON.parse(machine.run("approvals", "--json").stdout);
     const words = page.locator(`#${await button(label).getAttribute("aria-describedby")}`);
     assert.equal(await words.textContent(), covers[scope]);
+    assert.match(covers[scope], /0@example\.com/);
+    await button(label).click();
+    await page.getByText("Nothing needs you").waitFor();
+    assert.equal(textOf(await mail("0@example.com")), "done");
+    await asks("other@example.com");
+    await button("Deny").click();
+    await page.getByText("Nothing needs you").waitFor();
+    await page.getByRole("link", { name: "Grants" }).click();
+    const grant = page.getByRole("listitem").filter({ hasText: "0@example.com" });
+    await grant.getByText(scope, { exact: true }).waitFor();
+    if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${scope}.png` });
+    await button("Revoke").click();
+    await grant.waitFor({ state: "detached" });
+    await page.getByRole("link", { name: "What waits" }).click();
+    await asks("0@example.com");
   }
-  assert.match(covers.always, /0@example\.com/);
-  await button("Always").click();
-  await page.getByText("Nothing needs you").waitFor();
-  assert.equal(textOf(await agent.call("office.send_mail", { to: "0@example.com" })), "done");
-  agent.call("office.send_mail", { to: "other@example.com" });
-  await page.getByRole("group", { name: "Arguments" }).getByText("other@example.com").waitFor();
 });
 
 withPage("a key answers no card that is off screen", async (test) => {

@@ -32,13 +32,30 @@ withPage(
     await row("no@example.com").click();
     await page.getByRole("link", { name: "Go to approvals" }).waitFor();
     answer("deny", "no@example.com");
-    await page.getByRole("dialog").getByText("not approved").waitFor();
+    await page
+      .getByRole("dialog")
+      .getByText(/^denied by .* in a terminal$/)
+      .waitFor();
     assert.equal(await page.getByRole("link", { name: "Go to approvals" }).count(), 0);
     await page.keyboard.press("Escape");
 
     machine.write(".sneck/policy.yaml", ASKING.replace("wait: 5m", "wait: 0s, expire: 1s"));
     await agent.call("office.send_mail", { to: "late@example.com" });
     await row("late@example.com").getByText("not approved").waitFor();
+
+    machine.write(".sneck/policy.yaml", ASKING.replace("wait: 5m", "wait: 0s"));
+    await agent.call("office.send_mail", { to: "here@example.com" });
+    await visit(page, "Approvals");
+    await page.getByRole("button", { name: "Allow once" }).click();
+    await page.getByText("so nothing ran").waitFor();
+    await visit(page, "Activity");
+    await row("here@example.com").getByText("approved, not run").click();
+    await page
+      .getByRole("dialog")
+      .getByText(/^approved by .* in the dashboard$/)
+      .waitFor();
+    const logged = JSON.parse(machine.run("log", "--json").stdout.trim().split("\n").at(-1));
+    assert.equal(logged.answer.place, "dashboard");
   },
 );
 
@@ -114,7 +131,7 @@ withPage(
 
     const observing = `${strict}mode: observe\n`;
     await editor.fill(observing);
-    await page.getByRole("button", { name: /Denied.*would be.*Denied.*only observed/ }).waitFor();
+    await page.getByText("1 action now held or refused would run").waitFor();
     await button("Revert").click();
     await button("Cancel").click();
     assert.equal(await editor.inputValue(), observing);

@@ -73,6 +73,7 @@ export async function openAction(seq) {
   const { action } = whole;
   const session = address("sessions", { id: action.session });
   const [changed, outcome] = [h("div", "contents"), h("span")];
+  const answered = h("p", "muted", whole.answered);
   const body = h(
     "div",
     "dialog-body",
@@ -82,7 +83,7 @@ export async function openAction(seq) {
     facts([
       ["Agent", action.agent],
       ["When", moment(action.time)],
-      ["Outcome", outcome],
+      ["Outcome", [outcome, answered]],
       [
         "Session",
         action.session ? h("a", { href: session, onclick: closeDialogs }, action.session) : "none",
@@ -132,11 +133,18 @@ export async function openAction(seq) {
     fill(waiting, isWaiting && approvals);
   };
   show(action);
+  let { answer } = action;
   if (action.verdict === "ask" || action.outcome === "unknown") {
     live(
       open.signal,
       (now) => [now.records, now.held],
-      async () => show((await get("actions", { before: seq + 1, limit: 1 })).actions[0]),
+      async () => {
+        const [now] = (await get("actions", { before: seq + 1, limit: 1 })).actions;
+        const isNews = JSON.stringify(now.answer) !== JSON.stringify(answer);
+        show(now);
+        answer = now.answer;
+        if (isNews) fill(answered, (await get(`actions/${seq}`)).answered);
+      },
     );
   }
   if (action.door === "router") return;
@@ -182,13 +190,14 @@ function decision({ action, reason }) {
 }
 
 /** @param {Effect} effect */
-function effect({ kind, path, host, recipient, sql, amount, unresolved, tags = [], command = [] }) {
-  const target = path ?? host ?? recipient ?? sql ?? amount ?? unresolved ?? command.join(" ");
+function effect({ kind, remote, tags = [], command = [], ...it }) {
+  const target =
+    it.path ?? it.host ?? it.recipient ?? it.sql ?? it.amount ?? it.unresolved ?? command.join(" ");
   return h(
     "li",
     "",
     h("span", "kind", kind),
-    h("span", "mono grow", target || "no named target"),
+    h("span", "mono grow", target || "no named target", remote && ` on ${remote.place}`),
     tags.map((tag) => h("span", "tag", tag)),
   );
 }

@@ -67,10 +67,13 @@ export function bytes(count) {
  * What became of an action.
  * @param {Action} action
  */
-export function fate({ outcome, verdict, observed, isWaiting }) {
+export function fate({ outcome, verdict, observed, isWaiting, answer }) {
   if (observed) return "observed only";
   if (isWaiting) return "held";
   if (outcome === "ok") return verdict === "ask" ? "approved" : "done";
+  if (answer?.approved === false) return "denied";
+  if (answer && outcome === "refused") return "approved, not run";
+  if (answer && outcome === "held") return "approved";
   if (outcome === "refused") return verdict === "ask" ? "not approved" : "blocked";
   if (outcome === "unknown" && verdict === "ask") return "not seen to run";
   return { error: "failed", cancelled: "cancelled", held: "did not run", unknown: "no result yet" }[

@@ -53,6 +53,7 @@ interface Action {
   intent: number;
   outcome: "ok" | "error" | "cancelled" | "held" | "refused" | "unknown";
   duration_ms: number | null;
+  answer: { approved: boolean } | null;
   observed: boolean;
   recovered: boolean;
   /** The page's own: a person can answer it now. */
@@ -75,12 +76,14 @@ interface Effect {
   unresolved?: string;
   tags?: string[];
   command?: string[];
+  remote?: { place: string };
 }
 
 interface WholeAction {
   action: Action;
   arguments: string | null;
   result: string | null;
+  answered: string | null;
   reason: string;
   effects: Effect[];
   risk_factors: { name: string; points: number }[];
@@ -146,6 +149,15 @@ interface Approval {
   covers: { once: string; session?: string; project?: string; always?: string };
 }
 
+interface Grant {
+  id: string;
+  scope: string;
+  holder: string | null;
+  covers: string;
+  uses: number;
+  last_used: string | null;
+}
+
 interface Pin {
   server: string;
   identity: string;
@@ -208,13 +220,14 @@ interface Mark {
 interface Ruling {
   verdict: Verdict;
   rule: string;
-  observed: boolean;
 }
 
 interface Preview {
   replayed: number;
   changed: number;
   undecidable: number;
+  no_longer_enforced: number;
+  newly_enforced: number;
   changes: (Ruling & { action: Action; now: Ruling })[];
 }
 

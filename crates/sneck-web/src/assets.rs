@@ -15,7 +15,7 @@ const FILES: &[(&str, &str)] = &embedded! {
     "main.js" "api.js" "dom.js" "format.js" "icons.js" "json.js" "parts.js" "charts.js"
     "action.js" "changes.js" "feed.js" "rule.js" "editor.js" "pin.js"
     "views/activity.js" "views/approvals.js" "views/sessions.js" "views/agents.js"
-    "views/policy.js" "views/insights.js" "views/log.js"
+    "views/policy.js" "views/insights.js" "views/log.js" "views/grants.js"
 };
 
 pub fn routes(token: &str) -> Router {

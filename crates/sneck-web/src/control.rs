@@ -8,7 +8,7 @@ use sneck_door::{Home, Socket};
 use sneck_os::socket::Stream;
 use sneck_proto::{
     ConnectedDoor, ControlReply, ControlRequest, Operation, PendingApproval, Pin, SpendRequest,
-    SpendStatus, Status,
+    SpendStatus, StandingGrant, Status,
 };
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -55,6 +55,13 @@ impl Control {
 
     pub(crate) fn approvals(&self) -> Result<Vec<PendingApproval>> {
         let ControlReply::Approvals(it) = self.ask(&ControlRequest::Approvals)? else {
+            bail!(OTHER_VERSION)
+        };
+        Ok(it)
+    }
+
+    pub(crate) fn grants(&self) -> Result<Vec<StandingGrant>> {
+        let ControlReply::Grants(it) = self.ask(&ControlRequest::Grants)? else {
             bail!(OTHER_VERSION)
         };
         Ok(it)

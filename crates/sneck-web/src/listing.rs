@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sneck_core::text::shortened;
 use sneck_core::undo::UNDO_DOOR;
-use sneck_core::{Decision, EffectKind, Finding, Json, Outcome, Target, Verdict};
+use sneck_core::{Answer, Decision, EffectKind, Finding, Json, Outcome, Target, Verdict};
 use sneck_log::{Detail, Entry};
 
 const SUMMARY_BYTES: usize = 300;
@@ -35,6 +35,8 @@ pub struct ListedAction {
     intent: u64,
     outcome: Outcome,
     duration_ms: Option<f64>,
+    /// What a person said, if it was asked about.
+    answer: Option<Answer>,
     /// The verdict was only recorded.
     observed: bool,
     /// It was found unsigned after a crash.
@@ -71,6 +73,7 @@ impl ListedAction {
             intent: entry.intent,
             outcome: entry.outcome,
             duration_ms: entry.duration_us.map(|micros| micros as f64 / 1000.0),
+            answer: entry.answer.clone(),
             observed: detail.is_some_and(|detail| detail.observed),
             recovered: entry.recovered,
         }
@@ -119,6 +122,10 @@ pub struct Preview {
     replayed: usize,
     changed: usize,
     undecidable: usize,
+    /// Those that are held or refused now, and that the draft would only observe.
+    no_longer_enforced: usize,
+    /// Those that are only observed now, and that the draft would hold or refuse.
+    newly_enforced: usize,
     /// The latest 100.
     changes: Vec<ChangedVerdict>,
 }
@@ -136,13 +143,11 @@ struct ChangedVerdict {
 struct Ruling {
     verdict: Verdict,
     rule: String,
-    /// The verdict would only be recorded.
-    observed: bool,
 }
 
 impl From<Decision> for Ruling {
-    fn from(Decision { verdict, rule, enforced, .. }: Decision) -> Self {
-        Self { verdict, rule, observed: !enforced && verdict >= Verdict::Ask }
+    fn from(Decision { verdict, rule, .. }: Decision) -> Self {
+        Self { verdict, rule }
     }
 }
 
@@ -156,14 +161,16 @@ impl Preview {
     ) {
         self.replayed += 1;
         self.undecidable += usize::from(decisions.is_none());
-        if let Some((now, then)) =
-            decisions.map(|(now, then)| (Ruling::from(now), Ruling::from(then)))
-            && (now.verdict, now.observed) != (then.verdict, then.observed)
-        {
+        let Some((now, then)) = decisions else { return };
+        let is_stopped = |it: &Decision| (it.verdict >= Verdict::Ask).then_some(it.enforced);
+        let stopped = (is_stopped(&now), is_stopped(&then));
+        self.no_longer_enforced += usize::from(stopped == (Some(true), Some(false)));
+        self.newly_enforced += usize::from(stopped == (Some(false), Some(true)));
+        if now.verdict != then.verdict {
             self.changed += 1;
             if self.changes.len() < MOST_CHANGES_LISTED {
                 let action = ListedAction::new(entry, arguments);
-                self.changes.push(ChangedVerdict { action, now, then });
+                self.changes.push(ChangedVerdict { action, now: now.into(), then: then.into() });
             }
         }
     }

@@ -19,6 +19,7 @@ import {
   tool,
 } from "../parts.js";
 import { pinButtons, pinDetail } from "../pin.js";
+import { grants } from "./grants.js";
 
 /** @type {{ answer: keyof Approval["covers"] | "deny", key: string, label: string, kind: string }[]} */
 const ANSWERS = [
@@ -30,7 +31,8 @@ const ANSWERS = [
 ];
 
 /** @type {View} */
-export function approvals({ signal }) {
+export function approvals({ params, signal }) {
+  if (params.get("show") === "grants") return grants({ params, signal });
   const [held, tools, nothing] = [
     h("div", "stack roomy"),
     h("div", "stack roomy"),
@@ -100,9 +102,19 @@ export function approvals({ signal }) {
   const timer = setInterval(() => held.querySelectorAll("time").forEach(showTimeLeft), 1000);
   signal.addEventListener("abort", () => clearInterval(timer));
 
+  const granted = h(
+    "a",
+    { class: "button", href: address("approvals", { show: "grants" }) },
+    "Grants",
+  );
   const keys = h("p", "muted keys", h("kbd", "", "J"), h("kbd", "", "K"), " to move");
   return [
-    heading("Approvals", "Held actions have not run. Each answer says what it allows.", keys),
+    heading(
+      "Approvals",
+      "Held actions have not run. Each answer says what it allows.",
+      keys,
+      granted,
+    ),
     held,
     tools,
     nothing,

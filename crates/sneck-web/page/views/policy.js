@@ -219,14 +219,14 @@ function findings({ mistakes, warnings }, editor) {
 }
 
 /** @param {Preview} preview */
-function changes({ replayed, changed, undecidable, changes }) {
+function changes({ replayed, changed, undecidable, no_longer_enforced, newly_enforced, changes }) {
   if (!replayed)
     return h(
       "p",
       "muted",
       "Once agents have acted, this shows which of their actions your draft would decide differently.",
     );
-  const change = (/** @type {Preview["changes"][0]} */ { action, now, verdict, rule, observed }) =>
+  const change = (/** @type {Preview["changes"][0]} */ { action, now, verdict, rule }) =>
     h(
       "li",
       "",
@@ -238,11 +238,9 @@ function changes({ replayed, changed, undecidable, changes }) {
           "span",
           "row",
           badge(now.verdict),
-          now.observed && h("span", "muted", "only observed"),
           icon("arrow"),
           h("span", "unseen", "would be"),
           badge(verdict),
-          observed && h("span", "muted", "only observed"),
           h("span", "tag clip", rule),
         ),
       ),
@@ -254,6 +252,18 @@ function changes({ replayed, changed, undecidable, changes }) {
       h("b", "", changed ? number(changed) : "None"),
       ` of the last ${counted(replayed, "action")} would be decided differently than under the policy in force.`,
     ),
+    no_longer_enforced > 0 &&
+      notice(
+        "ask",
+        "warning",
+        `In observe mode, ${counted(no_longer_enforced, "action")} now held or refused would run.`,
+      ),
+    newly_enforced > 0 &&
+      notice(
+        "ask",
+        "warning",
+        `${counted(newly_enforced, "action")} now only observed would be held or refused.`,
+      ),
     undecidable > 0 &&
       h("p", "muted", `${number(undecidable)} cannot be decided again from the log.`),
     changed > 0 && h("ol", "changes", changes.map(change)),

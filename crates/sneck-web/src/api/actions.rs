@@ -49,6 +49,8 @@ pub struct FullAction {
     arguments: Option<String>,
     result: Option<String>,
     reason: String,
+    /// Who answered and where, in words.
+    answered: Option<String>,
     /// As `sneck log --json` prints them.
     #[schemars(with = "Vec<Map<String, Value>>")]
     effects: Vec<Effect>,
@@ -91,6 +93,7 @@ pub async fn one(work: Work, Path(ActionPath { seq }): Path<ActionPath>) -> Repl
             action: ListedAction::of(&entry),
             rule_choices: rule_choices(&entry, detail.clone()),
             prompt: prompt(&log, entry.intent),
+            answered: entry.answer.as_ref().map(ToString::to_string),
             arguments: entry.arguments,
             result: entry.result,
             reason: detail.reason,

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sneck_proto::{
-    ControlRequest, DoorKind, PendingApproval, Pin, PinAnswer, Remember, SpendStatus,
+    ControlRequest, DoorKind, PendingApproval, Pin, PinAnswer, Remember, SpendStatus, StandingGrant,
 };
 
 use super::reply::{Reply, Work};
@@ -42,13 +42,13 @@ pub enum ApprovalAnswer {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct ApprovalPath {
+pub struct IdPath {
     id: String,
 }
 
 pub async fn answer(
     work: Work,
-    Path(ApprovalPath { id }): Path<ApprovalPath>,
+    Path(IdPath { id }): Path<IdPath>,
     Json(answer): Json<ApprovalAnswer>,
 ) -> Reply<Done> {
     let approve =
@@ -61,6 +61,19 @@ pub async fn answer(
         ApprovalAnswer::Deny => ControlRequest::Deny { id, in_dashboard: true },
     };
     work.run(move |app| act(app, &request)).await
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct GrantList {
+    grants: Vec<StandingGrant>,
+}
+
+pub async fn grants(work: Work) -> Reply<GrantList> {
+    work.run(|app| Ok(GrantList { grants: app.control.grants()? })).await
+}
+
+pub async fn revoke(work: Work, Path(IdPath { id }): Path<IdPath>) -> Reply<Done> {
+    work.run(|app| act(app, &ControlRequest::Revoke { id })).await
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -12,7 +12,7 @@ mod undo;
 use std::sync::Arc;
 
 use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, post_with, put_with};
+use aide::axum::routing::{delete_with, get_with, post_with, put_with};
 use aide::openapi::{OpenApi, SecurityScheme};
 use axum::extract::DefaultBodyLimit;
 use axum::{Extension, Json, Router};
@@ -60,6 +60,8 @@ pub fn routes(app: Arc<App>) -> Router {
         get_with "models" models::last_day, getModelCosts "The last 24 hours' model calls, by route and by minute"
         get_with "approvals" gate::approvals, listApprovals "Held actions, oldest first"
         post_with "approvals/{id}" gate::answer, answerApproval "Answer a held action"
+        get_with "grants" gate::grants, listGrants "Every standing yes, as `sneck grants --json` prints them"
+        delete_with "grants/{id}" gate::revoke, revokeGrant "Have what a standing yes covers ask again"
         get_with "pins" gate::pins, listPins "Servers' tools, and how they stand with their pins"
         post_with "pins" gate::settle, settlePin "Accept or reject a tool"
         post_with "freeze" gate::freeze, freeze "Refuse every action of every agent"
