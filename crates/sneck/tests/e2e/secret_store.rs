@@ -7,6 +7,9 @@ use std::process::Stdio;
 use serde_json::json;
 use sneck_secrets::SecretStore;
 
+use crate::remote::Listening;
+use crate::remote::login::sign_in;
+use crate::remote::mock::Mock;
 use crate::support::{Daemon, Ran, Scratch, assert_has, eventually, feed};
 
 const VALUE: &str = "k7Qw2-plain-Zx90";
@@ -128,10 +131,21 @@ fn the_key_goes_into_gnome_keyring_and_is_found_without_the_desktops_variables()
     assert_has(Ran::from(feed(set, VALUE)).ok(), "in the system's keyring");
     let key = Ran::from(feed(on_bus("secret-tool", &["lookup", "application", "sneck"]), "")).ok();
     assert_eq!((key.len(), scratch.files_with(&key)), (64, String::new()));
-    scratch.set_secret(&["b"], "from a process with no bus");
-    assert_eq!(value_of(&scratch, "a").unwrap(), VALUE);
+    scratch.set_secret(&["webhook"], "whsec_c25lY2s=");
+
+    // Neither the gate nor a door is told of the bus.
+    let webhook = Mock::start(|_, reply| {
+        reply.json(200, json!({ "answer": "approve" }));
+        None
+    });
+    scratch.set_policy(&format!("approvals: {{ channels: [{{ webhook: '{}' }}] }}", webhook.url));
+    let sdk = Listening::start(scratch.node("sdk.mjs", &[]));
+    let url = format!("{}/mcp", sdk.url);
+    sign_in(&scratch, &url);
+    scratch.door_to(&url, &[]).greeted().allowed("count", json!({}));
+    scratch.serve_plain("notes", &[], &["delete_note"]).allowed("delete_note", json!({}));
 
     drop(keyring);
-    let refused = scratch.run_with_input(&["secret", "set", "c"], VALUE);
+    let refused = scratch.person(&["secret", "set", "c", "--command", "echo c"]);
     assert_has(refused.stderr, "the key is in the system's keyring");
 }

@@ -3,7 +3,7 @@
 mod bad_input;
 mod conformance;
 pub mod front;
-mod login;
+pub mod login;
 pub mod mock;
 mod register;
 mod upstream;
@@ -61,7 +61,7 @@ fn post(url: &str, message: &Value) -> RequestBuilder {
 }
 
 impl Scratch {
-    fn node(&self, script: &str, arguments: &[&str]) -> Command {
+    pub fn node(&self, script: &str, arguments: &[&str]) -> Command {
         let mut command = self.command(node());
         command.arg(remote_file(script)).args(arguments);
         command
