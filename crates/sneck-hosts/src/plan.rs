@@ -381,7 +381,8 @@ impl FileChange {
             ensure!(store::read(&self.path)? == self.before, "it changed meanwhile; try again");
             let mut change_to = |text: &str| {
                 backups.keep(&self.path, self.before.as_deref(), text)?;
-                backups.keep_secrets(&self.path, &self.moved)?;
+                let moved = self.moved.iter().map(|it| (it.binding.name.as_str(), &it.value));
+                backups.keep_secrets(&self.path, moved)?;
                 anyhow::Ok(store::rewrite(&self.path, text)?)
             };
             match &self.result {

@@ -11,10 +11,9 @@ use sha2::{Digest, Sha256};
 use sneck_door::Home;
 use sneck_os::file::replace_with;
 pub use sneck_os::file::{real_path, rewrite};
-use sneck_secrets::{SecretStore, ValueSource};
+use sneck_secrets::{SecretStore, Value, ValueSource};
 
 use crate::document::{Document, FileFormat};
-use crate::secrets::MovedSecret;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const UNINSTALL_SCRIPT: &str = include_str!("../uninstall.py");
@@ -130,17 +129,17 @@ impl Backups {
     }
 
     /// Call after [`Self::keep`]. The copies of a file that had secrets are encrypted like them.
-    pub(crate) fn keep_secrets(
+    pub(crate) fn keep_secrets<'a>(
         &mut self,
         path: &Path,
-        moved: &[MovedSecret],
+        moved: impl Iterator<Item = (&'a str, &'a Value)>,
     ) -> anyhow::Result<()> {
         let (path, directory) = (real_path(path), self.directory());
         let record = self.records.get_mut(&path).context("it has no backup")?;
-        for MovedSecret { binding, value, .. } in moved {
+        for (name, value) in moved {
             let source = ValueSource::Given(value.clone());
-            self.secrets.set(&binding.name, Vec::new(), Vec::new(), &source)?;
-            record.secrets.insert(binding.name.clone());
+            self.secrets.set(name, Vec::new(), Vec::new(), &source)?;
+            record.secrets.insert(name.into());
         }
         if record.secrets.is_empty() {
             return Ok(());
