@@ -15,7 +15,8 @@ import { brotliCompressSync, gzipSync } from "node:zlib";
 let release;
 
 function git(request, reply, body) {
-  if (!request.headers.authorization) return reply.writeHead(401, { "www-authenticate": "Basic" }).end();
+  const login = atob(request.headers.authorization?.slice("Basic ".length) ?? "");
+  if (!login.split(":")[1]) return reply.writeHead(401, { "www-authenticate": "Basic" }).end();
   const [path, query] = request.url.split("?");
   const env = {
     PATH: process.env.PATH, GIT_PROJECT_ROOT: process.cwd(), GIT_HTTP_EXPORT_ALL: "1", REMOTE_USER: "someone",
@@ -39,6 +40,8 @@ async function answer(request, reply) {
     case "/bytewise":
       for (const letter of echo) await pause(2, reply.write(letter));
       return reply.end();
+    case "/unframed":
+      return request.socket.write(`HTTP/1.0 200 OK\r\n\r\n${echo}`, () => request.socket.destroy());
     case "/gzip":
       return reply.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(" ".repeat(32760) + echo));
     case "/brotli":

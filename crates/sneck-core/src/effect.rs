@@ -149,6 +149,8 @@ pub enum Tag {
     Outside,
     /// A contained command's connection to a place that nobody has allowed yet.
     NewHost,
+    /// Reaches a host of a stored secret, in a command that names that secret's variable.
+    Lent,
     /// A discard that finds nothing to lose.
     Lossless,
     /// Starts an agent in a way that leaves out its hooks.
@@ -160,7 +162,7 @@ pub enum Tag {
 }
 
 impl Tag {
-    pub const ALL: [(Self, &str); 27] = [
+    pub const ALL: [(Self, &str); 28] = [
         (Self::ProjectTask, "project-task"),
         (Self::Housekeeping, "housekeeping"),
         (Self::Listing, "listing"),
@@ -184,6 +186,7 @@ impl Tag {
         (Self::Saved, "saved"),
         (Self::Outside, "outside"),
         (Self::NewHost, "new-host"),
+        (Self::Lent, "lent"),
         (Self::Lossless, "lossless"),
         (Self::Unguarded, "unguarded"),
         (Self::OwnServer, "own-server"),

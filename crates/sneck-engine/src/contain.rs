@@ -2,11 +2,12 @@
 
 use sneck_core::text::shortened;
 use sneck_core::{
-    Action, CommandForm, Decision, Effect, EffectKind, Surroundings, Tag, ToolName, Verdict,
+    Action, CommandForm, Decision, Effect, EffectKind, Egress, Surroundings, Tag, Target, ToolName,
+    Verdict,
 };
 use sneck_policy::ContainedTasks;
 
-use crate::case::Case;
+use crate::case::{Call, Case};
 use crate::describe::command_text;
 
 const AFTER_UNTRUSTED: &str = "task-after-untrusted";
@@ -20,6 +21,17 @@ const NEED_THE_MACHINE: [Tag; 7] = [
     Tag::Outside,
     Tag::Mandated,
 ];
+
+pub(crate) fn mark_lent(call: &Call<'_>, case: &mut Case<'_>) {
+    let is_off = case.in_force.policy.settings().contain.is_off;
+    for effect in case.action.effects.iter_mut().filter(|_| !is_off) {
+        let Some(Target::Host(host)) = &effect.target else { continue };
+        let mut lent = call.submission.lent_hosts.iter();
+        if lent.any(|it| it.admits(host, it.port.unwrap_or_default()) <= Egress::ByWildcard) {
+            effect.tags.push(Tag::Lent);
+        }
+    }
+}
 
 /// The policy has said whether the sandbox answers each of its questions. This adds whether the
 /// command fits in there, and the project's tasks.
@@ -84,7 +96,9 @@ fn fits(effect: &Effect, action: &Action, around: &Surroundings) -> bool {
 pub(crate) fn causes(action: &Action, decision: &Decision) -> Vec<String> {
     let is_cause = |(at, effect): &(usize, &Effect)| {
         decision.effect == Some(*at)
-            || [Tag::Undescribed, Tag::Install, Tag::ProjectTask].iter().any(|tag| effect.has(*tag))
+            || [Tag::Undescribed, Tag::Install, Tag::ProjectTask, Tag::Lent]
+                .iter()
+                .any(|tag| effect.has(*tag))
     };
     let causes = action.effects.iter().enumerate().filter(is_cause);
     causes.map(|(_, effect)| effect.command.join(" ")).collect()

@@ -70,6 +70,7 @@ pub fn evaluate(
     let session = session.recall()?;
     session.files.annotate(&mut case.action.effects);
     undo::mark_saved(&mut case);
+    contain::mark_lent(call, &mut case);
     for check in CHECKS {
         check(call, &mut case, &session, facts)?;
     }

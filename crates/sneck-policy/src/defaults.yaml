@@ -169,7 +169,7 @@ rules:
     verdict: ask
     reason: "`{command}` sends local data to another machine."
     tags: [upload]
-    unless: [{ tags: [own-server] }]
+    unless: [{ tags: [own-server, lent] }]
 
   - name: system
     verdict: ask
@@ -253,6 +253,12 @@ rules:
     verdict: ask
     reason: "A contained command would connect to `{command}`. A yes holds for this session."
     tags: [new-host]
+
+  # Each of its requests is judged then.
+  - name: lent
+    verdict: contain
+    reason: "`{command}` uses a stored secret, which is lent only to contained commands."
+    tags: [lent]
 
   - name: undescribed
     verdict: contain

@@ -237,6 +237,9 @@ pub struct Submission {
     pub asking: Asking,
     #[serde(default)]
     pub containment: Containment,
+    /// The hosts of the stored secrets whose variables the command names, if it can be contained.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lent_hosts: Vec<sneck_core::AllowedHost>,
     /// The action that this continues: one that was held, or an earlier leg of the same call.
     pub continues: Option<u64>,
     pub paying: Option<Box<super::Paying>>,
@@ -254,6 +257,7 @@ impl Submission {
             runs_sneck: None,
             asking: Asking::Hold,
             containment: Containment::None,
+            lent_hosts: Vec::new(),
             continues: None,
             paying: None,
         }

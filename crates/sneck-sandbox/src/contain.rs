@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use sneck_door::{Home, Link, LinkError};
 use sneck_os::socket::{self, Stream};
 use sneck_proto::{Containment, Duty, Ruling, SandboxNeed, Submission, read_frame, write_frame};
-use sneck_secrets::SecretStore;
+use sneck_secrets::{Secret, SecretStore};
 
 use crate::Sandbox;
 use crate::egress::allowed_by_policy;
@@ -29,17 +29,27 @@ pub fn submit(
     (arguments, command): (&str, &str),
     accepts: impl FnOnce(&SandboxNeed) -> bool,
 ) -> Result<(Ruling, Option<String>), LinkError> {
-    let ruling = link.submit(submission, arguments)?;
-    let Ruling::NeedSandbox(need) = ruling else { return Ok((ruling, None)) };
+    if submission.containment == Containment::Possible && command.contains('$') {
+        let mut secrets = lent_secrets(home).unwrap_or_default();
+        secrets.retain(|it| it.variables.iter().any(|name| command.contains(name)));
+        submission.lent_hosts = secrets.into_iter().flat_map(|secret| secret.hosts).collect();
+    }
+    let ruling = link.submit(submission, arguments);
+    let lent_hosts = std::mem::take(&mut submission.lent_hosts);
+    let need = match ruling? {
+        Ruling::NeedSandbox(need) => need,
+        ruling => return Ok((ruling, None)),
+    };
     let server = &submission.tool.server;
     let kept = accepts(&need).then(|| keep((home, link, agent), need, server, command));
     let ticket = kept.and_then(|kept| {
         kept.inspect_err(|why| tracing::warn!("commands cannot be contained: {why:#}")).ok()
     });
     submission.containment = if ticket.is_some() { Containment::Ready } else { Containment::None };
+    submission.lent_hosts = ticket.as_ref().map(|_| lent_hosts).unwrap_or_default();
     let ruling = link.submit(submission, arguments)?;
     let is_due = matches!(&ruling, Ruling::Permitted(it) if it.duties.contains(&Duty::Contain));
-    submission.containment = Containment::None;
+    (submission.containment, submission.lent_hosts) = (Containment::None, Vec::new());
     Ok((ruling, ticket.filter(|_| is_due)))
 }
 
@@ -74,8 +84,7 @@ fn describe(
 ) -> Result<Sandbox> {
     ensure!(cfg!(target_os = "linux"), "that needs Linux");
     let allowed = allowed_by_policy(link, NAME)?.unwrap_or_default();
-    let mut secrets = SecretStore::new(home.path()).list()?;
-    secrets.retain(|secret| !secret.hosts.is_empty());
+    let secrets = lent_secrets(home)?;
     let lent = secrets
         .iter()
         .flat_map(|it| it.variables.iter().map(|name| (name.clone(), it.name.clone())));
@@ -93,6 +102,12 @@ fn describe(
         lent,
         ..Sandbox::default()
     })
+}
+
+fn lent_secrets(home: &Home) -> Result<Vec<Secret>> {
+    let mut secrets = SecretStore::new(home.path()).list()?;
+    secrets.retain(|secret| !secret.hosts.is_empty());
+    Ok(secrets)
 }
 
 fn connect(home: &Home, sandbox: &Sandbox) -> Result<Stream> {

@@ -106,9 +106,9 @@ fn obstacle_in(
     let own_sandbox = "its own sandbox is on, and one cannot be made inside another";
     let plugins = values(arguments, &["--plugin-dir"]).map(|folder| project.join(folder));
     match host {
-        _ if other_hooks::see_commands(host, project, settings, plugins.collect()) => {
-            Some("another hook sees its commands, and could rewrite them in sneck's place")
-        }
+        _ if other_hooks::see_commands(host, project, settings, plugins.collect()) => Some(
+            "another hook sees its commands and could rewrite them in sneck's place, or a file of its settings does not parse",
+        ),
         Host::Claude => is_set("/sandbox/enabled").then_some(own_sandbox),
         Host::Copilot => {
             (is_set("/sandbox/enabled") || is_given(&["--sandbox"])).then_some(own_sandbox)
@@ -177,8 +177,7 @@ fn settings(host: Host, project: &Path, arguments: &[String]) -> Vec<Value> {
         }
         _ => Vec::new(),
     };
-    let read =
-        files.iter().flat_map(|file| store::read_document(file)).map(|it| it.root.to_value());
+    let read = files.iter().filter_map(|file| other_hooks::read(file));
     read.chain(given.and_then(|text| serde_json::from_str(text).ok())).collect()
 }
 

@@ -1,5 +1,6 @@
 //! Finds hooks whose rewriting of a command could take the place of sneck's, so that it runs bare.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -13,6 +14,7 @@ const MANIFESTS: [&str; 3] =
     [".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json"];
 /// Claude Code takes hooks from the front matter of the Markdown files in these.
 const WITH_FRONT_MATTER: [&str; 3] = ["skills", "agents", "commands"];
+const LONGEST_FRONT_MATTER: u64 = 1 << 20;
 const DEEPEST: usize = 3;
 
 /// `plugins` are those of the host's command line.
@@ -45,8 +47,11 @@ pub fn see_commands(
         || host == Host::Claude && pages.iter().any(|path| has_page_with_hook(path, DEEPEST))
 }
 
-fn read(file: &Path) -> Option<Value> {
-    store::read_document(file).ok().map(|it| it.root.to_value())
+/// An agent may read what sneck cannot, such as text that is no UTF-8. That counts as having a hook.
+pub fn read(file: &Path) -> Option<Value> {
+    let unknown = || json!({ "hooks": { "PreToolUse": [{ "hooks": [{}] }] } });
+    let parsed = store::read_document(file).ok().map(|it| it.root.to_value());
+    parsed.or_else(|| (file.is_file() && std::fs::File::open(file).is_ok()).then(unknown))
 }
 
 fn entries<'a>(manifest: &'a Value, key: &str) -> &'a [Value] {
@@ -91,7 +96,9 @@ fn has_page_with_hook(path: &Path, depth: usize) -> bool {
             _ => depth > 0 && children(path.into()).any(|it| has_page_with_hook(&it, depth - 1)),
         };
     }
-    let text = store::read(path).ok().flatten().unwrap_or_default();
+    let (mut start, file) = (Vec::new(), sneck_os::file::open_without_waiting(path, true));
+    let _unreadable = file.and_then(|file| file.take(LONGEST_FRONT_MATTER).read_to_end(&mut start));
+    let text = String::from_utf8_lossy(&start);
     let rest = text.trim_start_matches('\u{feff}').trim_start().strip_prefix("---");
     let front =
         rest.and_then(|rest| rest.split("\n---").next()).filter(|it| it.contains("PreToolUse"));

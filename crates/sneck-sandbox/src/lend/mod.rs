@@ -4,7 +4,7 @@ mod authority;
 mod scrubber;
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -79,17 +79,14 @@ impl Lender {
         command.envs(TRUST_VARIABLES.iter().map(|name| (name, folder.join(BUNDLE))));
         let mut settings =
             Vec::from_iter(git_settings.filter(|it| !it.is_empty()).map(OsStr::to_owned));
+        // With some versions of curl, a push hangs if HTTP/2's window fills just before its end.
+        settings.push("'http.version=HTTP/1.1'".into());
         for Loan { secret, variables, stand_in, .. } in &self.loans {
             command.envs(variables.iter().map(|name| (name, stand_in)));
-            // The empty helper drops the user's own, whose stores are out of reach.
-            let helper = format!("helper=!echo password={stand_in}; :");
             for host in &secret.hosts {
-                let brackets = host.port.is_none() && host.host.contains(':');
-                let host = if brackets { format!("[{host}]") } else { host.to_string() };
-                let own = ["helper=", &helper, "username=x-access-token"];
-                settings.extend(
-                    own.map(|it| OsString::from(format!("'credential.https://{host}.{it}'"))),
-                );
+                // The empty helper drops the user's own, whose stores are out of reach.
+                settings.push(format!("'credential.https://{host}.helper='").into());
+                settings.push(format!("'credential.helper={}'", git_helper(host, stand_in)).into());
             }
         }
         command.env(GIT_SETTINGS, settings.join(OsStr::new(" ")));
@@ -138,6 +135,15 @@ impl Lender {
         }
         printed.as_ref().map(|(_, value)| value.clone()).context("its command has not run")
     }
+}
+
+/// It looks at the host itself, since a setting for a URL cannot cover every port.
+fn git_helper(AllowedHost { host, .. }: &AllowedHost, stand_in: &str) -> String {
+    let host = if host.contains(':') { format!("\"[{host}]\"") } else { host.clone() };
+    format!(
+        "!u=username=x-access-token p=; while read l; do case $l in username=*) u=$l;; \
+         host={host}|host={host}:*) p=password={stand_in};; esac; done; test -z $p || printf \"%s\\n\" \"$u\" $p; :"
+    )
 }
 
 /// `None` if the header does not hold the stand-in.

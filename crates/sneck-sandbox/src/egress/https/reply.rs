@@ -8,7 +8,7 @@ use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Body as _, Bytes, Frame, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::upgrade::OnUpgrade;
-use hyper::{Response, StatusCode};
+use hyper::{Response, StatusCode, Version};
 use hyper_util::rt::TokioIo;
 use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
@@ -57,10 +57,14 @@ pub fn scrubbed(reply: Response<Incoming>, scrubber: Scrubber) -> Result<Respons
             "its reply is compressed with other than gzip, so it cannot be searched for the secret"
         ),
     };
+    // Such a body ends with its connection, which many servers close with no word of TLS.
+    let framing = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING];
+    let is_open_ended = reply.version() < Version::HTTP_2
+        && !framing.iter().any(|it| reply.headers().contains_key(it));
     let (frames, mut ready) = mpsc::channel(2);
     tokio::spawn(async move {
         let copied = tokio::select! {
-            copied = copy(reply.into_body(), gzip, scrubber, &frames) => copied,
+            copied = copy(reply.into_body(), is_open_ended, gzip, scrubber, &frames) => copied,
             () = frames.closed() => Ok(()),
         };
         if let Err(error) = copied {
@@ -91,12 +95,13 @@ fn clean(mut headers: HeaderMap, scrubber: &Scrubber) -> HeaderMap {
 
 async fn copy(
     mut body: Incoming,
+    is_open_ended: bool,
     mut gzip: Option<MultiGzDecoder<Vec<u8>>>,
     mut scrubber: Scrubber,
     frames: &Frames,
 ) -> io::Result<()> {
     let mut trailers = None;
-    while let Some(frame) = body.frame().await {
+    while let Some(frame) = body.frame().await.filter(|it| it.is_ok() || !is_open_ended) {
         match (frame.map_err(io::Error::other)?.into_data(), &mut gzip) {
             (Err(other), _) => trailers = other.into_trailers().ok(),
             (Ok(data), None) => send(frames, scrubber.piece(&data)).await?,

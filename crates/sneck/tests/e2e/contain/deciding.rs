@@ -155,6 +155,7 @@ fn a_hook_of_a_skill_or_a_plugin_could_undo_it() {
         ("../.claude/agents/team/b.md", page("Bash"), "ask"),
         ("../plugin/skills/c/SKILL.md", page("Bash"), "ask"),
         ("../plugin/own.json", hooks.to_string(), "ask"),
+        (".claude/settings.local.json", "{ unparsed".into(), "ask"),
     ] {
         let written = scratch.write(file, &text);
         assert_eq!(agent.fate(INLINE), fate, "{file}: {text}");
