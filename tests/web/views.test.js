@@ -59,7 +59,7 @@ withPage(
   },
 );
 
-withPage("a cut result is marked, and a whole one is not", async ({ machine, agent, page }) => {
+withPage("what is cut is marked, and a whole one is not", async ({ machine, agent, page }) => {
   await agent.call("office.get_time");
   await agent.uses(
     "Read",
@@ -78,6 +78,9 @@ withPage("a cut result is marked, and a whole one is not", async ({ machine, age
     machine.run("log", "--json", "--payloads").stdout.match(/"result_cut":true/g).length,
     1,
   );
+  agent.call("office.send_mail", { to: "a@example.com", body: "A word. ".repeat(70_000) });
+  await visit(page, "Approvals");
+  await page.getByText("too long to show whole").waitFor();
 });
 
 withPage("a path is found however it is written", async ({ machine, agent, page }) => {

@@ -6,7 +6,6 @@ use rusqlite::Connection;
 use sneck_core::text::{shortened, visible};
 use sneck_core::{Effect, Outcome, Tag, Verdict};
 use sneck_engine::Evaluation;
-use sneck_flow::Redacted;
 use sneck_policy::OFF_INTENT;
 use sneck_proto::{Asking, Held, PendingApproval, Remember};
 
@@ -148,7 +147,11 @@ impl<'a> Door<'a> {
         answers.narrowest.retain(|entry| is_clean(entry.text()));
         answers.kinds.retain(|kind| is_clean(kind.text()));
         let (origin, project) = (&self.peer.origin, case.surroundings.main_project().clone());
-        let covers = grants::covers(redacted(&once(case)), &answers, &project);
+        let (arguments, mut once) = (memory.redact_json(&action.arguments), redacted(&once(case)));
+        if arguments.is_cut() || action.effects.len() >= MAX_STORED_EFFECTS {
+            once += " It is too long to show whole, and the rest runs too.";
+        }
+        let covers = grants::covers(once, &answers, &project);
         Ok(ApprovalRequest {
             shown: PendingApproval {
                 id: open.map_or_else(
@@ -159,7 +162,7 @@ impl<'a> Door<'a> {
                 agent: self.agent.clone(),
                 session: session.id.clone(),
                 tool: crate::stored_name(&action.tool.to_string()),
-                arguments: Redacted::into_string(memory.redact_json(&action.arguments)),
+                arguments: arguments.into_string(),
                 effects,
                 rule: decision.rule.clone(),
                 reason: redacted(&decision.reason),
