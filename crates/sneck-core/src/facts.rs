@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::undo::Discarded;
-use crate::{AbsPath, GitAnswer, GitRead, Push, PushDestination};
+use crate::{AbsPath, GitAnswer, GitRead, Push};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PathQuery {
@@ -33,7 +33,7 @@ pub struct PathQuery {
 pub enum Inquiry {
     /// Find out `given`.
     Given { project: AbsPath, agent: String, agent_process: Option<u32> },
-    /// Find out `branch` and `destination`.
+    /// Find out `push`.
     Push(Push),
     /// Let `is_own` say that all that listens on this port, if anything, was started in the
     /// queried folder since the agent was.
@@ -80,10 +80,9 @@ pub struct PathFacts {
     /// repository, or one that the agent was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub given: Option<AbsPath>,
+    /// The queried push, with what the door finds out about it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub branch: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub destination: Option<Box<PushDestination>>,
+    pub push: Option<Box<Push>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_own: bool,
     /// The file's present content, if asked for. The gate drops it before it records the effect.

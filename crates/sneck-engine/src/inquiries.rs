@@ -32,9 +32,8 @@ pub(crate) fn settle(call: &Call<'_>, case: &mut Case<'_>, facts: &mut dyn Facts
             continue;
         };
         let has_port = kind.as_ref().is_some_and(|kind| kind.port.is_some());
-        if let Some(CommandForm::Push(push)) = kind.and_then(|kind| kind.form.as_mut()) {
-            push.present_branch.clone_from(&found.branch);
-            push.destination = found.destination.as_deref().cloned();
+        if let Some((kind, push)) = kind.zip(found.push.as_deref()) {
+            kind.form = Some(CommandForm::Push(push.clone()));
         } else if found.is_own {
             effect.tags.push(if has_port { Tag::OwnServer } else { Tag::OwnHost });
         }

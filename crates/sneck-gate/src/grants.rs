@@ -4,12 +4,14 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, params};
 use sneck_core::AbsPath;
 use sneck_core::text::visible;
+use sneck_door::Home;
+use sneck_log::Reader;
 use sneck_policy::{Answers, Grant, GrantScope, QuestionKind};
 use sneck_proto::{Covers, Remember, StandingGrant};
 
 use crate::approvals::{ApprovalRequest, SHORTEST_PREFIX, now_ms};
-use crate::store::{Draft, Durability};
-use crate::{Gate, operations};
+use crate::store::{Draft, Durability, StateCipher};
+use crate::{Gate, operations, read_key};
 
 /// More than a person can be expected to read, and so to agree to for good.
 const MOST_COVERED: usize = 32;
@@ -78,11 +80,12 @@ pub fn give(gate: &Gate, request: &ApprovalRequest, scope: Remember) -> Result<S
             "DELETE FROM grants WHERE session IS NOT NULL AND coalesce(used_ms, granted_ms) < ?";
         log.sql.execute(idle, [now_ms() - SESSION_IDLE_MS])?;
         for grant in &grants {
+            let id = grant.id();
             let session = matches!(grant.scope, GrantScope::Session(_)).then_some(&shown.session);
             log.sql.execute(
                 "INSERT INTO grants (id, session, definition, granted_ms) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET definition = ?3, granted_ms = ?4",
-                params![grant.id(), session, serde_json::to_string(grant)?, now_ms()],
+                params![id, session, gate.store.vault.hide_json(&id, grant)?, now_ms()],
             )?;
         }
         Ok(())
@@ -90,16 +93,22 @@ pub fn give(gate: &Gate, request: &ApprovalRequest, scope: Remember) -> Result<S
     Ok(format!("remembered {place}:\n  {words}"))
 }
 
-/// Those of every session if none is named. A database from before grants has none.
-pub fn stored_grants(sql: &Connection, session: Option<&str>) -> Result<Vec<Grant>> {
-    if !sql.table_exists(None, "grants")? {
-        return Ok(Vec::new());
-    }
-    let query = "SELECT definition FROM grants WHERE definition IS NOT NULL
+/// Those of every session if none is named. One that another key has hidden grants nothing.
+pub fn stored(sql: &Connection, vault: &StateCipher, session: Option<&str>) -> Result<Vec<Grant>> {
+    let query = "SELECT id, definition FROM grants WHERE definition IS NOT NULL
                  AND (session IS NULL OR session = coalesce(?, session)) ORDER BY granted_ms, id";
     let mut statement = sql.prepare_cached(query)?;
-    let texts = statement.query_map([session], |row| row.get::<_, String>(0))?;
-    texts.map(|text| Ok(serde_json::from_str(&text?)?)).collect()
+    let rows = statement.query_map([session], |row| row.try_into())?;
+    let rows: Vec<(String, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
+    Ok(rows.iter().filter_map(|(id, hidden)| vault.reveal_json(id, hidden).ok()).collect())
+}
+
+/// For a process other than the gate.
+pub fn read_grants(home: &Home) -> Result<Vec<Grant>> {
+    let Some((log, key)) = Reader::open(&home.database())?.zip(read_key(home)?) else {
+        return Ok(Vec::new());
+    };
+    stored(log.sql(), &StateCipher::new(&key)?, None)
 }
 
 pub fn count_use(sql: &Connection, ids: &[String]) -> Result<()> {
@@ -116,10 +125,10 @@ fn all(gate: &Gate) -> Result<Vec<(Grant, bool)>> {
     let loaded = gate.policies.current(&gate.store);
     let mut in_policy = Vec::from_iter(loaded.policy.remembered().cloned().map(Grant::always));
     in_policy.sort_by_cached_key(|grant| grant.kind.to_string());
-    let mut stored = gate.store.read(|sql| stored_grants(sql, None))?;
-    stored.retain(|grant| !in_policy.contains(grant));
+    let mut kept = gate.store.read(|sql| stored(sql, &gate.store.vault, None))?;
+    kept.retain(|grant| !in_policy.contains(grant));
     let in_policy = in_policy.into_iter().map(|grant| (grant, true));
-    Ok(in_policy.chain(stored.into_iter().map(|grant| (grant, false))).collect())
+    Ok(in_policy.chain(kept.into_iter().map(|grant| (grant, false))).collect())
 }
 
 pub fn list(gate: &Gate) -> Result<Vec<StandingGrant>> {

@@ -31,7 +31,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
 pub use budget::spent_today;
-pub use grants::stored_grants;
+pub use grants::read_grants;
 pub use key::{ensure_key, read_key};
 pub use process::{Lifetime, Listening};
 use sneck_core::random;

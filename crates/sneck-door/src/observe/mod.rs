@@ -56,11 +56,7 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
                 let around = given.iter().find(|folder| path.starts_with(native(folder))).cloned();
                 facts.given = own::sibling_worktree(path, project).or(around);
             }
-            Inquiry::Push(push) => {
-                facts.branch = push::present_branch(path, push);
-                facts.destination =
-                    push::destination(path, push, facts.branch.as_deref()).map(Box::new);
-            }
+            Inquiry::Push(push) => facts.push = Some(push::completed(path, push).into()),
             Inquiry::Server { port, agent_process } => {
                 facts.is_own = own::is_own_server(path, *port, *agent_process);
             }

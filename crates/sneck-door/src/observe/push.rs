@@ -24,7 +24,13 @@ fn git(directory: &Path) -> Git<'_> {
     Git { root: directory, deadline: Instant::now() + TIME }
 }
 
-pub fn present_branch(directory: &Path, push: &Push) -> Option<String> {
+pub fn completed(directory: &Path, push: &Push) -> Push {
+    let present_branch = present_branch(directory, push);
+    let destination = destination(directory, push, present_branch.as_deref());
+    Push { present_branch, destination, ..push.clone() }
+}
+
+fn present_branch(directory: &Path, push: &Push) -> Option<String> {
     if let Head::Named(name) = &push.head {
         return Some(name.clone());
     }
@@ -33,7 +39,7 @@ pub fn present_branch(directory: &Path, push: &Push) -> Option<String> {
 }
 
 /// `None` if that cannot be told, or if more than branches may be pushed.
-pub fn destination(directory: &Path, push: &Push, branch: Option<&str>) -> Option<PushDestination> {
+fn destination(directory: &Path, push: &Push, branch: Option<&str>) -> Option<PushDestination> {
     (push.is_plain && push.refspecs.len() <= MOST_REFSPECS).then_some(())?;
     // A transcript's project may be gone, and then the names are all that is known.
     let repository =

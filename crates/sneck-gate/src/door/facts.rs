@@ -52,7 +52,8 @@ impl Facts for GateFacts<'_, '_> {
     }
 
     fn grants(&mut self) -> Result<Vec<Grant>> {
-        self.gate.store.read(|sql| grants::stored_grants(sql, Some(self.session)))
+        let store = &self.gate.store;
+        store.read(|sql| grants::stored(sql, &store.vault, Some(self.session)))
     }
 
     fn why_unsaved(&self) -> Option<&str> {

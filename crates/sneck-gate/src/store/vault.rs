@@ -1,5 +1,5 @@
-//! Sessions' state names paths, commands and hosts, and the gate must read it back unattended.
-//! So it is stored under a key that comes from the signing key: the database alone shows none of it.
+//! Sessions' state and grants name paths, commands and hosts, and the gate must read them back
+//! unattended. So their key comes from the signing key: the database alone shows none of it.
 
 use anyhow::{Context, Result};
 use serde::Serialize;

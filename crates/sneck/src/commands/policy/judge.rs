@@ -211,10 +211,8 @@ impl Facts for LocalFacts<'_, '_> {
 
     /// The system gate's database is out of reach, and then the policy alone decides.
     fn grants(&mut self) -> Result<Vec<Grant>> {
-        let stored = self.judge.grants.get_or_init(|| {
-            let log = Reader::open(&self.judge.home.database()).ok().flatten();
-            log.and_then(|log| sneck_gate::stored_grants(log.sql(), None).ok()).unwrap_or_default()
-        });
+        let read = || sneck_gate::read_grants(self.judge.home).unwrap_or_default();
+        let stored = self.judge.grants.get_or_init(read);
         let holds = |grant: &&Grant| match &grant.scope {
             GrantScope::Session(id) => self.moment.session == Some(id.as_str()),
             _ => true,
