@@ -16,7 +16,9 @@ struct Inner {
 }
 
 struct LiveDoor {
+    /// Its agent's.
     process: ProcessId,
+    pid: u32,
     agent: String,
     kind: DoorKind,
     server: Option<Server>,
@@ -33,11 +35,12 @@ impl Default for LiveDoors {
 }
 
 impl LiveDoors {
-    pub fn enter(&self, process: &ProcessId, hello: &Hello) -> Presence<'_> {
+    pub fn enter(&self, process: &ProcessId, pid: u32, hello: &Hello) -> Presence<'_> {
         let mut inner = self.0.lock();
         inner.next += 1;
         let door = LiveDoor {
             process: process.clone(),
+            pid,
             agent: hello.agent.clone(),
             kind: hello.door,
             server: hello.server.clone(),
@@ -67,9 +70,12 @@ impl LiveDoors {
         if inner.doors.is_empty() { inner.last_left.elapsed() } else { Duration::ZERO }
     }
 
+    /// The doors of one process count as one: a hub keeps its own results in order.
     pub fn has_several(&self, process: &ProcessId) -> bool {
         let acts = |door: &&LiveDoor| door.process == *process && door.kind != DoorKind::Sandbox;
-        self.0.lock().doors.values().filter(acts).nth(1).is_some()
+        let inner = self.0.lock();
+        let mut pids = inner.doors.values().filter(acts).map(|door| door.pid);
+        pids.next().is_some_and(|first| pids.any(|pid| pid != first))
     }
 
     /// Whether a call that this agent's hook has seen will come to one of its MCP doors.
@@ -78,6 +84,9 @@ impl LiveDoors {
         let mut doors = inner.doors.values().filter(|door| door.process == *process);
         doors.any(|door| match (door.kind, &door.server, submission.runs_sneck) {
             (DoorKind::Mcp, Some(server), Some(false)) => tool.server == server.name,
+            (DoorKind::Mcp, Some(server), Some(true)) if is_of_a_hub(&tool.name, &server.name) => {
+                true
+            }
             (DoorKind::Mcp, Some(server), _) => is_spelling_of(&tool.server, &server.name),
             // sneck's own servers are not told the names that they have in the agent's settings.
             (DoorKind::BuiltIn, Some(Server { name, allowed_tools, .. }), runs_sneck) => {
@@ -88,6 +97,12 @@ impl LiveDoors {
             _ => false,
         })
     }
+}
+
+/// A hub lists its servers' tools as `SERVER__TOOL`.
+fn is_of_a_hub(tool: &str, server: &str) -> bool {
+    let parts = tool.split_at_checked(server.chars().count());
+    parts.is_some_and(|(prefix, rest)| rest.starts_with("__") && is_spelling_of(prefix, server))
 }
 
 /// Hosts spell a server's name with `_` for whatever a tool's name may not hold.

@@ -65,7 +65,9 @@ impl SneckCommand {
         while let Some(option) = options.get(index).filter(|word| word.starts_with("--")) {
             index += if option.contains('=') { 1 } else { 2 };
         }
-        options.get(index).filter(|word| ["serve", "hook", "mcp"].contains(&word.as_str()))?;
+        options
+            .get(index)
+            .filter(|word| ["serve", "hook", "hub", "mcp"].contains(&word.as_str()))?;
         let subcommand = options.remove(index);
         let command = halves.next().unwrap_or_default().to_vec();
         Some(Self { binary: binary.clone(), subcommand, options, command })

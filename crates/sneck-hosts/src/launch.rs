@@ -1,14 +1,15 @@
-//! Starting a configured server as its agent would, to learn its tools.
+//! Starting a configured server as its agent would: to learn its tools, to test it, or in a hub.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use sneck_door::{Home, Identity, Link};
 use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
+use sneck_mcp::{Backend, ServerCommand};
 use sneck_proto::{DoorKind, Listed};
 use sneck_secrets::{Binding, SecretStore};
 
@@ -34,7 +35,7 @@ pub struct ServerLaunch {
     secrets: Vec<Binding>,
     /// Its config, unless that is in the user's own settings.
     foreign_file: Option<PathBuf>,
-    directory: PathBuf,
+    pub(crate) directory: PathBuf,
     remote: Option<(ServerUrl, HeaderSources)>,
 }
 
@@ -118,16 +119,14 @@ impl ServerLaunch {
         Some((format!("`{}` {why}", shown::path(path)), path.is_absolute()))
     }
 
-    /// Each page of its tools, as a JSON array.
-    pub(crate) fn list_tools(&self, home: &Home) -> anyhow::Result<Vec<String>> {
-        // A project's file may have come from anywhere, and name any secret.
-        if let Some(file) = self.foreign_file.as_ref().filter(|_| !self.secrets.is_empty()) {
-            let moved = Backups::open(home)?.moved_from(file);
-            ensure!(
-                self.secrets.iter().all(|binding| moved.contains(&binding.name)),
-                "only its agent starts it with a stored secret that did not come from its file"
-            );
-        }
+    /// How it is started or reached for this agent, with no door before it. A program does not
+    /// inherit the variables in `withheld`.
+    pub(crate) fn backend(
+        &self,
+        home: &Home,
+        agent: &str,
+        withheld: &[String],
+    ) -> anyhow::Result<Backend> {
         if let Some((address, sources)) = &self.remote {
             let secrets = SecretStore::new(home.path())
                 .header_variables(&self.secrets, address.host_and_port())?;
@@ -139,32 +138,56 @@ impl ServerLaunch {
                     .cloned()
                     .or_else(|| env::var(name).ok())
             };
-            let target = RemoteServer::new(address.clone(), sources, variable)?;
-            return sneck_mcp::list_remote_tools(home, target, START_LIMIT);
+            return Ok(Backend::Remote(
+                RemoteServer::new(address.clone(), sources, variable)?.into(),
+            ));
         }
-        let (program, arguments) = self.words.split_first().context("it has no command")?;
-        let mut command = Command::new(program);
+        let mut launcher: Vec<OsString> = Vec::new();
         if let Some(sandbox) = &self.sandbox {
-            command = Command::new(env::current_exe()?);
-            command.args(["launch", "--server-name", &self.name, "--agent", &self.agent]);
-            command.args(sandbox).args(["--", program]);
+            let names = [format!("--server-name={}", self.name), format!("--agent={agent}")];
+            launcher.extend([sneck_os::process::running_binary()?.into(), "launch".into()]);
+            launcher.extend(names.iter().chain(sandbox).map(OsString::from).chain(["--".into()]));
         }
-        command.args(arguments).envs(self.environment.iter().cloned()).current_dir(&self.directory);
-        sneck_mcp::list_tools(command, START_LIMIT)
+        Ok(Backend::Command(ServerCommand { launcher, ..self.command(&self.words, withheld) }))
+    }
+
+    fn command(&self, words: &[String], withheld: &[String]) -> ServerCommand {
+        let withheld = withheld.iter().map(|name| (name.clone(), None));
+        let own = self.environment.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
+        ServerCommand {
+            launcher: Vec::new(),
+            words: words.to_vec(),
+            environment: withheld.chain(own).collect(),
+            directory: Some(self.directory.clone()),
+        }
+    }
+
+    /// Each page of its tools, as a JSON array.
+    pub(crate) fn list_tools(&self, home: &Home) -> anyhow::Result<Vec<String>> {
+        // A project's file may have come from anywhere, and name any secret.
+        if let Some(file) = self.foreign_file.as_ref().filter(|_| !self.secrets.is_empty()) {
+            let moved = Backups::open(home)?.moved_from(file);
+            ensure!(
+                self.secrets.iter().all(|binding| moved.contains(&binding.name)),
+                "only its agent starts it with a stored secret that did not come from its file"
+            );
+        }
+        match self.backend(home, &self.agent, &[])? {
+            Backend::Remote(target) => sneck_mcp::list_remote_tools(home, *target, START_LIMIT),
+            Backend::Command(command) => sneck_mcp::list_tools(command.command()?, START_LIMIT),
+        }
     }
 
     /// Starts the entry as it stands, calls a tool, and gives the reply's line.
     pub(crate) fn call(&self, tool: &str, arguments: &Value) -> anyhow::Result<String> {
-        let (program, words) = self.entry.split_first().context("it has no command")?;
-        let mut command = Command::new(program);
-        command.args(words).envs(self.environment.iter().cloned()).current_dir(&self.directory);
+        let command = self.command(&self.entry, &[]).command()?;
         let call = json!({ "name": tool, "arguments": arguments });
         sneck_mcp::Client::start(&command, START_LIMIT)?.request("tools/call", call)
     }
 
-    /// Shows the gate the tools, which pins them at first sight, and gives its view of each.
-    pub(crate) fn present(&self, home: &Home, pages: &[String]) -> anyhow::Result<Vec<Listed>> {
-        let server = sneck_proto::Server {
+    /// As the gate knows it.
+    pub(crate) fn server(&self) -> sneck_proto::Server {
+        sneck_proto::Server {
             name: self.name.clone(),
             identity: match &self.remote {
                 Some((address, _)) => address.shown(),
@@ -173,12 +196,16 @@ impl ServerLaunch {
                 }
             },
             allowed_tools: self.allowed_tools.clone(),
-        };
+        }
+    }
+
+    /// Shows the gate the tools, which pins them at first sight, and gives its view of each.
+    pub(crate) fn present(&self, home: &Home, pages: &[String]) -> anyhow::Result<Vec<Listed>> {
         let identity = Identity {
             agent: self.agent.clone(),
             door: DoorKind::Command,
             conversation: None,
-            server: Some(server),
+            server: Some(self.server()),
             cwd: Some(self.directory.clone()),
         };
         let link = Link::open(home, identity)?;

@@ -6,6 +6,7 @@ pub mod doctor;
 mod document;
 pub mod hook;
 mod hook_entries;
+pub mod hub;
 pub mod invocation;
 pub mod launch;
 pub mod paying;

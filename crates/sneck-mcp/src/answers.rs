@@ -25,6 +25,14 @@ pub fn request(id: &Id, method: &str, params: &Value) -> String {
     json!({ "jsonrpc": "2.0", "id": id.json(), "method": method, "params": params }).to_string()
 }
 
+pub fn notification(method: &str, params: &Value) -> String {
+    json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string()
+}
+
+pub fn cancellation(id: &Id, reason: &str) -> String {
+    notification("notifications/cancelled", &json!({ "requestId": id.json(), "reason": reason }))
+}
+
 /// A tool's error is a result, because clients must show those to the model.
 pub fn refusal(id: &Id, method: &str, modern: bool, text: &str) -> String {
     if method != "tools/call" {

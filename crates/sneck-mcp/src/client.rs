@@ -68,23 +68,9 @@ fn pages(mut client: Client) -> Result<Vec<String>> {
 }
 
 impl Client {
-    /// Takes the program, arguments, environment changes and directory from `command`.
     pub fn start(command: &Command, timeout: Duration) -> Result<Self> {
-        let mut kept = keeper::command(command.get_program())?;
-        kept.args(command.get_args())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        for (name, value) in command.get_envs() {
-            match value {
-                Some(value) => kept.env(name, value),
-                None => kept.env_remove(name),
-            };
-        }
-        if let Some(directory) = command.get_current_dir() {
-            kept.current_dir(directory);
-        }
-        let mut keeper = kept.spawn().context("it could not start")?;
+        let mut keeper =
+            kept(command)?.stderr(Stdio::null()).spawn().context("it could not start")?;
         let (input, stdout) =
             keeper.stdin.take().zip(keeper.stdout.take()).context("it has no pipes")?;
         let (sender, output) = mpsc::sync_channel(16);
@@ -156,6 +142,23 @@ impl Client {
         self.input.close();
         self.keeper.as_mut().map_or(Ok(Default::default()), end_gently)
     }
+}
+
+/// The program, arguments, environment changes and directory of `command`, under a keeper and
+/// with pipes.
+pub fn kept(command: &Command) -> std::io::Result<Command> {
+    let mut kept = keeper::command(command.get_program())?;
+    kept.args(command.get_args()).stdin(Stdio::piped()).stdout(Stdio::piped());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => kept.env(name, value),
+            None => kept.env_remove(name),
+        };
+    }
+    if let Some(directory) = command.get_current_dir() {
+        kept.current_dir(directory);
+    }
+    Ok(kept)
 }
 
 /// Lets a server whose input is closed exit by itself, if it does so promptly.

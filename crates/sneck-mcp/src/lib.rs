@@ -6,17 +6,25 @@
 mod answers;
 mod client;
 mod front;
+mod hub;
 mod lines;
 mod message;
 mod mirror;
 mod relay;
 pub mod remote;
+mod served;
 pub mod servers;
 mod stdio;
+mod upstream;
 
 pub use client::{Client, list_remote_tools, list_tools};
-pub use front::{Backend, listen};
-pub use stdio::{Ending, serve, serve_remote};
+pub use front::{Behind, HttpClient, listen};
+pub use hub::{HubConfig, HubEntry};
+pub use stdio::{Ending, serve, serve_hub, serve_remote};
+pub use upstream::{Backend, ServerCommand};
+
+/// For a door with many relays.
+const WORKERS: usize = 4;
 
 /// The relay blocks a worker while the gate rules, which spares each call two hand-overs between
 /// threads. So a door with many relays wants more workers than their own work needs.

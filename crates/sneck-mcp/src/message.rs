@@ -9,7 +9,15 @@ pub const INVALID_PARAMS: i32 = -32602;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const HEADER_MISMATCH: i32 = -32020;
 /// The errors that only a server of revision 2026-07-28 or later gives.
-pub const MODERN_ERRORS: std::ops::RangeInclusive<i32> = -32022..=HEADER_MISMATCH;
+pub const MODERN_ERRORS: std::ops::RangeInclusive<i32> = UNSUPPORTED_VERSION..=HEADER_MISMATCH;
+pub const UNSUPPORTED_VERSION: i32 = -32022;
+pub const STATELESS_REVISION: &str = "2026-07-28";
+/// The newest first.
+const SESSION_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+pub const PROGRESS: &str = "progressToken";
 pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
@@ -121,6 +129,13 @@ impl<'a> Message<'a> {
         self.param("_meta")?.get(key)
     }
 
+    /// The revision with which sneck answers this `initialize`.
+    pub fn agreed_revision(&self) -> &'static str {
+        let wanted = self.params().and_then(|params| params.text("protocolVersion"));
+        let known = SESSION_REVISIONS.into_iter().find(|known| Some(*known) == wanted.as_deref());
+        known.unwrap_or(SESSION_REVISIONS[0])
+    }
+
     pub fn error_code(&self) -> Option<i32> {
         self.outline.get("error")?.get("code")?.raw.parse().ok()
     }
@@ -149,6 +164,12 @@ impl<'a> Message<'a> {
             .then(|| "`arguments` is not an object".into())
             .or_else(|| clashing_keys(arguments))
     }
+}
+
+/// The object with another value for a key of its `_meta`, if it has that key.
+pub fn with_meta(object: &Outline<'_>, key: &str, value: &str) -> Option<String> {
+    let meta = object.get("_meta").filter(|meta| meta.get(key).is_some())?;
+    Some(object.with(&[("_meta", Some(&meta.with(&[(key, Some(value))])))]))
 }
 
 pub fn look_alike(object: &Outline<'_>, keys: &[&'static str]) -> Option<&'static str> {

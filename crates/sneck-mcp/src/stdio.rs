@@ -1,5 +1,6 @@
 //! The door's life on stdio: starting the server, and ending without losing an answer.
 
+mod hub;
 mod remote;
 
 use std::ffi::OsString;
@@ -16,11 +17,13 @@ use sneck_os::keeper;
 use sneck_os::signal::Signals;
 use sneck_os::stdio::stdout_has_no_reader;
 
+pub use self::hub::serve_hub;
 pub use self::remote::serve_remote;
 use crate::answers;
 use crate::lines::{Lines, Sink};
 use crate::message::{Message, MessageKind};
 use crate::relay::Relay;
+use crate::served::Served;
 
 const DRAIN_ON_SIGNAL: Duration = Duration::from_secs(5);
 /// Many servers exit when their stdin closes, whatever they are doing; so it stays open this long
@@ -79,10 +82,9 @@ pub fn serve(
     })?;
     watch(&sender, &relay, StdioEvent::Signal, |_| signals.wait_for_stop())?;
 
-    let mut door =
-        StdioDoor { relay, events, client_closed: false, server_closed: false, signalled: None };
+    let mut door = StdioDoor::new(relay, events);
     let fault = door.run(&mut server, &format!("the server `{name}` ({program})"))?;
-    Ok(Ending::sealed(home, &door.relay.link, fault))
+    Ok(Ending::sealed(home, &door.served.link, fault))
 }
 
 impl Ending {
@@ -99,15 +101,15 @@ fn read_client(relay: &Arc<Relay>) {
     relay.read_client(io::stdin().lock());
 }
 
-fn watch(
+fn watch<S: Send + Sync + 'static>(
     events: &Sender<StdioEvent>,
-    relay: &Arc<Relay>,
+    served: &Arc<S>,
     end: StdioEvent,
-    work: impl FnOnce(&Arc<Relay>) + Send + 'static,
+    work: impl FnOnce(&Arc<S>) + Send + 'static,
 ) -> io::Result<()> {
-    let (events, relay) = (events.clone(), Arc::clone(relay));
+    let (events, served) = (events.clone(), Arc::clone(served));
     let watcher = move || {
-        work(&relay);
+        work(&served);
         events.send(end)
     };
     thread::Builder::new().spawn(watcher).map(drop)
@@ -145,15 +147,15 @@ fn refuse_first_request(why: &str, signals: Signals) -> io::Result<()> {
     Ok(())
 }
 
-struct StdioDoor {
-    relay: Arc<Relay>,
+struct StdioDoor<S> {
+    served: S,
     events: Receiver<StdioEvent>,
     client_closed: bool,
     server_closed: bool,
     signalled: Option<Instant>,
 }
 
-impl StdioDoor {
+impl StdioDoor<Arc<Relay>> {
     fn run(&mut self, server: &mut Child, title: &str) -> io::Result<Option<String>> {
         if let Ok(event) = self.events.recv() {
             self.take(event);
@@ -161,15 +163,15 @@ impl StdioDoor {
         let mut left_by_itself = self.server_closed;
         if !left_by_itself {
             self.wait(Duration::MAX, |door| {
-                door.server_closed || door.relay.outstanding().unforwarded == 0
+                door.server_closed || door.served.outstanding().unforwarded == 0
             });
             self.wait(DRAIN_ON_CLOSE, |door| {
-                door.server_closed || door.relay.outstanding().calls == 0
+                door.server_closed || door.served.outstanding().calls == 0
             });
             left_by_itself = self.server_closed;
-            self.relay.close_server_input();
+            self.served.close_server_input();
             self.wait(DRAIN_ON_CLOSE, |door| {
-                door.server_closed || door.relay.outstanding().requests == 0
+                door.server_closed || door.served.outstanding().requests == 0
             });
         }
         self.wait(EXIT_PATIENCE, |_| server.try_wait().is_ok_and(|status| status.is_some()));
@@ -177,17 +179,33 @@ impl StdioDoor {
         self.wait(EXIT_PATIENCE, |door| door.server_closed);
 
         let fate = format!("{title} {}", keeper::fate(status));
-        let left_requests = self.relay.outstanding().requests > 0;
-        self.relay.close(&format!(
+        let left_requests = self.served.outstanding().requests > 0;
+        self.served.close(&format!(
             "sneck: [server-gone] {fate}. What it printed is in the client's log for this server"
         ));
         self.wait(Duration::MAX, |door| {
-            door.client_closed || door.signalled.is_some() || door.relay.has_seen_a_request()
+            door.client_closed || door.signalled.is_some() || door.served.has_seen_a_request()
         });
         self.wait(LINGER, |door| door.client_closed || door.signalled.is_some());
         let failed = left_requests
             || !status.success() && (left_by_itself || fate.contains("could not start"));
         Ok((failed && self.signalled.is_none()).then_some(fate))
+    }
+}
+
+impl<S: Served> StdioDoor<S> {
+    fn new(served: S, events: Receiver<StdioEvent>) -> Self {
+        Self { served, events, client_closed: false, server_closed: false, signalled: None }
+    }
+
+    /// For a door that outlives its servers: serves until the client leaves and has its answers.
+    fn run_until_drained(&mut self) {
+        if let Ok(event) = self.events.recv() {
+            self.take(event);
+        }
+        self.wait(Duration::MAX, |door| door.served.awaited().unforwarded == 0);
+        self.wait(2 * DRAIN_ON_CLOSE, |door| door.served.awaited().requests == 0);
+        self.served.end("sneck: [stopping] the door closed before the server answered");
     }
 
     fn take(&mut self, event: StdioEvent) {
@@ -196,7 +214,7 @@ impl StdioDoor {
             StdioEvent::ServerClosed => self.server_closed = true,
             StdioEvent::Signal => {
                 self.signalled = Some(Instant::now());
-                self.relay.refuse_further("sneck: [stopping] the door was told to stop");
+                self.served.stop("sneck: [stopping] the door was told to stop");
             }
         }
     }

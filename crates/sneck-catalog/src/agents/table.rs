@@ -190,7 +190,10 @@ pub static AGENTS: &[Agent] = &[Agent {
             Skip::Option("--disable", "*hooks*"),
             Skip::Option("-c --config", "hooks* features*hooks*false*"),
         ],
-        layers: &["~/.codex/hooks.json", ".codex/hooks.json"],
+        layers: &[
+            "/etc/codex/hooks.json", "/etc/codex/config.toml", "~/.codex/hooks.json", "~/.codex/config.toml",
+            ".codex/hooks.json", ".codex/config.toml", "/etc/codex/requirements.toml",
+        ],
         managed: CODEX_MANAGED,
         ..Hooks::USUAL
     }),

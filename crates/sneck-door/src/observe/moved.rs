@@ -18,8 +18,7 @@ fn file(home: &Home) -> PathBuf {
 
 /// What `setup` saw, and what this process's variables say.
 pub(super) fn known(home: &Home, user_home: Option<&Path>) -> Vec<Moved> {
-    let kept = fs::read(file(home)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let mut all = kept.unwrap_or_default();
+    let mut all = kept(home);
     for variable in sneck_catalog::variables() {
         for place in env::var_os(variable.name).iter().flat_map(|value| variable.places(value)) {
             add(&mut all, Path::new(variable.moves), &place, user_home);
@@ -50,11 +49,25 @@ pub fn remember(home: &Home) -> io::Result<()> {
             }
         }
     }
-    if all.is_empty() {
-        return Ok(());
-    }
+    if all.is_empty() { Ok(()) } else { keep(home, &all) }
+}
+
+/// Has a hub's config guarded like an agent's list of servers, since the hub runs what it names.
+pub fn remember_servers(home: &Home, config: &Path) -> io::Result<()> {
+    let (mut all, user_home) = (kept(home), user_home());
+    let count = all.len();
+    add(&mut all, Path::new("~/.mcp.json"), config, user_home.as_deref());
+    if all.len() == count { Ok(()) } else { keep(home, &all) }
+}
+
+fn kept(home: &Home) -> Vec<Moved> {
+    let bytes = fs::read(file(home)).ok();
+    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn keep(home: &Home, all: &[Moved]) -> io::Result<()> {
     home.create()?;
-    sneck_os::file::replace(&file(home), serde_json::to_vec_pretty(&all)?)
+    sneck_os::file::replace(&file(home), serde_json::to_vec_pretty(all)?)
 }
 
 pub fn forget(home: &Home) -> io::Result<()> {

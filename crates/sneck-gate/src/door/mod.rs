@@ -85,7 +85,7 @@ pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
     };
     let mut door = Door {
         gate,
-        presence: gate.doors.enter(&peer.origin.process, &hello),
+        presence: gate.doors.enter(&peer.origin.process, peer.pid, &hello),
         channel: Channel::new(stream),
         agent: stored_name(&hello.agent),
         hello: *hello,

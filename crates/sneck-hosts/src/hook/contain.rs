@@ -3,7 +3,7 @@
 //! The command stays in the new text, where no shell reaches it. So the host's own deny and ask
 //! rules still find it, and a person still sees it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 use sneck_core::Json;
@@ -18,7 +18,6 @@ use crate::store;
 const PLAIN_END: &str = "; exit";
 const WITH_DIRECTORY: [&str; 3] =
     ["if true; then _cd=$(", " --tell-directory 3>&1 >&4) && cd \"$_cd\"; else", "\nfi 4>&1"];
-const MANAGED: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
 /// What the host says of itself in an event.
 #[derive(Default)]
@@ -145,38 +144,18 @@ fn is_given(arguments: &[String], names: &[&str]) -> bool {
 /// The weakest first.
 fn settings(host: Host, project: &Path, arguments: &[String]) -> Vec<Value> {
     let given = values(arguments, &["--settings"]).next();
-    let files: Vec<PathBuf> = match host {
-        Host::Claude => {
-            let own = [
-                locate("~/.claude/settings.json"),
-                project.join(".claude/settings.json"),
-                project.join(".claude/settings.local.json"),
-            ];
-            let managed =
-                MANAGED.iter().map(|folder| Path::new(folder).join("managed-settings.json"));
-            own.into_iter().chain(given.map(|file| project.join(file))).chain(managed).collect()
-        }
-        Host::Gemini => vec![
-            locate("~/.gemini/settings.json"),
-            project.join(".gemini/settings.json"),
-            "/etc/gemini-cli/settings.json".into(),
-        ],
-        Host::Codex => {
-            let folders = [locate("~/.codex"), project.join(".codex"), "/etc/codex".into()];
-            let files = ["hooks.json", "config.toml", "requirements.toml"];
-            folders.iter().flat_map(|folder| files.map(|file| folder.join(file))).collect()
-        }
-        Host::Copilot => {
-            let hooks = named(host.agent()).and_then(|agent| agent.hooks.as_ref());
-            let layers = hooks.into_iter().flat_map(|hooks| hooks.layers);
-            let in_project = |usual: &&str| match sneck_catalog::is_in_project(usual) {
-                true => project.join(usual).to_string_lossy().into_owned(),
-                false => (*usual).to_owned(),
-            };
-            layers.map(in_project).flat_map(|usual| locate_all(&usual)).collect()
-        }
-        _ => Vec::new(),
+    let Some(hooks) = named(host.agent()).and_then(|agent| agent.hooks.as_ref()) else {
+        return Vec::new();
     };
+    let place = |usual: &&str| match sneck_catalog::is_in_project(usual) {
+        true if usual.contains('*') => locate_all(&project.join(usual).to_string_lossy()),
+        true => vec![project.join(usual)],
+        false => locate_all(usual),
+    };
+    let (managed, own): (Vec<&str>, Vec<_>) =
+        hooks.layers.iter().partition(|usual| hooks.managed.contains(usual));
+    let own = own.iter().flat_map(place).chain(given.map(|file| project.join(file)));
+    let files: Vec<_> = own.chain(managed.iter().flat_map(place)).collect();
     let read = files.iter().filter_map(|file| other_hooks::read(file));
     read.chain(given.and_then(|text| serde_json::from_str(text).ok())).collect()
 }

@@ -46,9 +46,11 @@ pub fn split(
 }
 
 /// Whether the server's entry runs sneck, where the names alone could pass the call off as another
-/// server's: the tool is named like one of sneck's own, or the host may have changed punctuation.
+/// server's: the tool is named like one of sneck's own or a hub's, or the host may have changed punctuation.
 pub fn runs_sneck(host: Host, tool: &ToolName) -> Option<bool> {
-    let is_ambiguous = tool.server.contains('_') || sneck_mcp::servers::has_tool(&tool.name);
+    let is_ambiguous = tool.server.contains('_')
+        || tool.name.contains("__")
+        || sneck_mcp::servers::has_tool(&tool.name);
     let documents = is_ambiguous.then(|| settings(host))??;
     let named = documents.iter().flat_map(servers).filter(|it| gate_name(it.name()) == tool.server);
     named.map(|server| server.guard().is_some()).max()

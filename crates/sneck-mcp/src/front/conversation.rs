@@ -2,23 +2,22 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
-
-use super::program::Program;
 use super::streams::{Sent, StreamReceiver, Streams};
+use crate::answers;
+use crate::hub::Hub;
 use crate::message::{Id, Message};
-use crate::relay::Relay;
-use crate::remote::Remote;
+use crate::served::Served;
+use crate::upstream::Connection;
 
 pub struct Conversation {
-    pub relay: Arc<Relay>,
+    pub served: Box<dyn Served>,
     pub streams: Arc<Streams>,
-    pub server: Connected,
+    pub servers: Connected,
 }
 
 pub enum Connected {
-    Program(Program),
-    Remote(Arc<Remote>),
+    One(Connection),
+    Hub(Arc<Hub>),
 }
 
 /// A stream while a client reads it.
@@ -37,13 +36,13 @@ impl Conversation {
     ) -> Option<StreamReader> {
         let (receiver, renumbered) = self.streams.open(id, request, takes_events)?;
         let reader = self.read(receiver);
-        self.relay.take_from_client(Ok(renumbered.as_deref().unwrap_or(request.line).into()));
+        self.served.take(Ok(renumbered.as_deref().unwrap_or(request.line).into()));
         Some(reader)
     }
 
     /// Relays a notification or a reply.
     pub fn tell(&self, message: &Message<'_>) {
-        self.relay.take_from_client(Ok(message.line.into()));
+        self.served.take(Ok(message.line.into()));
         if let Some(id) = message.cancelled() {
             self.streams.end(&id);
         }
@@ -54,12 +53,14 @@ impl Conversation {
     }
 
     pub async fn end(&self, why: &str) {
-        self.relay.close(why);
-        self.relay.close_server_input();
+        self.served.end(why);
         self.streams.close();
-        match &self.server {
-            Connected::Program(program) => program.end().await,
-            Connected::Remote(remote) => remote.close().await,
+        match &self.servers {
+            Connected::One(connection) => connection.end().await,
+            Connected::Hub(hub) => {
+                let hub = Arc::clone(hub);
+                let _is_stopping = tokio::task::spawn_blocking(move || hub.join()).await;
+            }
         }
     }
 }
@@ -81,13 +82,9 @@ impl StreamReader {
 /// Since revision 2026-07-28, to close a stream is to cancel its request. Before, it is not.
 impl Drop for StreamReader {
     fn drop(&mut self) {
-        let Conversation { relay, streams, .. } = &*self.conversation;
+        let Conversation { served, streams, .. } = &*self.conversation;
         if let Some(id) = self.receiver.take().and_then(|receiver| streams.release(receiver)) {
-            let params =
-                json!({ "requestId": id.json(), "reason": "the client closed its stream" });
-            let cancel =
-                json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
-            relay.take_from_client(Ok(cancel.to_string().into()));
+            served.take(Ok(answers::cancellation(&id, "the client closed its stream").into()));
         }
     }
 }

@@ -1,27 +1,26 @@
 //! Which conversations are open, and how each is tied to a session in the gate.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use sneck_door::{GateMode, Home, Identity, Link};
 use tokio::runtime::Handle;
 
-use super::Backend;
+use super::Behind;
 use super::conversation::{Connected, Conversation};
-use super::program::Program;
 use super::streams::Streams;
+use crate::hub::{Hub, HubConfig};
 use crate::lines::Sink;
 use crate::mirror::Mirrors;
-use crate::relay::Relay;
-use crate::remote::{Endpoint, Remote};
+use crate::upstream::Upstream;
 
 const MAX_OPEN: usize = 1024;
 /// Many clients leave without a word. So many of their idle conversations are kept.
+const IDLE_HUBS: usize = 4;
 const IDLE_PROGRAMS: usize = 32;
 const IDLE_REMOTES: usize = 512;
 const IDLE_AFTER: Duration = Duration::from_secs(60);
@@ -29,7 +28,14 @@ const DRAIN_ON_SIGNAL: Duration = Duration::from_secs(5);
 const STOPPING: &str = "sneck: [stopping] the door was told to stop";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum ConversationKey {
+pub struct ConversationKey {
+    /// No client can reach another's conversation, even with its id.
+    pub agent: String,
+    pub grouping: Grouping,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Grouping {
     /// The `Mcp-Session-Id` that the door gave out.
     Session(String),
     /// Revision 2026-07-28 has no sessions, so requests are grouped by what they say of themselves.
@@ -37,8 +43,8 @@ pub enum ConversationKey {
 }
 
 enum Prepared {
-    Command { launcher: Vec<OsString>, words: Vec<String> },
-    Remote(Arc<Endpoint>),
+    Server(Upstream),
+    Hub(Arc<HubConfig>),
 }
 
 pub struct Conversations {
@@ -54,10 +60,10 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    pub fn new(home: &Home, identity: Identity, upstream: Backend) -> Result<Self> {
-        let behind = match upstream {
-            Backend::Command { launcher, words } => Prepared::Command { launcher, words },
-            Backend::Remote(target) => Prepared::Remote(Endpoint::new(home, *target)?),
+    pub fn new(home: &Home, identity: Identity, behind: Behind) -> Result<Self> {
+        let behind = match behind {
+            Behind::Server(backend) => Prepared::Server(Upstream::new(home, backend)?),
+            Behind::Hub(config) => Prepared::Hub(config),
         };
         let (mirrors, open, turn) = Default::default();
         Ok(Self {
@@ -110,45 +116,48 @@ impl Conversations {
             ));
         }
         let tie = match &name {
-            Some(name) => format!("http {:?} {name}", self.identity.agent),
+            Some(name) => format!("http {:?} {name}", key.agent),
             None => format!("http {} {key:?}", self.door),
         };
-        let command =
-            if let Prepared::Command { words, .. } = &self.behind { words.as_slice() } else { &[] };
-        let identity = Identity { conversation: Some(tie), ..self.identity.clone() };
-        let link = Link::open_for_server(&self.home, identity, command)
-            .map_err(|error| error.refusal())?;
-        let conversation =
-            self.connect(link, matches!(key, ConversationKey::Stateless { .. })).map_err(
-                |error| format!("sneck: [server-gone] the server could not start: {error:#}"),
-            )?;
+        let identity =
+            Identity { agent: key.agent.clone(), conversation: Some(tie), ..self.identity.clone() };
+        let is_modern = matches!(key.grouping, Grouping::Stateless { .. });
         // In a sandbox, all doors share the session of its run.
-        if name.is_none() && !matches!(self.home.gate_mode(), GateMode::Confined) {
-            conversation.relay.link.stands_alone();
-        }
+        let stands_alone = name.is_none() && !matches!(self.home.gate_mode(), GateMode::Confined);
+        let conversation = Arc::new(self.connect(identity, is_modern, stands_alone)?);
         self.open.lock().insert(key, Arc::clone(&conversation));
         Ok(conversation)
     }
 
-    fn connect(&self, link: Link, is_modern: bool) -> Result<Arc<Conversation>> {
-        let name = &self.identity.server.as_ref().context("the server has no name")?.name;
+    fn connect(
+        &self,
+        identity: Identity,
+        is_modern: bool,
+        stands_alone: bool,
+    ) -> Result<Conversation, String> {
         let streams = Arc::new(Streams::new(is_modern, Arc::clone(&self.mirrors)));
-        let routed = Arc::clone(&streams);
+        let (routed, closed) = (Arc::clone(&streams), Arc::clone(&streams));
         let client = Sink::carried_by(move |line| routed.route(line));
-        let relay_to = |server| Relay::new(link, name.clone(), client, server);
-        let (server, relay) = match &self.behind {
-            Prepared::Command { launcher, words } => {
-                let (program, relay) = Program::start(launcher, words, name, &streams, relay_to)?;
-                (Connected::Program(program), relay)
-            }
-            Prepared::Remote(endpoint) => {
-                let remote = Remote::new(Arc::clone(endpoint), Handle::current());
-                let relay = relay_to(remote.sink());
-                remote.tell_relay(&relay);
-                (Connected::Remote(remote), relay)
+        let not_started =
+            |error| format!("sneck: [server-gone] the server could not start: {error:#}");
+        let upstream = match &self.behind {
+            Prepared::Server(upstream) => upstream,
+            Prepared::Hub(config) => {
+                let hub = Hub::open(config, identity, stands_alone, client, Handle::current());
+                let hub = hub.map_err(not_started)?;
+                let served = Box::new(Arc::clone(&hub));
+                return Ok(Conversation { served, streams, servers: Connected::Hub(hub) });
             }
         };
-        Ok(Arc::new(Conversation { relay, streams, server }))
+        let name = identity.server.as_ref().map(|it| it.name.clone()).unwrap_or_default();
+        let link = Link::open_for_server(&self.home, identity, upstream.words())
+            .map_err(|error| error.refusal())?;
+        if stands_alone {
+            link.stands_alone();
+        }
+        let (relay, connection) =
+            upstream.connect(link, &name, client, move |_| closed.close()).map_err(not_started)?;
+        Ok(Conversation { served: Box::new(relay), streams, servers: Connected::One(connection) })
     }
 
     /// Ends the conversations that have been idle longest. Gives how many are left.
@@ -158,10 +167,10 @@ impl Conversations {
         let idle = open.iter().filter_map(|(key, it)| Some((it.streams.idle_for()?, key.clone())));
         let mut idle: Vec<_> = idle.filter(|(time, _)| *time > IDLE_AFTER).collect();
         idle.sort_by_key(|(time, _)| *time);
-        let usual = if matches!(self.behind, Prepared::Command { .. }) {
-            IDLE_PROGRAMS
-        } else {
-            IDLE_REMOTES
+        let usual = match self.behind {
+            Prepared::Hub(_) => IDLE_HUBS,
+            Prepared::Server(Upstream::Command(_)) => IDLE_PROGRAMS,
+            Prepared::Server(Upstream::Remote(_)) => IDLE_REMOTES,
         };
         let kept =
             if open.len() < MAX_OPEN { usual } else { usual.min(idle.len().saturating_sub(1)) };
@@ -183,17 +192,16 @@ impl Conversations {
     pub async fn stop(&self) {
         *self.turn.lock().await = true;
         let open: Vec<_> = self.open.lock().values().cloned().collect();
-        open.iter().for_each(|conversation| conversation.relay.refuse_further(STOPPING));
+        open.iter().for_each(|conversation| conversation.served.stop(STOPPING));
         let began = Instant::now();
         while began.elapsed() < DRAIN_ON_SIGNAL
-            && open.iter().any(|it| it.relay.outstanding().requests > 0)
+            && open.iter().any(|it| it.served.awaited().requests > 0)
         {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         join_all(open.iter().map(|conversation| conversation.end(STOPPING))).await;
-        for conversation in &open {
-            let _is_sealed_anyway =
-                self.home.path().exists().then(|| conversation.relay.link.flush());
+        if self.home.path().exists() {
+            open.iter().for_each(|conversation| conversation.served.flush());
         }
     }
 }

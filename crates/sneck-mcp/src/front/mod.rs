@@ -4,12 +4,10 @@
 
 mod conversation;
 mod conversations;
-mod program;
 mod respond;
 mod routes;
 mod streams;
 
-use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,28 +20,27 @@ use sneck_os::signal::Signals;
 use sneck_proto::DoorKind;
 
 use self::conversations::Conversations;
-use crate::Ending;
-use crate::remote::RemoteServer;
+use crate::{Backend, Ending, HubConfig, WORKERS};
 
-const WORKERS: usize = 4;
+/// What the door serves.
+pub enum Behind {
+    Server(Backend),
+    Hub(Arc<HubConfig>),
+}
 
-/// The server behind the door.
-pub enum Backend {
-    /// `launcher` is the words that start a sandbox, if any.
-    Command {
-        launcher: Vec<OsString>,
-        words: Vec<String>,
-    },
-    Remote(Box<RemoteServer>),
+/// Whoever has the token is this agent.
+pub struct HttpClient {
+    pub agent: String,
+    pub token: BearerToken,
 }
 
 /// Serves `/mcp` on loopback until a signal. `ready` is told where.
 pub fn listen(
     home: &Home,
     identity: Identity,
-    upstream: Backend,
+    behind: Behind,
     port: u16,
-    token: BearerToken,
+    clients: Vec<HttpClient>,
     ready: impl FnOnce(SocketAddr) -> std::io::Result<()>,
 ) -> Result<Ending> {
     sneck_os::process::raise_descriptor_limit();
@@ -51,15 +48,16 @@ pub fn listen(
     let listener = runtime.block_on(sneck_http::listen(Some(port), port))?;
     let link =
         Link::open(home, Identity { door: DoorKind::Command, server: None, ..identity.clone() })?;
-    let conversations = Arc::new(Conversations::new(home, identity, upstream)?);
+    let conversations = Arc::new(Conversations::new(home, identity, behind)?);
     runtime.block_on(async {
         let signals = Signals::catch()?;
         ready(listener.local_addr()?)?;
 
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let serving = axum::serve(listener, routes::router(Arc::clone(&conversations), token))
-            .with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
+        let serving =
+            axum::serve(listener, routes::router(Arc::clone(&conversations), clients.into()))
+                .with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
         let serving = tokio::spawn(serving.into_future());
         tokio::task::spawn_blocking(|| signals.wait_for_stop()).await?;
         drop(stop);

@@ -11,23 +11,22 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Router, middleware};
 use sneck_core::text::prefix;
-use sneck_http::BearerToken;
 use sneck_proto::MAX_MESSAGE_BYTES;
 use tokio::time::timeout;
 
+use super::HttpClient;
 use super::conversation::Conversation;
-use super::conversations::{ConversationKey, Conversations};
+use super::conversations::{ConversationKey, Conversations, Grouping};
 use super::respond;
 use crate::answers::{PEER_GONE, REFUSED};
 use crate::lines::one_line;
 use crate::message::{
-    CLIENT_CAPABILITIES, HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, Id, METHOD_NOT_FOUND,
-    Message, MessageKind, PROTOCOL_VERSION, Rejection,
+    CLIENT_CAPABILITIES, CLIENT_INFO, HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, Id,
+    METHOD_NOT_FOUND, Message, MessageKind, PROTOCOL_VERSION, Rejection,
 };
 use crate::mirror::{LAST_EVENT, SESSION, VERSION, media_type};
 
 const CONVERSATION: HeaderName = HeaderName::from_static("sneck-conversation");
-const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 const SESSION_VERSIONS: [&str; 5] =
     ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 const PRIMED_VERSION: &str = "2025-11-25";
@@ -39,6 +38,7 @@ const FOR_THE_STATUS: Duration = Duration::from_secs(15);
 
 struct HttpRequest {
     conversations: Arc<Conversations>,
+    agent: String,
     head: Parts,
 }
 
@@ -60,16 +60,39 @@ impl HttpRefusal {
     }
 }
 
-pub fn router(conversations: Arc<Conversations>, token: BearerToken) -> Router {
+pub fn router(conversations: Arc<Conversations>, clients: Arc<[HttpClient]>) -> Router {
     let serve = move |request: Request| async move {
         let (head, body) = request.into_parts();
-        let request = HttpRequest { conversations, head };
-        match request.turn_away(&token) {
-            Some(response) => response,
-            None => request.serve(body).await.unwrap_or_else(|refusal| refusal.to(None)),
+        match agent_of(&head, &clients) {
+            Ok(agent) => {
+                let request = HttpRequest { conversations, agent, head };
+                request.serve(body).await.unwrap_or_else(|refusal| refusal.to(None))
+            }
+            Err(refusal @ HttpRefusal(StatusCode::UNAUTHORIZED, ..)) => {
+                ([(WWW_AUTHENTICATE, "Bearer")], refusal.to(None)).into_response()
+            }
+            Err(refusal) => refusal.to(None),
         }
     };
     Router::new().fallback(serve).layer(middleware::from_fn(sneck_http::loopback_only))
+}
+
+/// Whose token the request bears.
+fn agent_of(head: &Parts, clients: &[HttpClient]) -> Result<String, HttpRefusal> {
+    let path = head.uri.path().trim_end_matches('/');
+    let in_path = path.strip_prefix("/mcp/");
+    if path != "/mcp" && in_path.is_none() {
+        return Err(bad(INVALID_REQUEST, "the server is at /mcp").with(StatusCode::NOT_FOUND));
+    }
+    let in_path = in_path.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
+    let client = clients.iter().find(|HttpClient { token, .. }| {
+        token.is_bearer_in(&head.headers) || in_path.as_ref().is_some_and(|it| token.is(it))
+    });
+    let why =
+        "sneck: [token] send the door's token as `Authorization: Bearer TOKEN`, or use /mcp/TOKEN";
+    client
+        .map(|client| client.agent.clone())
+        .ok_or_else(|| HttpRefusal(StatusCode::UNAUTHORIZED, REFUSED, why.into()))
 }
 
 impl HttpRequest {
@@ -77,23 +100,8 @@ impl HttpRequest {
         self.head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
     }
 
-    fn turn_away(&self, token: &BearerToken) -> Option<Response> {
-        let path = self.head.uri.path().trim_end_matches('/');
-        let in_path = path.strip_prefix("/mcp/");
-        if path != "/mcp" && in_path.is_none() {
-            let why = "sneck: [unreadable] the server is at /mcp";
-            return Some(respond::error(StatusCode::NOT_FOUND, None, INVALID_REQUEST, why));
-        }
-        let in_path =
-            in_path.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
-        if token.is_bearer_in(&self.head.headers)
-            || in_path.is_some_and(|offered| token.is(&offered))
-        {
-            return None;
-        }
-        let why = "sneck: [token] send the door's token as `Authorization: Bearer TOKEN`, or use /mcp/TOKEN";
-        let refusal = respond::error(StatusCode::UNAUTHORIZED, None, REFUSED, why);
-        Some(([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response())
+    fn key(&self, grouping: Grouping) -> ConversationKey {
+        ConversationKey { agent: self.agent.clone(), grouping }
     }
 
     async fn serve(&self, body: Body) -> Result<Response, HttpRefusal> {
@@ -152,7 +160,7 @@ impl HttpRequest {
 
     fn reject(&self, line: &str, rejection: &Rejection) -> Response {
         if let Ok((_, conversation)) = self.session() {
-            conversation.relay.drop_from_client(line, rejection);
+            conversation.served.discard(line, rejection);
         }
         let is_one_request = rejection.has_method && !line.starts_with('[');
         bad(rejection.code, &rejection.why).to(rejection.ids.first().filter(|_| is_one_request))
@@ -177,21 +185,17 @@ impl HttpRequest {
         mirrors.check(message, headers, must_mirror).map_err(|why| bad(HEADER_MISMATCH, why))?;
 
         let name = self.conversation_name();
-        let key = if is_modern {
+        let grouping = if is_modern {
             let client = message.meta(CLIENT_INFO).map(|info| info.decode()).unwrap_or_default();
             let client = client.text("name").filter(|_| name.is_none()).unwrap_or_default();
-            ConversationKey::Stateless {
-                name: name.clone(),
-                client: prefix(client, 200).to_owned(),
-            }
+            Grouping::Stateless { name: name.clone(), client: prefix(client, 200).to_owned() }
         } else if message.method == "initialize" && id.is_some() {
-            ConversationKey::Session(
-                crate::random_id("").map_err(|error| unavailable(error.to_string()))?,
-            )
+            Grouping::Session(crate::random_id("").map_err(|error| unavailable(error.to_string()))?)
         } else {
             let (_, conversation) = self.session()?;
             return self.relay(&conversation, id, message, None).await;
         };
+        let key = self.key(grouping);
         // Without a session, an id in a cancellation or a reply could be any client's.
         if id.is_none() && (message.method.is_empty() || message.cancelled().is_some()) {
             return Ok(StatusCode::ACCEPTED.into_response());
@@ -246,7 +250,7 @@ impl HttpRequest {
         };
         match opened {
             Some(key) if is_over => self.conversations.end(key),
-            Some(ConversationKey::Session(id)) => {
+            Some(ConversationKey { grouping: Grouping::Session(id), .. }) => {
                 response.headers_mut().extend(HeaderValue::try_from(id).map(|id| (SESSION, id)));
             }
             _ => {}
@@ -261,7 +265,7 @@ impl HttpRequest {
     fn session(&self) -> Result<(ConversationKey, Arc<Conversation>), HttpRefusal> {
         let missing =
             || bad(INVALID_REQUEST, "there is no Mcp-Session-Id; begin with `initialize`");
-        let key = ConversationKey::Session(self.header(SESSION).ok_or_else(missing)?.to_owned());
+        let key = self.key(Grouping::Session(self.header(SESSION).ok_or_else(missing)?.to_owned()));
         let conversation = self.conversations.find(&key).ok_or_else(|| {
             let why = "sneck: [no-session] this session has ended; begin anew with `initialize`";
             HttpRefusal(StatusCode::NOT_FOUND, PEER_GONE, why.into())

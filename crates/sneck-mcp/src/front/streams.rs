@@ -7,14 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sneck_core::json::Outline;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::message::{Id, Message, MessageKind};
+use crate::message::{Id, Message, MessageKind, PROGRESS, SUBSCRIPTION, with_meta};
 use crate::mirror::Mirrors;
 
-const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
-const PROGRESS: &str = "progressToken";
 /// Past so many unread bytes a stream takes only its reply; far fewer while nobody reads it.
 const MAX_BEHIND: usize = 32 << 20;
 const MAX_UNATTENDED: usize = 1 << 20;
@@ -307,10 +304,4 @@ impl Stream {
             message.outline.get("id").map(|theirs| if key == "result" { id } else { theirs.raw });
         message.outline.with(&[("id", own), (key, content)])
     }
-}
-
-/// The object with another value for a key of its `_meta`, if it has that key.
-fn with_meta(object: &Outline<'_>, key: &str, value: &str) -> Option<String> {
-    let meta = object.get("_meta").filter(|meta| meta.get(key).is_some())?;
-    Some(object.with(&[("_meta", Some(&meta.with(&[(key, Some(value))])))]))
 }

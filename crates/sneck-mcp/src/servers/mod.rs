@@ -19,9 +19,7 @@ use sneck_proto::{DoorKind, Duty, Permit, Server};
 
 use crate::answers;
 use crate::lines::{Lines, Sink};
-use crate::message::{INVALID_PARAMS, Id, Message, MessageKind};
-
-const OLDER_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+use crate::message::{INVALID_PARAMS, Id, Message, MessageKind, SERVER_INFO, STATELESS_REVISION};
 
 trait Tools: Sync {
     const NAME: &str;
@@ -128,15 +126,12 @@ fn describe<T: Tools>(tools: &T, id: &Id, request: &Message<'_>, modern: bool) -
     let info = json!({ "name": T::NAME, "version": sneck_proto::VERSION });
     let result = match request.method.as_str() {
         "initialize" => {
-            let wanted = request.params().and_then(|params| params.text("protocolVersion"));
-            let revision =
-                OLDER_REVISIONS.into_iter().find(|known| Some(*known) == wanted.as_deref());
-            let revision = revision.unwrap_or(OLDER_REVISIONS[0]);
+            let revision = request.agreed_revision();
             json!({ "protocolVersion": revision, "capabilities": { "tools": {} }, "serverInfo": info })
         }
         "server/discover" => json!({
-            "supportedVersions": ["2026-07-28"], "capabilities": { "tools": {} }, "ttlMs": 0, "cacheScope": "private",
-            "_meta": { "io.modelcontextprotocol/serverInfo": info },
+            "supportedVersions": [STATELESS_REVISION], "capabilities": { "tools": {} }, "ttlMs": 0, "cacheScope": "private",
+            "_meta": { SERVER_INFO: info },
         }),
         "tools/list" if modern => {
             json!({ "tools": tools.definitions(), "ttlMs": 0, "cacheScope": "private" })

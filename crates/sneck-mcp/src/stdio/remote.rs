@@ -7,9 +7,7 @@ use anyhow::{Context, Result};
 use sneck_door::{Home, Identity, Link};
 use sneck_os::signal::Signals;
 
-use super::{
-    DRAIN_ON_CLOSE, Ending, StdioDoor, StdioEvent, read_client, refuse_first_request, watch,
-};
+use super::{Ending, StdioDoor, StdioEvent, read_client, refuse_first_request, watch};
 use crate::lines::Sink;
 use crate::relay::Relay;
 use crate::remote::{Endpoint, Remote, RemoteServer};
@@ -43,15 +41,9 @@ pub fn serve_remote(
     let (sender, events) = mpsc::channel();
     watch(&sender, &relay, StdioEvent::ClientClosed, read_client)?;
     watch(&sender, &relay, StdioEvent::Signal, |_| signals.wait_for_stop())?;
-    let mut door =
-        StdioDoor { relay, events, client_closed: false, server_closed: false, signalled: None };
-    if let Ok(event) = door.events.recv() {
-        door.take(event);
-    }
-    door.wait(Duration::MAX, |door| door.relay.outstanding().unforwarded == 0);
-    door.wait(2 * DRAIN_ON_CLOSE, |door| door.relay.outstanding().requests == 0);
-    door.relay.close("sneck: [stopping] the door closed before the server answered");
+    let mut door = StdioDoor::new(relay, events);
+    door.run_until_drained();
     runtime.block_on(remote.close());
     runtime.shutdown_timeout(Duration::from_secs(1));
-    Ok(Ending::sealed(home, &door.relay.link, None))
+    Ok(Ending::sealed(home, &door.served.link, None))
 }

@@ -1,7 +1,7 @@
 //! A guarded call beside a byte relay, with every default check on.
 //!
 //! `cargo bench --bench round_trip [-- [PART]... [--peer COMMAND...]]`, where a part is `sizes`,
-//! `rules`, `start` or `million`. The server's command is put after the peer's.
+//! `rules`, `hub`, `start` or `million`. The server's command is put after the peer's.
 
 mod driver;
 mod peers;
@@ -14,9 +14,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use driver::{Call, Driver};
+use serde_json::{Map, json};
 use support::{SNECK, User, median, megabytes};
 
 const SIZES: [usize; 4] = [200, 4 << 10, 64 << 10, 1 << 20];
+const HUB_SERVERS: usize = 30;
 const READ: &str = "get_text";
 const WRITE: &str = "update_text";
 /// Contestants take turns, so that a change in the machine's load falls on all alike.
@@ -37,8 +39,8 @@ fn main() -> Result<()> {
         }
         _ => {}
     }
-    let all: [(&str, Part); 4] =
-        [("sizes", sizes), ("rules", rules), ("start", start), ("million", million)];
+    let all: [(&str, Part); 5] =
+        [("sizes", sizes), ("rules", rules), ("hub", hub), ("start", start), ("million", million)];
     all.iter()
         .filter(|(name, _)| parts.is_empty() || parts.iter().any(|part| part == name))
         .try_for_each(|(_, run)| run(peer))
@@ -122,6 +124,22 @@ fn rules(_: Option<&[String]>) -> Result<()> {
         *race(&mut [(plain.through_sneck()?, READ), (strict.through_sneck()?, READ)], 200)?
     {
         say!("\nNo rules {none:.0} µs, 1,000 rules {many:.0} µs: {:.2}x", many / none);
+    }
+    Ok(())
+}
+
+fn hub(_: Option<&[String]>) -> Result<()> {
+    say!("\nMedian round trip in µs through `serve`, and through a hub of {HUB_SERVERS} servers");
+    let server = json!({ "command": std::env::current_exe()?, "args": ["echo"] });
+    let servers = Map::from_iter((1..=HUB_SERVERS).map(|n| (format!("s{n}"), server.clone())));
+    let (config, tool) = (json!({ "mcpServers": servers }), format!("s{HUB_SERVERS}__{READ}"));
+    for bytes in SIZES {
+        let (alone, merged) = (User::new()?, User::new()?);
+        merged.write("hub.json", &config.to_string())?;
+        let hub = Driver::start(merged.sneck(&["hub", "--config", "../hub.json"]))?;
+        if let [serve, hub] = *race(&mut [(alone.through_sneck()?, READ), (hub, &tool)], bytes)? {
+            say!("{bytes:8} bytes {serve:8.0} {hub:8.0} {:5.2}x", hub / serve);
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The MCP door, and the built-in servers.
 
 mod http;
+mod hub;
 mod login;
 
 use std::ffi::OsString;
@@ -11,7 +12,7 @@ use clap::builder::NonEmptyStringValueParser;
 use sneck_core::ToolName;
 use sneck_door::{Home, Identity, server_identity};
 use sneck_mcp::remote::ServerUrl;
-use sneck_mcp::{Backend, servers};
+use sneck_mcp::{Backend, Behind, Ending, ServerCommand, servers};
 use sneck_os::keeper;
 use sneck_proto::{DoorKind, Server};
 
@@ -23,6 +24,8 @@ use super::run::{Isolation, Secrets};
 pub enum Command {
     /// Guard an MCP server: put `sneck serve --` before its command, or name its --url
     Serve(Box<Serve>),
+    /// Serve all the MCP servers of a config as one, each guarded
+    Hub(Box<hub::Hub>),
     /// Sign in to a remote MCP server
     Login(Box<login::Login>),
     /// Revoke and delete a remote MCP server's tokens
@@ -118,7 +121,8 @@ fn duration(text: &str) -> Result<std::time::Duration, jiff::Error> {
 impl Command {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
         match self {
-            Self::Serve(serve) => serve.run(home)?,
+            Self::Serve(serve) => conclude(home, serve.run(home)?)?,
+            Self::Hub(hub) => conclude(home, hub.run(home)?)?,
             Self::Login(login) => login.run(home)?,
             Self::Logout(logout) => logout.run(home)?,
             Self::Mcp(BuiltIn::Exec { agent, timeout, isolation }) => {
@@ -140,7 +144,7 @@ impl Command {
 }
 
 impl Serve {
-    fn run(self, home: &Home) -> Result<()> {
+    fn run(self, home: &Home) -> Result<Ending> {
         self.spans.bind(home, &self.agent.name, self.port.is_some())?;
         let cwd = std::env::current_dir().unwrap_or_default();
         let identity = self
@@ -172,30 +176,35 @@ impl Serve {
             cwd: None,
         };
         let target = self.url.map(|url| self.headers.for_server(url, home, &self.secrets.secrets));
-        let ending = match (target, self.port) {
+        match (target, self.port) {
             (None, None) => sneck_mcp::serve(home, identity, &launcher, &self.command),
             (Some(target), None) => sneck_mcp::serve_remote(home, identity, target),
-            (None, Some(port)) => http::listen(
-                home,
-                identity,
-                Backend::Command { launcher, words: self.command },
-                port,
-            ),
-            (Some(target), Some(port)) => {
-                http::listen(home, identity, Backend::Remote(target?.into()), port)
+            (target, Some(port)) => {
+                let backend = match target {
+                    Some(target) => Backend::Remote(target?.into()),
+                    None => Backend::Command(ServerCommand {
+                        launcher,
+                        words: self.command,
+                        ..Default::default()
+                    }),
+                };
+                http::listen(home, identity, Behind::Server(backend), port, Vec::new())
             }
-        }?;
-        if let Some(checkpoint) = ending.checkpoint {
-            tracing::info!(
-                "closing checkpoint, for `sneck{} verify --since`:\n{}",
-                home.option(),
-                checkpoint.trim_end()
-            );
         }
-        match ending.fault {
-            Some(fault) => bail!(fault),
-            None => Ok(()),
-        }
+    }
+}
+
+fn conclude(home: &Home, ending: Ending) -> Result<()> {
+    if let Some(checkpoint) = ending.checkpoint {
+        tracing::info!(
+            "closing checkpoint, for `sneck{} verify --since`:\n{}",
+            home.option(),
+            checkpoint.trim_end()
+        );
+    }
+    match ending.fault {
+        Some(fault) => bail!(fault),
+        None => Ok(()),
     }
 }
 

@@ -1,12 +1,13 @@
-//! The options by which `serve` speaks HTTP, to its server or to its clients.
+//! The options by which a door speaks HTTP, to its server or to its clients.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sneck_door::{Home, Identity};
 use sneck_http::BearerToken;
 use sneck_mcp::remote::{HeaderSources, RemoteServer, ServerUrl};
-use sneck_mcp::{Backend, Ending};
+use sneck_mcp::{Behind, Ending, HttpClient};
 use sneck_secrets::{Binding, SecretStore};
 
 use crate::commands::say;
@@ -43,16 +44,53 @@ impl Headers {
     }
 }
 
-pub fn listen(home: &Home, identity: Identity, upstream: Backend, port: u16) -> Result<Ending> {
-    let chosen = std::env::var("SNECK_TOKEN").ok().and_then(|token| BearerToken::chosen(&token));
-    let token = chosen.clone().map_or_else(BearerToken::random, Ok)?;
-    let shown = chosen.is_none().then(|| token.reveal().to_owned());
-    sneck_mcp::listen(home, identity, upstream, port, token, |address| {
-        let token = shown.as_deref().unwrap_or("$SNECK_TOKEN");
-        say(format!(
-            "Serving MCP at http://{address}/mcp\n\
-             Authorization: Bearer {token}\n\
-             For clients that cannot set a header: http://{address}/mcp/{token}"
-        ))
+const TOKEN_VARIABLE: &str = "SNECK_TOKEN";
+
+/// A client, and how its token is shown: itself, unless it came from a variable.
+pub struct AnnouncedClient(HttpClient, String);
+
+impl AnnouncedClient {
+    pub fn from_variable(agent: &str, variable: &str) -> Option<Self> {
+        let token = BearerToken::chosen(&std::env::var(variable).ok()?)?;
+        Some(Self(HttpClient { agent: agent.into(), token }, format!("${variable}")))
+    }
+
+    pub fn random(agent: &str) -> Result<Self> {
+        let token = BearerToken::random()?;
+        let shown = token.reveal().to_owned();
+        Ok(Self(HttpClient { agent: agent.into(), token }, shown))
+    }
+}
+
+/// Without `clients`, there is one: the agent of `identity`.
+pub fn listen(
+    home: &Home,
+    identity: Identity,
+    behind: Behind,
+    port: u16,
+    mut clients: Vec<AnnouncedClient>,
+) -> Result<Ending> {
+    let are_named = !clients.is_empty();
+    if !are_named {
+        let chosen = AnnouncedClient::from_variable(&identity.agent, TOKEN_VARIABLE);
+        clients.push(chosen.map_or_else(|| AnnouncedClient::random(&identity.agent), Ok)?);
+    }
+    let mut tokens = HashSet::new();
+    ensure!(
+        clients.iter().all(|it| tokens.insert(it.0.token.reveal())),
+        "two clients have one token"
+    );
+    let shown = Vec::from_iter(clients.iter().map(|it| (it.0.agent.clone(), it.1.clone())));
+    let clients = clients.into_iter().map(|it| it.0).collect();
+    sneck_mcp::listen(home, identity, behind, port, clients, |address| {
+        let mut text = format!("Serving MCP at http://{address}/mcp");
+        for (agent, token) in &shown {
+            text.extend(are_named.then(|| format!("\n\nFor {agent}:")));
+            text += &format!(
+                "\nAuthorization: Bearer {token}\n\
+                 For clients that cannot set a header: http://{address}/mcp/{token}"
+            );
+        }
+        say(text)
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Listening, TOKEN, node, remote_file};
 use crate::support::{Ran, SNECK, Scratch, assert_has};
@@ -29,7 +29,15 @@ fn is_transparent(revision: &str, passes: usize) {
         "rules: [{ name: suite, verdict: allow, tools: [far.confirm_delete] }]",
     );
     let server = Listening::start(scratch.node("server.mjs", &["http"]));
+    // The suite knows the tools by their own names.
+    let beside_a_dead_one = json!({
+        "first": { "command": "sh", "args": ["-c", "exit 3"] },
+        "far": { "command": node(), "args": [remote_file("server.mjs"), "stdio"], "prefix": false },
+    });
+    let mut hub = scratch.hub(&beside_a_dead_one, &["--port", "0"]);
+    hub.stderr(std::process::Stdio::null());
     let fronts = [
+        Listening::start(hub),
         scratch.front(&["--url", &server.url]),
         scratch.front(&["--", &node(), &remote_file("server.mjs"), "stdio"]),
     ];

@@ -3,6 +3,7 @@
 mod bad_input;
 mod conformance;
 pub mod front;
+mod hub;
 pub mod login;
 pub mod mock;
 mod register;
@@ -72,6 +73,14 @@ impl Scratch {
         let mut serve = self.sneck(&["serve", "--server-name", "far", "--port", "0"]);
         serve.args(upstream).env("SNECK_TOKEN", TOKEN).stderr(Stdio::null());
         Listening::start(serve)
+    }
+
+    /// `sneck hub` on a file of these servers, which stands in the user's home.
+    fn hub(&self, servers: &Value, options: &[&str]) -> Command {
+        self.write("../hub.json", &serde_json::json!({ "mcpServers": servers }).to_string());
+        let mut hub = self.sneck(&["hub", "--config", "../hub.json"]);
+        hub.args(options).env("SNECK_TOKEN", TOKEN);
+        hub
     }
 
     pub fn door_to(&self, url: &str, options: &[&str]) -> Door {

@@ -1,24 +1,28 @@
-//! A stdio server behind the HTTP door: one process for each conversation.
+//! A stdio server whose input never holds up its door: one process for each conversation.
 
-use std::ffi::OsString;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use sneck_os::keeper;
 use tokio::io::AsyncWriteExt;
+use tokio::process::ChildStdin;
 
-use super::streams::Streams;
-use crate::client::end_gently;
+use super::ServerCommand;
+use crate::client::{end_gently, kept};
 use crate::lines::{Lines, Sink};
 use crate::relay::Relay;
 
 pub struct Program(Arc<Mutex<Child>>);
 
+type OnEnd = Box<dyn FnOnce(String) + Send>;
+
 struct OutputReader {
     relay: Arc<Relay>,
-    streams: Arc<Streams>,
+    on_end: OnEnd,
     keeper: Arc<Mutex<Child>>,
     output: ChildStdout,
     title: String,
@@ -27,15 +31,13 @@ struct OutputReader {
 impl Program {
     /// Starts the server, and the relay that `relay_to` makes from its input.
     pub fn start(
-        launcher: &[OsString],
-        command: &[String],
+        command: &ServerCommand,
         name: &str,
-        streams: &Arc<Streams>,
         relay_to: impl FnOnce(Sink) -> Arc<Relay>,
+        on_end: OnEnd,
     ) -> Result<(Self, Arc<Relay>)> {
-        let (program, arguments) = command.split_first().context("there is no server command")?;
-        let mut kept = keeper::command_behind(launcher, program)?;
-        kept.args(arguments).env_remove("SNECK_TOKEN").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let (mut kept, program) =
+            (kept(&command.command()?)?, command.words.first().map_or("", String::as_str));
         let ((spawned, child), (reader, reading)) =
             (mpsc::channel(), mpsc::channel::<OutputReader>());
         // A keeper ends with the thread that spawned it, so its reader does that.
@@ -48,18 +50,11 @@ impl Program {
         let (input, output) =
             child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
 
-        let mut input = tokio::process::ChildStdin::from_std(input)?;
-        let (lines, mut queued) = tokio::sync::mpsc::unbounded_channel::<String>();
-        tokio::spawn(async move {
-            while let Some(line) = queued.recv().await
-                && input.write_all(line.as_bytes()).await.is_ok()
-            {}
-        });
-        let relay = relay_to(Sink::carried_by(move |line| drop(lines.send(format!("{line}\n")))));
+        let relay = relay_to(queueing(ChildStdin::from_std(input)?));
         let started = Self(Arc::new(Mutex::new(child)));
         let reading = OutputReader {
             relay: Arc::clone(&relay),
-            streams: Arc::clone(streams),
+            on_end,
             keeper: Arc::clone(&started.0),
             output,
             title: format!("the server `{name}` ({program})"),
@@ -83,9 +78,36 @@ impl OutputReader {
         }
         let fate = end_gently(&mut self.keeper.lock()).map_or("was lost".into(), keeper::fate);
         let title = self.title;
-        self.relay.close(&format!(
-            "sneck: [server-gone] {title} {fate}. What it printed is on the door's stderr"
-        ));
-        self.streams.close();
+        let why =
+            format!("sneck: [server-gone] {title} {fate}. What it printed is on the door's stderr");
+        self.relay.close(&why);
+        (self.on_end)(why);
     }
+}
+
+/// Writes what the pipe takes at once, which spares a hand-over between threads, and queues the rest.
+fn queueing(input: ChildStdin) -> Sink {
+    let shared = Arc::new((tokio::sync::Mutex::new(input), AtomicUsize::new(0)));
+    let (queue, mut queued) = tokio::sync::mpsc::unbounded_channel::<Vec<u8>>();
+    let writer = Arc::clone(&shared);
+    tokio::spawn(async move {
+        while let Some(rest) = queued.recv().await
+            && writer.0.lock().await.write_all(&rest).await.is_ok()
+        {
+            writer.1.fetch_sub(1, SeqCst);
+        }
+    });
+    Sink::carried_by(move |line| {
+        let ((input, waiting), mut rest) = (&*shared, [line.as_bytes(), b"\n"].concat());
+        if waiting.load(SeqCst) == 0
+            && let Ok(mut input) = input.try_lock()
+            && let Some(Ok(written)) = input.write(&rest).now_or_never()
+        {
+            rest.drain(..written);
+        }
+        if !rest.is_empty() {
+            waiting.fetch_add(1, SeqCst);
+            let _server_left = queue.send(rest);
+        }
+    })
 }
