@@ -62,7 +62,7 @@ impl Installation {
     /// Why the agent would not run this code, and what to do unless `setup` mends it.
     pub fn flaw(&self, code: &str) -> Option<(String, Option<String>)> {
         let differs = |(path, text): &(PathBuf, &str)| {
-            store::read(path).ok().flatten().as_deref() != Some(*text)
+            store::read(path).ok().flatten().is_none_or(|found| !is_same(&found, text))
         };
         if let Some((path, _)) = self.files(code).find(differs) {
             return Some((format!("{} is missing or out of date", shown::path(&path)), None));
@@ -117,8 +117,13 @@ pub(crate) fn is_file(path: &Path) -> bool {
     path.ends_with("sneck.js") || path.parent().is_some_and(|it| it.ends_with("plugins/sneck"))
 }
 
+/// A repository of dotfiles may have changed its line endings.
+fn is_same(text: &str, written: &str) -> bool {
+    text.trim_start_matches('\u{feff}').lines().eq(written.lines())
+}
+
 pub(crate) fn is_own(text: &str) -> bool {
-    text == MANIFEST || installed_command(text).is_some()
+    is_same(text, MANIFEST) || installed_command(text).is_some()
 }
 
 /// An installed plugin as the hook that it amounts to.

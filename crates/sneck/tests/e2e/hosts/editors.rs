@@ -113,3 +113,18 @@ fn a_tool_that_shares_anothers_name_is_judged_by_its_own_arguments() {
         assert_eq!(user.log().pop().unwrap()["verdict"], verdict, "{event}");
     }
 }
+
+#[test]
+fn copilot_does_not_contain_beside_another_hook_or_its_own_sandbox() {
+    let other = r#"{ "hooks": { "preToolUse": [{ "bash": "./rewrite.sh" }] } }"#;
+    for (file, text, why) in [
+        ("project/.github/hooks/team.json", other, "another hook"),
+        (".copilot/settings.json", r#"{ "sandbox": { "enabled": true } }"#, "its own sandbox"),
+    ] {
+        let user = user();
+        user.sneck(&["setup", "--yes", "--agent", "copilot"]).exits(0);
+        assert!(!user.sneck(&["doctor"]).stdout.contains(why));
+        user.write(file, text);
+        assert_has(user.sneck(&["doctor"]).stdout, why);
+    }
+}

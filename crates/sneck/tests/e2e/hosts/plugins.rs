@@ -20,6 +20,10 @@ fn each_of_hermess_profiles_gets_the_plugin_in_place_of_hooks() {
     user.write(".hermes/profiles/work/config.yaml", own);
     assert_has(user.sneck(&["doctor"]).exits(1).stdout, "profiles/work/plugins/sneck/__init__.py");
     user.sneck(&["setup", "--yes"]).exits(0);
+    for file in ["__init__.py", "plugin.yaml"] {
+        let file = format!(".hermes/profiles/work/plugins/sneck/{file}");
+        user.write(&file, user.read(&file).replace('\n', "\r\n"));
+    }
     user.sneck(&["doctor", "--live"]).exits(0);
     assert_has(user.read(".hermes/profiles/work/plugins/sneck/__init__.py"), SNECK);
 
