@@ -83,7 +83,8 @@ pub fn why_ignored(hooks: &Hooks, document: &Document) -> Option<String> {
 
 /// The item that an event's list should hold.
 fn item(hooks: &Hooks, event: &str, command: &str) -> Value {
-    let mut entry = Map::from_iter([("command".to_owned(), command.into())]);
+    let keys = ["command"].into_iter().chain(hooks.also_under);
+    let mut entry: Map<_, _> = keys.map(|key| (key.to_owned(), command.into())).collect();
     entry.extend(members(hooks, event));
     if hooks.grouped { json!({ "hooks": [entry] }) } else { entry.into() }
 }

@@ -121,6 +121,8 @@ pub struct Hooks {
     pub grouped: bool,
     /// Each entry says `"type": "command"`.
     pub typed: bool,
+    /// Another member that holds the entry's command as well.
+    pub also_under: Option<&'static str>,
     /// The events whose hook can refuse a call.
     pub deciding: &'static [&'static str],
     /// The events that tell of a result or a prompt.
@@ -160,6 +162,7 @@ impl Hooks {
         version: None,
         grouped: false,
         typed: true,
+        also_under: None,
         deciding: &[],
         reporting: &[],
         fail_closed: None,

@@ -394,6 +394,8 @@ LEVEL = "debug"
     hooks: Some(Hooks {
         host: "copilot",
         file: "~/.copilot/hooks/sneck.json",
+        // As an administrator's hook, an entry without this would stop every prompt.
+        also_under: Some("bash"),
         version: Some(1),
         deciding: &["PreToolUse"],
         reporting: &["PostToolUse", "PostToolUseFailure", "UserPromptSubmit"],

@@ -63,6 +63,27 @@ fn copilot_asks_no_more_and_no_less_about_a_contained_command() {
 
 #[test]
 #[ignore = "needs the clients that scripts/install-tools installs"]
+fn no_repository_switches_off_the_hooks_that_copilot_has_from_root() {
+    if !is_isolated() {
+        return;
+    }
+    let mut it = Conversation::new(COPILOT);
+    it.set_up();
+    it.user.write("project/.github/copilot/settings.json", r#"{ "disableAllHooks": true }"#);
+    it.user.write(".copilot/config.json", json!({ "trustedFolders": [it.user.project] }));
+    it.user.sneck(&["doctor"]).exits(1);
+    // The test has mounts of its own.
+    let script = "cd; mkdir -p etc/github-copilot/policy.d; cp -rL /etc/passwd /etc/ssl/certs etc; \
+        mkdir etc/ssl; mv etc/certs etc/ssl; mv .copilot/hooks/sneck.json etc/github-copilot/policy.d; \
+        chmod 644 etc/github-copilot/policy.d/*; mount --bind etc /etc";
+    run(it.user.command(&["sh", "-ec", script]), "").exits(0);
+    it.start();
+    it.passes(&[denied]);
+    it.user.sneck(&["doctor"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs the clients that scripts/install-tools installs"]
 fn opencode_asks_no_more_and_no_less_about_a_contained_command() {
     if !is_isolated() {
         return;
