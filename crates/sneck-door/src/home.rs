@@ -73,6 +73,16 @@ impl Home {
         self.gate_path().join("policy.yaml")
     }
 
+    /// What this machine keeps of its team, while it is in one.
+    pub fn team(&self) -> PathBuf {
+        self.gate_path().join("team")
+    }
+
+    /// The text of the team's policy, put there once its signature is verified.
+    pub fn team_policy(&self) -> PathBuf {
+        self.team().join("policy.yaml")
+    }
+
     /// The user's own descriptions of programs, as `*.yaml` files.
     pub fn programs(&self) -> PathBuf {
         self.gate_path().join("programs")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sneck_core::{AbsPath, Action, BudgetUse, Constraint, Finding, Surroundings, Usd};
 use sneck_flow::Inspection;
-use sneck_policy::{Correction, Grant, Policy, ProjectRules, Situation, Standing};
+use sneck_policy::{Correction, FrozenBy, Grant, Policy, ProjectRules, Situation, Standing};
 use sneck_proto::{DoorKind, Submission};
 use sneck_shell::Programs;
 use sneck_spend::Payment;
@@ -33,7 +33,7 @@ pub struct InForce<'a> {
     pub project: &'a [ProjectRules],
     /// Why the policy or the project's rules cannot be read.
     pub fault: Option<&'a str>,
-    pub frozen: bool,
+    pub frozen: Option<FrozenBy>,
     /// Where the policy's paths lead, if that was looked up lately.
     pub links: Option<Links>,
     /// What a command in a reason needs in order to reach this home.

@@ -86,7 +86,7 @@ pub fn evaluate(
     Ok(Evaluation {
         lacks_opinion: facts.opinion().is_none()
             && case.findings.iter().any(|finding| finding.name == OFF_INTENT),
-        is_frozen: situation.frozen,
+        is_frozen: situation.frozen.is_some(),
         has_read_untrusted,
         is_halted: situation.unreadable.is_some() || situation.halt.is_some(),
         action: case.action,

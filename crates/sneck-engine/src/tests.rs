@@ -2,7 +2,7 @@ use anyhow::Result;
 use sneck_core::model::ModelUse;
 use sneck_core::{Json, PathFacts, PathQuery, ResolvedPath, Surroundings, ToolName, Usd, Verdict};
 use sneck_flow::Memory;
-use sneck_policy::{Policy, Standing};
+use sneck_policy::{FrozenBy, Policy, Standing};
 use sneck_proto::{Asking, DoorKind, Duty, ModelCall, Submission};
 use sneck_shell::Programs;
 use sneck_spend::{Refusal, SpendRule};
@@ -46,7 +46,7 @@ fn evaluated(
         programs,
         project: &[],
         fault: None,
-        frozen,
+        frozen: frozen.then_some(FrozenBy::Person),
         links: None,
         home_option: "",
     };

@@ -26,8 +26,10 @@ mod sessions;
 mod spans;
 mod spend;
 mod store;
+mod team;
 
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::Sender;
 
 pub use budget::spent_today;
@@ -36,7 +38,9 @@ pub use key::{ensure_key, read_key};
 pub use process::{Lifetime, Listening};
 use sneck_core::random;
 use sneck_door::Home;
+use sneck_policy::FrozenBy;
 pub use spend::funds;
+pub use team::{TEAM_FREEZE, stored_membership};
 
 struct Gate {
     home: Home,
@@ -59,6 +63,7 @@ struct Gate {
     /// Shared by the doors that add to sessions' code, and held alone to prune it.
     indexing: parking_lot::RwLock<()>,
     frozen: AtomicBool,
+    team: team::Team,
     stop: Sender<Stop>,
 }
 
@@ -68,6 +73,11 @@ impl Gate {
     /// Whether it runs as an OS user of its own, out of its agents' reach.
     fn is_system(&self) -> bool {
         self.home.system().is_some()
+    }
+
+    fn frozen_by(&self) -> Option<FrozenBy> {
+        let by_person = self.frozen.load(SeqCst).then_some(FrozenBy::Person);
+        self.team.is_frozen().then_some(FrozenBy::Team).or(by_person)
     }
 
     /// Writes all that is waiting, signs it, and gives the checkpoint.

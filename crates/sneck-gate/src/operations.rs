@@ -1,4 +1,4 @@
-//! The gate's part in the dashboard, encryption, retention, undo and the secret store.
+//! The gate's part in the dashboard, encryption, retention, undo, the secret store and teams.
 
 use std::io::ErrorKind;
 
@@ -9,10 +9,10 @@ use sneck_core::undo::{Changes, Saving, UNDO_DOOR};
 use sneck_flow::Redacted;
 use sneck_log::{Detail, Record, RecordType};
 use sneck_policy::Policy;
-use sneck_proto::Operation;
+use sneck_proto::{Operation, TeamOperation};
 
-use crate::Gate;
 use crate::store::{Draft, Durability};
+use crate::{Gate, team};
 
 pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
     let store = &gate.store;
@@ -49,6 +49,12 @@ pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
             let draft = Draft::new(record, Redacted::default(), Redacted::default())?;
             store.record(draft, Durability::Committed).map(|_| String::new())
         }
+        Operation::Team(TeamOperation::Join { url, token, authorities }) => {
+            team::join(gate, url, &token, authorities)
+        }
+        Operation::Team(TeamOperation::Sync) => team::sync(gate),
+        Operation::Team(TeamOperation::Status { json }) => team::status(gate, json),
+        Operation::Team(TeamOperation::Leave) => team::leave(gate),
         Operation::UseSecrets { change } => {
             if let Some(change) = change {
                 store.record(Draft::control(change)?, Durability::Committed)?;

@@ -16,7 +16,7 @@ use crate::approvals::Approvals;
 use crate::policies::Policies;
 use crate::sessions::Sessions;
 use crate::store::{self, Store};
-use crate::{Gate, Stop, channels, control, door, ensure_key};
+use crate::{Gate, Stop, channels, control, door, ensure_key, team};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 const IDLE_CHECK: Duration = Duration::from_secs(20);
@@ -60,6 +60,7 @@ impl Listening {
         let (memory_key, token_key) = (key.derive("sneck memory"), key.derive("sneck approvals"));
         let store = Store::open(home, key)?;
         let (channels, channel_events) = channels::Channels::new();
+        let (team, joinings) = team::Team::open(home);
         let gate = Arc::new(Gate {
             home: home.clone(),
             home_option: home.option(),
@@ -77,6 +78,7 @@ impl Listening {
             frozen: AtomicBool::new(
                 store.read(|sql| store::setting(sql, control::FROZEN))?.is_some(),
             ),
+            team,
             stop: stop_sender,
             store,
         });
@@ -85,6 +87,7 @@ impl Listening {
         spawn(&gate, |gate| gate.store.keep_wal_short())?;
         spawn(&gate, crate::spans::prune_daily)?;
         spawn(&gate, move |gate| channels::dispatch(gate, &channel_events))?;
+        spawn(&gate, move |gate| team::keep_in_sync(gate, &joinings))?;
         spawn(&gate, |gate| obey_signals(gate, signals))?;
         let (controls, doors) = (bind(home, Socket::Control)?, bind(home, Socket::Door)?);
         if gate.is_system() {
@@ -103,7 +106,8 @@ impl Listening {
             gate.sessions.forget_idle();
             gate.store.prune_if_due();
             let is_idle = gate.doors.idle_for() > IDLE_LIMIT && !gate.channels.has_open_messages();
-            if lifetime == Lifetime::UntilIdle && is_idle {
+            // A team's freeze must be here before the next action is.
+            if lifetime == Lifetime::UntilIdle && is_idle && !gate.team.is_member() {
                 break;
             }
         }

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 
 use crate::error::malformed;
-use crate::merkle::{Frontier, Hash};
+use crate::merkle::{Frontier, Hash, is_consistent};
 use crate::{LogError, PublicKey, SigningKey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,9 +17,18 @@ impl Checkpoint {
         Self { size: tree.size(), root: tree.root() }
     }
 
+    /// Whether `proof` shows that this tree grew from the `old` one.
+    pub fn extends(&self, old: &Self, proof: &[Hash]) -> bool {
+        is_consistent((old.size, old.root), (self.size, self.root), proof)
+    }
+
+    /// The note without its signatures.
+    pub(crate) fn text(&self, key: &PublicKey) -> String {
+        format!("{}\n{}\n{}\n", key.name(), self.size, BASE64.encode(self.root))
+    }
+
     pub fn sign(&self, key: &SigningKey) -> String {
-        let name = key.public().name();
-        let text = format!("{name}\n{}\n{}\n", self.size, BASE64.encode(self.root));
+        let (name, text) = (key.public().name(), self.text(key.public()));
         let signature = BASE64.encode(key.sign(&text));
         format!("{text}\n— {name} {signature}\n")
     }

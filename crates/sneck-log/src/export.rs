@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::merkle::leaf_hash;
-use crate::{Checkpoint, LogError, PublicKey, Reader};
+use crate::{Checkpoint, LogError, Payload, PublicKey, Reader};
 
 pub(crate) const FORMAT: &str = "sneck-log/1";
 
@@ -45,23 +45,34 @@ pub fn write(
 ) -> Result<u64, LogError> {
     let note = reader.checkpoint()?;
     let size = Checkpoint::open(&note, key)?.size;
-    write_line(out, &Header { format: FORMAT.into(), key: key.to_string() })?;
-    reader.records(with_payloads, |record| {
-        if record.seq >= size {
-            return Ok(());
-        }
-        let line = ExportLine {
-            leaf: Some(record.leaf.into()),
-            hash: Some(BASE64.encode(leaf_hash(record.leaf))),
-            salt: record.payload.map(|payload| hex::encode(payload.salt)),
-            detail: record.payload.map(|payload| payload.detail.into()),
-            body: record.payload.map(|payload| payload.body.into()),
-            checkpoint: None,
-        };
-        write_line(out, &line)
-    })?;
-    write_line(out, &ExportLine { checkpoint: Some(note), ..ExportLine::default() })?;
+    write_header(out, key)?;
+    reader.records_in(0..size, with_payloads, |it| write_record(out, it.leaf, it.payload))?;
+    write_checkpoint(out, note)?;
     Ok(size)
+}
+
+pub fn write_header(out: &mut impl Write, key: &PublicKey) -> Result<(), LogError> {
+    write_line(out, &Header { format: FORMAT.into(), key: key.to_string() })
+}
+
+pub fn write_record(
+    out: &mut impl Write,
+    leaf: &str,
+    payload: Option<Payload<'_>>,
+) -> Result<(), LogError> {
+    let line = ExportLine {
+        leaf: Some(leaf.into()),
+        hash: Some(BASE64.encode(leaf_hash(leaf))),
+        salt: payload.map(|payload| hex::encode(payload.salt)),
+        detail: payload.map(|payload| payload.detail.into()),
+        body: payload.map(|payload| payload.body.into()),
+        checkpoint: None,
+    };
+    write_line(out, &line)
+}
+
+pub fn write_checkpoint(out: &mut impl Write, note: String) -> Result<(), LogError> {
+    write_line(out, &ExportLine { checkpoint: Some(note), ..ExportLine::default() })
 }
 
 fn write_line(out: &mut impl Write, line: &impl Serialize) -> Result<(), LogError> {

@@ -13,8 +13,22 @@ use crate::error::malformed;
 use crate::merkle::Hash;
 
 const ED25519: u8 = 1;
+const RECEIPT: &str = "receipt";
+
+pub(crate) fn fingerprint(key: &VerifyingKey) -> String {
+    hex::encode(Vec::from_iter(Sha256::digest(key.as_bytes()).into_iter().take(8)))
+}
+
+pub(crate) fn key_id(name: &str, algorithm: u8, key: &VerifyingKey) -> [u8; 4] {
+    let hash = Sha256::new().chain_update(name).chain_update([b'\n', algorithm]);
+    let [a, b, c, d, ..]: Hash = hash.chain_update(key.as_bytes()).finalize().into();
+    [a, b, c, d]
+}
+
 /// A checkpoint begins with the key's name, so neither signature can pass for the other.
-const RECEIPT: &str = "sneck receipt\n";
+fn statement(kind: &str, text: &str) -> String {
+    format!("sneck {kind}\n{text}")
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicKey {
@@ -25,11 +39,8 @@ pub struct PublicKey {
 
 impl PublicKey {
     fn new(key: VerifyingKey) -> Self {
-        let fingerprint: Vec<u8> = Sha256::digest(key.as_bytes()).into_iter().take(8).collect();
-        let name = format!("sneck/{}", hex::encode(fingerprint));
-        let hash = Sha256::new().chain_update(&name).chain_update([b'\n', ED25519]);
-        let [a, b, c, d, ..]: Hash = hash.chain_update(key.as_bytes()).finalize().into();
-        Self { key, name, id: [a, b, c, d] }
+        let name = format!("sneck/{}", fingerprint(&key));
+        Self { id: key_id(&name, ED25519, &key), key, name }
     }
 
     /// Also the origin line of the checkpoints that it signs.
@@ -38,7 +49,11 @@ impl PublicKey {
     }
 
     pub fn signed_receipt(&self, text: &str, signature: &[u8]) -> bool {
-        self.signed(&[RECEIPT, text].concat(), signature)
+        self.signed_statement(RECEIPT, text, signature)
+    }
+
+    pub fn signed_statement(&self, kind: &str, text: &str, signature: &[u8]) -> bool {
+        self.signed(&statement(kind, text), signature)
     }
 
     /// Whether `signature`, with the key's id before it, is this key's over `text`.
@@ -113,7 +128,11 @@ impl SigningKey {
     }
 
     pub fn sign_receipt(&self, text: &str) -> Vec<u8> {
-        self.sign(&[RECEIPT, text].concat())
+        self.sign_statement(RECEIPT, text)
+    }
+
+    pub fn sign_statement(&self, kind: &str, text: &str) -> Vec<u8> {
+        self.sign(&statement(kind, text))
     }
 
     /// Vouches for an encrypted payload to those who cannot open it.

@@ -17,6 +17,7 @@ mod record;
 pub mod retention;
 pub mod schema;
 pub mod verify;
+pub mod witness;
 
 pub use checkpoint::Checkpoint;
 pub use entry::{Detail, Entry, Filter, UserPrompt};

@@ -75,6 +75,51 @@ pub fn root_from_proof(index: u64, size: u64, leaf: Hash, proof: &[Hash]) -> Opt
     })
 }
 
+/// The leaves under each hash of the consistency proof from `old` to `size`, where
+/// `0 < old <= size`: the last subtree of the old tree, then its siblings upwards.
+fn consistency_ranges(old: u64, size: u64) -> Vec<Range<u64>> {
+    let first = old - (1 << old.trailing_zeros())..old;
+    let above = proof_ranges(old - 1, size).into_iter().filter(|it| !first.contains(&it.start));
+    [first.clone()].into_iter().chain(above).collect()
+}
+
+/// Shows that a tree of `size` grew from `old`. `root_of` is asked only about the later leaves.
+pub fn consistency_proof<E>(
+    old: &Frontier,
+    size: u64,
+    mut root_of: impl FnMut(Range<u64>) -> Result<Hash, E>,
+) -> Result<Vec<Hash>, E> {
+    if old.size == 0 || old.size >= size {
+        return Ok(Vec::new());
+    }
+    let mut known = old.subtrees.iter().rev();
+    let hashes = consistency_ranges(old.size, size).into_iter().map(|range| {
+        let known = if range.start < old.size { known.next() } else { None };
+        known.map_or_else(|| root_of(range), |hash| Ok(*hash))
+    });
+    // The old root is left out, since the verifier has it.
+    hashes.skip(old.size.is_power_of_two().into()).collect()
+}
+
+/// Each tree is its size and root.
+pub(crate) fn is_consistent(old: (u64, Hash), new: (u64, Hash), proof: &[Hash]) -> bool {
+    if old.0 == 0 || old.0 >= new.0 {
+        return proof.is_empty() && (old == new || old.0 < new.0);
+    }
+    let ranges = consistency_ranges(old.0, new.0);
+    let hashes = Vec::from_iter(old.0.is_power_of_two().then_some(&old.1).into_iter().chain(proof));
+    let Some(first) = hashes.first().filter(|_| hashes.len() == ranges.len()) else { return false };
+    let siblings = ranges.iter().zip(&hashes).skip(1);
+    let roots = siblings.fold((**first, **first), |(before, after), (range, sibling)| {
+        if range.start < old.0 {
+            (node_hash(sibling, &before), node_hash(sibling, &after))
+        } else {
+            (before, node_hash(&after, sibling))
+        }
+    });
+    roots == (old.1, new.1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

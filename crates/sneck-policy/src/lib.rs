@@ -55,5 +55,5 @@ pub use protect::wants_text;
 pub use remember::{forget, remember};
 pub use remembered::Remembered;
 pub use sandbox::PathMatcher;
-pub use situation::{Situation, Standing, TOOL_CHANGED};
+pub use situation::{FrozenBy, Situation, Standing, TOOL_CHANGED};
 pub use yaml::parse_yaml;

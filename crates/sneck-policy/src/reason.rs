@@ -11,19 +11,19 @@ use crate::pattern::escaped;
 use crate::prepared::PreparedAction;
 use crate::shown::shown;
 use crate::yaml::flow_yaml;
-use crate::{Situation, Standing, narrowing};
+use crate::{FrozenBy, Situation, Standing, narrowing};
 
 fn refusal(rule: &'static str, reason: String) -> BuiltInDenial {
     BuiltInDenial { rule, reason, effect: None }
 }
 
 pub(crate) fn frozen_or_unreadable(situation: &Situation<'_>) -> Option<BuiltInDenial> {
-    if situation.frozen {
-        let home = situation.home_option;
-        return Some(refusal(
-            "frozen",
-            format!("sneck is frozen until a person runs `sneck resume{home}`."),
-        ));
+    if let Some(by) = situation.frozen {
+        let until = match by {
+            FrozenBy::Person => format!("a person runs `sneck resume{}`", situation.home_option),
+            FrozenBy::Team => "the team's administrator runs `sneck-team resume`".into(),
+        };
+        return Some(refusal("frozen", format!("sneck is frozen until {until}.")));
     }
     situation
         .unreadable

@@ -27,11 +27,17 @@ pub enum Standing {
     Changed(String),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrozenBy {
+    Person,
+    Team,
+}
+
 /// All that a decision depends on besides the policy and the action.
 #[derive(Clone, Copy, Debug)]
 pub struct Situation<'a> {
     pub surroundings: &'a Surroundings,
-    pub frozen: bool,
+    pub frozen: Option<FrozenBy>,
     pub halt: Option<Halt>,
     /// Why the action or the policy cannot be read.
     pub unreadable: Option<&'a str>,
@@ -53,7 +59,7 @@ impl<'a> Situation<'a> {
     pub fn new(surroundings: &'a Surroundings) -> Self {
         Self {
             surroundings,
-            frozen: false,
+            frozen: None,
             halt: None,
             unreadable: None,
             standing: &Standing::Granted,

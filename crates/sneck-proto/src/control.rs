@@ -117,6 +117,9 @@ pub struct Status {
     pub doors: usize,
     pub pending_approvals: usize,
     pub frozen: bool,
+    /// `sneck resume` does not end such a freeze.
+    #[serde(default)]
+    pub frozen_by_team: bool,
     /// The policy in force has `mode: observe`.
     #[serde(default)]
     pub observing: bool,

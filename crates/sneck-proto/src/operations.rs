@@ -44,6 +44,22 @@ pub enum Operation {
     UseSecrets {
         change: Option<String>,
     },
+    Team(TeamOperation),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum TeamOperation {
+    /// `authorities` are the certificates to trust for the server, in PEM.
+    Join {
+        url: String,
+        token: String,
+        authorities: Option<String>,
+    },
+    Sync,
+    Status {
+        json: bool,
+    },
+    Leave,
 }
 
 /// Names the operation and none of its text, since refused requests are logged.
@@ -60,6 +76,7 @@ impl fmt::Debug for Operation {
             Self::Undo { .. } => "Undo",
             Self::Undone { .. } => "Undone",
             Self::UseSecrets { .. } => "UseSecrets",
+            Self::Team(_) => "Team",
         })
     }
 }

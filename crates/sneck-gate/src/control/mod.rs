@@ -97,6 +97,11 @@ fn handle(gate: &Gate, request: ControlRequest, user: u32) -> Result<ControlRepl
             let done = gate.home.in_hints("frozen: every action is refused until `sneck resume`");
             set_frozen(gate, true, done)?
         }
+        ControlRequest::Unfreeze | ControlRequest::Resume { session: None }
+            if gate.team.is_frozen() =>
+        {
+            anyhow::bail!("[team-freeze] {}", crate::TEAM_FREEZE)
+        }
         ControlRequest::Unfreeze => unfreeze(gate)?,
         ControlRequest::Resume { session: None } if gate.frozen.load(SeqCst) => unfreeze(gate)?,
         ControlRequest::Resume { session } => resume(gate, session.as_deref())?,
@@ -117,7 +122,8 @@ fn status(gate: &Gate) -> Result<Status> {
         records: gate.store.size(),
         doors: gate.doors.count(),
         pending_approvals: gate.store.read(approvals::waiting)?.len(),
-        frozen: gate.frozen.load(SeqCst),
+        frozen: gate.frozen_by().is_some(),
+        frozen_by_team: gate.team.is_frozen(),
         observing: in_force.policy.settings().observe,
         halted_sessions: Sessions::halted(&gate.store)?,
         policy_error: in_force.fault.as_ref().map(|fault| fault.message.clone()),

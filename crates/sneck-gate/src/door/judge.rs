@@ -170,7 +170,7 @@ impl<'a> Door<'a> {
             programs: &loaded.programs,
             project: self.project_rules.as_deref().unwrap_or_default(),
             fault: broken.or(self.project_rules.as_ref().err()).map(String::as_str),
-            frozen: gate.frozen.load(SeqCst),
+            frozen: gate.frozen_by(),
             links: session.state.lock().links(loaded.policy.hash()),
             home_option: &gate.home_option,
         };

@@ -92,7 +92,7 @@ fn the_steps_come_in_order_and_observe_mode_spares_the_first() {
     let (changed, poisoned) =
         (Standing::Changed("+ a line".into()), Standing::Poisoned("orders".into()));
     for (situation, effects, expected, is_always_enforced) in [
-        (Situation { frozen: true, ..fresh }, "read", "deny frozen", true),
+        (Situation { frozen: Some(crate::FrozenBy::Person), ..fresh }, "read", "deny frozen", true),
         (Situation { unreadable: Some("cut off"), ..fresh }, "read", "deny unreadable", true),
         (fresh, "read /srv/a; exec #control", "deny sneck-control", true),
         (Situation { halt: Some(Halt::End), ..fresh }, "read", "deny session-ended", false),

@@ -167,7 +167,7 @@ fn deny(ids: Vec<String>, home: &Home) -> Result<ExitCode> {
     Ok(status)
 }
 
-fn say_lines(indent: &str, text: &str) -> std::io::Result<()> {
+pub fn say_lines(indent: &str, text: &str) -> std::io::Result<()> {
     text.lines().try_for_each(|line| say(format_args!("{indent}{}", visible(line))))
 }
 

@@ -91,6 +91,7 @@ fn status(home: &Home, json: bool) -> Result<()> {
         doors,
         pending_approvals,
         frozen,
+        frozen_by_team,
         observing,
         halted_sessions,
         policy_error,
@@ -109,7 +110,9 @@ fn status(home: &Home, json: bool) -> Result<()> {
         "Doors connected: {doors}. Records: {records}. Approvals waiting: {pending_approvals}."
     ))?;
     let resume = format!("sneck{} resume", home.option());
-    if frozen {
+    if frozen_by_team {
+        say(format_args!("FROZEN: every action is refused. {}", sneck_gate::TEAM_FREEZE))?;
+    } else if frozen {
         say(format_args!("FROZEN: every action is refused until `{resume}`."))?;
     }
     if observing {

@@ -19,6 +19,7 @@ mod secret;
 mod spans;
 mod spend;
 mod system;
+mod team;
 mod undo;
 mod verify;
 
@@ -74,6 +75,9 @@ pub enum Command {
     Gate(gate::Command),
     #[command(flatten)]
     Manual(manual::Command),
+    /// Take one policy from a team's server, and send it the log
+    #[command(subcommand)]
+    Team(team::Command),
     /// Run the gate under an OS user of its own
     #[command(subcommand)]
     System(system::Command),
@@ -95,6 +99,7 @@ impl Command {
             Self::Mcp(command) => command.run(home),
             Self::Run(command) => command.run(home),
             Self::System(command) => command.run(home),
+            Self::Team(command) => command.run(home),
             Self::Router(options) => options.run(home),
             Self::Control(command) => command.run(home),
             Self::Policy(command) => command.run(home),

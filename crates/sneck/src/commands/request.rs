@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use sneck_core::text::visible;
 use sneck_door::{Home, Socket};
 use sneck_os::socket::Stream;
-use sneck_proto::{ControlReply, ControlRequest, Status};
+use sneck_proto::{ControlReply, ControlRequest, Operation, Status};
 
 pub const OTHER_VERSION: &str = "the gate is of another version; run `sneck stop` and try again";
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -30,8 +30,9 @@ pub fn connect(home: &Home) -> Result<Stream> {
 }
 
 pub fn exchange(mut stream: &Stream, request: &ControlRequest) -> Result<ControlReply> {
-    // Reconciling payments takes as long as the chain does.
-    let is_long = matches!(request, ControlRequest::Spend(_));
+    // Reconciling payments takes as long as the chain does, and an upload as the network.
+    let is_long =
+        matches!(request, ControlRequest::Spend(_) | ControlRequest::Operate(Operation::Team(_)));
     stream.set_read_timeout((!is_long).then_some(PATIENCE))?;
     let reply = sneck_proto::write_frame(&mut stream, request, "")
         .and_then(|()| sneck_proto::read_frame(&mut stream));

@@ -100,11 +100,14 @@ fn gate(home: &Home) -> Vec<Check> {
     }
     // Its controls may be out of reach, which the check of the policy says.
     let status = request::status(home).ok().flatten();
+    let is_by_team = status.as_ref().is_some_and(|it| it.frozen_by_team);
     let (frozen, halted) = status.map(|it| (it.frozen, it.halted_sessions)).unwrap_or_default();
     let resume = format!("sneck{} resume", home.option());
     let mut checks = vec![if frozen {
         let finding = "the gate is frozen, so every action is refused".to_owned();
-        Check::new(CheckState::Fail, finding, Some(format!("run `{resume}`")))
+        let mend =
+            if is_by_team { sneck_gate::TEAM_FREEZE.into() } else { format!("run `{resume}`") };
+        Check::new(CheckState::Fail, finding, Some(mend))
     } else {
         Check::new(CheckState::Ok, "the gate answers".to_owned(), None)
     }];

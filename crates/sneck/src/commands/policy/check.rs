@@ -101,7 +101,12 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
 
 /// The verdict is the policy's all the same, and needs no log that this user can read.
 fn warn_if_frozen(home: &Home) {
-    if let Ok(Some(log)) = Reader::open(&home.database())
+    if sneck_gate::stored_membership(home).is_ok_and(|it| it.is_some_and(|it| it.is_frozen())) {
+        tracing::warn!(
+            "whatever the policy says, every action is refused. {}",
+            sneck_gate::TEAM_FREEZE
+        );
+    } else if let Ok(Some(log)) = Reader::open(&home.database())
         && sneck_gate::is_frozen(&log).unwrap_or_default()
     {
         tracing::warn!(

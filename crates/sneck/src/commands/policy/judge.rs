@@ -132,7 +132,7 @@ impl<'a> Judge<'a> {
             programs: &self.programs,
             project: &site.project,
             fault: None,
-            frozen: false,
+            frozen: None,
             links: site.links.get().cloned(),
             home_option: &self.home_option,
         }

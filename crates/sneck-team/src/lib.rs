@@ -1,0 +1,17 @@
+//! A team's server: signed policy goes down, and signed logs come up.
+//!
+//! All state is in PostgreSQL, so any number of copies can serve, and any can die at any time.
+
+pub mod announcements;
+mod database;
+mod ingest;
+pub mod invitations;
+pub mod machines;
+mod refusal;
+pub mod retention;
+pub mod search;
+pub mod server;
+pub mod trial;
+mod witness;
+
+pub use database::Team;

@@ -1,0 +1,37 @@
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use sneck_sync::wire::TIME_HEADER;
+
+use crate::refusal::Refusal;
+
+/// Any error, as a reply. Only a [`Refusal`] tells the sender why.
+pub struct Failure(anyhow::Error);
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        match self.0.downcast::<Refusal>() {
+            Ok(Refusal { status: status @ StatusCode::CONFLICT, text }) => {
+                (status, [(header::CONTENT_TYPE, "text/x.tlog.size")], text).into_response()
+            }
+            Ok(Refusal { status: status @ StatusCode::UNAUTHORIZED, text }) => {
+                let now = HeaderValue::from(jiff::Timestamp::now().as_second());
+                (status, [(TIME_HEADER, now)], text).into_response()
+            }
+            Ok(Refusal { status, text }) => (status, text).into_response(),
+            Err(error) => {
+                // An outage is logged once, not for each machine.
+                if !error.is::<deadpool_postgres::PoolError>() {
+                    tracing::warn!("a request failed: {error:#}");
+                }
+                let why = "the database does not answer as it should; try again\n";
+                (StatusCode::SERVICE_UNAVAILABLE, why).into_response()
+            }
+        }
+    }
+}
