@@ -32,3 +32,5 @@ mod spend;
 mod support;
 mod undo;
 mod web;
+
+const SNECK: &str = env!("CARGO_BIN_EXE_sneck");

@@ -17,7 +17,8 @@ pub use process::{Daemon, Ran, feed, is_isolated, is_running, signal};
 pub use scratch::Scratch;
 pub use site::Site;
 
-pub const SNECK: &str = env!("CARGO_BIN_EXE_sneck");
+/// Each program of tests says where the binary is.
+pub const SNECK: &str = crate::SNECK;
 /// Generous, since it only bounds a test that is already failing.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
