@@ -33,14 +33,16 @@ impl Uploader {
         self.tree = Frontier::default();
     }
 
-    /// Gives the latest checkpoint with its cosignature.
+    /// Gives the checkpoint with its cosignature. It must be on disk: a log that loses it in a
+    /// power cut would count as cut.
     pub fn cosign(
         &mut self,
         client: &Client,
         witness: &WitnessKey,
+        note: String,
         progress: &mut Progress,
     ) -> Result<String> {
-        let (note, key) = (self.open()?.checkpoint()?, client.key().public());
+        let key = client.key().public();
         let head = Checkpoint::open(&note, key)?;
         let old = progress.witnessed;
         let mut proof = Vec::new();

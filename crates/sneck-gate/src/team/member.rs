@@ -137,7 +137,8 @@ impl Member {
         let known = self.state.lock().progress;
         let mut progress = known.map_or_else(|| self.check_in(gate, false), Ok)?;
         let mut round = || {
-            let cosigned = uploader.cosign(&self.client, &self.witness, &mut progress)?;
+            let note = gate.store.seal()?;
+            let cosigned = uploader.cosign(&self.client, &self.witness, note, &mut progress)?;
             if let state = self.state.lock()
                 && !state.has_left
             {

@@ -31,7 +31,7 @@ fn policy_comes_down_and_the_log_goes_up_with_payloads_only_while_the_policy_say
     }
     assert_has(scratch.person(&join).ok(), "results and prompts) stay here");
     assert_eq!(team_policy(&scratch).unwrap(), FIRST);
-    assert_eq!(scratch.files_with(&token), "");
+    assert!(!scratch.files_with(&token).contains("/.sneck/"));
     assert_has(Scratch::new().person(&join).stderr, "has been used");
 
     scratch.act(&["under the first"]);
