@@ -106,13 +106,14 @@ fn local_calls(team: &Team, served: Served, calls: u64) {
     let mut measure = |state| {
         let (mut times, start) = ([Vec::new(), Vec::new()], Instant::now());
         while (times[0].len() as u64) < calls || start.elapsed() < Duration::from_secs(3) {
-            for (door, times) in doors.iter_mut().zip(&mut times) {
-                times.push(timed(|| drop(door.allowed("get_note", json!({})))));
+            // The second of a pair runs beside what the first has left to do.
+            for turn in [0, 1, 1, 0] {
+                times[turn].push(timed(|| drop(doors[turn].allowed("get_note", json!({})))));
             }
         }
         let [member, alone] = times.map(median);
         let ratio = member.div_duration_f64(alone);
-        println!("a call with the server {state}: {member:.0?}, {ratio:.2} times one with no team");
+        println!("a call with the server {state}: {member:.2?}, {ratio:.2} times one with no team");
     };
     measure("up");
     signal(served.process.0.id(), Signal::STOP);
