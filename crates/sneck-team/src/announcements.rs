@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::Value;
 use sneck_policy::Policy;
@@ -65,6 +65,9 @@ impl Announcements {
 
 /// Refuses a policy with a mistake. `file_name` is for the message.
 pub async fn publish(team: &Team, file_name: &str, text: String) -> Result<TeamPolicy> {
+    // A failed export leaves such a file, which would lift every rule on every machine.
+    let is_blank = text.trim_start_matches('\u{feff}').trim().is_empty();
+    ensure!(!is_blank, "{file_name} is empty; to publish no rules, write `rules: []`");
     check(file_name, &text)?;
     let mut sql = team.sql().await?;
     let sql = sql.transaction().await?;

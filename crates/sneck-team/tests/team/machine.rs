@@ -20,6 +20,7 @@ fn policy_comes_down_and_the_log_goes_up_with_payloads_only_while_the_policy_say
     let (team, scratch) = (Team::new(), Scratch::new());
     let served = team.serve();
     assert_has(team.publish("rules: [{ verdict: dney }]").stderr, "dney");
+    assert_has(team.publish("\n").stderr, "is empty");
     team.publish(FIRST).ok();
     scratch.act(&["before joining"]);
     let token = team.invite(&["laptop"]);
