@@ -3,7 +3,6 @@
 use std::process::Command;
 
 use rustix::process::Signal;
-use serde_json::Value;
 
 use crate::fixture::{SNECK_TEAM, Served, Simulated, Team};
 use crate::support::{Ran, Scratch, assert_has, eventually, feed, signal};
@@ -101,7 +100,7 @@ fn searches_find_what_a_look_at_every_action_finds_and_old_weeks_are_dropped() {
     let risky = all.iter().filter(|line| line["risk"] != 0).count();
     assert_eq!(team.log(&["--min-risk", "55", "--since", "1h"]).len(), risky);
     assert_eq!(team.log(&["-n", "3"]), all[2397..]);
-    assert_eq!(team.log(&["--agent", "' OR true --"]), [const { Value::Null }; 0]);
+    assert!(team.log(&["--agent", "' OR true --"]).is_empty());
     let questions = team.run(&["questions", "--json"]).json_lines();
     let counts = Vec::from_iter(questions.iter().map(|it| it["asked"].as_u64().unwrap() as usize));
     assert!(
