@@ -129,6 +129,13 @@ impl<'a> Message<'a> {
         self.param("_meta")?.get(key)
     }
 
+    /// The line with other JSON in place of one of its own values. All else keeps its bytes.
+    pub fn replacing(&self, value: &Outline<'a>, json: &str) -> String {
+        let start = value.raw.as_ptr().addr().saturating_sub(self.line.as_ptr().addr());
+        let (before, after) = (self.line.get(..start), self.line.get(start + value.raw.len()..));
+        [before.unwrap_or_default(), json, after.unwrap_or_default()].concat()
+    }
+
     /// The revision with which sneck answers this `initialize`.
     pub fn agreed_revision(&self) -> &'static str {
         let wanted = self.params().and_then(|params| params.text("protocolVersion"));

@@ -150,12 +150,12 @@ impl Hub {
     fn route(self: &Arc<Self>, request: Request, message: &Message<'_>, is_fresh: bool) {
         let refuse =
             |code, why: &str| self.reply(&request, &answers::error(Some(&request.id), code, why));
-        let named = subject(message).and_then(|subject @ (_, key, within)| {
+        let named = subject(message).and_then(|(list, key, within)| {
             let holder = within.map_or(message.params(), |within| message.param(within))?;
-            Some((subject, holder, holder.text(key)?))
+            Some((list, holder.get(key)?, holder.text(key)?))
         });
         let mut tables = self.tables.lock();
-        let Some(((list, key, within), holder, shown)) = named else {
+        let Some((list, written, shown)) = named else {
             if let Some(member) = tables.sole() {
                 return self.forward(tables, &request, member, message.line);
             }
@@ -191,12 +191,7 @@ impl Hub {
             return;
         };
         tables.note_resource(&request, &message.method, member, (name, &shown));
-        let renamed = holder.with(&[(key, Some(&quoted(name)))]);
-        let params = match within.zip(message.params()) {
-            Some((within, params)) => params.with(&[(within, Some(&renamed))]),
-            None => renamed,
-        };
-        self.forward(tables, &request, member, &message.outline.with(&[("params", Some(&params))]));
+        self.forward(tables, &request, member, &message.replacing(written, &quoted(name)));
     }
 
     fn refresh_for_routing(self: &Arc<Self>, list: List, params: &Value) {
