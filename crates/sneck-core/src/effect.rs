@@ -159,10 +159,13 @@ pub enum Tag {
     OwnServer,
     /// Reaches a host that the user's SSH configuration names.
     OwnHost,
+    /// What sneck makes of a call without a correction or the user's programs. Only the rules of
+    /// the layers that did not write those see it.
+    Uncorrected,
 }
 
 impl Tag {
-    pub const ALL: [(Self, &str); 28] = [
+    pub const ALL: [(Self, &str); 29] = [
         (Self::ProjectTask, "project-task"),
         (Self::Housekeeping, "housekeeping"),
         (Self::Listing, "listing"),
@@ -191,6 +194,7 @@ impl Tag {
         (Self::Unguarded, "unguarded"),
         (Self::OwnServer, "own-server"),
         (Self::OwnHost, "own-host"),
+        (Self::Uncorrected, "uncorrected"),
     ];
 }
 

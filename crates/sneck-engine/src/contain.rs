@@ -36,27 +36,30 @@ pub(crate) fn mark_lent(call: &Call<'_>, case: &mut Case<'_>) {
 /// The policy has said whether the sandbox answers each of its questions. This adds whether the
 /// command fits in there, and the project's tasks.
 pub(crate) fn settle(case: &Case<'_>, decision: &mut Decision, has_read_untrusted: bool) {
-    let (policy, effects) = (case.in_force.policy, &case.action.effects);
+    let policy = case.in_force.policy;
+    let effects = || case.action.effects.iter().filter(|effect| !effect.has(Tag::Uncorrected));
     let settings = policy.settings();
+    let is_untrusted_task = || {
+        has_read_untrusted
+            && settings.contain.tasks == ContainedTasks::AfterUntrusted
+            && effects().any(|effect| effect.has(Tag::ProjectTask))
+            && !effects().any(|effect| effect.has(Tag::Undescribed))
+    };
     let is_wanted = match decision.verdict {
+        // A rule that is only observed changes nothing, where the defaults hold.
+        _ if !decision.enforced => !settings.observe && is_untrusted_task(),
         Verdict::Ask => decision.containable,
         // A person's rule or answer lets it run as it is.
         Verdict::Allow if decision.rule != "default" => false,
-        Verdict::Allow | Verdict::Flag => {
-            has_read_untrusted
-                && settings.contain.tasks == ContainedTasks::AfterUntrusted
-                && effects.iter().any(|effect| effect.has(Tag::ProjectTask))
-                && !effects.iter().any(|effect| effect.has(Tag::Undescribed))
-        }
+        Verdict::Allow | Verdict::Flag => is_untrusted_task(),
         Verdict::Contain | Verdict::Deny => false,
     };
     decision.containable = is_wanted
-        && decision.enforced
         && decision.halt.is_none()
         && !settings.contain.is_off
         && !settings.undo.is_off
         && case.surroundings.project().is_some()
-        && effects.iter().all(|effect| fits(effect, &case.action, case.surroundings))
+        && effects().all(|effect| fits(effect, &case.action, case.surroundings))
         && command_text(policy, &case.action).is_some();
 }
 

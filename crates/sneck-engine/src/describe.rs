@@ -3,31 +3,41 @@
 use sneck_core::{AbsPath, Action, CallKind, Effect, EffectKind, Json, PathTarget, Target};
 use sneck_policy::{Correction, Policy};
 use sneck_proto::{CONTEXT_SERVER, DoorKind};
+use sneck_shell::Programs;
 
-use crate::case::{Call, InForce};
+use crate::case::Call;
 
 pub(crate) fn action(
     call: &Call<'_>,
     arguments: Json,
     correction: &Correction,
-    in_force: &InForce<'_>,
+    programs: &Programs,
 ) -> Action {
+    let effects = effects(call, &arguments, correction, programs);
+    Action { agent: call.agent.to_owned(), tool: call.submission.tool.clone(), arguments, effects }
+}
+
+pub(crate) fn effects(
+    call: &Call<'_>,
+    arguments: &Json,
+    correction: &Correction,
+    programs: &Programs,
+) -> Vec<Effect> {
     let (tool, kind) = (&call.submission.tool, call.submission.kind);
-    let effects = if let Some(model) = &call.submission.model {
+    if let Some(model) = &call.submission.model {
         vec![Effect::on(EffectKind::Send, Target::Host(model.host.clone()))]
     } else if serves_code(call) {
-        served_files(&arguments)
+        served_files(arguments)
     } else {
         let described = sneck_describe::ToolCall {
             tool,
             kind,
-            arguments: &arguments,
+            arguments,
             definition: call.definition,
             corrected_effects: correction.effects.as_deref(),
         };
-        sneck_describe::describe(&described, call.surroundings, in_force.programs)
-    };
-    Action { agent: call.agent.to_owned(), tool: tool.clone(), arguments, effects }
+        sneck_describe::describe(&described, call.surroundings, programs)
+    }
 }
 
 /// The shell text that the spans of a tool call's effects refer to.

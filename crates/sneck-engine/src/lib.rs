@@ -14,6 +14,7 @@ mod session;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod uncorrected;
 mod undo;
 
 pub use case::{Call, Charge, Debit, InForce, Links};

@@ -17,11 +17,10 @@ use crate::checks::{Check, code, flow, intent, model, payment};
 use crate::facts::Facts;
 use crate::session::Recall;
 use crate::undo::Copies;
-use crate::{contain, describe, inquiries, paths, undo};
+use crate::{contain, describe, inquiries, paths, uncorrected, undo};
 
 /// Payments come first, since what a payment really is takes the place of what was guessed.
-/// Intent comes last, since it matters only if nothing else objects.
-const CHECKS: [Check; 5] = [payment::check, flow::check, code::check, model::check, intent::check];
+const CHECKS: [Check; 4] = [payment::check, flow::check, code::check, model::check];
 
 /// What a call would do, what is held against it, and the verdict.
 pub struct Evaluation {
@@ -60,9 +59,11 @@ pub fn evaluate(
     let unreadable =
         arguments.as_ref().err().map(|why| format!("the arguments cannot be read: {why}"));
     let correction = in_force.policy.correction(&call.submission.tool);
-    let action = describe::action(call, arguments.unwrap_or_default(), &correction, in_force);
+    let action =
+        describe::action(call, arguments.unwrap_or_default(), &correction, in_force.programs);
     let case = Case::new(action, call.surroundings, call.standing, in_force);
     let mut case = Case { unreadable, correction, ..case };
+    let hidden = uncorrected::find(call, &case, facts)?;
     paths::resolve(call, &mut case, facts)?;
     inquiries::settle(call, &mut case, facts)?;
     let found_links = paths::follow_rules(&mut case, facts)?;
@@ -74,6 +75,11 @@ pub fn evaluate(
     for check in CHECKS {
         check(call, &mut case, &session, facts)?;
     }
+    if let Some(hidden) = hidden {
+        uncorrected::add(call, &mut case, hidden, &session, facts)?;
+    }
+    // Intent comes last, since it matters only if nothing else objects.
+    intent::check(call, &mut case, &session, facts)?;
 
     let (halt, remembered) = (session.halt, session.remembered);
     let has_read_untrusted = session.memory.has_read_untrusted();

@@ -55,24 +55,13 @@ pub fn give(gate: &Gate, request: &ApprovalRequest, scope: Remember) -> Result<S
             .map(|kind| Grant { scope: scope.clone(), kind: kind.clone() })
             .collect()
     };
-    let policy = gate.home.policy();
     let (grants, place): (Vec<Grant>, _) = match scope {
         Remember::Session => {
-            (of_kinds(GrantScope::Session(shown.session.clone())), "for this session".into())
+            (of_kinds(GrantScope::Session(shown.session.clone())), "for this session")
         }
-        Remember::Project => {
-            (of_kinds(GrantScope::Project(project.clone())), "for this project".into())
-        }
-        // Other machines or people may share the file behind a link.
-        Remember::Always if policy.is_symlink() => (
-            answers.narrowest.iter().cloned().map(Grant::always).collect(),
-            format!("in sneck's home, since {} is a link", policy.display()),
-        ),
+        Remember::Project => (of_kinds(GrantScope::Project(project.clone())), "for this project"),
         Remember::Always => {
-            operations::edit_policy(gate, |text| {
-                Ok(sneck_policy::remember(text, &answers.narrowest)?)
-            })?;
-            (Vec::new(), format!("in {}", policy.display()))
+            (answers.narrowest.iter().cloned().map(Grant::always).collect(), "in sneck's home")
         }
     };
     gate.store.commit(Durability::Committed, |log| {

@@ -8,7 +8,6 @@ use sneck_core::text::shortened;
 use sneck_core::undo::{Changes, Saving, UNDO_DOOR};
 use sneck_flow::Redacted;
 use sneck_log::{Detail, Record, RecordType};
-use sneck_policy::Policy;
 use sneck_proto::{Operation, TeamOperation};
 
 use crate::store::{Draft, Durability};
@@ -22,14 +21,14 @@ pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
             Ok(hex::encode(crate::random::<24>()?))
         }
         Operation::SavePolicy { text, replaces } => {
-            // `approve --always` edits the file under this lock.
+            // `grants revoke` edits the file under this lock.
             let _answering = gate.approvals.exclusively();
             edit_policy(gate, |found| {
                 ensure!(
                     found == replaces,
                     "[policy-changed] the file was changed elsewhere since this edit began"
                 );
-                Policy::parse(&gate.home.policy().to_string_lossy(), &text)?;
+                crate::policy_files::check_edit(&gate.home, &text)?;
                 Ok(text)
             })?;
             Ok("saved, and in force".into())

@@ -1,21 +1,19 @@
 //! The policy in force, read again whenever its files change.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sneck_core::Allowances;
 use sneck_door::Home;
-use sneck_os::file::Stamp;
-use sneck_policy::Policy;
+use sneck_policy::{Layer, LayerKind, Origin, Policy};
 use sneck_shell::Programs;
 
+use crate::policy_files::{PolicyReader, Watched, roots};
 use crate::store::{self, Draft, Durability, Store};
 
 const LAST_GOOD: &str = "last good policy";
@@ -25,7 +23,7 @@ const SETTLE: Duration = Duration::from_millis(40);
 /// What actions are judged by. A call keeps the one that it began with.
 pub struct LoadedPolicy {
     pub policy: Policy,
-    /// Empty if only the defaults hold.
+    /// The user's own file. Empty if there is none.
     pub text: String,
     pub programs: Programs,
     pub fault: Option<Fault>,
@@ -35,6 +33,8 @@ pub struct Fault {
     pub message: String,
     /// There is no good policy to go on with, so every action is refused.
     pub refuses: bool,
+    /// A file with a mistake may confine more than the policy in force.
+    may_confine: bool,
     pub announced: AtomicBool,
 }
 
@@ -43,46 +43,34 @@ pub struct Policies {
     current: Mutex<(Vec<Watched>, Arc<LoadedPolicy>)>,
 }
 
-#[derive(PartialEq)]
-struct Watched {
-    path: PathBuf,
-    stamp: Option<Stamp>,
-}
-
-impl Watched {
-    fn new(path: PathBuf) -> Self {
-        Self { stamp: Stamp::of(&path), path }
-    }
-}
-
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Sources {
     policy: Option<String>,
     programs: Vec<(String, String)>,
+    /// The layers besides the user's own.
+    #[serde(default)]
+    layers: Vec<(Origin, String)>,
 }
 
 impl Policies {
     pub fn open(home: &Home, store: &Store) -> Result<Self> {
-        let current = Mutex::new((watch(home), Arc::new(load(home, store))));
+        let current = Mutex::new(load(home, store));
         Ok(Self { home: home.clone(), current })
     }
 
     pub fn current(&self, store: &Store) -> Arc<LoadedPolicy> {
         let mut current = self.current.lock();
-        if current.0.iter().any(|file| Stamp::of(&file.path) != file.stamp) {
+        if current.0.iter().any(Watched::has_changed) {
             std::thread::sleep(SETTLE);
-            *current = (watch(&self.home), Arc::new(load(&self.home, store)));
+            *current = load(&self.home, store);
         }
         Arc::clone(&current.1)
     }
 
-    /// A file with a mistake may confine more than the policy in force, so then nothing starts.
     pub fn sandbox(&self, store: &Store, name: &str) -> Result<Option<Allowances>> {
         let in_force = self.current(store);
-        let may_confine =
-            || fs::read_to_string(self.home.policy()).is_ok_and(|text| text.contains("sandbox"));
         match &in_force.fault {
-            Some(fault) if may_confine() => anyhow::bail!("{}", fault.message),
+            Some(fault) if fault.may_confine => anyhow::bail!("{}", fault.message),
             _ => Ok(in_force.policy.sandbox(name)),
         }
     }
@@ -98,80 +86,85 @@ impl Policies {
 
     pub fn reload(&self, store: &Store) -> Arc<LoadedPolicy> {
         let mut current = self.current.lock();
-        *current = (watch(&self.home), Arc::new(load(&self.home, store)));
+        *current = load(&self.home, store);
         Arc::clone(&current.1)
     }
 }
 
-fn watch(home: &Home) -> Vec<Watched> {
-    [home.policy(), home.programs()]
-        .into_iter()
-        .chain(home.program_files())
-        .map(Watched::new)
-        .collect()
+/// The layers of one kind. The user's come with their programs.
+type Part = (Vec<Layer>, Vec<(String, String)>, Programs);
+
+fn part(layers: Vec<Layer>, files: Vec<(String, String)>) -> Result<Part> {
+    let programs = Programs::with_user_files(&files)?;
+    Ok((layers, files, programs))
 }
 
 impl Sources {
-    fn read(home: &Home) -> Result<Self> {
-        let unreadable = |path: &PathBuf| format!("cannot read {}", path.display());
-        let policy = match fs::read_to_string(home.policy()) {
-            Err(error) if error.kind() == ErrorKind::NotFound && !home.policy().is_symlink() => {
-                None
-            }
-            text => Some(text.with_context(|| unreadable(&home.policy()))?),
-        };
-        let programs = home.program_files().into_iter().map(|path| {
-            let text = fs::read_to_string(&path).with_context(|| unreadable(&path))?;
-            Ok((path.display().to_string(), text))
-        });
-        Ok(Self { policy, programs: programs.collect::<Result<_>>()? })
-    }
-
-    fn compile(&self, home: &Home) -> Result<LoadedPolicy> {
-        let policy = match &self.policy {
-            Some(text) => Policy::parse(&home.policy().to_string_lossy(), text)?,
-            None => Policy::defaults(),
-        };
-        Ok(LoadedPolicy {
-            policy,
-            text: self.policy.clone().unwrap_or_default(),
-            programs: Programs::with_user_files(&self.programs)?,
-            fault: None,
-        })
+    fn part(&self, home: &Home, kind: LayerKind) -> Option<Part> {
+        let own = self
+            .policy
+            .clone()
+            .map(|text| (Origin::new(LayerKind::User, home.policy().to_string_lossy()), text));
+        let texts =
+            self.layers.iter().cloned().chain(own).filter(|(origin, _)| origin.kind == kind);
+        let layers = texts.map(|(origin, text)| Layer::parse(origin, &text).ok());
+        let layers = layers.collect::<Option<Vec<_>>>().filter(|layers| !layers.is_empty())?;
+        part(layers, if kind == LayerKind::User { self.programs.clone() } else { Vec::new() }).ok()
     }
 }
 
-/// The last good policy is kept in the database, since the gate comes and goes unseen.
-fn load(home: &Home, store: &Store) -> LoadedPolicy {
+/// The last good policy is kept in the database, since the gate comes and goes unseen. Each kind of
+/// layer falls back by itself, so that a mistake in one holds up no change to another.
+fn load(home: &Home, store: &Store) -> (Vec<Watched>, Arc<LoadedPolicy>) {
     let stored = store.read(|sql| store::setting(sql, LAST_GOOD)).ok().flatten();
     let last_good: Sources =
         stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-    let error = match Sources::read(home).and_then(|new| Ok((new.compile(home)?, new))) {
-        Ok((in_force, sources)) => {
-            if sources != last_good
-                && let Err(error) = keep(store, &sources, &in_force)
-            {
-                tracing::warn!("the change of policy is not recorded: {error:#}");
+    let mut reader = PolicyReader::new(home);
+    let (mut layers, mut program_files, mut programs) = Part::default();
+    let (mut errors, mut refuses, mut may_confine) = (Vec::new(), false, false);
+    for (kind, path) in roots(home) {
+        let files = if kind == LayerKind::User { reader.programs() } else { Ok(Vec::new()) };
+        let read = reader.layers(kind, path).and_then(|layers| part(layers, files?));
+        let found = read.unwrap_or_else(|error| {
+            errors.push(format!("{error:#}"));
+            may_confine |= reader.mentions_sandbox;
+            let fallback = last_good.part(home, kind);
+            refuses |= fallback.is_none();
+            for layer in fallback.iter().flat_map(|part| &part.0) {
+                reader.protect(Path::new(&layer.origin.file));
             }
-            return in_force;
+            fallback.unwrap_or_default()
+        });
+        layers.extend(found.0);
+        if kind == LayerKind::User {
+            (program_files, programs) = (found.1, found.2);
         }
-        Err(error) => error,
+    }
+    let fault = (!errors.is_empty()).then(|| {
+        let consequence =
+            if refuses { "every action is refused" } else { "the last good one is in force" };
+        let errors = errors.join("\n");
+        let message =
+            format!("the policy has a mistake, and {consequence} until it is mended:\n{errors}");
+        tracing::error!("{message}");
+        Fault { message, refuses, may_confine, announced: AtomicBool::new(false) }
+    });
+    let policy = reader.policy(layers);
+    let others = policy.layers().iter().filter(|layer| !layer.origin.is_users_own());
+    let sources = Sources {
+        policy: policy.users_own().map(|layer| layer.text.clone()),
+        programs: program_files,
+        layers: others.map(|layer| (layer.origin.clone(), layer.text.clone())).collect(),
     };
-    let fallback = last_good.policy.as_ref().and_then(|_| last_good.compile(home).ok());
-    let refuses = fallback.is_none();
-    let consequence =
-        if refuses { "every action is refused" } else { "the last good one is in force" };
-    let message =
-        format!("the policy has a mistake, and {consequence} until it is mended:\n{error:#}");
-    tracing::error!("{message}");
-    let fault = Some(Fault { message, refuses, announced: AtomicBool::new(false) });
-    let defaults = || LoadedPolicy {
-        policy: Policy::defaults(),
-        text: String::new(),
-        programs: Programs::builtin(),
-        fault: None,
-    };
-    LoadedPolicy { fault, ..fallback.unwrap_or_else(defaults) }
+    let text = sources.policy.clone().unwrap_or_default();
+    let in_force = LoadedPolicy { policy, text, programs, fault };
+    if !refuses
+        && sources != last_good
+        && let Err(error) = keep(store, &sources, &in_force)
+    {
+        tracing::warn!("the change of policy is not recorded: {error:#}");
+    }
+    (reader.watched, Arc::new(in_force))
 }
 
 fn keep(store: &Store, sources: &Sources, in_force: &LoadedPolicy) -> Result<()> {

@@ -51,6 +51,14 @@ impl Reader {
         Ok((schema::version(&connection)? > 0).then_some(Self { connection, key: None }))
     }
 
+    /// An empty log for its maker to fill. SQLite keeps it in a file with no name.
+    pub(crate) fn temporary() -> Result<Self, LogError> {
+        let mut connection = Connection::open("")?;
+        schema::create(&mut connection)?;
+        connection.execute_batch("BEGIN")?;
+        Ok(Self { connection, key: None })
+    }
+
     /// The key that payloads are sealed to, if the log is encrypted.
     pub fn locked_key(&self) -> Result<Option<LockedKey>, LogError> {
         LockedKey::stored(&self.connection)

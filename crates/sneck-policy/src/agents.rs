@@ -28,7 +28,11 @@ impl Policy {
     /// The agents that rules, roles and bindings name without a wildcard.
     fn agents(&self) -> Vec<&str> {
         let matched = self.matchers().flat_map(|matcher| matcher.with_exceptions());
-        let bound = self.bindings.iter().flatten().map(|binding| &binding.agent);
+        let bound = self
+            .layers
+            .iter()
+            .flat_map(|it| it.bindings.iter().flatten())
+            .map(|binding| &binding.agent);
         let all = matched.flat_map(|matcher| &matcher.agents).chain(bound).map(Wildcard::as_str);
         let mut names: Vec<_> = all.filter(|name| !name.contains('*')).collect();
         names.sort_unstable();

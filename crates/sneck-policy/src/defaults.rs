@@ -33,6 +33,15 @@ const FINDINGS: [(&str, Verdict); 13] = [
     (sneck_core::undo::UNSAVED, Verdict::Ask),
 ];
 
+/// The findings that depend on which tools are `trusted` or `public`.
+pub(crate) const FLOW_FINDINGS: [&str; 5] = [
+    UNTRUSTED_DESTINATION,
+    "private-data-out",
+    "cross-scope-movement",
+    "persistence",
+    "instructions-in-result",
+];
+
 pub(crate) fn rules() -> &'static RuleSet {
     #[expect(clippy::expect_used, reason = "the text is compiled in, and every test loads it")]
     static RULES: LazyLock<RuleSet> =

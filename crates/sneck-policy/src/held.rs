@@ -36,9 +36,8 @@ impl<'a> GitQuestions<'a> {
         // The risk is not known yet.
         prepared.risk = u8::MAX;
         prepared.subjects.iter_mut().for_each(look_into_the_past);
-        let projects = situation.project.iter().map(|project| &project.rules);
         let mut asked = std::collections::HashMap::<&GitRead, usize>::new();
-        for set in std::iter::once(&policy.rules).chain(projects) {
+        for set in policy.layers_with(situation.project).map(|layer| &layer.rules) {
             for (at, subject) in prepared.subjects.iter().enumerate() {
                 let Some(target) = subject.effect.path().filter(|it| !it.glob) else { continue };
                 let (Some(read), Some(place)) = (&target.git, &subject.place) else { continue };

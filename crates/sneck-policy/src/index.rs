@@ -17,6 +17,7 @@ pub(crate) struct CompiledRule {
     /// Never `Contain`: such a rule asks, and the sandbox answers.
     pub verdict: Verdict,
     pub contains: bool,
+    pub is_grantable: bool,
     pub reason: Option<String>,
     pub halt: Option<Halt>,
     pub matcher: Matcher,

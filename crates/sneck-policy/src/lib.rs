@@ -8,13 +8,16 @@
 mod agents;
 mod author;
 mod channels;
+mod combine;
 mod correction;
 mod decide;
 mod defaults;
 mod error;
+mod forget;
 mod grant;
 mod held;
 mod index;
+mod layer;
 mod load;
 mod matcher;
 mod narrowing;
@@ -26,10 +29,10 @@ mod prepared;
 mod protect;
 mod questions;
 mod reason;
-mod remember;
 mod remembered;
 mod risk;
 mod sandbox;
+mod settings;
 mod shown;
 mod situation;
 mod syntax;
@@ -44,16 +47,18 @@ pub use correction::Correction;
 pub use decide::{Answers, answers, decide};
 pub use defaults::{DEFAULTS, OFF_INTENT, UNTRUSTED_DESTINATION, holds_credentials, usual_verdict};
 pub use error::{Mark, PolicyError};
+pub use forget::forget;
 pub use grant::{Grant, GrantScope, QuestionKind};
 pub use held::GitQuestions;
+pub use layer::{ADMINISTRATORS_POLICY, Layer, LayerKind, Origin};
 pub use parse::schema;
-pub use policy::{
-    ApprovalSettings, ContainedTasks, FlowSettings, HookSettings, JudgeSettings, LogSettings,
-    Policy, ProjectRules, Settings, tool_allowed,
-};
+pub use policy::{Policy, ProjectRules, tool_allowed};
 pub use protect::wants_text;
-pub use remember::{forget, remember};
 pub use remembered::Remembered;
 pub use sandbox::PathMatcher;
+pub use settings::{
+    ApprovalSettings, ContainedTasks, FlowSettings, HookSettings, JudgeSettings, LogSettings,
+    Settings,
+};
 pub use situation::{FrozenBy, Situation, Standing, TOOL_CHANGED};
 pub use yaml::parse_yaml;

@@ -1,5 +1,6 @@
 use sneck_core::{EffectKind, Tag, Target};
 
+use crate::correction::{Correction, Corrections};
 use crate::pattern::{
     ArgumentPattern, CommandPattern, HostPattern, PathSet, RuleSide, ToolPattern, Wildcard, lower,
 };
@@ -27,6 +28,8 @@ pub(crate) struct Matcher {
     pub tags: Tags,
     /// The names of all the tags, for those that `tools` gives a tool.
     pub tool_tags: Vec<String>,
+    /// Its file's `tools`. The defaults and a project have none, and go by the other layers'.
+    pub own_corrections: Option<Corrections>,
     pub min_risk: u8,
     pub agents: Vec<Wildcard>,
     pub tools: Vec<ToolPattern>,
@@ -55,7 +58,7 @@ impl Matcher {
         let holds = none_or_any(&self.effects, |kind| *kind == subject.effect.kind)
             && prepared.risk >= self.min_risk
             && (subject.tags.meets(self.tags)
-                || none_or_any(&self.tool_tags, |tag| prepared.correction().tags.contains(tag)))
+                || none_or_any(&self.tool_tags, |tag| self.has_tool_tag(prepared, tag)))
             && none_or_any(&self.findings, |name| {
                 finding.is_some_and(|found| same_name(name, found))
             })
@@ -70,6 +73,14 @@ impl Matcher {
             fit => fit == Fit::Yes,
         };
         if fit == Fit::No || self.unless.iter().any(exempts) { Fit::No } else { fit }
+    }
+
+    /// Any layer's tag can bring a tool under a restriction, and only the file's own can exempt it.
+    fn has_tool_tag(&self, prepared: &PreparedAction<'_>, tag: &String) -> bool {
+        let is_own =
+            |own: &Corrections| Correction::of(&prepared.action.tool, own).tags.contains(tag);
+        prepared.tool_tags().contains(tag)
+            && (self.side == RuleSide::Restrict || self.own_corrections.as_ref().is_none_or(is_own))
     }
 
     pub fn covers(

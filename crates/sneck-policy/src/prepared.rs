@@ -9,8 +9,8 @@ use sneck_core::{
     AbsPath, Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target,
 };
 
-use crate::correction::Correction;
-use crate::pattern::{ArgumentPattern, EffectPath, SearchFilters, Spelling, ToolPattern, lower};
+use crate::correction::{Correction, Corrections};
+use crate::pattern::{ArgumentPattern, EffectPath, SearchFilters, Spelling, lower};
 
 /// A set of built-in tags: those of describers, and those that follow from the target.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -76,8 +76,8 @@ pub(crate) struct PreparedAction<'a> {
     /// One for each effect.
     pub subjects: Vec<Subject<'a>>,
     pub risk: u8,
-    corrections: &'a [(ToolPattern, Correction)],
-    correction: OnceCell<Correction>,
+    corrections: &'a [Corrections],
+    tool_tags: OnceCell<Vec<String>>,
     argument_matches: RefCell<HashMap<*const ArgumentPattern, bool>>,
 }
 
@@ -94,7 +94,7 @@ static UNDESCRIBED: std::sync::LazyLock<Effect> =
 impl<'a> PreparedAction<'a> {
     pub fn new(
         action: &'a Action,
-        corrections: &'a [(ToolPattern, Correction)],
+        corrections: &'a [Corrections],
         surroundings: &'a Surroundings,
         links: &'a [(AbsPath, String)],
     ) -> Self {
@@ -108,13 +108,15 @@ impl<'a> PreparedAction<'a> {
             subjects: effects.map(|effect| Subject::new(effect, surroundings, links)).collect(),
             risk: 0,
             corrections,
-            correction: OnceCell::new(),
+            tool_tags: OnceCell::new(),
             argument_matches: RefCell::default(),
         }
     }
 
-    pub fn correction(&self) -> &Correction {
-        self.correction.get_or_init(|| Correction::of(&self.action.tool, self.corrections))
+    /// Those that any layer gives the tool.
+    pub fn tool_tags(&self) -> &[String] {
+        let own = |entries: &Corrections| Correction::of(&self.action.tool, entries).tags;
+        self.tool_tags.get_or_init(|| self.corrections.iter().flat_map(own).collect())
     }
 
     /// Large arguments have many effects, and are not read again for each.
@@ -152,6 +154,10 @@ impl<'a> Subject<'a> {
             place
         });
         Self { effect, tags, place }
+    }
+
+    pub fn is_uncorrected(&self) -> bool {
+        self.tags.meets(Tags::of(Tag::Uncorrected))
     }
 
     pub fn is_unresolved(&self) -> bool {

@@ -11,7 +11,7 @@ use crate::pattern::escaped;
 use crate::prepared::PreparedAction;
 use crate::shown::shown;
 use crate::yaml::flow_yaml;
-use crate::{FrozenBy, Situation, Standing, narrowing};
+use crate::{FrozenBy, LayerKind, Origin, Situation, Standing, narrowing};
 
 fn refusal(rule: &'static str, reason: String) -> BuiltInDenial {
     BuiltInDenial { rule, reason, effect: None }
@@ -80,39 +80,56 @@ pub(crate) fn standing(situation: &Situation<'_>, action: &Action) -> Option<Bui
     ))
 }
 
-pub(crate) fn unbound(prepared: &PreparedAction<'_>, namesake: Option<String>) -> BuiltInDenial {
+pub(crate) fn unbound(
+    prepared: &PreparedAction<'_>,
+    namesake: Option<String>,
+    origin: &Origin,
+) -> BuiltInDenial {
     let agent = shown(&prepared.action.agent);
     let hint = namesake.map(|name| format!(", which names `{name}` instead")).unwrap_or_default();
     refusal(
         "no-binding",
         format!(
-            "The agent {agent} has no role. A person can give it one under `bindings` in policy.yaml{hint}."
+            "The agent {agent} has no role. A person can give it one under `bindings` in {}{hint}.{}",
+            origin.place(),
+            of_layer(origin)
         ),
     )
 }
 
-pub(crate) fn out_of_scope(prepared: &PreparedAction<'_>) -> BuiltInDenial {
+pub(crate) fn out_of_scope(
+    prepared: &PreparedAction<'_>,
+    scope: Option<String>,
+    origin: &Origin,
+) -> BuiltInDenial {
     let (agent, tool) = (shown(&prepared.action.agent), shown(&prepared.action.tool.to_string()));
-    let reason = match &prepared.correction().scope {
+    let place = origin.place();
+    let reason = match scope {
         Some(scope) => format!(
-            "{tool} has the scope {scope}, which the binding of {agent} lacks. A person can add it to `scopes` in policy.yaml."
+            "{tool} has the scope {scope}, which the binding of {agent} lacks. A person can add it to `scopes` in {place}."
         ),
         None => format!(
-            "The binding of {agent} is limited to scopes, and {tool} has none. A person can give it one under `tools` in policy.yaml."
+            "The binding of {agent} is limited to scopes, and {tool} has none. A person can give it one under `tools` in {place}."
         ),
     };
-    refusal("out-of-scope", reason)
+    refusal("out-of-scope", reason + &of_layer(origin))
 }
 
-pub(crate) fn not_granted(prepared: &PreparedAction<'_>, at: usize) -> BuiltInDenial {
+pub(crate) fn not_granted(
+    prepared: &PreparedAction<'_>,
+    at: usize,
+    origin: &Origin,
+) -> BuiltInDenial {
     let effect = effect_at(prepared, Some(at));
     let mut grant = narrow_matchers(prepared, effect);
     grant.extend(effect.map(|effect| ("effects".to_owned(), json!([effect.kind]))));
     let reason = format!(
-        "No role of {} grants {}. A person can add `{}` to one in policy.yaml.",
+        "No role of {} grants {}. A person can add `{}` to one in {}.{}",
         shown(&prepared.action.agent),
         doing(prepared, effect),
         flow_yaml(&grant.into()),
+        origin.place(),
+        of_layer(origin),
     );
     BuiltInDenial { rule: "not-granted", reason, effect: Some(at) }
 }
@@ -145,8 +162,8 @@ pub(crate) fn objection(
         ObjectionSource::Rule { fit: Fit::Unknown, .. } => {
             format!("sneck cannot tell whether this rule holds for {}.", doing(prepared, effect))
         }
-        ObjectionSource::Rule { rule, project_file, .. } => {
-            let reason = by_rule(rule, project_file, prepared, effect);
+        ObjectionSource::Rule { rule, origin, .. } => {
+            let reason = by_rule(rule, origin, prepared, effect);
             let stopped = deciding.effect.filter(|_| deciding.verdict >= Verdict::Ask);
             match stopped
                 .and_then(|at| narrowing::advice(rule, prepared, prepared.subjects.get(at)?))
@@ -162,19 +179,26 @@ pub(crate) fn objection(
             format!(
                 "{}. {}",
                 finding.reason.trim_end_matches('.'),
-                how_to_lift(deciding.name, prepared, effect)
+                how_to_lift(deciding, prepared, effect)
             )
         }
         ObjectionSource::Default(rule) => {
             let reason = filled(rule.reason.as_deref().unwrap_or_default(), prepared, effect);
             match rule.verdict {
-                Verdict::Deny => format!("{reason} {}", how_to_lift(&rule.name, prepared, effect)),
+                Verdict::Deny => format!("{reason} {}", how_to_lift(deciding, prepared, effect)),
                 _ => reason,
             }
         }
     };
     if let Some(remote) = effect.and_then(|effect| effect.remote.as_ref()) {
         reason += &format!(" It runs on {}.", shown(&remote.place));
+    }
+    if let Some(layer) = deciding.layer.filter(|_| deciding.verdict >= Verdict::Ask) {
+        let asks_again = deciding.verdict == Verdict::Ask && !deciding.is_grantable();
+        if asks_again && !deciding.is_containable() {
+            reason += " A yes holds for one call.";
+        }
+        reason += &of_layer(&layer.origin);
     }
     // One approval answers every ask, so the person must hear of them all.
     let mut others = Vec::new();
@@ -195,15 +219,19 @@ pub(crate) fn objection(
     reason
 }
 
+fn of_layer(origin: &Origin) -> String {
+    format!(" (Layer: {origin}.)")
+}
+
 fn by_rule(
     rule: &CompiledRule,
-    project_file: Option<&str>,
+    origin: &Origin,
     prepared: &PreparedAction<'_>,
     effect: Option<&Effect>,
 ) -> String {
-    let file = project_file.map_or_else(|| "policy.yaml".into(), shown);
+    let file = origin.place();
     match (&rule.reason, rule.verdict) {
-        (Some(reason), _) if project_file.is_none() => filled(reason, prepared, effect),
+        (Some(reason), _) if origin.kind != LayerKind::Project => filled(reason, prepared, effect),
         // A repository's words must not pass for sneck's.
         (Some(reason), _) => format!("{file} says: {}", shown(&filled(reason, prepared, effect))),
         (None, Verdict::Deny) => {
@@ -219,13 +247,20 @@ fn by_rule(
     }
 }
 
-fn how_to_lift(name: &str, prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
-    let mut rule =
-        Map::from_iter([("verdict".into(), json!("allow")), ("findings".into(), json!([name]))]);
+fn how_to_lift(
+    found: &Objection<'_>,
+    prepared: &PreparedAction<'_>,
+    effect: Option<&Effect>,
+) -> String {
+    let mut rule = Map::from_iter([
+        ("verdict".into(), json!("allow")),
+        ("findings".into(), json!([found.name])),
+    ]);
     rule.extend(narrow_matchers(prepared, effect));
     format!(
-        "To lift this, a person can add `{}` to `rules` in policy.yaml.",
-        flow_yaml(&rule.into())
+        "To lift this, a person can add `{}` to `rules` in {}.",
+        flow_yaml(&rule.into()),
+        found.layer.map_or_else(|| "policy.yaml".into(), |layer| layer.origin.place()),
     )
 }
 

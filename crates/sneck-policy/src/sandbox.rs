@@ -1,23 +1,31 @@
 //! What the policy says to sandboxes.
 
+use std::path::Path;
+
+use sneck_core::text::matches;
 use sneck_core::{
-    AbsPath, Allowances, Effect, EffectKind, PathPattern, PathRule, PathTarget, Surroundings, Tag,
-    Verdict,
+    AbsPath, Allowances, Effect, EffectKind, Egress, PathPattern, PathRule, PathTarget,
+    Surroundings, Tag, Verdict,
 };
 
 use crate::matcher::Matcher;
 use crate::pattern::{PathMatch, PathSet, RuleSide, escaped, lower};
 use crate::prepared::effect_path;
-use crate::{Policy, ProjectRules};
+use crate::protect::POLICY_FILES;
+use crate::{Layer, Policy, ProjectRules};
 
 impl Policy {
-    /// All that `sandbox` allows this server or program; `None` if no entry names it.
+    /// What `sandbox` allows this server or program in every layer that names it, if any does.
     pub fn sandbox(&self, name: &str) -> Option<Allowances> {
-        let entries = self.sandboxes.iter().filter(|(pattern, _)| pattern.matches(&lower(name)));
-        entries.map(|(_, allowances)| allowances.clone()).reduce(|mut all, more| {
-            all.extend(more);
-            all
-        })
+        let name = lower(name);
+        let own = |layer: &Layer| {
+            let entries = layer.sandboxes.iter().filter(|(pattern, _)| pattern.matches(&name));
+            entries.map(|(_, allowances)| allowances.clone()).reduce(|mut all, more| {
+                all.extend(more);
+                all
+            })
+        };
+        self.layers.iter().filter_map(own).reduce(|one, other| in_both(&one, &other))
     }
 
     /// The rules that deny or ask about any read or write of their paths by this agent's server
@@ -30,9 +38,18 @@ impl Policy {
         surroundings: &Surroundings,
     ) -> Vec<PathRule> {
         let (agent, name) = (lower(agent), lower(name));
-        let sets = project.iter().map(|project| &project.rules).chain([&self.rules]);
-        let rules = sets.flat_map(|set| &set.rules).filter(|_| !self.settings.observe);
-        let mut found = Vec::new();
+        let layers = self.layers_with(project).filter(|layer| layer.is_enforced());
+        let rules = layers.flat_map(|layer| &layer.rules.rules);
+        let closed = |kind| PathRule {
+            name: POLICY_FILES.into(),
+            denies: true,
+            kind,
+            paths: self.protected.iter().map(|file| folder(file)).collect(),
+            except: Vec::new(),
+        };
+        let kinds =
+            self.has_secrets().then_some(EffectKind::Read).into_iter().chain([EffectKind::Write]);
+        let mut found = Vec::from_iter(kinds.filter(|_| !self.protected.is_empty()).map(closed));
         for rule in rules.filter(|rule| rule.verdict >= Verdict::Ask) {
             let Some(paths) = rule.matcher.paths.as_ref().filter(|it| it.reach != PathMatch::Whole)
             else {
@@ -48,7 +65,8 @@ impl Policy {
                     let exceptions = rule.matcher.unless.iter().filter(holds);
                     found.push(PathRule {
                         name: rule.name.clone(),
-                        denies: rule.verdict == Verdict::Deny,
+                        // An allowance would be a lasting yes.
+                        denies: rule.verdict == Verdict::Deny || !rule.is_grantable,
                         kind,
                         paths: paths.written.clone(),
                         except: exceptions.flat_map(|it| excepted(it, surroundings)).collect(),
@@ -58,6 +76,26 @@ impl Policy {
         }
         found.retain(|rule| !rule.except.contains(&folder("/")));
         found
+    }
+}
+
+fn in_both(one: &Allowances, other: &Allowances) -> Allowances {
+    fn shared<T: Clone>(one: &[T], other: &[T], covers: impl Fn(&T, &T) -> bool) -> Vec<T> {
+        let covered = |narrow: &[T], wide: &[T]| {
+            Vec::from_iter(narrow.iter().filter(|it| wide.iter().any(|by| covers(by, it))).cloned())
+        };
+        [covered(one, other), covered(other, one)].concat()
+    }
+    let holds = |folder: &String, path: &String| {
+        folder == path || (Path::new(path).starts_with(folder) && !path.contains(".."))
+    };
+    Allowances {
+        hosts: shared(&one.hosts, &other.hosts, |wide, it| {
+            wide.admits(&it.host, it.port.unwrap_or_default()) != Egress::Unlisted
+        }),
+        read: shared(&one.read, &other.read, holds),
+        write: shared(&one.write, &other.write, holds),
+        variables: shared(&one.variables, &other.variables, |wide, it| matches(wide, it)),
     }
 }
 

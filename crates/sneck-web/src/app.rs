@@ -17,6 +17,8 @@ use crate::listing::Preview;
 
 /// What the command line does already, so that the page and the terminal cannot disagree.
 pub struct SharedCommands {
+    /// All its layers, as their files are now.
+    pub policy: fn(&Home) -> Result<sneck_policy::Policy>,
     /// Decides past actions again under the text in force, and under a draft.
     pub preview: fn(&Home, &Reader, String, String) -> Result<Preview>,
     /// The lines that `sneck verify` prints, or its fault.

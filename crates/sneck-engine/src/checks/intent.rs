@@ -33,14 +33,17 @@ pub fn check(
     case.grants = facts.grants()?;
     // No model is asked where its answer changes nothing: a person is asked anyway, or a rule or
     // an earlier yes lifts the finding.
-    let runs_with = |more: &[Finding]| {
+    let objection_with = |more: &[Finding]| {
         let findings = &[&case.findings, more].concat();
         let (halt, remembered) = (session.halt, session.remembered);
         let situation = Situation { halt, remembered, findings, ..case.situation() };
-        decide(policy, &situation, &case.action).verdict < Verdict::Ask
-            && case.mandate.as_ref().is_none_or(|mandate| mandate.verdict < Verdict::Ask)
+        let decision = decide(policy, &situation, &case.action);
+        // One that is only observed counts for less.
+        (decision.verdict >= Verdict::Ask).then_some(decision.enforced)
     };
-    if !runs_with(&[]) || runs_with(&unheard) {
+    if case.mandate.as_ref().is_some_and(|mandate| mandate.verdict >= Verdict::Ask)
+        || objection_with(&unheard) <= objection_with(&[])
+    {
         return Ok(());
     }
     case.findings.extend(match facts.opinion() {

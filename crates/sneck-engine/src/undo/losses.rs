@@ -22,7 +22,7 @@ pub(crate) fn mark_saved(case: &mut Case<'_>) {
         effect.tags.retain(|tag| *tag != Tag::Saved && !(is_off && *tag == Tag::Lossless));
     }
     let is_lost = |effect: &Effect| match effect.path() {
-        _ if effect.has(Tag::Lossless) => false,
+        _ if effect.has(Tag::Lossless) || effect.has(Tag::Uncorrected) => false,
         _ if effect.has(Tag::Discard) => true,
         Some(target) if effect.kind == EffectKind::Delete => target
             .facts

@@ -50,6 +50,11 @@ pub fn migrate(sql: &mut Connection, key: &SigningKey) -> Result<(), LogError> {
     Ok(())
 }
 
+/// The tables, with no checkpoint.
+pub(crate) fn create(sql: &mut Connection) -> Result<(), LogError> {
+    Ok(steps(String::new()).to_latest(sql)?)
+}
+
 /// The first of the log's definitions that is not as its version's steps make it. An altered view
 /// would show people other things than the records say.
 pub(crate) fn altered_definition(sql: &Connection) -> Result<Option<String>, LogError> {

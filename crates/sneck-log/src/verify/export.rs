@@ -3,11 +3,11 @@
 use std::io::{BufRead, Read};
 
 use super::result::{Verified, VerifyError};
-use super::walk::{LeafWalk, TrustedCheckpoint, changed_payload};
+use super::walk::{CheckedLeaf, LeafWalk, TrustedCheckpoint, changed_payload};
 use crate::checkpoint::decode_hash;
 use crate::export::{ExportLine, FORMAT, Header};
 use crate::merkle::leaf_hash;
-use crate::{LogError, Payload, PublicKey};
+use crate::{LogError, Payload, PublicKey, Reader};
 
 /// Far above any line that sneck writes, whose payload is cut.
 const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -33,9 +33,42 @@ impl<R: BufRead> ExportFile<R> {
     }
 
     pub fn verify(
+        self,
+        key: &PublicKey,
+        anchors: &[TrustedCheckpoint],
+    ) -> Result<Verified, VerifyError> {
+        self.walk(key, anchors, |_, _| Ok(()))
+    }
+
+    /// Checks it with the key that it names, and gives that key and its records, which are kept in
+    /// a temporary database.
+    pub fn into_reader(self) -> Result<(Reader, PublicKey), VerifyError> {
+        let key: PublicKey = self.claimed_key.parse()?;
+        let reader = Reader::temporary()?;
+        self.walk(&key, &[], |leaf, line| {
+            let sql = reader.sql();
+            sql.prepare_cached("INSERT INTO records VALUES (?, ?, ?, x'')")?.execute((
+                leaf.seq,
+                &line.leaf,
+                leaf.action,
+            ))?;
+            if line.salt.is_some() {
+                sql.prepare_cached("INSERT INTO payloads VALUES (?, x'', ?, ?)")?.execute((
+                    leaf.seq,
+                    &line.detail,
+                    &line.body,
+                ))?;
+            }
+            Ok(())
+        })?;
+        Ok((reader, key))
+    }
+
+    fn walk(
         mut self,
         key: &PublicKey,
         anchors: &[TrustedCheckpoint],
+        mut visit: impl FnMut(&CheckedLeaf<'_>, &ExportLine<'_>) -> Result<(), LogError>,
     ) -> Result<Verified, VerifyError> {
         if self.claimed_key != key.to_string() {
             return Err(VerifyError::Failed(format!(
@@ -61,7 +94,7 @@ impl<R: BufRead> ExportFile<R> {
                 } => {
                     break note;
                 }
-                record => push_line(&mut walk, &record)?,
+                record => visit(&push_line(&mut walk, &record)?, &record)?,
             }
         };
         let head = TrustedCheckpoint::open("the export's checkpoint", &note, key)?;
@@ -107,7 +140,10 @@ impl<R: BufRead> ExportFile<R> {
     }
 }
 
-fn push_line(walk: &mut LeafWalk<'_>, line: &ExportLine<'_>) -> Result<(), VerifyError> {
+fn push_line<'l>(
+    walk: &mut LeafWalk<'_>,
+    line: &'l ExportLine<'_>,
+) -> Result<CheckedLeaf<'l>, VerifyError> {
     let text = line.leaf.as_deref().unwrap_or_default();
     let (leaf, hash) = (walk.read(text)?, leaf_hash(text));
     if line.hash.as_deref().and_then(decode_hash) != Some(hash) || line.checkpoint.is_some() {
@@ -119,5 +155,6 @@ fn push_line(walk: &mut LeafWalk<'_>, line: &ExportLine<'_>) -> Result<(), Verif
             walk.push(&leaf, hash, Some(Payload { salt: &salt, detail, body }.digested()))
         }
         _ => Err(changed_payload(leaf.seq)),
-    }
+    }?;
+    Ok(leaf)
 }

@@ -38,7 +38,7 @@ pub fn matchers(
 pub fn add_rule(policy_text: &str, rule: &Value) -> Result<String, PolicyError> {
     let rule = flow_yaml(rule);
     Policy::parse("the new rule", &format!("rules: [{rule}]"))?;
-    let count = |policy: Policy| policy.rules.rules.len();
+    let count = |policy: Policy| policy.layers.iter().map(|it| it.rules.rules.len()).sum::<usize>();
     let wanted = count(Policy::parse(FILE, policy_text)?) + 1;
     let ways = insertions(policy_text, "rules", std::slice::from_ref(&rule));
     ways.into_iter().find(|text| Policy::parse(FILE, text).map(count).ok() == Some(wanted)).ok_or_else(|| {

@@ -47,6 +47,7 @@ impl Loader<'_> {
             effects: self.effects(written.effects),
             tags,
             tool_tags,
+            own_corrections: self.corrections.clone(),
             min_risk: written.min_risk.and_then(|risk| self.risk(&risk)).unwrap_or_default(),
             agents: self.patterns(written.agents, Wildcard::name),
             tools: self.patterns(written.tools, ToolPattern::new),

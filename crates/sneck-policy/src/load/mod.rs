@@ -12,52 +12,69 @@ use std::time::Duration;
 use sneck_core::{Halt, Verdict};
 
 use crate::channels::ChannelSettings;
-use crate::correction::Correction;
+use crate::correction::{Correction, Corrections};
 use crate::error::{Mistake, PolicyError, unknown};
 use crate::index::{CompiledRule, RuleSet};
+use crate::layer::{Binding, ChosenSettings, Layer, LayerKind, Origin, Role};
 use crate::pattern::{PathMatch, RuleSide, ToolPattern, Wildcard};
-use crate::policy::{ApprovalSettings, Binding, Policy, Role, Settings};
-use crate::policy::{ContainSettings, ContainedTasks};
 use crate::prepared::Tags;
+use crate::settings::{ContainSettings, ContainedTasks};
 use crate::syntax::{self, PolicyFile, ProjectFile};
-use crate::yaml::{Entries, List, Placed, Text, parse_yaml, without_bom};
+use crate::yaml::{Entries, List, Placed, Switch, Text, parse_yaml, without_bom};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 3600);
-const TIME_TO_RETRY: Duration = Duration::from_secs(5 * 60);
 
 /// `findings` are the names that a rule's `findings` can hold.
-pub(crate) fn policy(
-    file: &str,
+pub(crate) fn layer(
+    origin: Origin,
     text: &str,
     findings: Vec<&'static str>,
-) -> Result<Policy, PolicyError> {
-    let written: PolicyFile = parse_yaml(file, text)?;
-    let mut loader = Loader { findings, ..Loader::default() };
+) -> Result<Layer, PolicyError> {
+    let file = origin.file.clone();
+    let written: PolicyFile = parse_yaml(&file, text)?;
+    let mut loader = Loader { findings, is_grantable: origin.is_grantable(), ..Loader::default() };
     loader.version(written.version);
     let modes = [("enforce", false), ("observe", true)];
-    let settings = Settings {
-        observe: written
-            .mode
-            .and_then(|mode| loader.one_of("mode", &mode, modes))
-            .unwrap_or_default(),
-        approvals: loader.approvals(written.approvals.unwrap_or_default()),
-        log: written.log.unwrap_or_default(),
-        hooks: written.hooks.unwrap_or_default(),
-        flow: written.flow.unwrap_or_default(),
-        undo: loader.undo(written.undo),
+    let team = written.team.unwrap_or_default();
+    let chosen = ChosenSettings {
+        observe: written.mode.and_then(|mode| loader.one_of("mode", &mode, modes)),
+        forbids_observe: team.allow_observe == Some(false),
+        all_messages: written.log.unwrap_or_default().all_messages,
+        skip_host_prompt: written.hooks.map(|hooks| hooks.skip_host_prompt),
+        redact_results: written.flow.unwrap_or_default().redact_results,
+        undo: written.undo.map(|undo| loader.undo(undo)),
         judge: written.judge.map(|judge| loader.judge(judge)),
-        contain: loader.contain(written.contain),
+        contain: written.contain.map(|contain| loader.contain(contain)),
+        ..loader.approvals(written.approvals.unwrap_or_default())
     };
+    let includes = written.include.unwrap_or_default().0.value;
+    if origin.kind == LayerKind::Team {
+        let alone =
+            "a team's policy cannot include files, since its signature would not cover them";
+        loader.mistakes.extend(includes.first().map(|name| name.mistake(alone)));
+        if team.payloads != Some(true) && (chosen.judge.is_some() || !chosen.channels.is_empty()) {
+            let message = "a team's `judge` and `approvals.channels` are sent members' commands, \
+                           so they need `team: { payloads: true }`";
+            loader.mistakes.push(Mistake { message: message.into(), span: None });
+        }
+    }
     let corrections = loader.corrections(written.tools.unwrap_or_default());
+    loader.corrections = Some(corrections.clone());
     let roles = loader.roles(written.roles.unwrap_or_default());
-    let bindings = written.bindings.map(|bindings| loader.bindings(bindings, &roles));
-    let rules = loader.rules(written.rules, &Verdict::ALL);
-    let remembered = written.remembered.into_iter().flatten().collect();
-    let mut policy =
-        Policy { settings, corrections, roles, bindings, rules, remembered, ..Policy::default() };
-    policy.sandboxes = loader.sandboxes(written.sandbox.unwrap_or_default());
-    policy.router = written.router.map(|router| loader.router(router));
-    loader.finish(policy, file, text)
+    let layer = Layer {
+        origin,
+        text: text.to_owned(),
+        includes: includes.into_iter().map(|name| name.value).collect(),
+        chosen,
+        corrections,
+        bindings: written.bindings.map(|bindings| loader.bindings(bindings, &roles)),
+        roles,
+        rules: loader.rules(written.rules, &Verdict::ALL),
+        remembered: written.remembered.into_iter().flatten().collect(),
+        sandboxes: loader.sandboxes(written.sandbox.unwrap_or_default()),
+        router: written.router.map(|router| loader.router(router)),
+    };
+    loader.finish(layer, &file, text)
 }
 
 pub(crate) fn project(
@@ -66,7 +83,7 @@ pub(crate) fn project(
     findings: Vec<&'static str>,
 ) -> Result<RuleSet, PolicyError> {
     let base = file.rsplit_once('/').filter(|_| file.starts_with('/')).map(|(folder, _)| folder);
-    let loader = Loader { findings, base, ..Loader::default() };
+    let loader = Loader { findings, base, is_grantable: true, ..Loader::default() };
     loader.rules_alone(file, text, &[Verdict::Ask, Verdict::Deny])
 }
 
@@ -82,6 +99,10 @@ struct Loader<'a> {
     pattern_bytes: usize,
     /// Where relative paths start, if not in the workspace.
     base: Option<&'a str>,
+    /// The file's `tools`, if it is of a kind that can have them.
+    corrections: Option<Corrections>,
+    /// For a rule that does not say.
+    is_grantable: bool,
 }
 
 /// A keyword, however it was typed.
@@ -119,23 +140,19 @@ impl Loader<'_> {
         result.map_err(|message| self.mistakes.push(place.mistake(message))).ok()
     }
 
-    fn contain(
-        &mut self,
-        written: Option<crate::yaml::Switch<syntax::WrittenContain>>,
-    ) -> ContainSettings {
-        use crate::yaml::Switch;
+    fn contain(&mut self, written: Switch<syntax::WrittenContain>) -> ContainSettings {
         let known = [
             ("after-untrusted", ContainedTasks::AfterUntrusted),
             ("always", ContainedTasks::Always),
             ("never", ContainedTasks::Never),
         ];
         match written {
-            Some(Switch::Off) => ContainSettings { is_off: true, tasks: ContainedTasks::Never },
-            Some(Switch::Set(written)) => {
+            Switch::Off => ContainSettings { is_off: true, tasks: ContainedTasks::Never },
+            Switch::Set(written) => {
                 let tasks = written.tasks.and_then(|tasks| self.one_of("tasks", &tasks, known));
                 ContainSettings { is_off: false, tasks: tasks.unwrap_or_default() }
             }
-            Some(Switch::On) | None => ContainSettings::default(),
+            Switch::On => ContainSettings::default(),
         }
     }
 
@@ -156,7 +173,7 @@ impl Loader<'_> {
         }
     }
 
-    fn approvals(&mut self, written: syntax::WrittenApprovals) -> ApprovalSettings {
+    fn approvals(&mut self, written: syntax::WrittenApprovals) -> ChosenSettings {
         let mut duration = |text: Option<Text>| {
             let text = text?;
             let signed =
@@ -172,9 +189,7 @@ impl Loader<'_> {
                 duration.filter(|duration| *duration <= LONGEST_WAIT).ok_or_else(|| advice.into()),
             )
         };
-        let default = ApprovalSettings::default();
-        let wait = duration(written.wait).unwrap_or(default.wait);
-        let expire = duration(written.expire).unwrap_or(default.expire.max(wait + TIME_TO_RETRY));
+        let (wait, expire) = (duration(written.wait), duration(written.expire));
         let mut channels: Vec<ChannelSettings> = Vec::new();
         for written in written.channels.into_iter().flatten() {
             let twice = written.mistake("this channel is listed already");
@@ -185,18 +200,16 @@ impl Loader<'_> {
                 new => channels.extend(new),
             }
         }
-        ApprovalSettings {
+        ChosenSettings {
             wait,
             expire,
-            notify: written.notify.unwrap_or(default.notify),
+            notify: written.notify,
             channels,
+            ..ChosenSettings::default()
         }
     }
 
-    fn corrections(
-        &mut self,
-        tools: Entries<syntax::WrittenTool>,
-    ) -> Vec<(ToolPattern, Correction)> {
+    fn corrections(&mut self, tools: Entries<syntax::WrittenTool>) -> Corrections {
         let mut corrections = Vec::new();
         for (name, tool) in tools.0 {
             let written_tags = tool.tags.unwrap_or_default().0.value;
@@ -216,7 +229,7 @@ impl Loader<'_> {
             corrections.extend(patterns.into_iter().map(|pattern| (pattern, correction.clone())));
         }
         corrections.sort_by_key(|(pattern, _)| pattern.is_exact());
-        corrections
+        corrections.into()
     }
 
     fn roles(&mut self, roles: Entries<Vec<Placed<syntax::WrittenGrant>>>) -> Vec<Role> {
@@ -311,6 +324,7 @@ impl Loader<'_> {
                 name: name.value,
                 verdict,
                 contains,
+                is_grantable: rule.grantable.unwrap_or(self.is_grantable),
                 reason: rule.reason,
                 halt,
                 matcher,

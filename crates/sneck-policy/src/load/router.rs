@@ -8,7 +8,7 @@ use sneck_core::routing::{self, Capability, Complexity, Routing, Task};
 
 use super::{Loader, keyword};
 use crate::error::unknown;
-use crate::policy::JudgeSettings;
+use crate::settings::JudgeSettings;
 use crate::syntax::WrittenJudge;
 use crate::syntax::router::*;
 use crate::yaml::{List, Text};

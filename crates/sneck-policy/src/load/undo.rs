@@ -3,16 +3,16 @@
 use sneck_core::undo::Limits;
 
 use super::Loader;
-use crate::policy::UndoSettings;
+use crate::settings::UndoSettings;
 use crate::syntax::WrittenUndo;
 use crate::yaml::{Switch, Text};
 
 impl Loader<'_> {
-    pub(super) fn undo(&mut self, written: Option<Switch<WrittenUndo>>) -> UndoSettings {
+    pub(super) fn undo(&mut self, written: Switch<WrittenUndo>) -> UndoSettings {
         let written = match written {
-            Some(Switch::Off) => return UndoSettings { is_off: true, ..UndoSettings::default() },
-            Some(Switch::Set(written)) => written,
-            Some(Switch::On) | None => return UndoSettings::default(),
+            Switch::Off => return UndoSettings { is_off: true, ..UndoSettings::default() },
+            Switch::Set(written) => written,
+            Switch::On => return UndoSettings::default(),
         };
         let mut read = |text: Option<Text>, parse: fn(&str) -> Option<u64>, advice: &str| {
             let text = text?;

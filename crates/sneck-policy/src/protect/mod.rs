@@ -8,11 +8,11 @@ use std::sync::LazyLock;
 use sneck_catalog::{AGENTS, CANARY, Hooks};
 use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Tag};
 
-use crate::defaults;
 use crate::objection::BuiltInDenial;
 use crate::pattern::{EffectPath, PathMatch, PathSet, RuleSide};
 use crate::prepared::{PreparedAction, Subject, Tags, effect_path};
 use crate::shown::shown;
+use crate::{ADMINISTRATORS_POLICY, Policy, defaults};
 
 fn path_set<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> PathSet {
     let mut set = PathSet::new(RuleSide::Restrict, PathMatch::Present);
@@ -20,6 +20,9 @@ fn path_set<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> PathSet {
     debug_assert_eq!(added, Ok(()));
     set
 }
+
+/// The rule that keeps agents from the policy's files outside sneck's home.
+pub(crate) const POLICY_FILES: &str = "sneck-policy";
 
 static PROJECT_POLICY: LazyLock<PathSet> = LazyLock::new(|| path_set(&["**/.sneck.yaml"]));
 
@@ -42,9 +45,10 @@ pub fn wants_text(path: &AbsPath, surroundings: &Surroundings) -> bool {
     ) || (target.glob && path.names().any(is_near))
 }
 
-pub(crate) fn tampering(prepared: &PreparedAction<'_>) -> Option<BuiltInDenial> {
+pub(crate) fn tampering(policy: &Policy, prepared: &PreparedAction<'_>) -> Option<BuiltInDenial> {
     prepared.subjects.iter().enumerate().find_map(|(at, subject)| {
-        let (rule, reason) = tampering_by(prepared, subject)?;
+        let (rule, reason) =
+            tampering_by(prepared, subject).or_else(|| with_layer(policy, prepared, subject))?;
         Some(BuiltInDenial { rule, reason, effect: Some(at) })
     })
 }
@@ -124,6 +128,30 @@ fn tampering_by(
         "sneck-bypass",
         format!("This change to {} would {fault}. Only a person may do that.", path()),
     ))
+}
+
+/// The policy's files outside sneck's home are as closed as those in it.
+fn with_layer(
+    policy: &Policy,
+    prepared: &PreparedAction<'_>,
+    subject: &Subject<'_>,
+) -> Option<(&'static str, String)> {
+    let (effect, place, target) = (subject.effect, subject.place.as_ref()?, subject.effect.path()?);
+    let changes = matches!(effect.kind, EffectKind::Write | EffectKind::Delete);
+    let is_reached = |file: &&AbsPath| {
+        let is_link_above = changes && target.link_itself && file.is_within(&target.path);
+        let is_taken_along = (changes || policy.has_secrets())
+            && place.descends_to(file)
+            && takes_content(subject, target, prepared.surroundings);
+        (place.enters(file) && !effect.has(Tag::Listing)) || is_link_above || is_taken_along
+    };
+    let would_make = effect.kind == EffectKind::Write && place.enters(ADMINISTRATORS_POLICY);
+    let file = policy.protected.iter().find(is_reached).map(AbsPath::as_str);
+    let file = shown(file.or(would_make.then_some(ADMINISTRATORS_POLICY))?);
+    let reason = format!(
+        "This reaches {file}, a file of sneck's policy, which only a person may read or change. Name other paths."
+    );
+    Some((POLICY_FILES, reason))
 }
 
 /// Whether a wildcard only comes across the name of sneck's home, as that of `ls -d ~/.*` does.

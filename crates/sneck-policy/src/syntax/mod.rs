@@ -7,9 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use sneck_core::{EffectKind, Verdict};
 
-use crate::policy::{FlowSettings, HookSettings, LogSettings};
 use crate::prepared::Tags;
 use crate::remembered::Remembered;
+use crate::settings::{FlowSettings, HookSettings, LogSettings};
 use crate::yaml::{Entries, List, Placed, Switch, Text, one_or_many, written};
 
 /// `findings` are the names that a rule's `findings` can hold.
@@ -33,7 +33,10 @@ pub(crate) struct PolicyFile {
     /// The version of the policy language: 1.
     #[schemars(with = "Option<u8>")]
     pub version: Option<Text>,
-    /// `observe` records each verdict and lets the action run, unless it tampers with sneck.
+    /// Further policy files, each a layer whose rules this one cannot loosen.
+    pub include: Option<List>,
+    pub team: Option<WrittenTeam>,
+    /// `observe` only records the verdicts of this file's rules and of the defaults.
     #[schemars(extend("enum" = ["enforce", "observe"]))]
     pub mode: Option<Text>,
     pub approvals: Option<WrittenApprovals>,
@@ -58,7 +61,7 @@ pub(crate) struct PolicyFile {
     #[serde(default, deserialize_with = "written")]
     pub bindings: Option<Entries<WrittenBinding>>,
     pub rules: Option<Vec<Placed<WrittenRule>>>,
-    /// What `sneck approve --always` has added. Delete an entry to be asked again.
+    /// Standing approvals. Delete an entry to be asked again.
     pub remembered: Option<Vec<Remembered>>,
 }
 
@@ -67,6 +70,16 @@ pub(crate) struct PolicyFile {
 pub(crate) struct ProjectFile {
     pub version: Option<Text>,
     pub rules: Option<Vec<Placed<WrittenRule>>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Team")]
+pub(crate) struct WrittenTeam {
+    /// Whether members' machines send their team commands, arguments and results: false by default.
+    pub payloads: Option<bool>,
+    /// Whether `mode: observe` counts in the layers below: true by default.
+    pub allow_observe: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -248,6 +261,9 @@ with_matchers! {
         /// Also makes the rest of the session ask (`pause`) or be denied (`end`).
         #[schemars(extend("enum" = ["pause", "end"]))]
         pub halt: Option<Text>,
+        /// Whether a yes for a session, a project or always answers its ask. By default it does
+        /// in the user's own file and a project's, and nowhere else.
+        pub grantable: Option<bool>,
         /// When `paths` fires: if the effect may reach them (`possible`, the default), if it names
         /// them or they are known to be there (`present`), or if it takes all of one (`whole`).
         #[serde(rename = "match")]

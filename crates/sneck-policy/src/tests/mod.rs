@@ -1,5 +1,6 @@
 mod author;
 mod defaults;
+mod layers;
 mod mistakes;
 mod properties;
 mod protection;
@@ -12,7 +13,7 @@ use sneck_core::{
     Surroundings, Tag, Target, ToolName,
 };
 
-use crate::{Policy, Situation, decide};
+use crate::{Layer, LayerKind, Origin, Policy, Situation, decide};
 
 fn surroundings() -> Surroundings {
     Surroundings {
@@ -87,6 +88,11 @@ fn call(tool: &str, effects: &str) -> Action {
 
 fn policy(text: &str) -> Policy {
     Policy::parse("policy.yaml", text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn layered(team: &str, user: &str) -> Policy {
+    let layer = |kind, text| Layer::parse(Origin::new(kind, "policy.yaml"), text).unwrap();
+    Policy::of(vec![layer(LayerKind::Team, team), layer(LayerKind::User, user)], Vec::new())
 }
 
 fn judge(policy: &Policy, action: &Action) -> Decision {

@@ -2,14 +2,14 @@ use serde_json::json;
 use sneck_core::Verdict;
 
 use super::*;
-use crate::{Remembered, Standing, answers, remember};
+use crate::{Remembered, Standing, answers};
 
 fn narrowest(text: &str, action: &Action) -> Vec<Remembered> {
     answers(&policy(text), &Situation::new(&surroundings()), action).narrowest
 }
 
 fn after_approving(text: &str, action: &Action) -> String {
-    remember(text, &narrowest(text, action)).unwrap()
+    format!("{text}remembered: {}\n", json!(narrowest(text, action)))
 }
 
 #[test]
@@ -81,34 +81,9 @@ fn a_changed_tool_is_never_remembered() {
 }
 
 #[test]
-fn every_byte_of_the_file_is_kept_in_any_layout() {
-    let awkward = call("Bash", "exec #undescribed `tool '# a: \"b\"' \u{2028}\u{7f} '' no é`");
-    for text in [
-        "",
-        "# only a comment",
-        "\u{feff}version: 1 # remembered for later\r\n\r\nrules: []\r\n",
-        "remembered:\n# none yet\nmode: enforce\n",
-        "remembered: [] # none yet\n",
-        "remembered:\n- { rule: a, agent: b, tool: c }\nversion: 1",
-        "remembered:   # mine\n\n    - rule: remembered\n      agent: b\n      tool: c\n",
-        "---\nversion: 1\n",
-        "{\"version\": 1}\n",
-    ] {
-        let once = after_approving(text, &awkward);
-        let twice = after_approving(&once, &call("Bash", "read ./.env"));
-        let mut kept = twice.chars();
-        assert!(text.chars().all(|character| kept.any(|other| other == character)), "{twice}");
-        assert_eq!(
-            twice.contains("\r\n"),
-            twice.matches('\n').count() == twice.matches("\r\n").count()
-        );
-        assert_eq!(judge(&policy(&twice), &awkward).verdict, Verdict::Allow, "{twice}");
-        expect(&twice, "read ./.env => allow remembered");
-        assert_eq!(remember(&twice, &narrowest("", &awkward)).unwrap(), twice);
-    }
-}
-
-#[test]
-fn a_broken_file_is_not_added_to() {
-    assert!(remember("rules: [", &narrowest("", &call("Bash", "read ./.env"))).is_err());
+fn an_entry_answers_no_ask_of_another_layer() {
+    let (rule, action) =
+        ("rules: [{ name: mail, verdict: ask }]\n", call("m.send", "send to:a@b.example"));
+    let policy = layered(rule, &after_approving(rule, &action));
+    assert_eq!(summary(&judge(&policy, &action)), "ask mail");
 }

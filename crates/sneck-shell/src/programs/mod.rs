@@ -104,6 +104,10 @@ impl Programs {
         Self::default()
     }
 
+    pub fn is_builtin(&self) -> bool {
+        self.own.is_empty()
+    }
+
     /// The built-in programs and the user's, given as file names with their texts. A user's
     /// description takes the place of a built-in one, but for sneck's own.
     pub fn with_user_files(files: &[(String, String)]) -> Result<Self, ProgramsError> {

@@ -8,7 +8,6 @@ use serde::Serialize;
 use sneck_core::Usd;
 use sneck_core::model::{MODEL_SERVER, ModelTotals};
 use sneck_core::text::prefix;
-use sneck_policy::Policy;
 
 use super::reply::{Reply, Work};
 use crate::index::ActionQuery;
@@ -39,7 +38,7 @@ pub async fn last_day(work: Work) -> Reply<ModelCosts> {
             let minute = format!("{}:00Z", prefix(&entry.time, "YYYY-MM-DDThh:mm".len()));
             minutes.entry(minute).or_default().add(call);
         })?;
-        let policy = Policy::parse("policy.yaml", &app.policy_text()?).ok();
+        let policy = (app.commands.policy)(&app.home).ok();
         let budget_usd = policy.and_then(|policy| policy.router()?.daily_budget);
         Ok(ModelCosts { budget_usd, total, routes, minutes })
     })

@@ -31,7 +31,7 @@ pub enum Command {
         /// Also stop asking about this kind of action in that project
         #[arg(long, group = "scope")]
         project: bool,
-        /// Also write the narrowest rule that covers it into the policy
+        /// Also stop asking about this very action, for good
         #[arg(long, group = "scope")]
         always: bool,
     },

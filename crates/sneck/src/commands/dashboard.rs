@@ -55,6 +55,7 @@ pub(super) fn present(dashboard: Dashboard, in_browser: bool) -> Result<ExitCode
 
 fn commands(home: &Home) -> Result<SharedCommands> {
     Ok(SharedCommands {
+        policy: |home| Ok(sneck_gate::load_policy(home, None)?.0),
         preview: policy::preview,
         verify: |home| {
             verify::Options::default().check_home(home, sneck_gate::read_key(home)?.as_ref())

@@ -1,10 +1,12 @@
 use std::collections::VecDeque;
-use std::io::{self, BufWriter, Write};
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Write};
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -14,6 +16,7 @@ use sneck_core::text::{shortened, visible};
 use sneck_core::undo::{Changed, UNDO_DOOR};
 use sneck_core::{Effect, EffectKind, Finding, Json, Outcome, RiskFactor, Verdict};
 use sneck_door::Home;
+use sneck_log::verify::ExportFile;
 use sneck_log::{Entry, Filter, Reader};
 
 use super::intents::gist;
@@ -26,6 +29,9 @@ const OUTCOME_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(1
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Read a file that `sneck export` wrote, on any machine [default: this home's log]
+    #[arg(long, value_name = "FILE", conflicts_with = "follow")]
+    file: Option<PathBuf>,
     /// Print one JSON object for each action
     #[arg(long)]
     json: bool,
@@ -114,7 +120,10 @@ impl Options {
         };
         let needs_payloads = bodies || effect.is_some() || self.intents;
         let need = if needs_payloads { Need::Required } else { Need::Wanted };
-        let log = super::audit::fresh_log(home)?.map(|log| unlock(log, need)).transpose()?;
+        let log = match &self.file {
+            Some(file) => Some(exported(file, needs_payloads)?),
+            None => super::audit::fresh_log(home)?.map(|log| unlock(log, need)).transpose()?,
+        };
         let limit = self.limit.or((!self.json).then_some(SHOWN_BY_DEFAULT));
         if let (Some(log), Some(limit)) = (&log, limit) {
             let (from_seq, has_earlier) = start_of_last(log, &filter, limit)?;
@@ -148,6 +157,20 @@ impl Options {
         out.out.flush()?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Nothing is shown of an export that fails its check.
+fn exported(path: &Path, needs_payloads: bool) -> Result<Reader> {
+    let failed = || format!("cannot read {} as an export", path.display());
+    let file = BufReader::new(File::open(path).with_context(failed)?);
+    let opened = ExportFile::open(file).and_then(ExportFile::into_reader);
+    let (log, key) =
+        opened.map_err(|error| anyhow!("{}", visible(&error.to_string()))).with_context(failed)?;
+    tracing::info!("this export is whole, and signed by the key {}", visible(&key.to_string()));
+    if needs_payloads && log.payloads_in_clear()? == 0 {
+        tracing::warn!("it has no payloads, so it holds no effects, arguments, results or prompts");
+    }
+    Ok(log)
 }
 
 /// Where the last `limit` matching actions begin, and whether any came before.
@@ -306,10 +329,13 @@ impl<W: Write> Printer<W> {
             if let Some(finding) =
                 detail.changes.as_ref().and_then(|changes| changes.finding.as_ref())
             {
-                write!(self.out, "  [{}] {}", finding.name, visible(&finding.reason))?;
+                write!(self.out, "  [{}] {}", visible(&finding.name), visible(&finding.reason))?;
             }
         }
-        entry.answer.iter().try_for_each(|answer| write!(self.out, "  ({answer})"))?;
+        entry
+            .answer
+            .iter()
+            .try_for_each(|answer| write!(self.out, "  ({})", visible(&answer.to_string())))?;
         writeln!(self.out, "{}", if entry.recovered { "  (recovered after a crash)" } else { "" })?;
         for (label, body) in [("arguments", &entry.arguments), ("result", &entry.result)] {
             body.as_ref()

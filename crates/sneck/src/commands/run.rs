@@ -267,10 +267,7 @@ impl Isolation {
 /// What the policy allows it, if it is to be confined.
 fn confinement(home: &Home, sandbox: &Sandbox, is_asked: bool) -> Option<Allowances> {
     // Without a policy, a server need not wait for the gate before it starts.
-    if !is_asked
-        && matches!(home.gate_mode(), GateMode::Own)
-        && home.policy().symlink_metadata().is_err()
-    {
+    if !is_asked && matches!(home.gate_mode(), GateMode::Own) && !sneck_gate::has_policy(home) {
         return None;
     }
     // Asking also starts the gate, which the server's keeper would end if it were started later.

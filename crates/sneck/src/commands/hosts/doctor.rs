@@ -1,4 +1,4 @@
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde_json::json;
@@ -76,12 +76,15 @@ fn policy(home: &Home) -> Check {
             None,
         );
     }
-    match std::fs::read_to_string(home.policy()) {
-        Err(error) if error.kind() == ErrorKind::NotFound => ok("the default policy is in force"),
-        Ok(text) if Policy::parse("policy.yaml", &text).is_ok() => ok("policy.yaml is valid"),
-        _ => {
+    match sneck_gate::load_policy(home, None).map(|(policy, _)| policy.layers().to_vec()).as_deref()
+    {
+        Ok([]) => ok("the default policy is in force"),
+        Ok([only]) if only.origin.is_users_own() => ok("policy.yaml is valid"),
+        Ok(_) => ok("every layer of the policy is valid"),
+        Err(error) => {
             let mend = format!("`sneck{} policy check` shows the line", home.option());
-            Check::new(CheckState::Fail, "policy.yaml cannot be used".to_owned(), Some(mend))
+            let cause = format!("{error:#}").lines().next().unwrap_or_default().to_owned();
+            Check::new(CheckState::Fail, format!("the policy cannot be used: {cause}"), Some(mend))
         }
     }
 }
@@ -124,8 +127,7 @@ fn gate(home: &Home) -> Vec<Check> {
 }
 
 fn containment(home: &Home, link: &Link) -> Check {
-    let text = std::fs::read_to_string(home.policy()).unwrap_or_default();
-    let policy = Policy::parse("policy.yaml", &text).unwrap_or_else(|_| Policy::defaults());
+    let policy = sneck_gate::load_policy(home, None).map_or_else(|_| Policy::defaults(), |it| it.0);
     let (state, finding) = match policy.settings() {
         _ if matches!(home.gate_mode(), sneck_door::GateMode::Confined) => {
             (CheckState::Ok, "all commands here run in a sandbox".into())

@@ -10,8 +10,9 @@ use serde_json::json;
 use sneck_core::text::visible;
 use sneck_core::{Decision, Finding, Json, Verdict};
 use sneck_door::Home;
+use sneck_gate::read_text;
 
-use super::judge::{DryCall, Judge, read};
+use super::judge::{DryCall, Judge};
 
 const ENDING: &str = ".test.yaml";
 const EXAMPLE: &str = "It lists actions and the verdicts that you expect of the policy, such as:
@@ -60,7 +61,7 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
         Judge::load(home, Some(policy.as_path()).filter(|policy| *policy != home.policy()))?
             .without_grants();
     ensure!(file.try_exists().unwrap_or(true), "there is no {} yet. {EXAMPLE}", file.display());
-    let Cases { cases } = sneck_policy::parse_yaml(&file.to_string_lossy(), &read(&file)?)?;
+    let Cases { cases } = sneck_policy::parse_yaml(&file.to_string_lossy(), &read_text(&file)?)?;
     ensure!(!cases.is_empty(), "{} has no `cases`. {EXAMPLE}", file.display());
     let mut failed = 0;
     for (number, case) in (1..).zip(&cases) {

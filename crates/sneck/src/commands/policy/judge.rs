@@ -1,11 +1,9 @@
 //! Drives the engine in this process, and records nothing.
 
 use std::cell::OnceCell;
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use sneck_core::{
     Decision, Finding, Head, Inquiry, Json, PathQuery, ResolvedPath, Surroundings, ToolName, Usd,
 };
@@ -14,22 +12,15 @@ use sneck_engine::{
     Call, Evaluation, Facts, Funds, InForce, Links, Recorded, SessionView, evaluate, evaluate_again,
 };
 use sneck_flow::Memory;
+use sneck_gate::{PolicyFile, load_policy, read_text};
 use sneck_log::Reader;
 use sneck_policy::{Grant, GrantScope, Policy, ProjectRules, Standing};
 use sneck_proto::{DoorKind, ProjectFile, Submission};
 use sneck_shell::Programs;
 use sneck_spend::{Refusal, SpendRule};
 
-const MAX_FILE_BYTES: u64 = 8 << 20;
-
-pub struct PolicyFile {
-    pub path: PathBuf,
-    pub text: String,
-}
-
 pub struct Judge<'a> {
     pub policy: Policy,
-    pub file: Option<PolicyFile>,
     home: &'a Home,
     home_option: String,
     programs: Programs,
@@ -77,22 +68,14 @@ impl DryCall {
 impl<'a> Judge<'a> {
     /// `chosen` stands in for the home's policy file.
     pub fn load(home: &'a Home, chosen: Option<&Path>) -> Result<Self> {
-        let file = match chosen {
-            Some(path) => Some(PolicyFile { path: path.to_owned(), text: read(path)? }),
-            None => read_if_present(home.policy())?,
-        };
-        Self::of(home, file)
+        let read = |path: &Path| read_text(path).map(|text| PolicyFile { path: path.into(), text });
+        Self::of(home, chosen.map(read).transpose()?.as_ref())
     }
 
-    pub fn of(home: &'a Home, file: Option<PolicyFile>) -> Result<Self> {
-        let policy = match &file {
-            Some(file) => Policy::parse(&file.path.to_string_lossy(), &file.text)?,
-            None => Policy::defaults(),
-        };
-        let programs = Programs::with_user_files(&named_texts(&home.program_files())?)?;
+    pub fn of(home: &'a Home, stand_in: Option<&PolicyFile>) -> Result<Self> {
+        let (policy, programs) = load_policy(home, stand_in)?;
         Ok(Self {
             policy,
-            file,
             home,
             home_option: home.option(),
             programs,
@@ -101,7 +84,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Judges by the policy alone, as its tests must on every machine.
+    /// Judges by the policy alone, whatever has been approved on this machine.
     pub fn without_grants(self) -> Self {
         Self { grants: Vec::new().into(), ..self }
     }
@@ -234,28 +217,6 @@ impl Facts for LocalFacts<'_, '_> {
     }
 }
 
-pub fn read(path: &Path) -> Result<String> {
-    let text = || {
-        let file = fs::metadata(path)?;
-        ensure!(
-            file.is_file() && file.len() <= MAX_FILE_BYTES,
-            "it is not a plain file of at most 8 MiB"
-        );
-        String::from_utf8(fs::read(path)?).ok().context("it is not saved as UTF-8")
-    };
-    text().with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// A link to nowhere is a broken policy, not an absent one.
-fn read_if_present(path: PathBuf) -> Result<Option<PolicyFile>> {
-    match path.symlink_metadata() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        _ => Ok(Some(PolicyFile { text: read(&path)?, path })),
-    }
-}
-
 pub fn named_texts(paths: &[PathBuf]) -> Result<Vec<(String, String)>> {
-    paths.iter().map(|path| Ok((path.display().to_string(), read(path)?))).collect()
+    paths.iter().map(|path| Ok((path.display().to_string(), read_text(path)?))).collect()
 }

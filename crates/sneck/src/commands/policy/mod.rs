@@ -16,9 +16,10 @@ pub use self::judge::Judge;
 pub use preview::preview;
 use sneck_core::text::visible;
 use sneck_door::{Home, PROJECT_FILE};
-use sneck_policy::{DEFAULTS, DraftPolicy, ProjectRules};
+use sneck_gate::{PolicyFile, read_text};
+use sneck_policy::{DEFAULTS, DraftPolicy, LayerKind, Origin, ProjectRules};
 
-use self::judge::{PolicyFile, named_texts, read};
+use self::judge::named_texts;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -36,10 +37,10 @@ pub enum Command {
 pub enum PolicyCommand {
     /// Find the mistakes in a policy or in a project's .sneck.yaml
     Check {
-        /// The file to check [default: the home's policy.yaml and programs, and this project's .sneck.yaml]
+        /// The file to check [default: every layer, and your programs]
         file: Option<PathBuf>,
     },
-    /// Print the built-in defaults, then your policy and this project's rules
+    /// Print the built-in defaults, then each layer's rules
     Show {
         /// Only the built-in defaults
         #[arg(long)]
@@ -91,18 +92,18 @@ fn print(draft: &DraftPolicy, out: &mut impl Write) -> std::io::Result<()> {
 
 fn validate(file: Option<PathBuf>, home: &Home, out: &mut impl Write) -> anyhow::Result<()> {
     if let Some(file) = file.as_ref().filter(|file| file.ends_with(PROJECT_FILE)) {
-        ProjectRules::parse(&std::path::absolute(file)?.to_string_lossy(), &read(file)?)?;
+        ProjectRules::parse(&std::path::absolute(file)?.to_string_lossy(), &read_text(file)?)?;
         return Ok(writeln!(out, "{} is valid", file.display())?);
     }
     let judge = Judge::load(home, file.as_deref())?;
     let project_files = if file.is_none() { judge.site(None)?.files } else { Vec::new() };
     let slips = judge.policy.agent_warnings(None);
     judge.policy.warnings().iter().chain(&slips).for_each(|warning| tracing::warn!("{warning}"));
-    match &judge.file {
-        Some(PolicyFile { path, .. }) => writeln!(out, "{} is valid", path.display())?,
-        None => {
-            writeln!(out, "there is no {}, so the built-in defaults hold", home.policy().display())?
-        }
+    for layer in judge.policy.layers() {
+        writeln!(out, "{} is valid", visible(&layer.origin.file))?;
+    }
+    if judge.policy.layers().is_empty() {
+        writeln!(out, "there is no {}, so the built-in defaults hold", home.policy().display())?;
     }
     for PolicyFile { path, .. } in project_files {
         writeln!(out, "{} is valid", path.display())?;
@@ -114,8 +115,16 @@ fn show(home: &Home, out: &mut impl Write) -> anyhow::Result<()> {
     let judge = Judge::load(home, None)?;
     let site = judge.site(None)?;
     write!(out, "{DEFAULTS}")?;
-    for PolicyFile { path, text } in judge.file.iter().chain(&site.files) {
-        writeln!(out, "---\n# {}", path.display())?;
+    judge.policy.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    let layers = judge.policy.layers().iter().map(|layer| (layer.origin.clone(), &layer.text));
+    let project = site.files.iter().map(|PolicyFile { path, text }| {
+        (Origin::new(LayerKind::Project, path.to_string_lossy()), text)
+    });
+    for (origin, text) in layers.chain(project) {
+        writeln!(out, "---\n# Layer: {origin}")?;
+        if !origin.is_included {
+            writeln!(out, "# {}", visible(&origin.file))?;
+        }
         for line in sneck_policy::without_channel_paths(text.trim_start_matches('\u{feff}')).lines()
         {
             writeln!(out, "{}", visible(&line.replace('\t', " ")))?;

@@ -5,14 +5,15 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use sneck_core::undo::UNDO_DOOR;
 use sneck_door::Home;
+use sneck_gate::PolicyFile;
 use sneck_log::{Filter, Reader};
 use sneck_web::Preview;
 
 use super::history::{Sites, decide_again};
-use super::judge::{Judge, PolicyFile};
+use super::judge::Judge;
 
 pub fn preview(home: &Home, log: &Reader, in_force: String, draft: String) -> Result<Preview> {
-    let judge = |text| Judge::of(home, Some(PolicyFile { path: home.policy(), text }));
+    let judge = |text| Judge::of(home, Some(&PolicyFile { path: home.policy(), text }));
     let (in_force, draft) = (judge(in_force)?, judge(draft)?);
     // A site remembers the links on its policy's paths.
     let ((mut old_sites, mut new_sites), mut preview) =

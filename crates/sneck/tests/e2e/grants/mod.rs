@@ -156,7 +156,7 @@ fn a_yes_in_the_agent_brings_an_offer_and_nothing_more() {
 }
 
 #[test]
-fn always_is_listed_and_revoked_and_writes_through_no_link() {
+fn always_is_listed_and_revoked_and_writes_no_policy() {
     let scratch = project();
     let policy = scratch.home.join("policy.yaml");
     approve(&scratch, "git push", "--always");
@@ -164,17 +164,30 @@ fn always_is_listed_and_revoked_and_writes_through_no_link() {
     git(&scratch, "checkout -qb stable");
     assert_has(before(&scratch, "git push 2>&1"), "[publish]");
     let [grant] = grants(&scratch).try_into().unwrap();
-    assert_eq!((&grant["holder"], &grant["uses"]), (&json!(policy), &json!(1)));
+    assert_eq!((&grant["scope"], &grant["uses"]), (&json!("always"), &json!(1)));
+    assert_eq!(std::fs::read_to_string(&policy).unwrap(), POLICY);
     scratch.person(&["grants", "revoke", grant["id"].as_str().unwrap()]).ok();
     assert!(grants(&scratch).is_empty());
 
     let shared = scratch.write("../dotfiles/policy.yaml", POLICY);
     std::fs::remove_file(&policy).unwrap();
     std::os::unix::fs::symlink(&shared, &policy).unwrap();
-    assert_has(approve(&scratch, "npm publish", "--always"), "is a link");
+    approve(&scratch, "npm publish", "--always");
     assert_eq!(before(&scratch, "npm publish >/dev/null"), "");
     assert_eq!(std::fs::read_to_string(shared).unwrap(), POLICY);
     assert_eq!(grants(&scratch).len(), 1);
+}
+
+#[test]
+fn an_entry_in_the_policy_is_listed_and_revoked() {
+    let scratch = project();
+    let policy = scratch.home.join("policy.yaml");
+    scratch
+        .set_policy(&format!("{POLICY}remembered:\n  - {{ rule: delete, agent: a, tool: b.c }}\n"));
+    let [grant] = grants(&scratch).try_into().unwrap();
+    assert_eq!(grant["holder"], json!(policy));
+    scratch.person(&["grants", "revoke", grant["id"].as_str().unwrap()]).ok();
+    assert_eq!(std::fs::read_to_string(policy).unwrap(), format!("{POLICY}remembered:\n"));
 }
 
 #[test]

@@ -177,3 +177,31 @@ fn a_command_is_listed_as_it_was_typed() {
     assert!(!listing.contains(&token) && !listing.contains('\u{1b}'), "{listing}");
     assert!(listing.lines().count() == 4 && listing.len() < 1500, "{listing}");
 }
+
+#[test]
+fn a_colleagues_export_reads_as_their_log_does() {
+    let theirs = Scratch::with_policy("rules: [{ verdict: deny, tools: [notes.get_time] }]");
+    let mut door = theirs.serve_plain("notes", &[], &["get_note", "get_time"]);
+    door.allowed("get_note", json!({ "id": 7 }));
+    door.refused("get_time", json!({}));
+    door.finish();
+    let (mine, file) = (Scratch::new(), theirs.project.join("log.jsonl"));
+    let name = file.to_str().unwrap();
+    theirs.person(&["export", "--out", name]).ok();
+    let text = fs::read_to_string(&file).unwrap();
+    fs::write(&file, format!("\u{feff}{}", text.replace('\n', "\r\n\r\n"))).unwrap();
+    let read = |options: &[&str]| mine.run(&[&["log", "--file", name], options].concat());
+    for options in
+        [&[][..], &["--json", "--payloads"], &["--verdict", "deny"], &["-n", "1"], &["--intents"]]
+    {
+        let own = theirs.run(&[&["log"], options].concat()).ok();
+        assert_has(&own, "get_time");
+        assert_eq!(read(options).ok(), own);
+    }
+    assert!(!mine.home.exists());
+
+    fs::write(&file, text.replace("get_time", "get_date")).unwrap();
+    let edited = read(&[]);
+    assert_eq!((edited.code, edited.stdout.as_str()), (1, ""));
+    assert_has(edited.stderr, "FAILED");
+}

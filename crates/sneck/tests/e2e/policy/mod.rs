@@ -3,6 +3,7 @@ mod check;
 mod filesystem;
 mod held;
 mod history;
+mod layers;
 mod losses;
 mod predecessors;
 mod searches;

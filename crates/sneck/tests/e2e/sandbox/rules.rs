@@ -87,3 +87,13 @@ fn a_rule_against_all_but_the_workspace_leaves_programs_running() {
     scratch.write(".sneck.yaml", "rules: [{ verdict: deny, path: [a] }]");
     assert_has(confined(&scratch, &[], "true").stderr, "has a mistake");
 }
+
+#[test]
+fn observing_opens_neither_another_layers_paths_nor_its_file() {
+    let scratch = Scratch::with_policy("mode: observe\ninclude: [~/project/ours.yaml]");
+    scratch.write("ours.yaml", "rules: [{ verdict: ask, paths: [./payroll] }]");
+    let payroll = scratch.write("payroll", "TEXT");
+    let attempts = ["touch a", "grep TEXT payroll", "echo >> ours.yaml", "mv ours.yaml b"];
+    let allowance = ["--allow-read", payroll.to_str().unwrap()];
+    assert_eq!(succeeding(&scratch, &allowance, &attempts), attempts[..1]);
+}

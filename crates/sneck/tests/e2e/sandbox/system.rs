@@ -242,3 +242,29 @@ fn the_gate_reads_the_secret_that_root_stores_for_a_channel_and_the_user_keeps_t
     machine.run("root", "sneck stop").ok();
     gate.wait().unwrap();
 }
+
+#[test]
+#[ignore = "needs root"]
+fn the_administrators_layer_holds_at_a_users_own_gate_and_at_the_system_gate() {
+    let machine = Machine::boot();
+    let write = "mkdir -p /etc/sneck; cd /etc/sneck; echo 'include: more.yaml' > policy.yaml
+                 echo 'rules: [{ name: diary, verdict: deny, paths: [~/diary] }]' > more.yaml";
+    machine.run("root", write).ok();
+    machine.run("agent", "mkdir -m 700 ~/.sneck; echo 'mode: observe' > ~/.sneck/policy.yaml").ok();
+    let is_held = || {
+        assert_has(
+            machine.hook("agent", "/home/agent/diary").stdout,
+            "included by the administrator",
+        );
+        assert_has(machine.hook("agent", "/etc/sneck/more.yaml").stdout, "sneck-policy");
+    };
+    is_held();
+    machine.run("root", "sneck system install --agent-user agent").ok();
+    let mut gate = machine.start_gate();
+    is_held();
+    machine.run("root", "chmod 600 /etc/sneck/more.yaml").ok();
+    is_held();
+    assert_has(machine.run("root", "sneck status").ok(), "Permission denied");
+    machine.run("root", "sneck stop").ok();
+    gate.wait().unwrap();
+}
