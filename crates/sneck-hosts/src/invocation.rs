@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Context;
 use sneck_door::Home;
 
-use crate::agents::on_path;
+use crate::installation;
 
 /// Agents strip the environment, so an entry has to spell out the binary and the home.
 #[derive(Clone, Debug)]
@@ -17,13 +17,10 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn current(home: &Home) -> anyhow::Result<Self> {
-        let real = std::env::current_exe()?.canonicalize()?;
-        // A package manager's link on the PATH outlives the versioned file behind it.
-        let link = on_path("sneck").find(|link| link.canonicalize().is_ok_and(|to| to == real));
         let text = |path: &Path| {
             path.to_str().map(str::to_owned).with_context(|| format!("{path:?} is not UTF-8"))
         };
-        let binary = text(&link.unwrap_or(real))?;
+        let binary = text(&installation::lasting_path()?)?;
         anyhow::ensure!(
             is_sneck(&binary),
             "the name of {binary} must start with `sneck`, or its entries could not be found again"

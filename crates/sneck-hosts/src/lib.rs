@@ -7,6 +7,7 @@ mod document;
 pub mod hook;
 mod hook_entries;
 pub mod hub;
+pub mod installation;
 pub mod invocation;
 pub mod launch;
 pub mod paying;

@@ -14,19 +14,19 @@ use super::{request, say};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the gate, the process that decides and records, in the foreground; it otherwise starts by itself
+    /// Run the gate, sneck's background process, in the foreground; it otherwise starts by itself
     Gate {
         /// Started by a door: report on stdout, and exit when long idle
         #[arg(long, hide = true)]
         on_demand: bool,
     },
-    /// Say whether the gate is running or frozen, and what waits for you
+    /// Say whether the gate, sneck's background process, is running or frozen
     Status {
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
-    /// Stop the gate until an agent's next action; to stop the agents, use `freeze`
+    /// Stop sneck's background process until an agent's next action; `freeze` stops the agents
     Stop,
 }
 
@@ -38,6 +38,11 @@ impl Command {
             let state =
                 if Socket::Door.connect(home).is_ok() { "takes doors" } else { "is not running" };
             bail!("the gate {state}. {way_out}");
+        }
+        if let Self::Gate { .. } = self
+            && let Err(error) = sneck_hosts::installation::follow_upgrade()
+        {
+            tracing::warn!("{error:#}");
         }
         match self {
             Self::Gate { on_demand: true } => on_demand(home)?,

@@ -9,7 +9,7 @@ use sneck_door::{Home, Socket};
 use sneck_hosts::agents::{self, ServerFile, server_files};
 use sneck_hosts::invocation::Invocation;
 use sneck_hosts::plan::Plan;
-use sneck_hosts::{Backups, Wrapping, launch, paying, shown};
+use sneck_hosts::{Backups, Wrapping, installation, launch, paying, shown};
 use sneck_proto::Listed;
 
 use super::{say, status};
@@ -133,6 +133,9 @@ impl Setup {
                 "Some entries hold tokens in plain text; --move-secrets moves them into sneck's store.",
             )?;
         }
+        if !self.undo {
+            place_copy()?;
+        }
         plan.apply(&mut backups);
         if everything {
             moved::forget(home)?;
@@ -174,6 +177,7 @@ impl Register {
         if self.move_secrets {
             plan.move_secrets(&file, &backups, &self.servers);
         }
+        place_copy()?;
         plan.apply(&mut backups);
         moved::remember(home)?;
         show(&plan)?;
@@ -210,11 +214,23 @@ fn show(plan: &Plan) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn place_copy() -> anyhow::Result<()> {
+    let Some(copy) = installation::place_copy()? else { return Ok(()) };
+    say(format!("Agents run {}, a copy that outlasts this package.", shown::path(&copy)))?;
+    if let Some(folder) = copy.parent().filter(|_| !installation::is_on_path()) {
+        say(format!("To type `sneck` anywhere, add {} to your PATH.", shown::path(folder)))?;
+    }
+    Ok(())
+}
+
 fn say_what_stays(home: &Home) -> io::Result<()> {
     say(format!("The policy, key and log stay in {}.", shown::path(home.gate_path())))?;
     let cache = std::env::home_dir().map(|user_home| user_home.join(sneck_sandbox::CACHES));
     if let Some(cache) = cache.filter(|cache| cache.is_dir()) {
         say(format!("The sandboxes' package caches stay in {}.", shown::path(&cache)))?;
+    }
+    if let Some(copy) = installation::copy().filter(|copy| copy.exists()) {
+        say(format!("Once your agents have restarted, you can delete {}.", shown::path(&copy)))?;
     }
     if home.system().is_some() {
         say("The system gate keeps running until `sudo sneck system uninstall`.")?;
