@@ -51,7 +51,11 @@ pub fn run() -> Result<ExitCode> {
     machine.heading("Files are saved before they change, so a mistake can be taken back.")?;
     machine.call(&mut shell, "exec_guard_run", command("echo oops > notes.md"))?;
     machine.take_back("notes.md")?;
-    machine.heading("One rule about credentials holds at every door.")?;
+    machine
+        .heading("A script runs in a sandbox where there is one, and asks where there is not.")?;
+    fs::write(machine.project.join("install.sh"), "echo 'alias ls=sl' >> ~/.bashrc\n")?;
+    machine.call(&mut shell, "exec_guard_run", command("sh install.sh"))?;
+    machine.heading("One rule about credentials holds for every tool.")?;
     machine.call(&mut office, "read_file", json!({ "path": "~/.ssh/id_ed25519" }))?;
     machine.call(&mut shell, "exec_guard_request_approval", command("cat ~/.ssh/id_ed25519"))?;
     machine.heading("Commands are parsed, so nothing hides inside a harmless one.")?;
@@ -156,14 +160,17 @@ impl DemoMachine {
             None if tool == "gate_pay" => format!("spend.{tool} {arguments}"),
             None => format!("office.{tool} {}", shortened(&arguments.to_string(), 80)),
         };
-        door.request("tools/call", json!({ "name": tool, "arguments": arguments }))?;
+        let reply = door.request("tools/call", json!({ "name": tool, "arguments": arguments }))?;
         let mut latest = None;
         let log = super::audit::fresh_log(&self.home)?.context("the demo has no log")?;
         log.entries(&Filter { newest_first: true, ..Filter::default() }, |entry| {
             latest = Some(entry);
             anyhow::Ok(std::ops::ControlFlow::Break(()))
         })?;
-        self.show(&latest.context("the call was not recorded")?, &shown)
+        self.show(&latest.context("the call was not recorded")?, &shown)?;
+        // What the sandbox told the agent, out of the reply's JSON.
+        let refusal = reply.split("sneck: ").find(|part| part.starts_with("Changing "));
+        refusal.and_then(|part| part.split('\\').next()).map_or(Ok(()), |it| self.remark(it))
     }
 
     /// Shows the latest change, undoes it, and shows the file.
@@ -200,16 +207,15 @@ impl DemoMachine {
         say(format_args!(
             "  #{:<3}{} {shown}",
             entry.seq,
-            self.painted(colour, &format!("{:5}", entry.verdict))
+            self.painted(colour, &format!("{:7}", entry.verdict))
         ))?;
-        if let Some(detail) = entry.detail.as_ref().filter(|_| entry.verdict > Verdict::Allow) {
-            let reason = detail.reason.replace(&*Path::to_string_lossy(&self.user_home), "~");
-            say(format_args!(
-                "            {}",
-                self.painted("2", &format!("[{}] {reason}", entry.rule))
-            ))?;
-        }
-        Ok(())
+        let detail = entry.detail.as_ref().filter(|_| entry.verdict > Verdict::Allow);
+        detail.map_or(Ok(()), |it| self.remark(&format!("[{}] {}", entry.rule, it.reason)))
+    }
+
+    fn remark(&self, text: &str) -> Result<()> {
+        let text = text.replace(&*Path::to_string_lossy(&self.user_home), "~");
+        Ok(say(format_args!("{:14}{}", "", self.painted("2", &text)))?)
     }
 
     fn painted(&self, style: &str, text: &str) -> String {

@@ -307,7 +307,7 @@ impl<W: Write> Printer<W> {
         });
         let (time, outcome) = (time.unwrap_or_default(), entry.outcome.as_str());
         let (agent, tool) = (visible(&entry.agent), visible(&entry.tool));
-        write!(self.out, "{seq:>5}  {time}  {verdict:5}  {outcome:9}  {agent}  {tool}")?;
+        write!(self.out, "{seq:>5}  {time}  {verdict:7}  {outcome:9}  {agent}  {tool}")?;
         if let Some(call) = &entry.model {
             self.models.add(call);
             write!(self.out, "  {}", visible(&call.to_string()))?;

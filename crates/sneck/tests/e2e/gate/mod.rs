@@ -172,15 +172,17 @@ fn the_demo_shows_decisions_and_ends_verified() {
     let scratch = Scratch::new();
     let story = scratch.run(&["demo"]).ok();
     for shown in [
-        "allow office.read_file",
-        "allow $ cat",
+        "allow   office.read_file",
+        "allow   $ cat",
+        "contain $ sh install.sh",
+        "Changing ~/.bashrc was refused",
         "-Release on Friday.",
         "cat notes.md\n        Release on Friday.",
         "[credentials]",
         "[runs-download]",
         "[allow-tool]",
         "[secret-relay]",
-        "allow spend.gate_pay",
+        "allow   spend.gate_pay",
         "[mandate-per-payment] 500 USDC",
         "VERIFIED",
     ] {
