@@ -16,7 +16,9 @@ use crate::shown::shown;
 pub struct Remembered {
     /// The rule, default or finding that asked.
     pub(crate) rule: String,
+    /// The agent's name.
     pub(crate) agent: String,
+    /// The tool's name, as `SERVER.TOOL`.
     pub(crate) tool: String,
     /// The effect's kind and target.
     #[serde(default, skip_serializing_if = "Option::is_none")]

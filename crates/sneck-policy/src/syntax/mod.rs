@@ -35,13 +35,18 @@ pub(crate) struct PolicyFile {
     pub version: Option<Text>,
     /// Further policy files, each a layer whose rules this one cannot loosen.
     pub include: Option<List>,
+    /// What a team's policy decides for its members' machines.
     pub team: Option<WrittenTeam>,
     /// `observe` only records the verdicts of this file's rules and of the defaults.
     #[schemars(extend("enum" = ["enforce", "observe"]))]
     pub mode: Option<Text>,
+    /// How you are asked, and how long an action waits for your answer.
     pub approvals: Option<WrittenApprovals>,
+    /// What is recorded.
     pub log: Option<LogSettings>,
+    /// How hooks answer an agent's own permission prompts.
     pub hooks: Option<HookSettings>,
+    /// What is done about secrets in tools' results.
     pub flow: Option<FlowSettings>,
     /// How files are saved before an agent changes them. `off` asks about their loss instead.
     pub undo: Option<Switch<WrittenUndo>>,
@@ -55,11 +60,12 @@ pub(crate) struct PolicyFile {
     pub sandbox: Option<Entries<Option<Sandbox>>>,
     /// Where `sneck router` sends model calls, and what they may cost.
     pub router: Option<router::WrittenRouter>,
-    /// Named lists of grants.
+    /// Named lists of what an agent may do. `bindings` gives them to agents.
     pub roles: Option<Entries<Vec<Placed<WrittenGrant>>>>,
     /// Each agent's roles. With this key, whatever no role grants is denied.
     #[serde(default, deserialize_with = "written")]
     pub bindings: Option<Entries<WrittenBinding>>,
+    /// Your rules. The strictest one that matches decides.
     pub rules: Option<Vec<Placed<WrittenRule>>>,
     /// Standing approvals. Delete an entry to be asked again.
     pub remembered: Option<Vec<Remembered>>,
@@ -102,9 +108,9 @@ pub(crate) struct WrittenApprovals {
 pub(crate) struct WrittenChannel {
     /// A URL that gets a signed POST.
     pub webhook: Option<Text>,
-    /// A topic's URL.
+    /// An ntfy topic's URL.
     pub ntfy: Option<Text>,
-    /// A channel's ID or name.
+    /// A Slack channel's ID or name.
     pub slack: Option<Text>,
     /// The stored secret that signs the webhook (`webhook` by default), or that logs in to ntfy.
     pub secret: Option<Text>,
@@ -114,7 +120,7 @@ pub(crate) struct WrittenChannel {
     pub bot_token: Option<Text>,
     /// The stored secret that holds Slack's app-level token: `slack-app` by default.
     pub app_token: Option<Text>,
-    /// In place of `https://slack.com/api`.
+    /// The address to use in place of `https://slack.com/api`.
     pub api: Option<Text>,
 }
 
@@ -124,6 +130,7 @@ pub(crate) struct WrittenChannel {
 pub(crate) struct WrittenJudge {
     /// An OpenAI-compatible endpoint, such as `http://127.0.0.1:8080/v1`.
     pub url: Text,
+    /// The model's name at that endpoint.
     pub model: Text,
     /// The environment variable that holds its key, if it needs one.
     pub key_env: Option<Text>,
@@ -162,6 +169,7 @@ pub(crate) struct Sandbox {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Binding")]
 pub(crate) struct WrittenBinding {
+    /// Names of roles under `roles`.
     pub roles: List,
     /// Limits the agent to tools with one of these scopes.
     #[serde(default, deserialize_with = "written")]
@@ -183,7 +191,7 @@ pub(crate) struct WrittenContain {
 pub(crate) struct WrittenUndo {
     /// How long an action can be taken back: 14d by default.
     pub keep: Option<Text>,
-    /// Of all saved files together: 5GB by default.
+    /// The most space for all saved files together: 5GB by default.
     pub max_size: Option<Text>,
     /// A larger file is not saved: 250MB by default.
     pub max_file: Option<Text>,
@@ -202,6 +210,7 @@ macro_rules! with_matchers {
             /// Tags of the effect, or of the tool under `tools`.
             #[schemars(schema_with = "tag_names")]
             tags: List,
+            /// What the action does.
             #[schemars(schema_with = "effect_names")]
             effects: List,
             /// Files and folders, with `~`, `*`, `**`, `?`, `[a-z]` and `{a,b}`.
@@ -254,6 +263,7 @@ with_matchers! {
     struct WrittenRule {
         /// Shown in refusals and in the log.
         pub name: Option<Text>,
+        /// What happens to an action that matches.
         #[schemars(extend("enum" = Verdict::ALL.map(Verdict::as_str)))]
         pub verdict: Text,
         /// What the agent and the person are told. `{target}` and `{command}` are filled in.

@@ -10,7 +10,7 @@ use crate::yaml::{Entries, List, Placed, Text, one_or_many, written};
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Router")]
 pub(crate) struct WrittenRouter {
-    /// By name. A model goes to the one that its prefix names, else to the first.
+    /// Model providers, by name. A model goes to the one that its prefix names, else to the first.
     pub upstreams: Placed<Entries<WrittenUpstream>>,
     /// The model beside which savings are estimated.
     pub baseline: Option<Text>,
@@ -20,7 +20,7 @@ pub(crate) struct WrittenRouter {
     pub daily_budget: Option<Text>,
     /// USD per million tokens, by model, where the upstream gives none.
     pub prices: Option<Entries<WrittenPrice>>,
-    /// For `model: auto`. The first that matches wins.
+    /// Where requests for `model: auto` go. The first that matches wins.
     pub routes: Option<Vec<WrittenRoute>>,
     /// Where `model: auto` goes if no route matches.
     pub default: Option<DefaultRoute>,
@@ -34,7 +34,7 @@ pub(crate) struct WrittenRouter {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Upstream")]
 pub(crate) struct WrittenUpstream {
-    /// Such as `https://openrouter.ai/api/v1`.
+    /// The API's address, such as `https://openrouter.ai/api/v1`.
     pub url: Text,
     /// The variable in the environment of `sneck router` that holds the key.
     pub key_env: Option<Text>,
@@ -44,18 +44,22 @@ pub(crate) struct WrittenUpstream {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Price")]
 pub(crate) struct WrittenPrice {
+    /// For tokens that the model reads.
     #[schemars(with = "f64")]
     pub input: Text,
+    /// For tokens that it writes.
     #[schemars(with = "f64")]
     pub output: Text,
+    /// For tokens read from the prompt cache.
     #[schemars(with = "Option<f64>")]
     pub cache_read: Option<Text>,
+    /// For tokens written to the prompt cache.
     #[schemars(with = "Option<f64>")]
     pub cache_write: Option<Text>,
     /// With `speed: fast` or `service_tier: priority`. Without it, twice `input`.
     #[schemars(with = "Option<f64>")]
     pub fast_input: Option<Text>,
-    /// Likewise. Without it, twice `output`.
+    /// The same for output. Without it, twice `output`.
     #[schemars(with = "Option<f64>")]
     pub fast_output: Option<Text>,
     /// The most tokens that the model writes in one answer.
@@ -66,9 +70,12 @@ pub(crate) struct WrittenPrice {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Route")]
 pub(crate) struct WrittenRoute {
+    /// Shown in the log.
     pub name: Text,
+    /// When the route is taken.
     #[serde(rename = "if")]
     pub conditions: Option<WrittenConditions>,
+    /// The model to call.
     pub target: Text,
     /// Tried in order after a network failure, 429 or 5xx.
     pub fallback: Option<List>,
@@ -80,8 +87,11 @@ pub(crate) struct WrittenRoute {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct DefaultRoute {
+    /// The model to call.
     pub target: Text,
+    /// Tried in order after a network failure, 429 or 5xx.
     pub fallback: Option<List>,
+    /// A note for whoever reads the policy.
     #[serde(rename = "reason")]
     pub _reason: Option<String>,
 }
@@ -91,15 +101,15 @@ pub(crate) struct DefaultRoute {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Conditions")]
 pub(crate) struct WrittenConditions {
-    /// Any of these.
+    /// The prompt is for any of these tasks.
     #[serde(deserialize_with = "written")]
     #[schemars(schema_with = "task_names")]
     pub task: Option<List>,
-    /// Any of these.
+    /// The prompt has any of these levels.
     #[serde(deserialize_with = "written")]
     #[schemars(schema_with = "complexity_names")]
     pub complexity: Option<List>,
-    /// All of these.
+    /// The prompt needs all of these.
     #[serde(alias = "capabilities_all", deserialize_with = "written")]
     #[schemars(schema_with = "capability_names")]
     pub capabilities_include: Option<List>,
@@ -113,10 +123,11 @@ pub(crate) struct WrittenConditions {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Classifier")]
 pub(crate) struct WrittenClassifier {
+    /// The model that classifies.
     pub model: Text,
     /// After this the local classifier decides: 1500ms by default.
     pub timeout: Option<Text>,
-    /// 150 by default.
+    /// The most tokens in its answer: 150 by default.
     pub max_tokens: Option<u64>,
 }
 
