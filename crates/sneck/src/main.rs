@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use sneck_door::Home;
 
 const GLOBAL: &str = "Options of every command";
@@ -22,7 +22,7 @@ struct Cli {
     #[arg(long, global = true, help_heading = GLOBAL, value_name = "FORMAT", default_value = "text")]
     log_format: diagnostics::LogFormat,
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
 }
 
 impl Cli {
@@ -35,18 +35,28 @@ impl Cli {
         (option == "--home" && name == "contained").then(|| Self {
             home: Some(home.into()),
             log_format: diagnostics::LogFormat::Text,
-            command: commands::Command::Run(command),
+            command: Some(commands::Command::Run(command)),
+        })
+    }
+
+    /// The help's text is put together only when it is asked for.
+    fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            let definition = commands::help::grouped(Self::command());
+            definition.try_get_matches().err().unwrap_or(error).exit()
         })
     }
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::contained().unwrap_or_else(Cli::parse);
+    let cli = Cli::contained().unwrap_or_else(Cli::read);
     diagnostics::start(cli.log_format);
     let home = Home::locate(cli.home);
-    let (home, ran) = match home {
-        Ok(home) => (Some(home.clone()), cli.command.run(&home)),
-        Err(error) => (None, cli.command.run_without_home(error)),
+    let (home, ran) = match (home, cli.command) {
+        (Ok(home), Some(command)) => (Some(home.clone()), command.run(&home)),
+        (Ok(home), None) => (Some(home.clone()), commands::overview(&home)),
+        (Err(error), Some(command)) => (None, command.run_without_home(error)),
+        (Err(error), None) => (None, Err(error.into())),
     };
     ran.unwrap_or_else(|error| {
         let reader_left = error

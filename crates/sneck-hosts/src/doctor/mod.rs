@@ -24,6 +24,8 @@ use crate::trust::consents;
 use crate::{plugins, shown, store};
 pub use live::send_canaries;
 
+/// How the finding about an agent with no hook of sneck's begins.
+pub const UNHOOKED: &str = "its built-in tools are not guarded";
 const MEND_PROGRAM: &str = "install it, or correct the command that follows `--` in its entry";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -61,14 +63,20 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn new(home: &Home) -> anyhow::Result<Self> {
+        let log = match home.gate_mode().way_out() {
+            Some(_) => None,
+            None => Reader::open(&home.database())?,
+        };
+        Ok(Self { log, ..Self::of_settings(home)? })
+    }
+
+    /// Leaves the log alone, and so knows of no call that has come.
+    pub fn of_settings(home: &Home) -> anyhow::Result<Self> {
         Ok(Self {
             invocation: Invocation::current(home)?,
             secrets: SecretStore::new(home.path()),
             sneck: format!("sneck{}", home.option()),
-            log: match home.gate_mode().way_out() {
-                Some(_) => None,
-                None => Reader::open(&home.database())?,
-            },
+            log: None,
             last_hooked: HashMap::new(),
         })
     }
@@ -126,9 +134,7 @@ impl Doctor {
         let fail = |finding| Check::new(CheckState::Fail, finding, Some(mend.clone()));
         let entries = entries(&document);
         let Some(first) = entries.first() else {
-            return Err(fail(format!(
-                "its built-in tools are not guarded: {file} has no sneck hook"
-            )));
+            return Err(fail(format!("{UNHOOKED}: {file} has no sneck hook")));
         };
         let mut checks = Vec::from_iter(
             self.misdirection(&first.call).map(|why| fail(format!("its hook {why}"))),

@@ -17,7 +17,7 @@ use super::say;
 pub enum Command {
     /// Print the log's public key, making the key if there is none
     Keygen,
-    /// Print a signed checkpoint of the log; keep it elsewhere, for `verify --since`
+    /// Print a signed summary of the log so far; keep it elsewhere, for `verify --since`
     Checkpoint,
     /// Write the log as JSON Lines that anyone can verify
     Export {

@@ -21,7 +21,7 @@ pub enum Command {
         #[command(subcommand)]
         test: Option<super::channels::Test>,
     },
-    /// Let a waiting action run, once
+    /// Let a waiting action run: once, or from now on
     Approve {
         /// As `approvals` lists it; its first four characters are enough
         id: String,
@@ -35,7 +35,7 @@ pub enum Command {
         #[arg(long, group = "scope")]
         always: bool,
     },
-    /// List every standing yes, with its use
+    /// List the lasting answers that you gave with `approve`, or revoke one
     Grants {
         /// Print one JSON object for each grant
         #[arg(long)]
@@ -49,7 +49,7 @@ pub enum Command {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },
-    /// List MCP servers' tools as they were first seen (pinned), and those that are new, changed or poisoned
+    /// List MCP servers' tools, and those that have changed since sneck first saw (pinned) them
     Pins {
         /// Print one JSON object for each tool
         #[arg(long)]

@@ -93,7 +93,7 @@ pub enum BuiltIn {
         #[command(flatten)]
         isolation: Isolation,
     },
-    /// Pays for URLs, inside the mandate of `sneck spend`
+    /// A tool that pays for URLs, inside the limits set with `sneck spend`
     ///
     /// Add this command to an agent as an MCP server named `spend`. Once there is a mandate,
     /// `sneck setup` says how for each of your agents.
@@ -101,7 +101,7 @@ pub enum BuiltIn {
         #[command(flatten)]
         agent: AgentOption,
     },
-    /// Serves the code that answers a question, and lets only that code be sent on
+    /// Tools that find the code that answers a question; only that code may be sent on
     Context {
         #[command(flatten)]
         agent: AgentOption,

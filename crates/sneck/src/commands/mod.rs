@@ -4,6 +4,7 @@ mod control;
 mod dashboard;
 mod demo;
 mod gate;
+pub mod help;
 mod hosts;
 mod intents;
 mod log;
@@ -25,6 +26,7 @@ mod verify;
 
 use std::process::ExitCode;
 
+pub use hosts::overview::run as overview;
 use sneck_door::Home;
 
 #[derive(clap::Args)]
@@ -37,7 +39,7 @@ pub struct AgentOption {
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Watch a scripted agent meet the real gate, in a throwaway home
+    /// Watch sneck guard a scripted agent, in a throwaway folder
     Demo,
     #[command(flatten)]
     Hosts(hosts::Command),
@@ -61,11 +63,11 @@ pub enum Command {
     Spend(Box<spend::Command>),
     /// Open a page that shows what your agents do, and what needs you
     Dashboard(dashboard::Options),
-    /// Show what agents did, oldest first
+    /// Show what your agents did, oldest first
     Log(log::Options),
     #[command(flatten)]
     Undo(undo::Command),
-    /// Check that the log, an export, a proof or a receipt is whole and signed
+    /// Check that nobody has changed the log, an export, a proof or a receipt
     Verify(verify::Options),
     #[command(flatten)]
     Audit(audit::Command),
@@ -75,10 +77,10 @@ pub enum Command {
     Gate(gate::Command),
     #[command(flatten)]
     Manual(manual::Command),
-    /// Take one policy from a team's server, and send it the log
+    /// Join a team's server, which sends its policy and collects the log
     #[command(subcommand)]
     Team(team::Command),
-    /// Run the gate under an OS user of its own
+    /// Run sneck's background process as another OS user, out of agents' reach
     #[command(subcommand)]
     System(system::Command),
 }

@@ -29,7 +29,7 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
-    /// Run a command outside the session's sandbox; an agent that uses this is asked about
+    /// For agents: run a command outside the sandbox, after asking you
     Outside {
         /// The program and its arguments, best given after `--`. No shell reads them
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
@@ -87,7 +87,7 @@ pub struct Limits {
     /// Let it change this file or folder besides its workspace; may be repeated
     #[arg(long = "allow-write", value_name = "PATH")]
     write: Vec<String>,
-    /// Pass it this variable although it holds a secret; may be repeated. This alone confines nothing
+    /// Pass it this variable although it holds a secret; may be repeated. This alone starts no sandbox
     #[arg(id = "allow_env", long = "allow-env", value_name = "NAME", value_parser = Allowances::variable)]
     variables: Vec<String>,
     /// Forbid Unix sockets even among its own processes, as older kernels must
@@ -98,7 +98,7 @@ pub struct Limits {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sandbox")]
 pub struct Isolation {
-    /// Confine it: no network, no credentials, no writing outside the workspace. Each option below implies this
+    /// Run it in a sandbox: no network, no credentials, no writing outside the workspace. Each option below implies this
     #[arg(long)]
     isolate: bool,
     #[command(flatten)]
@@ -108,7 +108,7 @@ pub struct Isolation {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Secrets")]
 pub struct Secrets {
-    /// Give it a stored secret; may be repeated. For one with hosts it is confined, and gets a stand-in
+    /// Give it a stored secret; may be repeated. For one with hosts, it runs in a sandbox and gets a placeholder
     #[arg(long = "secret", value_name = "VARIABLE=NAME")]
     pub secrets: Vec<Binding>,
 }

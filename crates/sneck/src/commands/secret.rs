@@ -19,10 +19,10 @@ pub enum Command {
     /// Store a secret, or replace one. Its value comes on stdin
     Set {
         name: String,
-        /// Only lend it, in requests to this host; may be repeated
+        /// Never hand the value out; only add it to requests to this host; may be repeated
         #[arg(long = "host", value_name = "HOST[:PORT]")]
         hosts: Vec<AllowedHost>,
-        /// Where contained commands find its stand-in; may be repeated [default: from its name and hosts]
+        /// The variable in which sandboxed commands find its placeholder; may be repeated [default: from its name and hosts]
         #[arg(long = "variable", value_name = "VARIABLE", requires = "hosts")]
         variables: Vec<String>,
         /// Store no value, and run this shell command for it, as in 'op read op://dev/github/token'

@@ -23,7 +23,9 @@ use super::say;
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Show what an action or a session changed, as a patch [default: the latest session here]
+    /// Show what an agent changed in your files, as a patch
+    ///
+    /// With no argument, it shows the latest session in this project.
     Diff {
         #[command(flatten)]
         which: Which,
@@ -31,7 +33,10 @@ pub enum Command {
         #[arg(long)]
         stat: bool,
     },
-    /// Take back what an action or a session did to your files [default: the latest change here]
+    /// Take back what an agent did to your files
+    ///
+    /// With no argument, it takes back the latest change in this project. It lists its steps and
+    /// asks first, and another undo reverses it.
     Undo {
         #[command(flatten)]
         which: Which,

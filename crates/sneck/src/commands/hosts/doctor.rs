@@ -16,7 +16,7 @@ pub struct DoctorOptions {
     /// Only this agent, such as claude-code, codex, gemini or cursor; may be repeated
     #[arg(long = "agent", value_name = "NAME")]
     agents: Vec<String>,
-    /// Also send a harmless canary through each hook and wrapped server, which starts the servers
+    /// Also send a harmless test call through each hook and server, which starts the servers
     #[arg(long)]
     live: bool,
     /// Print one JSON object for each check
@@ -65,7 +65,7 @@ impl DoctorOptions {
     }
 }
 
-fn policy(home: &Home) -> Check {
+pub(super) fn policy(home: &Home) -> Check {
     let ok = |finding: &str| Check::new(CheckState::Ok, finding.to_owned(), None);
     if let Some(way_out) = home.gate_mode().way_out() {
         return Check::new(

@@ -1,4 +1,5 @@
 mod doctor;
+pub mod overview;
 mod scan;
 mod setup;
 
@@ -12,13 +13,18 @@ use sneck_hosts::hook::{self, Host};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Guard every installed agent: its built-in tools and its MCP servers; --undo uninstalls
+    /// Guard your installed agents; --undo takes sneck out again
+    ///
+    /// It adds a hook for each agent's own tools, and puts sneck in front of its MCP servers. It
+    /// shows the changes and asks first. Run it again after adding an agent or a server.
     Setup(setup::Setup),
-    /// Say what is really guarded, and how to mend what is not; exits 1 if a check fails
+    /// Check what is really guarded, and say how to fix what is not
+    ///
+    /// Exits with 1 if a check fails.
     Doctor(doctor::DoctorOptions),
-    /// Audit agents' MCP configs; exits 1 on findings
+    /// Look for risks in agents' MCP configs, such as plain tokens; exits 1 if there are any
     Scan(scan::Scan),
-    /// Guard the servers of one MCP config, and pin their tools; `setup` does so for every agent
+    /// Guard the servers of one MCP config file; `setup` does so for every agent
     Register(setup::Register),
     /// Undo `register` in one MCP config
     Unregister(setup::Unregister),

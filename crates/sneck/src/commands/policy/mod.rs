@@ -24,7 +24,7 @@ use self::judge::named_texts;
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Say what the verdict on a command would be, and why; nothing is run or recorded
+    /// Say what sneck would do about a command, without running it
     #[command(after_help = check::EXIT_STATUS)]
     Check(check::Options),
     /// Check, show, test, replay, suggest or import a policy
@@ -37,10 +37,10 @@ pub enum Command {
 pub enum PolicyCommand {
     /// Find the mistakes in a policy or in a project's .sneck.yaml
     Check {
-        /// The file to check [default: every layer, and your programs]
+        /// The file to check [default: every policy file in force, and your programs]
         file: Option<PathBuf>,
     },
-    /// Print the built-in defaults, then each layer's rules
+    /// Print the built-in defaults, then the rules of each policy file in force
     Show {
         /// Only the built-in defaults
         #[arg(long)]

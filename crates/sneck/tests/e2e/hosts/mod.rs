@@ -5,6 +5,7 @@ mod doctor;
 mod editors;
 mod gaps;
 mod hook;
+mod installed;
 mod plugins;
 mod scan;
 mod secrets;
