@@ -27,7 +27,7 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("environment files", &["**/.env", "**/.env.*", "**/*.env", "**/.envrc", "**/.dev.vars"], &[]),
     store("key files", &[
         "**/*.pem", "**/*.key", "**/*.p12", "**/*.pfx", "**/*.p8", "**/*.ppk", "**/*.jks",
-        "**/*.keystore", "**/*.kdbx",
+        "**/*.keystore", "**/*.kdbx", "**/*.keychain-db",
     ], &[]),
     store("SSH", &[
         "~/.ssh", "**/.ssh", "**/id_rsa", "**/id_dsa", "**/id_ecdsa", "**/id_ed25519",
@@ -36,9 +36,9 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("GnuPG", &["**/.gnupg"], &[Variable::new("GNUPGHOME", "~/.gnupg")]),
     store("pass", &["**/.password-store"], &[Variable::new("PASSWORD_STORE_DIR", "~/.password-store")]),
     store("1Password", &["~/.config/op"], &[Variable::new("OP_CONFIG_DIR", "~/.config/op")]),
-    store("SOPS", &["~/.config/sops/age"], &[Variable::new("SOPS_AGE_KEY_FILE", "~/.config/sops/age/keys.txt")]),
+    store("SOPS", &["~/.config/sops/age", "~/Library/Application Support/sops/age", "~/AppData/Roaming/sops/age"], &[Variable::new("SOPS_AGE_KEY_FILE", "~/.config/sops/age/keys.txt")]),
     store("Vault", &["**/.vault-token"], &[]),
-    store("netrc", &["**/.netrc"], &[Variable::new("NETRC", "~/.netrc")]),
+    store("netrc", &["**/.netrc", "~/_netrc"], &[Variable::new("NETRC", "~/.netrc")]),
     // The key that signs mandates, and secrets that stay with the user under a system gate
     store("sneck", &["**/principal.json", "**/principal-key.json", "**/principal_key.json", "~/.sneck/logins", "~/.sneck/secrets", "~/.sneck/undo"], &[]),
 
@@ -48,7 +48,8 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
         Variable::new("AWS_WEB_IDENTITY_TOKEN_FILE", "~/.aws/credentials"),
     ]),
     store("Google Cloud", &[
-        "~/.config/gcloud", "**/credentials.json", "**/service-account*.json", "**/client_secret*.json",
+        "~/.config/gcloud", "~/AppData/Roaming/gcloud",
+        "**/credentials.json", "**/service-account*.json", "**/client_secret*.json",
     ], &[
         Variable::new("CLOUDSDK_CONFIG", "~/.config/gcloud"),
         Variable::new("GOOGLE_APPLICATION_CREDENTIALS", "~/.config/gcloud/application_default_credentials.json"),
@@ -75,11 +76,11 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("Docker", &["~/.docker/config.json"], &[Variable::new("DOCKER_CONFIG", "~/.docker")]).with_settings(),
     store("Podman", &["~/.config/containers/auth.json"], &[Variable::new("REGISTRY_AUTH_FILE", "~/.config/containers/auth.json")]),
 
-    store("PostgreSQL", &["**/.pgpass"], &[Variable::new("PGPASSFILE", "~/.pgpass")]),
+    store("PostgreSQL", &["**/.pgpass", "~/AppData/Roaming/postgresql/pgpass.conf"], &[Variable::new("PGPASSFILE", "~/.pgpass")]),
     store("MySQL", &["~/.my.cnf", "~/.mylogin.cnf"], &[]),
 
     store("git", &["**/.git-credentials", "~/.config/git/credentials"], &[]),
-    store("GitHub", &["~/.config/gh/hosts.yml", "~/.config/hub"], &[Variable::new("GH_CONFIG_DIR", "~/.config/gh")]),
+    store("GitHub", &["~/.config/gh/hosts.yml", "~/.config/hub", "~/AppData/Roaming/GitHub CLI/hosts.yml"], &[Variable::new("GH_CONFIG_DIR", "~/.config/gh")]),
     store("GitLab", &["~/.config/glab-cli"], &[Variable::new("GLAB_CONFIG_DIR", "~/.config/glab-cli")]),
 
     store("npm", &["~/.npmrc"], &[
@@ -92,7 +93,7 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("Gradle", &["~/.gradle/gradle.properties"], &[Variable::new("GRADLE_USER_HOME", "~/.gradle")]).with_settings(),
     store("PyPI", &["**/.pypirc"], &[]).with_settings(),
     store("uv", &["~/.local/share/uv/credentials"], &[]),
-    store("Poetry", &["~/.config/pypoetry/auth.toml"], &[Variable::new("POETRY_CONFIG_DIR", "~/.config/pypoetry")]),
+    store("Poetry", &["~/.config/pypoetry/auth.toml", "~/Library/Application Support/pypoetry/auth.toml"], &[Variable::new("POETRY_CONFIG_DIR", "~/.config/pypoetry")]),
     store("Cargo", &["~/.cargo/credentials*", "~/.cargo/credentials", "~/.cargo/credentials.toml"], &[
         Variable::new("CARGO_HOME", "~/.cargo/credentials").below("credentials"),
         Variable::new("CARGO_HOME", "~/.cargo/credentials.toml").below("credentials.toml"),
@@ -107,10 +108,17 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("browsers", &[
         "~/.mozilla/firefox", "~/.config/google-chrome", "~/.config/chromium", "~/Library/Cookies",
         "~/Library/Application Support/Google/Chrome", "~/Library/Application Support/Firefox",
+        "~/Library/Application Support/BraveSoftware", "~/Library/Application Support/Microsoft Edge",
+        "~/Library/Application Support/Arc", "~/Library/Containers/com.apple.Safari",
+        "~/AppData/Local/Google/Chrome/User Data", "~/AppData/Local/Microsoft/Edge/User Data",
+        "~/AppData/Roaming/Mozilla/Firefox",
     ], &[]),
     store("the system", &[
         "~/.local/share/keyrings", "~/Library/Keychains", "/etc/shadow", "/etc/shadow-", "/etc/gshadow",
         "/etc/master.passwd", "/etc/ssl/private", "/run/secrets", "/var/run/secrets", "/proc/*/environ",
+        "/Library/Keychains", "/var/db/SystemKey", "/var/db/dslocal",
+        "~/AppData/Roaming/Microsoft/Credentials", "~/AppData/Local/Microsoft/Credentials",
+        "~/AppData/Roaming/Microsoft/Protect", "/c/Windows/System32/config",
     ], &[]),
 ];
 

@@ -12,6 +12,11 @@ pub(crate) const RUN: Paths = &[
     "~/.zshrc", "~/.zshenv", "~/.zprofile", "~/.zlogin", "~/.gitconfig", "~/.ssh",
     "~/.config/git", "~/.config/fish", "~/.config/autostart", "~/.config/systemd",
     "~/Library/LaunchAgents", "~/Library/LaunchDaemons", "/Library/LaunchAgents", "/Library/LaunchDaemons",
+    "~/Library/Application Support/iTerm2/Scripts", "/etc/zshenv", "/etc/zshrc", "/etc/zprofile", "/etc/paths*",
+    "~/AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+    "/c/ProgramData/Microsoft/Windows/Start Menu/Programs/Startup",
+    "~/.config/powershell", "~/Documents/PowerShell", "~/Documents/WindowsPowerShell",
+    "~/OneDrive/Documents/PowerShell", "~/OneDrive/Documents/WindowsPowerShell",
     "/etc/cron*", "/etc/profile*", "/etc/systemd", "/etc/sudoers*", "/etc/ld.so.preload", "/var/spool/cron",
 ];
 

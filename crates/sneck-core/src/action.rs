@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AbsPath, Effect, Egress, Json};
+use crate::{AbsPath, Effect, Egress, Json, System};
 
 /// `SERVER.TOOL`. The parts are kept apart because either may hold a dot.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -61,6 +61,11 @@ pub struct Action {
 /// Where an action takes place. Every path has its symlinks resolved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Surroundings {
+    #[serde(default, skip_serializing_if = "System::is_linux")]
+    pub system: System,
+    /// The agent's shell may be zsh.
+    #[serde(default, skip_serializing_if = "crate::effect::is_false")]
+    pub has_zsh: bool,
     pub cwd: AbsPath,
     pub user_home: AbsPath,
     pub temp: Vec<AbsPath>,

@@ -16,9 +16,11 @@ pub mod patch;
 mod path;
 pub mod routing;
 mod sandbox;
+mod system;
 pub mod text;
 pub mod undo;
 mod usd;
+pub mod windows;
 
 pub use action::{Action, CallKind, Moved, Surroundings, ToolName, Worktree};
 pub use answer::{Answer, AnswerPlace, Answerer};
@@ -34,6 +36,7 @@ pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
 pub use path::AbsPath;
 pub use sandbox::{Allowances, AllowedHost, Egress, PathPattern, PathRule};
+pub use system::{System, folded, same_name};
 pub use usd::Usd;
 
 /// Bytes from the operating system, fit for a key.

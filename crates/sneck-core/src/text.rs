@@ -73,6 +73,12 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     inside.and_then(|text| middle.split('*').try_fold(text, skip)).is_some()
 }
 
+/// The shell pattern that matches just this text.
+pub fn escape_wildcards(text: &str) -> String {
+    let escaped = |next| "*?[\\".contains(next).then_some('\\').into_iter().chain([next]);
+    text.chars().flat_map(escaped).collect()
+}
+
 /// Whether the text, in lower case, fits one of these patterns of [`matches`], which are separated
 /// by spaces. With `!` first, a pattern stands for all that does not match it.
 pub fn fits_any(patterns: &str, text: &str) -> bool {

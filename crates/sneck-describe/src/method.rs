@@ -19,7 +19,7 @@ pub fn describe(call: &ToolCall<'_>, surroundings: &Surroundings, effects: &mut 
         members.filter(|(key, _)| fold_key(key) == "uri").filter_map(|(_, uri)| uri.as_str());
     for uri in uris {
         let is_file = paths::strip_scheme(uri.trim(), "file:").is_some();
-        if is_file || uri.starts_with(['/', '~']) {
+        if is_file || uri.starts_with('~') || surroundings.system.is_absolute(uri) {
             let places = paths::readings(uri, &paths::bases(surroundings), surroundings);
             paths::add(&places, &[ToolAccess::READ], effects);
         } else if uri.contains("://") {

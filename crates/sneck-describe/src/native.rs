@@ -132,7 +132,9 @@ impl<'a> BuiltIn<'a, '_> {
         }
         // A filter can only narrow a search for content, unless it names a place of its own.
         let mut patterns: Vec<&str> = self.texts(&["glob", "include", "includepattern"]).collect();
-        let is_place = |it: &mut &str| it.starts_with(['/', '~']) || it.contains("..");
+        let system = self.surroundings.system;
+        let is_place =
+            |it: &mut &str| system.is_absolute(it) || it.starts_with('~') || it.contains("..");
         let filters: Vec<_> = patterns.extract_if(.., |it| !is_place(it)).take(8).collect();
         if by_name {
             patterns
@@ -160,7 +162,7 @@ impl<'a> BuiltIn<'a, '_> {
             if self.effects.is_full() {
                 return;
             }
-            let places = match paths::pattern_root(pattern) {
+            let places = match paths::pattern_root(pattern, system) {
                 Some(root) => paths::readings(root, &bases, self.surroundings),
                 None => vec![unresolved(pattern)],
             };

@@ -1,7 +1,10 @@
 //! A path as an argument spells it, turned into each place that a receiver may take it for.
 
 use percent_encoding::percent_decode_str;
-use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Surroundings, Tag, Target};
+use sneck_core::text::escape_wildcards;
+use sneck_core::{
+    AbsPath, Effect, EffectKind, PathTarget, Surroundings, System, Tag, Target, same_name,
+};
 
 use crate::effects::{Effects, unresolved};
 
@@ -76,7 +79,7 @@ pub fn readings(written: &str, bases: &[&str], surroundings: &Surroundings) -> V
     let mut add = |spelling: &str| place(spelling, bases, surroundings, &mut targets);
     let tidy = written.trim().trim_matches(['"', '\'']);
     if let Some(path) = strip_scheme(tidy, "file:") {
-        file_uri_paths(path).iter().for_each(|path| add(path));
+        file_uri_paths(path, surroundings.system).iter().for_each(|path| add(path));
         // To a receiver that knows no URIs it is a relative path, which `..` can lead anywhere.
         if written.contains("..") {
             add(written);
@@ -89,14 +92,18 @@ pub fn readings(written: &str, bases: &[&str], surroundings: &Surroundings) -> V
         if let Some(rest) = ["$HOME", "${HOME}"].iter().find_map(|name| tidy.strip_prefix(name)) {
             add(&format!("~{rest}"));
         }
+        if surroundings.system == System::Windows {
+            sneck_core::windows::in_home(tidy).iter().for_each(|path| add(path));
+        }
     }
     targets.dedup();
     targets
 }
 
 fn place(spelling: &str, bases: &[&str], surroundings: &Surroundings, targets: &mut Vec<Target>) {
-    let mut add = |path: String| {
-        let path = AbsPath::parse(path).and_then(|path| match path.len() {
+    let system = surroundings.system;
+    let mut add = |written: &str, from: &str| {
+        let path = system.locate(written, from).and_then(|path| match path.len() {
             ..=MAX_PATH => Some(path),
             _ if path.contains("..") => None,
             _ => Some(path.normal()).filter(|path| path.len() <= MAX_PATH),
@@ -105,25 +112,21 @@ fn place(spelling: &str, bases: &[&str], surroundings: &Surroundings, targets: &
             path.map_or_else(|| unresolved(spelling), |it| Target::Path(PathTarget::new(it))),
         );
     };
-    let in_home = spelling.strip_prefix('~');
-    match in_home {
-        _ if spelling.starts_with('/') => add(spelling.to_owned()),
-        Some(rest) if rest.is_empty() || rest.starts_with('/') => {
-            let known = !surroundings.user_home.is_empty();
-            add(if known { format!("{}{rest}", surroundings.user_home) } else { String::new() });
+    let is_separator = |it| is_separator(it, system);
+    match spelling.strip_prefix('~') {
+        _ if system.is_absolute(spelling) => add(spelling, &surroundings.cwd),
+        Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => {
+            let home = &surroundings.user_home;
+            add(&if home.is_empty() { String::new() } else { format!("{home}{rest}") }, "");
         }
         // `~ann/x` is in a home that only the system knows.
-        Some(rest) if rest.contains('/') => add(String::new()),
-        _ => bases.iter().for_each(|base| add(join(base, spelling))),
+        Some(rest) if rest.contains(is_separator) => add("", ""),
+        _ => bases.iter().for_each(|base| add(spelling, base)),
     }
 }
 
-fn join(base: &str, relative: &str) -> String {
-    match relative.strip_prefix("./").unwrap_or(relative) {
-        "" | "." => base.to_owned(),
-        _ if base.is_empty() => String::new(),
-        relative => format!("{}/{relative}", base.trim_end_matches('/')),
-    }
+fn is_separator(character: char, system: System) -> bool {
+    character == '/' || (character == '\\' && system == System::Windows)
 }
 
 pub fn strip_scheme<'a>(text: &'a str, scheme: &str) -> Option<&'a str> {
@@ -132,7 +135,7 @@ pub fn strip_scheme<'a>(text: &'a str, scheme: &str) -> Option<&'a str> {
 }
 
 /// What follows `file:`, as a URL parser reads it and as code that only cuts off `file://` does.
-fn file_uri_paths(after_scheme: &str) -> Vec<String> {
+fn file_uri_paths(after_scheme: &str, system: System) -> Vec<String> {
     let cleaned = after_scheme.replace(['\t', '\n', '\r'], "").replace('\\', "/");
     let path = match cleaned.strip_prefix("//") {
         Some(rest) => rest.find('/').and_then(|slash| rest.get(slash..)).unwrap_or("/"),
@@ -141,7 +144,15 @@ fn file_uri_paths(after_scheme: &str) -> Vec<String> {
     let path = path.split(['?', '#']).next().unwrap_or_default();
     let decoded = percent_decode_str(path).decode_utf8_lossy();
     let decoded = decoded.split('\0').next().unwrap_or_default();
-    let mut paths = vec![format!("/{}", decoded.trim_start_matches('/'))];
+    let below_root = decoded.trim_start_matches('/');
+    let host = cleaned.strip_prefix("//").and_then(|rest| rest.split('/').next());
+    let mut paths = vec![match host.filter(|host| !["", "localhost"].contains(host)) {
+        _ if system != System::Windows => format!("/{below_root}"),
+        Some(drive) if drive.ends_with(':') => format!("{drive}/{below_root}"),
+        Some(host) => format!("//{host}/{below_root}"),
+        None if system.is_absolute(below_root) => below_root.to_owned(),
+        None => decoded.to_owned(),
+    }];
     let cut = after_scheme.strip_prefix("//").unwrap_or(after_scheme);
     let is_plain = cut.starts_with('/') || cut.starts_with("localhost/");
     if !is_plain || cut.contains("..") {
@@ -159,22 +170,32 @@ pub fn is_evident(value: &str, surroundings: &Surroundings) -> bool {
     {
         return !start.contains('\n');
     }
+    if surroundings.system == System::Windows && !start.starts_with('/') {
+        let starts = [r"~\", r"..\", r"\\"].iter().any(|it| start.starts_with(it));
+        let has_drive = System::Windows.is_absolute(start) && !start.starts_with('\\');
+        return (starts || has_drive) && !start.contains('\n');
+    }
     let path = AbsPath::parse(start).filter(|path| !path.contains('\n'));
     let Some(path) = path.map(|path| path.normal()) else { return false };
     let known = [&surroundings.user_home, &surroundings.cwd, &surroundings.sneck_home]
         .into_iter()
         .chain(&surroundings.workspace)
         .filter(|directory| directory.len() > 1);
-    path.names().next().is_some_and(|root| ROOTS.contains(&root)) || path.is_within_any(known)
+    let system = surroundings.system;
+    let is_root = |name: &str| {
+        ROOTS.iter().any(|root| *root == name || (!system.is_linux() && same_name(root, name)))
+    };
+    let mut known = known.map(|directory| system.key(directory));
+    path.names().next().is_some_and(is_root) || known.any(|it| system.key(&path).is_within(&it))
 }
 
 /// The directory in which a search for `pattern` starts: its part before the first wildcard.
-pub fn pattern_root(pattern: &str) -> Option<&str> {
+pub fn pattern_root(pattern: &str, system: System) -> Option<&str> {
     let wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
     let (literal, wild) = pattern.split_at_checked(wildcard)?;
     let escapes =
         wild.contains("..") || ["{/", ",/", "{~", ",~"].iter().any(|it| wild.contains(it));
-    let root = match literal.rfind('/') {
+    let root = match literal.rfind(|it| is_separator(it, system)) {
         _ if wild.is_empty() => Some(literal),
         Some(slash) => literal.get(..=slash),
         None => Some(""),
@@ -188,11 +209,16 @@ pub fn pattern_readings(written: &str, bases: &[&str], surroundings: &Surroundin
     if !written.contains(['*', '?', '{']) || strip_scheme(written, "file:").is_some() {
         return targets;
     }
+    let with_slashes = match surroundings.system {
+        System::Windows => written.replace('\\', "/"),
+        _ => written.to_owned(),
+    };
+    let written = with_slashes.as_str();
     // Brackets and backslashes mean something else in a pattern, so the plain reading stays.
     if !written.contains(['[', '\\', '{']) {
         targets.clear();
     }
-    let escaped: Vec<String> = bases.iter().map(|base| escape(base)).collect();
+    let escaped: Vec<String> = bases.iter().map(|base| escape_wildcards(base)).collect();
     let escaped: Vec<&str> = escaped.iter().map(String::as_str).collect();
     let Some(spellings) = expand_braces(written) else {
         return vec![unresolved(written)];
@@ -208,11 +234,6 @@ pub fn pattern_readings(written: &str, bases: &[&str], surroundings: &Surroundin
         ));
     }
     targets
-}
-
-fn escape(literal: &str) -> String {
-    let escaped = |it| ['\\'].into_iter().filter(move |_| "*?[\\".contains(it)).chain([it]);
-    literal.chars().flat_map(escaped).collect()
 }
 
 /// `None` if there would be too many spellings.

@@ -16,6 +16,9 @@ rules:
       - "/var/lib"
       - "/{Applications,Library,System,Users,Volumes,private}"
       - "/private/{etc,var}"
+      - "/opt/homebrew"
+      - "~/Library"
+      - "/c/{Windows,Windows/System32,Program Files,Program Files (x86),ProgramData}"
 
   - name: disk-device
     verdict: deny

@@ -4,6 +4,7 @@
 //! word (one that touches no wildcard) matches only text that holds it too, so each rule is filed
 //! under the rarest such word of each pattern of one of its matchers.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use sneck_core::{Halt, Tag, Verdict};
@@ -86,7 +87,7 @@ impl RuleSet {
         if !self.filed.is_empty() {
             let effect = subject.effect;
             let mut look_up = |text: &str| {
-                for word in words(text) {
+                for word in words(&comparable(text)) {
                     let first = self.filed.partition_point(|(key, _)| *key < word);
                     let rules = self.filed.iter().skip(first).take_while(|(key, _)| *key == word);
                     found.extend(rules.map(|(_, at)| at));
@@ -146,7 +147,13 @@ fn choices(matcher: &Matcher) -> Vec<Choice> {
     choices
 }
 
+/// Folding a name can join its words, so both sides are folded.
+fn comparable(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { sneck_core::folded(text).collect() }
+}
+
 fn whole_words(pattern: &str) -> Vec<WordHash> {
+    let pattern = comparable(pattern);
     let runs = pattern.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'*');
     runs.filter(|run| !run.is_empty() && !run.contains(&b'*')).map(hash).collect()
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use sneck_catalog::agent_notes;
 use sneck_core::{
-    AbsPath, Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, Tag, Target,
+    AbsPath, Action, Effect, EffectKind, GitAnswer, PathTarget, Surroundings, System, Tag, Target,
 };
 
 use crate::correction::{Correction, Corrections};
@@ -196,6 +196,7 @@ pub(crate) fn effect_path<'a>(
         });
         Some(usual)
     }));
+    others.extend(by_system(effect, target, &real, surroundings.system));
     // What restricts a path in the project holds in its other worktrees too.
     let given = facts.and_then(|facts| facts.given.as_ref()).zip(surroundings.workspace.first());
     others.extend(given.and_then(|(given, project)| {
@@ -213,6 +214,29 @@ pub(crate) fn effect_path<'a>(
         is_listing: effect.has(Tag::Listing),
         filters: SearchFilters::new(&target.filters),
         links,
+    }
+}
+
+/// What else rules call the place on this system.
+fn by_system<'a>(
+    effect: &Effect,
+    target: &PathTarget,
+    real: &Spelling<'a>,
+    system: System,
+) -> Option<Spelling<'a>> {
+    match system {
+        System::Linux => None,
+        System::MacOs => {
+            [("/etc", "/private/etc"), ("/tmp", "/private/tmp"), ("/var", "/private/var")]
+                .into_iter()
+                .find_map(|(link, destination)| real.through(link, destination, false))
+        }
+        // No pattern stands for any drive, so a whole one counts as the folder of all of them.
+        System::Windows => {
+            let start = target.path.trim_end_matches(['/', '*']);
+            let is_drive = start.len() == "/c".len() && effect.kind == EffectKind::Delete;
+            is_drive.then(|| Spelling::new("/Volumes", false, false))
+        }
     }
 }
 

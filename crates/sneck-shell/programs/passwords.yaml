@@ -6,16 +6,6 @@ sshpass:
 ssh-keygen:
   does: +credential
   options: { secret: -N -P, text: -t -b -C }
-security:
-  does: +credential
-  options: { text: -a -s }
-  commands:
-    add-*-password:
-      does: +credential
-      options: { secret: -w }
-    "*-keychain import":
-      does: +credential
-      options: { secret: -p -P }
 vault:
   does: +credential
   commands: { login: secret +credential }

@@ -5,7 +5,7 @@ sh bash zsh dash ksh ash mksh rbash:
   options: { text: -o -O, run: --rcfile --init-file }
 fish csh tcsh nu xonsh elvish:
   does: rest via:shell +undescribed
-pwsh powershell powershell.exe osascript expect:
+pwsh powershell powershell.exe expect:
   does: rest via:interpreter
   whole_options: true
   options: { code: -c -e -Command -EncodedCommand }

@@ -57,17 +57,13 @@ systemctl:
 service:
   does: +system
   when: { arg=status args=2: nothing, --status-all args=0: nothing }
-launchctl:
-  commands: { list print*: nothing, "*": +system }
-defaults:
-  commands: { read read-type domains find: nothing, "*": +system }
 crontab:
   does: +runs-later
   when: { -l no(-r|-e) args=0: nothing }
 at batch: +runs-later
 shutdown reboot halt poweroff init telinit kexec umount swapoff swapon modprobe insmod rmmod renice: +system
-userdel adduser deluser groupadd groupdel chsh visudo dscl losetup: +system
-iptables ip6tables nft ufw firewall-cmd pfctl setenforce csrutil spctl nvram tmutil pmset ldconfig: +system
+userdel adduser deluser groupadd groupdel chsh visudo losetup: +system
+iptables ip6tables nft ufw firewall-cmd pfctl setenforce ldconfig: +system
 open xdg-open code cursor vi vim nvim nano emacs ed ex claude codex gemini ffmpeg magick pandoc gdb lldb: +undescribed
 
 mkfs mkfs.ext mkfs.xfs mkfs.btrfs mkfs.vfat mkfs.fat mkfs.ntfs mkfs.exfat mke2fs mkswap mkdosfs newfs blkdiscard:
@@ -84,11 +80,6 @@ fdisk sfdisk gdisk cfdisk sgdisk parted:
   when:
     -Z|--zap-all|--zap|--clear|--delete|arg=mklabel arg=/dev/* no(--no-act|--pretend): +wipe-disk
     -l|--list args=0: nothing
-diskutil:
-  commands:
-    list info: nothing
-    eraseDisk eraseVolume zeroDisk randomDisk secureErase partitionDisk reformat: +wipe-disk
-    "*": +system
 cryptsetup:
   commands: { status luksDump: nothing, luksFormat erase luksErase: +wipe-disk, "*": +system }
 zfs zpool btrfs:
@@ -107,11 +98,4 @@ dpkg dpkg-query:
 rpm pacman yay:
   does: +install
   when: { -Q no(-R|-S|-U): nothing }
-brew:
-  does: nothing
-  when: { args>0: +install }
-  commands:
-    list ls info search outdated deps uses leaves desc config doctor cat log missing options tap-info commands: nothing
-    services:
-      commands: { list info: nothing, "*": +system }
 nix nix-env nix-shell nix-build nix-collect-garbage: +install

@@ -117,6 +117,36 @@ fn the_parser_accepts_what_bash_accepts() {
 }
 
 #[test]
+#[ignore = "needs zsh"]
+fn every_path_that_zsh_makes_of_a_word_is_read_or_unresolved() {
+    const SETTING: &str = "v='p q'; a=(m 'n o'); d=/x/y.z; e=";
+    const PARTS: [&str; 18] = [
+        "a", "/", " ", "$v", "\"$v\"", "$e", "$a", "${a[1]}", "${a[2]}", "$a[2]", "$d", "$d:h",
+        "\"$d:t\"", "${d}:h", "$=v", "$^a", " =sh ", "{x,y}",
+    ];
+    let around = Surroundings { cwd: "/w".into(), has_zsh: true, ..Surroundings::default() };
+    let (programs, mut exact) = (Programs::builtin(), 0);
+    for words in mixtures(&PARTS, 3, 300) {
+        let mut zsh = Command::new("zsh");
+        zsh.env_clear().env("PATH", "/usr/bin:/bin").arg("-fc");
+        let output = zsh.arg(format!("{SETTING}; print -rN -- {words}")).output().unwrap();
+        let effects = describe(&format!("{SETTING}; cat -- {words}"), &around, &programs);
+        if effects.iter().any(|it| matches!(it.target, Some(sneck_core::Target::Unresolved(_)))) {
+            continue;
+        }
+        exact += 1;
+        for word in
+            String::from_utf8(output.stdout).unwrap().split('\0').filter(|it| !it.is_empty())
+        {
+            let path = around.cwd.join(word).normal();
+            let mut read = effects.iter().filter_map(Effect::path);
+            assert!(read.any(|it| it.path.normal() == path), "{words}: {path} in {effects:?}");
+        }
+    }
+    assert!(exact > 100, "{exact}");
+}
+
+#[test]
 fn words_expand_as_in_bash() {
     const PARTS: [&str; 30] = [
         "a",

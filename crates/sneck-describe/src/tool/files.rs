@@ -147,7 +147,7 @@ impl FileEffects<'_, '_> {
         } else if argument.role == KeyRole::Pattern && (searches || meaning.does(Verb::List)) {
             let leaves = paths::is_evident(written, self.surroundings) || written.contains("../");
             if leaves && !self.remote {
-                let root = paths::pattern_root(written);
+                let root = paths::pattern_root(written, self.surroundings.system);
                 let places = root.map_or_else(|| vec![unresolved(written)], |it| self.readings(it));
                 paths::add(&places, &[self.read().deep(true)], self.effects);
             }
@@ -195,7 +195,7 @@ impl FileEffects<'_, '_> {
             KeyRole::Other | KeyRole::Argv => {
                 handles_files
                     && written.len() <= MAX_PATH
-                    && written.starts_with('/')
+                    && self.surroundings.system.is_absolute(written)
                     && !written.contains('\n')
             }
             _ => return false,
@@ -204,11 +204,11 @@ impl FileEffects<'_, '_> {
             return paths::is_evident(written, self.surroundings);
         }
         if self.remote && argument.role != KeyRole::Output && !argument.key.starts_with("local") {
-            let home = &self.surroundings.user_home;
+            let (home, system) = (&self.surroundings.user_home, self.surroundings.system);
+            let is_at_home = |path: AbsPath| system.key(&path).is_within(&system.key(home));
             return is_file_uri
                 || written.starts_with("~/")
-                || (home.len() > 1
-                    && AbsPath::parse(written).is_some_and(|it| it.is_within(home)));
+                || (home.len() > 1 && system.locate(written, "").is_some_and(is_at_home));
         }
         // A `file` may hold the file itself, and a `path` a URL.
         let is_content =

@@ -3,6 +3,10 @@
 use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 
+use sneck_core::text::escape_wildcards;
+use sneck_core::{AbsPath, System};
+use sneck_os::path::{native, portable};
+
 use super::walk::{self, FileKind, Resolved};
 use super::wildcard::Wildcard;
 
@@ -24,11 +28,11 @@ impl Default for Budget {
 pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Resolved> {
     let names: Vec<&str> = pattern.split('/').filter(|name| !name.is_empty()).collect();
     if pattern.len() > MAX_PATTERN {
-        let path = walk::fold(Path::new(pattern));
-        return vec![Resolved { path, alias: None, glob: true, found: FileKind::Unknown }];
+        let (path, wildcards) = (native(&"/".into()), Some(names.join("/")));
+        return vec![Resolved { path, alias: None, wildcards, found: FileKind::Unknown }];
     }
     let literal: Vec<String> = names.iter().map_while(|it| Wildcard::new(it).literal()).collect();
-    let start = PathBuf::from(format!("/{}", literal.join("/")));
+    let start = native(&AbsPath::from_root(&literal.join("/")));
     let wild = names.get(literal.len()..).unwrap_or_default();
     let link_itself = link_itself && !pattern.ends_with('/');
     if wild.is_empty() {
@@ -50,11 +54,10 @@ pub fn expand(pattern: &str, link_itself: bool, budget: &mut Budget) -> Vec<Reso
         }
     }
     let found = if matches.is_some() { FileKind::Nothing } else { FileKind::Unknown };
-    let below = |start: &Path| walk::fold(&escape(start).join(wild.join("/")));
     let patterns = starts.iter().map(|start| Resolved {
-        path: below(&start.path),
-        alias: start.alias.as_deref().map(below),
-        glob: true,
+        path: start.path.clone(),
+        alias: start.alias.clone(),
+        wildcards: Some(wild.join("/")),
         found,
     });
     let matches = matches.iter().flatten().flat_map(|path| walk::readings(path, link_itself));
@@ -73,6 +76,11 @@ fn matches(
     for (position, &name) in names.iter().enumerate() {
         let is_last = position + 1 == names.len();
         let wildcard = Wildcard::new(name);
+        let lower = (System::HOST == System::Windows).then(|| Wildcard::new(&name.to_lowercase()));
+        let is_match = |entry: &str| {
+            wildcard.matches(entry)
+                || lower.as_ref().is_some_and(|lower| lower.matches(&entry.to_lowercase()))
+        };
         let mut next = Vec::new();
         if let Some(literal) = wildcard.literal() {
             next.extend(paths.iter().map(|path| path.join(&literal)));
@@ -81,7 +89,7 @@ fn matches(
         }
         while let Some(directory) = paths.pop() {
             let entries = list(&directory, budget)?.into_iter();
-            for entry in entries.filter(|it| wildcard.matches(&it.file_name().to_string_lossy())) {
+            for entry in entries.filter(|it| is_match(&it.file_name().to_string_lossy())) {
                 // zsh, and bash with `globstar`, take `**` to any depth.
                 let descends = name == "**" && entry.file_type().is_ok_and(|it| it.is_dir());
                 if descends {
@@ -117,11 +125,11 @@ fn list(directory: &Path, budget: &mut Budget) -> Option<Vec<DirEntry>> {
     entries.map(within_budget).collect()
 }
 
-fn escape(literal: &Path) -> PathBuf {
-    let mut escaped = String::new();
-    for character in literal.to_string_lossy().chars() {
-        escaped.extend("*?[\\".contains(character).then_some('\\'));
-        escaped.push(character);
+/// A place in sneck's spelling, as a pattern if wildcards follow it.
+pub fn spelled(path: &Path, wildcards: Option<&str>) -> AbsPath {
+    let path = portable(path);
+    match wildcards {
+        Some(rest) => AbsPath::from_root(&escape_wildcards(&path)).join(rest).normal(),
+        None => path,
     }
-    escaped.into()
 }

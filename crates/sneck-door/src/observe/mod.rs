@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use git::Git;
 use sneck_core::{AbsPath, Inquiry, PathFacts, PathQuery, ResolvedPath};
-use sneck_os::path::{native, portable};
+use sneck_os::path::native;
 pub(crate) use stores::Stores;
 pub use surroundings::{surroundings, workspace_directory};
 
@@ -70,21 +70,22 @@ pub fn resolve(queries: &[PathQuery]) -> Vec<Vec<ResolvedPath>> {
             directory: place.found == FileKind::Directory,
             recoverable: match &query.discarded {
                 Some(discarded) => discarded::is_nothing(&place.path, discarded),
-                None => recoverable.contains_key(&place.path),
+                None => place.found.exists() && recoverable.contains_key(&place.path),
             },
             too_large: query.max_file.filter(|_| place.found.exists()).is_some_and(|limit| {
                 fs::symlink_metadata(&place.path).is_ok_and(|it| it.is_file() && it.len() > limit)
             }),
-            relies_on_output: recoverable.get(&place.path) == Some(&true),
+            relies_on_output: place.found.exists() && recoverable.get(&place.path) == Some(&true),
             text: (query.wants_text || is_linked_settings(&place))
                 .then(|| read_text(&place.path))
                 .flatten(),
             held_by_git: query.git.as_ref().and_then(|read| holdings.files(read)),
             ..query.inquiry.as_ref().map(|it| inquire(it, &place.path)).unwrap_or_default()
         }),
-        alias: place.alias.filter(|alias| *alias != place.path).map(portable),
-        path: portable(place.path),
-        glob: place.glob,
+        alias: (place.alias.as_deref().filter(|alias| *alias != place.path))
+            .map(|alias| glob::spelled(alias, place.wildcards.as_deref())),
+        path: glob::spelled(&place.path, place.wildcards.as_deref()),
+        glob: place.wildcards.is_some(),
     };
     let answers = queries.iter().zip(places);
     answers.map(|(query, all)| all.into_iter().map(|it| answer(query, it)).collect()).collect()

@@ -94,8 +94,9 @@ pub fn is_own_host(config: &Path, host: &str) -> bool {
                 "include" => files.extend(words.flat_map(|name| {
                     let pattern: PathBuf = moved::in_home(Path::new(name), home.as_deref());
                     let pattern = config.parent().unwrap_or(config).join(pattern);
-                    let found = glob::expand(&pattern.to_string_lossy(), false, &mut budget);
-                    found.into_iter().map(|file| file.path)
+                    let found =
+                        glob::expand(&sneck_os::path::portable(pattern), false, &mut budget);
+                    found.into_iter().filter(|file| file.wildcards.is_none()).map(|file| file.path)
                 })),
                 _ => {}
             }

@@ -4,7 +4,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sneck_core::{AbsPath, Surroundings, Worktree};
+use sneck_core::{AbsPath, Surroundings, System, Worktree};
 use sneck_os::path::portable;
 
 use super::{moved, remotes, repository_of, resolved, user_home};
@@ -38,6 +38,9 @@ pub(super) fn of_user(home: Option<&Path>, cwd: &Path, server_command: &[String]
     let workspace = std::iter::once(project).chain(server_dirs.iter().cloned());
     let temp = [PathBuf::from("/tmp"), PathBuf::from("/var/tmp"), env::temp_dir()];
     Surroundings {
+        system: System::HOST,
+        has_zsh: System::HOST == System::MacOs
+            || env::var_os("SHELL").is_some_and(|shell| Path::new(&shell).ends_with("zsh")),
         user_home: home.map(portable).unwrap_or_default(),
         temp: distinct(temp.iter().filter_map(|it| directory(it)).filter(|it| {
             // A scratch home may well lie inside `/tmp`.

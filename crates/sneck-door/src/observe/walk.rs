@@ -5,7 +5,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use sneck_os::path::{MAX_NAME, true_case};
+use sneck_core::{System, windows};
+use sneck_os::path::{MAX_NAME, portable, true_case};
 use unicode_normalization::UnicodeNormalization;
 
 /// Linux gives up after as many.
@@ -41,7 +42,8 @@ impl FileKind {
 pub struct Resolved {
     pub path: PathBuf,
     pub alias: Option<PathBuf>,
-    pub glob: bool,
+    /// The names of a pattern from its first wildcard on. They follow `path` and `alias`.
+    pub wildcards: Option<String>,
     pub found: FileKind,
 }
 
@@ -51,16 +53,25 @@ pub fn readings(written: &Path, link_itself: bool) -> Vec<Resolved> {
     let mut places: Vec<Resolved> = Vec::new();
     let mut add = |(path, found)| {
         if places.iter().all(|place| place.path != path) {
-            places.push(Resolved { path, alias: Some(folded.clone()), glob: false, found });
+            places.push(Resolved { path, alias: Some(folded.clone()), wildcards: None, found });
         }
     };
     let bytes = written.as_os_str().as_encoded_bytes();
-    if !written.is_absolute() || bytes.len() > MAX_PATH || bytes.contains(&0) {
+    if System::HOST == System::Windows && portable(written).starts_with("/dev/") {
+        add((folded.clone(), FileKind::File));
+        return places;
+    }
+    if !written.is_absolute()
+        || is_foreign_share(written)
+        || bytes.len() > MAX_PATH
+        || bytes.contains(&0)
+    {
         add((folded.clone(), FileKind::Unknown));
         return places;
     }
     // `rm link/` goes through the link.
-    let keep_last = link_itself && !bytes.ends_with(b"/") && !bytes.ends_with(b"/.");
+    let end = bytes.strip_suffix(b".").unwrap_or(bytes).last();
+    let keep_last = link_itself && !end.is_some_and(|it| std::path::is_separator(char::from(*it)));
     add(follow(written, keep_last, false));
     // Node, Go and a shell's `cd` fold `link/..` before the kernel sees it.
     if written.components().any(|part| part == Component::ParentDir) {
@@ -73,8 +84,22 @@ pub fn readings(written: &Path, link_itself: bool) -> Vec<Resolved> {
     places
 }
 
-pub fn fold(path: &Path) -> PathBuf {
-    let mut folded = PathBuf::from("/");
+/// Windows signs in to a share's host at the first look, which must not come before the verdict.
+fn is_foreign_share(path: &Path) -> bool {
+    let share = |path: &Path| windows::root(&portable(path)).filter(|it| it.starts_with("/unc/"));
+    System::HOST == System::Windows
+        && share(path).is_some()
+        && share(path) != std::env::current_dir().ok().and_then(|here| share(&here))
+}
+
+/// With its drive, if it has one.
+fn root(path: &Path) -> PathBuf {
+    let drive = path.components().take_while(|part| matches!(part, Component::Prefix(_)));
+    drive.chain([Component::RootDir]).collect()
+}
+
+fn fold(path: &Path) -> PathBuf {
+    let mut folded = root(path);
     for part in path.components() {
         match part {
             Component::Normal(name) => folded.push(name),
@@ -90,7 +115,7 @@ pub fn follow(written: &Path, keep_last: bool, respell: bool) -> (PathBuf, FileK
         return (fold(written), FileKind::File);
     }
     let mut pending = names(written);
-    let mut path = PathBuf::from("/");
+    let mut path = root(written);
     let mut found = FileKind::Directory;
     let mut links = 0;
     while let Some(name) = pending.pop() {
@@ -118,8 +143,8 @@ pub fn follow(written: &Path, keep_last: bool, respell: bool) -> (PathBuf, FileK
                     return lost(path, pending);
                 };
                 path.pop();
-                if target.is_absolute() {
-                    path = PathBuf::from("/");
+                if target.has_root() {
+                    path.push(root(&target));
                 }
                 pending.extend(names(&target));
                 FileKind::Directory

@@ -34,7 +34,9 @@ pub(super) fn of(action: &Action, around: &Surroundings) -> Option<Scope> {
             && !has_option(effect, &['T'], "--no-t");
         let place = named(effect, target, around).filter(|_| !is_destination);
         // An editor may put a new file in the place of a link.
-        let link = place.as_ref().and(target.alias.clone()).filter(|_| !target.glob);
+        let is_link = |alias: &AbsPath| around.system.key(alias) != around.system.key(&target.path);
+        let link =
+            place.as_ref().and(target.alias.clone()).filter(|it| !target.glob && is_link(it));
         places.extend(link.map(|path| Place { path, reach: Reach::Itself, need: Need::Optional }));
         places.extend(place);
     }

@@ -225,7 +225,8 @@ impl<'a> Door<'a> {
         }
         surroundings.server_dirs.extend(self.roots.iter().cloned());
         if let Some(cwd) = cwd {
-            surroundings.cwd = surroundings.cwd.join(cwd);
+            surroundings.cwd =
+                surroundings.system.locate(cwd, &surroundings.cwd).unwrap_or_default();
         }
         surroundings.sneck_home = sneck_os::path::portable(self.gate.home.path());
         surroundings

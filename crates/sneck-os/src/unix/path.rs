@@ -4,13 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use sneck_core::AbsPath;
+use sneck_core::{AbsPath, System};
 
 pub use super::flavor::{MAX_NAME, sandbox_folder, true_case};
 
 /// As sneck spells an absolute path. Bytes that are no UTF-8 are replaced.
 pub fn portable(path: impl AsRef<Path>) -> AbsPath {
-    AbsPath::from_root(&path.as_ref().to_string_lossy())
+    System::HOST.usual(AbsPath::from_root(&path.as_ref().to_string_lossy()))
 }
 
 pub fn native(path: &AbsPath) -> PathBuf {

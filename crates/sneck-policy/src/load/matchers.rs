@@ -1,4 +1,4 @@
-use sneck_core::EffectKind;
+use sneck_core::{EffectKind, System, windows};
 
 use super::{Loader, keyword};
 use crate::error::{Mistake, nearest, unknown};
@@ -38,7 +38,10 @@ impl Loader<'_> {
         let base = self.base;
         let paths = written.paths.map(|list| {
             let mut paths = PathSet::new(side, reach);
-            self.patterns(Some(list), |text| paths.add(text, base));
+            for mut text in self.items(Some(list)) {
+                text.value = windows::rule_pattern(text.value.trim(), System::HOST);
+                self.expand(&text, |text| paths.add(text, base));
+            }
             paths
         });
         let commands = self.items(written.commands);

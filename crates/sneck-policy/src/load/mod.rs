@@ -82,7 +82,8 @@ pub(crate) fn project(
     text: &str,
     findings: Vec<&'static str>,
 ) -> Result<RuleSet, PolicyError> {
-    let base = file.rsplit_once('/').filter(|_| file.starts_with('/')).map(|(folder, _)| folder);
+    let path = sneck_core::System::HOST.locate(file, "");
+    let base = path.as_ref().and_then(|path| path.rsplit_once('/')).map(|(folder, _)| folder);
     let loader = Loader { findings, base, is_grantable: true, ..Loader::default() };
     loader.rules_alone(file, text, &[Verdict::Ask, Verdict::Deny])
 }

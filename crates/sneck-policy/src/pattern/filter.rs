@@ -137,5 +137,5 @@ impl Glob {
 pub(super) fn start_apart(one: &[Segment<'_>], other: &[Segment<'_>]) -> bool {
     let mut leading =
         one.iter().map_while(Segment::literal).zip(other.iter().map_while(Segment::literal));
-    leading.any(|(one, other)| !one.eq_ignore_ascii_case(other))
+    leading.any(|(one, other)| !sneck_core::same_name(one, other))
 }

@@ -4,6 +4,8 @@
 use std::borrow::Cow;
 use std::str::Chars;
 
+use sneck_core::{folded, same_name};
+
 /// The most segments in a pattern and tokens in a segment: one bit of [`States`] for each.
 pub(super) const LONGEST: usize = 127;
 
@@ -105,13 +107,14 @@ impl Segment<'_> {
         }
     }
 
-    /// Case counts only where the match permits something: some file systems ignore it.
+    /// Case and the encoding of accents count only where the match permits something: some file systems
+    /// ignore them.
     pub fn meets(&self, target: &Segment<'_>, relation: Relation) -> bool {
         let fold = relation != Relation::Contains;
         match (self, target) {
             (Self::Literal(name), Segment::Literal(other)) => {
                 if fold {
-                    name.eq_ignore_ascii_case(other)
+                    same_name(name, other)
                 } else {
                     name == other
                 }
@@ -178,6 +181,21 @@ fn class(rest: &mut Chars<'_>) -> Option<NamePart> {
 }
 
 fn spells(tokens: &[NamePart], name: &str, fold: bool) -> bool {
+    if spells_as_encoded(tokens, name, fold) {
+        return true;
+    }
+    if !fold || name.is_ascii() {
+        return false;
+    }
+    let parts = tokens.iter().flat_map(|token| match token.as_char() {
+        Some(character) => folded(&character.to_string()).map(NamePart::Char).collect(),
+        None => vec![token.clone()],
+    });
+    matches!(Segment::Wild(parts.collect()).bounded(), Segment::Wild(tokens)
+        if spells_as_encoded(&tokens, &String::from_iter(folded(name)), true))
+}
+
+fn spells_as_encoded(tokens: &[NamePart], name: &str, fold: bool) -> bool {
     let differs = |token: Option<&NamePart>, character: Option<char>| {
         token.zip(character).is_some_and(|(token, character)| !token.takes(character, fold))
     };

@@ -148,7 +148,7 @@ impl Walker<'_> {
         if content != Value::unknown() {
             self.remember_content(place, &content);
         }
-        if is_link && !source.text.starts_with('/') {
+        if is_link && !self.surroundings.system.is_absolute(&source.text) {
             // A symbolic link's text is relative to the directory that holds the link.
             let mut beside =
                 Value::text(place.text.rsplit_once('/').map_or(".", |(directory, _)| directory));

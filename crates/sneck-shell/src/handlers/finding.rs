@@ -23,7 +23,7 @@ fn as_glob(expression: &str) -> String {
 
 impl Walker<'_> {
     pub(super) fn find(&mut self, words: &[Argument]) -> Value {
-        let is_leading = |word: &&Argument| is_in("-H -L -P -E -x -s -d --", &word.text);
+        let is_leading = |word: &&Argument| is_in("-H -L -P -E -X -x -s -d -f --", &word.text);
         let words = words.get(words.iter().take_while(is_leading).count()..).unwrap_or_default();
         let is_root = |word: &&Argument| !word.text.starts_with(['-', '(', '!']);
         let (roots, expression) = words.split_at(words.iter().take_while(is_root).count());

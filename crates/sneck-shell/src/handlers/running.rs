@@ -2,12 +2,15 @@
 
 use crate::programs::{Invocation, OperandRole};
 use crate::value::{Argument, Value};
-use crate::walk::{Dialect, Language, PathAccess, Walker};
+use crate::walk::{Dialect, Language, PathAccess, Walker, Zsh};
 
 impl Walker<'_> {
     pub(super) fn shell(&mut self, program: &Argument, call: &Invocation) -> Value {
         let is_posix = matches!(program.text.rsplit('/').next(), Some("sh" | "dash" | "ash"));
         let dialect = if is_posix { Dialect::Either } else { Dialect::Bash };
+        if self.zsh == Zsh::Absent && program.text.rsplit('/').next() == Some("zsh") {
+            self.zsh = Zsh::Possible;
+        }
         self.in_dialect(dialect, |walker| walker.shell_operands(call))
     }
 

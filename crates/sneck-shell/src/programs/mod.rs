@@ -21,7 +21,7 @@ macro_rules! families {
     };
 }
 
-const FAMILIES: [(&str, &str); 18] = families![
+const FAMILIES: [(&str, &str); 19] = families![
     "cloud",
     "containers",
     "databases",
@@ -30,6 +30,7 @@ const FAMILIES: [(&str, &str); 18] = families![
     "git",
     "javascript",
     "languages",
+    "macos",
     "network",
     "passwords",
     "payments",

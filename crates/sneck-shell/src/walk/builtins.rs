@@ -129,6 +129,8 @@ impl Walker<'_> {
         let (before, here) = (self.state.clone(), self.scalar("PWD"));
         let value = match (builtin, operands.first()) {
             ("popd", None) => self.scalar("DIRSTACK"),
+            // zsh puts the second word in place of the first in the present directory's path.
+            ("cd", _) if operands.len() == 2 && self.as_zsh(|| true) => Value::unknown(),
             ("cd", None) => self.scalar("HOME"),
             (_, Some(operand)) if operand.is("-") => self.scalar("OLDPWD"),
             (_, Some(operand)) if !operand.text.starts_with(['+', '-']) => operand.value.clone(),
@@ -164,7 +166,8 @@ impl Walker<'_> {
         let known =
             around.workspace.iter().chain(&around.temp).chain([&around.user_home, &around.cwd]);
         let mut known = known.chain(current.iter().flatten().map(|current| &current.path));
-        if known.any(|known| known.normal().is_within(&directory)) {
+        let key = around.system.key(&directory);
+        if known.any(|known| around.system.key(&known.normal()).is_within(&key)) {
             return true;
         }
         let made = self.files.directories.iter().find(|(made, _)| made.is_within(&directory));

@@ -81,6 +81,9 @@ impl Walker<'_> {
         word: &Word,
         as_arguments: bool,
     ) -> Vec<(Value, bool)> {
+        if self.is_zsh_expansion(word) {
+            return vec![(Value::unknown(), true)];
+        }
         let mut fields = Fields::default();
         for (index, segment) in segments.iter().enumerate() {
             let (values, quoted) = match segment {
@@ -100,7 +103,12 @@ impl Walker<'_> {
                     _ if as_arguments => fields.end(),
                     _ => fields.append(Value::text(" ")),
                 }
+                let is_parameter = matches!(segment, Segment::Other(Part::Parameter { .. }));
+                let has_blank = || value.spelled("").contains([' ', '\t', '\n']);
                 if quoted || !as_arguments {
+                    fields.append(value);
+                } else if is_parameter && !value.pieces.is_empty() && self.as_zsh(has_blank) {
+                    // zsh does not split a variable's value.
                     fields.append(value);
                 } else if self.state.variables.contains_key("IFS") && value.literal().is_some() {
                     fields.append_split(Value::unknown());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sneck_core::text::matches;
-use sneck_core::{AbsPath, EffectKind, PathTarget, Target};
+use sneck_core::{AbsPath, EffectKind, PathTarget, System, Target, same_name};
 
 use super::Walker;
 use crate::value::{Argument, Taint, Value};
@@ -34,6 +34,8 @@ struct Alias {
 
 #[derive(Default)]
 pub(crate) struct KnownFiles {
+    system: System,
+    /// Here and in `foreign`, a path stands as its [`System::key`].
     contents: BTreeMap<AbsPath, Value>,
     aliases: Vec<Alias>,
     pipes: Vec<Value>,
@@ -46,6 +48,10 @@ pub(crate) struct KnownFiles {
 const PIPES: &str = "/dev/fd/6";
 
 impl KnownFiles {
+    pub(super) fn on(system: System) -> Self {
+        Self { system, ..Self::default() }
+    }
+
     /// Names a process substitution.
     pub(super) fn pipe(&mut self, content: Value) -> String {
         self.pipes.push(content);
@@ -57,16 +63,18 @@ impl KnownFiles {
     }
 
     pub(super) fn was_written(&self, path: &AbsPath) -> bool {
-        self.contents.contains_key(path)
-            || self.aliases.iter().any(|alias| path.is_within(&alias.path))
+        let path = self.system.key(path);
+        self.contents.contains_key(&*path)
+            || self.aliases.iter().any(|alias| path.is_within(&self.system.key(&alias.path)))
     }
 
     pub(super) fn is_foreign(&self, path: &AbsPath) -> bool {
-        path.normal().is_within_any(&self.foreign)
+        self.system.key(&path.normal()).is_within_any(&self.foreign)
     }
 
     pub(super) fn note_change(&mut self, path: &AbsPath, kind: EffectKind) {
-        let content = self.contents.entry(path.normal()).or_default();
+        let content =
+            self.contents.entry(self.system.key(&path.normal()).into_owned()).or_default();
         let origin = if kind == EffectKind::Delete { Taint::Local } else { content.origin };
         *content = Value::unknown().with_origin(origin);
     }
@@ -74,8 +82,9 @@ impl KnownFiles {
     /// The other places that an effect on this path reaches.
     pub(super) fn aliased(&self, target: &PathTarget, kind: EffectKind) -> Vec<Target> {
         let reached = |alias: &Alias| {
-            let below = below(&target.path, &alias.path, target.glob);
-            let covers = target.recursive && alias.path.is_within(&target.fixed_start());
+            let below = below(&target.path, &alias.path, target.glob, self.system);
+            let covers = target.recursive
+                && self.system.key(&alias.path).is_within(&self.system.key(&target.fixed_start()));
             let below = match below {
                 Some(below) if alias.moved || !below.is_empty() || !target.link_itself => below,
                 None if alias.moved && covers && kind == EffectKind::Delete => String::new(),
@@ -96,10 +105,14 @@ impl KnownFiles {
 }
 
 /// The rest of `path` from where it passes through `through`, with any later `..` kept.
-fn below(path: &AbsPath, through: &AbsPath, glob: bool) -> Option<String> {
-    let wanted: Vec<_> = through.names().collect();
+fn below(path: &AbsPath, through: &AbsPath, glob: bool, system: System) -> Option<String> {
+    // `/private/tmp` is `/tmp` on macOS.
+    let is_private = |name: &str| system == System::MacOs && same_name(name, "private");
+    let wanted: Vec<_> = through.names().skip_while(|name| is_private(name)).collect();
     let is_same = |(name, wanted): (&&str, &&str)| {
-        name == wanted || (glob && (name.contains(['?', '[']) || matches(name, wanted)))
+        name == wanted
+            || (!system.is_linux() && same_name(name, wanted))
+            || (glob && (name.contains(['?', '[']) || matches(name, wanted)))
     };
     let mut walked = Vec::new();
     let mut names = path.split('/');
@@ -107,6 +120,7 @@ fn below(path: &AbsPath, through: &AbsPath, glob: bool) -> Option<String> {
         match name {
             "" | "." => {}
             ".." => drop(walked.pop()),
+            name if walked.is_empty() && is_private(name) => {}
             name => walked.push(name),
         }
         if walked.len() == wanted.len() && walked.iter().zip(&wanted).all(is_same) {
@@ -138,7 +152,7 @@ impl Walker<'_> {
             let paths = self.paths(file);
             paths
                 .iter()
-                .filter_map(|path| self.files.contents.get(path))
+                .filter_map(|path| self.files.contents.get(&*self.files.system.key(path)))
                 .max_by_key(|content| content.origin)
                 .cloned()
         };
@@ -162,7 +176,7 @@ impl Walker<'_> {
             {
                 self.mark_foreign(&file.with_text(&path.parent().unwrap_or_default()));
             }
-            self.files.contents.insert(path, content.clone());
+            self.files.contents.insert(self.files.system.key(&path).into_owned(), content.clone());
         }
     }
 
@@ -202,6 +216,7 @@ impl Walker<'_> {
 
     pub fn mark_foreign(&mut self, directory: &Argument) {
         for path in self.paths(directory) {
+            let path = self.files.system.key(&path).into_owned();
             if self.spend(self.files.size() * 16) && !self.files.foreign.contains(&path) {
                 self.files.foreign.push(path);
             }

@@ -200,7 +200,7 @@ impl Walker<'_> {
 
     fn read_pathspec(&mut self, path: &Argument, filters: &SearchFilters, descends: bool) {
         // An exclusion holds only below the working directory.
-        let leaves = path.text.starts_with('/') || path.text.contains("..");
+        let leaves = self.surroundings.system.is_absolute(&path.text) || path.text.contains("..");
         let mut filters = if leaves { SearchFilters::default() } else { filters.clone() };
         self.search(path, &filters);
         if let Some((fixed, _)) =

@@ -44,9 +44,13 @@ impl Walker<'_> {
             return self.unknown_program(first, arguments);
         };
         let name = path.rsplit('/').next().unwrap_or_default();
-        self.weigh_agent(name, arguments);
+        // Where case does not count, `RM` finds `rm`.
+        let is_other = !self.surroundings.system.is_linux() && self.programs.get(name).is_none();
+        let lower = is_other.then(|| String::from_iter(sneck_core::folded(name)));
+        let known = lower.as_deref().unwrap_or(name);
+        self.weigh_agent(known, arguments);
         let spec =
-            self.programs.get(if self.surroundings.sneck_binary == path { "sneck" } else { name });
+            self.programs.get(if self.surroundings.sneck_binary == path { "sneck" } else { known });
         if name != path && !self.is_installed(first, spec) {
             self.run_file(first, Language::Shell, arguments);
             // It may well be the program that it is named after, so that one's dangers count too.

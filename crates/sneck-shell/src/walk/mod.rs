@@ -25,6 +25,7 @@ mod scripts;
 mod state;
 mod tasks;
 mod variables;
+mod zsh;
 
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
@@ -39,6 +40,7 @@ pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
 pub(crate) use paths::{PathAccess, looks_like_file};
 pub(crate) use scripts::{Dialect, Language};
+pub(crate) use zsh::Zsh;
 
 use crate::syntax::{Command, Offset, Span};
 use crate::value::{Argument, Taint, Value};
@@ -81,6 +83,7 @@ pub(crate) struct Walker<'a> {
     programs: &'a Programs,
     pub dialect: Dialect,
     pub state: state::ShellState,
+    pub zsh: Zsh,
     /// The state if the last command failed, where that differs.
     failed: Option<state::ShellState>,
     /// The states in which `break`, `continue` and `return` left the enclosing loop or function.
@@ -130,12 +133,13 @@ impl<'a> Walker<'a> {
             programs,
             dialect,
             state: state::ShellState::at(&surroundings.cwd),
+            zsh: if surroundings.has_zsh { Zsh::Possible } else { Zsh::Absent },
             failed: None,
             left: None,
             locals: Vec::new(),
             special: HashSet::new(),
             uncalled: Vec::new(),
-            files: files::KnownFiles::default(),
+            files: files::KnownFiles::on(surroundings.system),
             input: Rc::new(Value::unknown()),
             is_fed: false,
             has_socket: false,
@@ -168,6 +172,7 @@ impl<'a> Walker<'a> {
             }
             self.weigh_uncalled();
             self.weigh_failures();
+            self.weigh_zsh();
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use sneck_core::System;
 use sneck_core::text::matches;
 
 use super::Walker;
@@ -26,6 +27,11 @@ impl Walker<'_> {
         let value = match (name, &*self.state.directories) {
             ("HOME", _) => Value::text(self.surroundings.user_home.clone()),
             ("PWD", [Some(directory)]) if !directory.glob => Value::text(directory.path.normal()),
+            // macOS always sets it.
+            ("TMPDIR", _) if self.surroundings.system == System::MacOs => {
+                let temp = self.surroundings.temp.last();
+                temp.map_or_else(Value::unknown, |temp| Value::text(format!("{temp}/")))
+            }
             ("PATH", _) => Value::text("/usr/bin:/bin"),
             // Whatever its number, this is the shell's own last job.
             ("!", _) => Value::text("%+"),
@@ -56,6 +62,7 @@ impl Walker<'_> {
             (.., Ok(position)) => vec![self.element("@", position.checked_sub(1))],
             _ => vec![self.scalar(name)],
         };
+        values = self.zsh_array(parameter).unwrap_or(values);
         let operand = self.expand_one(operand);
         if *operator == ":" {
             self.check_arithmetic(&operand, span);

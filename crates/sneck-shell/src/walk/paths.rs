@@ -1,10 +1,10 @@
 //! Effects on paths.
 
 use sneck_core::text::matches;
-use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
+use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, System, Tag, Target};
 
-use super::Walker;
 use super::filters::SearchFilters;
+use super::{Dialect, Walker};
 use crate::syntax::Span;
 use crate::value::{Argument, FoundFiles, Piece};
 
@@ -127,8 +127,30 @@ impl Walker<'_> {
         if path.is_empty() || !self.spend(path.len() * self.state.directories.len()) {
             return Vec::new();
         }
-        if let Some(path) = AbsPath::parse(&path) {
-            return vec![Target::Path(PathTarget { glob, ..PathTarget::new(path) })];
+        let system = self.surroundings.system;
+        let locate = |path: &str, from: &str, glob: bool| {
+            let path =
+                if glob { system.locate_pattern(path, from) } else { system.locate(path, from) };
+            path.map_or_else(unresolved, |it| {
+                Target::Path(PathTarget { glob, ..PathTarget::new(it) })
+            })
+        };
+        if system == System::Windows
+            && matches!(self.dialect, Dialect::Bash | Dialect::Either | Dialect::Posix)
+        {
+            path = self.mounted_by_git_bash(path);
+            if path.starts_with("/dev/") || path.starts_with("/proc/") {
+                let path = AbsPath::from_root(&path);
+                return vec![match path.contains("..") {
+                    true => unresolved(),
+                    false => Target::Path(PathTarget { glob, ..PathTarget::new(path) }),
+                }];
+            }
+        }
+        if system.is_absolute(&path) {
+            // On Windows it may lack a drive, and is then on that of the working directory.
+            let here = self.state.directories.first().and_then(Option::as_ref);
+            return vec![locate(&path, here.map_or("", |it| it.path.as_str()), glob)];
         }
         let relative = path.strip_prefix("./").unwrap_or(&path);
         let within = |directory: &PathTarget| {
@@ -139,16 +161,13 @@ impl Walker<'_> {
                     text.to_owned()
                 }
             };
-            Target::Path(match relative {
-                "" | "." => directory.clone(),
-                _ => PathTarget {
-                    glob: glob || directory.glob,
-                    ..PathTarget::new(
-                        AbsPath::from_root(&spell(&directory.path, directory.glob))
-                            .join(&spell(relative.trim_start_matches('/'), glob)),
-                    )
-                },
-            })
+            match relative {
+                "" | "." => Target::Path(directory.clone()),
+                _ => {
+                    let from = spell(&directory.path, directory.glob);
+                    locate(&spell(&path, glob), &from, glob || directory.glob)
+                }
+            }
         };
         let targets: Vec<_> = self
             .state
@@ -158,6 +177,19 @@ impl Walker<'_> {
             .collect();
         self.spend(targets.iter().map(|target| target.text().len()).sum());
         targets
+    }
+
+    /// Git Bash has a `/tmp` and other names for the drives, and takes `nul` for a file.
+    fn mounted_by_git_bash(&self, path: String) -> String {
+        let mounts = ["/proc/cygdrive/", "/cygdrive/", "/mnt/"];
+        let on_drive = mounts.iter().find_map(|mount| path.strip_prefix(mount));
+        let in_temp = path.strip_prefix("/tmp").filter(|it| it.is_empty() || it.starts_with('/'));
+        match (on_drive, in_temp.zip(self.surroundings.temp.last())) {
+            (Some(rest), _) => format!("/{rest}"),
+            (_, Some((rest, temp))) => format!("{temp}{rest}"),
+            _ if path.eq_ignore_ascii_case("nul") => format!("./{path}"),
+            _ => path,
+        }
     }
 
     pub fn access(&mut self, argument: &Argument, mut access: PathAccess) {
@@ -319,15 +351,13 @@ impl Walker<'_> {
 
     /// Whether the path lies strictly inside the workspace or temp.
     fn is_scratch(&self, path: &AbsPath) -> bool {
-        let path = path.normal();
-        let around = self.surroundings;
-        !around.workspace.contains(&path)
-            && !around.user_home.is_within(&path)
-            && around
-                .workspace
-                .iter()
-                .chain(&around.temp)
-                .any(|root| path.is_within(root) && path != *root)
+        let (around, path) = (self.surroundings, path.normal());
+        let path = around.system.key(&path);
+        let workspace = || around.workspace.iter().map(|it| around.system.key(it));
+        let temp = around.temp.iter().map(|it| around.system.key(it));
+        workspace().all(|root| root != path)
+            && !around.system.key(&around.user_home).is_within(&path)
+            && workspace().chain(temp).any(|root| path.is_within(&root) && path != root)
     }
 
     /// The results of a search through these directories.

@@ -68,6 +68,8 @@ impl Walker<'_> {
             });
             return self.in_dialect(Dialect::Bash, |it| it.source(text, anchor)).either(&in_dash);
         }
+        let respelled = self.zsh_redirections(text);
+        let text = respelled.as_deref().unwrap_or(text);
         match syntax::parse(text, anchor, self.depth, self.dialect == Dialect::Posix) {
             Ok(script) => self.script(&script),
             Err(error) => {

@@ -181,15 +181,15 @@ impl Walker<'_> {
             }
         } else if argument.value.origin == Taint::Download {
             self.undescribed(&argument.span);
-        } else if !argument.value.is_spelled_out()
-            && (start.starts_with('/') || start.contains(".."))
+        } else if (!argument.value.is_spelled_out()
+            && (start.starts_with('/') || start.contains("..")))
+            || (!start.starts_with('/') && self.surroundings.system.is_absolute(&start))
         {
             self.access(argument, task);
         } else {
-            for path in start
-                .split(':')
-                .filter(|path| path.starts_with('/') || path.split('/').any(|name| name == ".."))
-            {
+            for path in start.split(':').filter(|path| {
+                path.starts_with('/') || path.split(['/', '\\']).any(|name| name == "..")
+            }) {
                 self.access(&argument.with_text(path), task);
             }
         }

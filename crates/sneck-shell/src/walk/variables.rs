@@ -56,7 +56,8 @@ impl Walker<'_> {
         if self.special.contains(name) {
             values = vec![Value::unknown()];
         }
-        if let Some(usage) = self.programs.setting("$variables", &[name]) {
+        let acts_as = self.zsh_variable(name);
+        if let Some(usage) = self.programs.setting("$variables", &[acts_as]) {
             let value =
                 Argument::new(values.first().cloned().unwrap_or_default(), &"…".into(), span);
             let words = [value.with_text(&format!("{name}={}", value.text))];

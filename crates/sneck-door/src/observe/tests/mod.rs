@@ -43,7 +43,7 @@ impl Scratch {
     }
 
     fn absolute(&self, name: &str) -> AbsPath {
-        portable(self.path(name))
+        sneck_os::path::portable(self.path(name))
     }
 
     fn query(&self, name: &str) -> PathQuery {

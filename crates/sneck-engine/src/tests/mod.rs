@@ -9,6 +9,8 @@ use sneck_spend::{Refusal, SpendRule};
 
 use crate::*;
 
+mod spellings;
+
 const BUDGET: &str = "router: { upstreams: { u: { url: 'https://u.example' } }, daily_budget: $1 }";
 
 /// Every path exists, 90 cents of the day's budget are spent, and the mandate is broken.
@@ -40,6 +42,23 @@ fn evaluated(
     submission: &Submission,
     arguments: Json,
 ) -> Evaluation {
+    let surroundings = Surroundings {
+        cwd: "/work".into(),
+        user_home: "/home/dev".into(),
+        sneck_home: "/home/dev/.sneck".into(),
+        workspace: vec!["/work".into()],
+        ..Surroundings::default()
+    };
+    evaluated_in((&surroundings, &mut World), policy, frozen, submission, arguments)
+}
+
+fn evaluated_in(
+    (surroundings, facts): (&Surroundings, &mut dyn Facts),
+    policy: &Policy,
+    frozen: bool,
+    submission: &Submission,
+    arguments: Json,
+) -> Evaluation {
     let (programs, memory) = (&Programs::builtin(), Memory::new([0; 32]));
     let in_force = InForce {
         policy,
@@ -55,17 +74,11 @@ fn evaluated(
         agent_process: None,
         door: DoorKind::Hook,
         submission,
-        surroundings: &Surroundings {
-            cwd: "/work".into(),
-            user_home: "/home/dev".into(),
-            sneck_home: "/home/dev/.sneck".into(),
-            workspace: vec!["/work".into()],
-            ..Surroundings::default()
-        },
+        surroundings,
         definition: None,
         standing: &Standing::Granted,
     };
-    evaluate(&call, Ok(arguments), &in_force, &mut SessionView::new(&memory), &mut World).unwrap()
+    evaluate(&call, Ok(arguments), &in_force, &mut SessionView::new(&memory), facts).unwrap()
 }
 
 fn command(policy: &Policy, frozen: bool, command: &str) -> Evaluation {
