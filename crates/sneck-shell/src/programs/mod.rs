@@ -1,4 +1,4 @@
-//! What sneck knows about programs. `docs/shell.md` describes the format.
+//! What sneck knows about programs. `docs/programs.md` describes the format.
 
 mod condition;
 mod invocation;

@@ -2,12 +2,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_has};
 
-const MANUAL: &str = include_str!("../../../../../docs/policy.md");
+const RECIPES: &str = include_str!("../../../../../docs/recipes.md");
+const DEFAULTS: &str = include_str!("../../../../../docs/defaults.md");
 
 #[test]
 fn every_recipe_in_the_manual_passes_its_cases() {
-    let blocks: Vec<_> =
-        MANUAL.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
+    let fenced = RECIPES.split("```").skip(1).step_by(2);
+    let blocks: Vec<_> = fenced.map(|block| block.split_once('\n').unwrap().1).collect();
     assert!(blocks.len() >= 16 && blocks.len() % 2 == 0);
     for recipe in blocks.chunks(2) {
         let scratch = Scratch::with_policy(recipe[0]);
@@ -22,7 +23,7 @@ fn the_manual_names_every_default() {
     let names: Vec<_> =
         defaults.lines().filter_map(|line| line.strip_prefix("  - name: ")).collect();
     assert!(names.len() > 20);
-    names.iter().for_each(|name| assert_has(MANUAL, &format!("`{name}`")));
+    names.iter().for_each(|name| assert_has(DEFAULTS, &format!("`{name}`")));
 }
 
 #[test]

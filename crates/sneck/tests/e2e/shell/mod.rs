@@ -117,7 +117,7 @@ fn allowing_a_command_allows_neither_its_redirections_nor_its_wrappers() {
 #[test]
 fn users_describe_their_own_programs() {
     let (scratch, file) = (Scratch::new(), "programs/ours.yaml");
-    let manual = include_str!("../../../../../docs/shell.md");
+    let manual = include_str!("../../../../../docs/programs.md");
     let example = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     assert_eq!(classification(&scratch, "acme status"), "UNCERTAIN");
     scratch.write(scratch.home.join(file), example);

@@ -35,7 +35,7 @@ fn assert_tools_are_known(it: &Conversation) {
 }
 
 fn record(title: &str, cells: &[String]) {
-    let path = installed("../docs/agents/README.md");
+    let path = installed("../docs/testing.md");
     let turn = File::open(&path).unwrap();
     turn.lock().unwrap();
     let text = fs::read_to_string(&path).unwrap();
