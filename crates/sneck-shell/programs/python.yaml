@@ -25,8 +25,12 @@ uv:
         undescribed: --with --with-requirements --with-editable --script
     pip:
       commands: { list show freeze check tree: nothing, compile: +task, "*": +install }
-    python tool cache:
+    python cache:
       commands: { list find dir: nothing, "*": +install }
+    tool:
+      commands:
+        list find dir: nothing
+        "*": { does: +install, when: { "arg=sneck,sneck@*": +control } }
     tree version help: +reads
     build lock export format: +task
     venv:
@@ -38,7 +42,7 @@ uv:
       options: { secret: -p -t --password --token }
 uvx pipx:
   does: +install
-  when: { first=list args=1: nothing }
+  when: { first=list args=1: nothing, "arg=sneck,sneck@*": +control }
 poetry pdm pipenv rye hatch pixi:
   shared: { directory: -C --directory }
   commands:
