@@ -50,6 +50,7 @@ impl Overview {
         }
         match request::status(home) {
             Ok(Some(status)) => self.add_status(&status),
+            Ok(None) if !home.gate_path().exists() => {}
             Ok(None) => self.lines.push("sneck is idle. An agent's next action starts it.".into()),
             Err(error) => {
                 self.lines.push(format!("sneck is stuck: {error}."));
@@ -89,7 +90,7 @@ impl Overview {
 
     fn add_agents(&mut self, home: &Home) -> anyhow::Result<()> {
         let (agents, mut doctor) = (agents::chosen(&[])?, Doctor::of_settings(home)?);
-        self.lines.push(String::new());
+        self.lines.extend(self.lines.first().map(|_| String::new()));
         if agents.is_empty() {
             self.lines.push("No agent that sneck knows is installed here.".into());
             self.suggest("demo", "watch sneck guard a scripted agent");

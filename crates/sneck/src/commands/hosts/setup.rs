@@ -103,6 +103,10 @@ impl Setup {
             }
             plan
         };
+        let changed_server_files = |plan: &Plan| {
+            let is_changed = |file: &ServerFile| plan.changes().any(|it| it.path == file.path);
+            Vec::from_iter(agents.iter().copied().flat_map(server_files).filter(is_changed))
+        };
         if !self.undo {
             let titles: Vec<_> = agents.iter().map(|agent| agent.title).collect();
             say(format!("Found: {}", titles.join(", ")))?;
@@ -114,10 +118,11 @@ impl Setup {
         }
         if plan.changes().next().is_some() && !self.yes && !self.undo {
             let without_moving = make_plan(false);
-            ensure!(
-                ask("Make these changes, and start each server once to pin its tools?")?,
-                "nothing was changed; --yes makes the changes without asking"
-            );
+            let question = match changed_server_files(&plan).is_empty() {
+                true => "Make these changes?",
+                false => "Make these changes, and start each MCP server once to record its tools?",
+            };
+            ensure!(ask(question)?, "nothing was changed; --yes makes the changes without asking");
             let moves_secrets = plan.moves_secrets() && (self.move_secrets || ask(MOVING)?);
             if !moves_secrets {
                 plan = without_moving;
@@ -146,9 +151,7 @@ impl Setup {
             say("Restart your agents.")?;
             say_what_stays(home)?;
         } else if has_changes {
-            let is_changed = |file: &ServerFile| plan.changes().any(|it| it.path == file.path);
-            let files = agents.iter().copied().flat_map(server_files).filter(is_changed);
-            pin(home, &files.collect::<Vec<_>>(), &[])?;
+            pin(home, &changed_server_files(&plan), &[])?;
             let sneck = format!("sneck{}", home.option());
             say(format!("Restart your agents; then `{sneck} doctor` says what is guarded."))?;
             let script = shown::path(&backups.script());
