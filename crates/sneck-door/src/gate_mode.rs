@@ -32,7 +32,7 @@ impl SystemGate {
 
     /// A file that cannot be read is an error, lest doors fall back to a gate of their own.
     pub fn installed() -> io::Result<Option<Self>> {
-        let read = match fs::read(Self::FILE) {
+        let read = match fs::read(sneck_os::path::administrators(Self::FILE)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
         };

@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use sneck_os::path::canonical;
+
 use crate::{GateMode, SystemGate};
 
 /// The directory that holds the policy, the key, the log and the gate's sockets.
@@ -22,7 +24,7 @@ impl Home {
         let path = chosen.or_else(|| default.clone()).ok_or_else(|| {
             io::Error::other("there is no home directory; name sneck's home with --home")
         })?;
-        let real = |path: PathBuf| fs::canonicalize(&path).or_else(|_| std::path::absolute(path));
+        let real = |path: PathBuf| canonical(&path).or_else(|_| std::path::absolute(path));
         let path = real(path)?;
         let is_default = default.is_some_and(|default| real(default).is_ok_and(|it| it == path));
         Ok(Self { path, is_default, gate_mode })

@@ -26,10 +26,12 @@ pub fn server_identity(command: &[String], cwd: &Path) -> String {
             continue;
         }
         let path = cwd.join(word);
-        let is_code = position == 0 && word.contains('/') || is_script(word);
+        let is_code = position == 0 && word.contains(std::path::is_separator) || is_script(word);
         if is_code && path.is_file() {
             words.push(sneck_os::path::portable(path).normal().into());
-        } else if position == 0 || !word.starts_with(['/', '~', '.']) {
+        } else if position == 0
+            || !(word.starts_with(['/', '~', '.']) || Path::new(word).is_absolute())
+        {
             words.push(without_version(word).to_owned());
         }
     }

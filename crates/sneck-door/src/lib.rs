@@ -21,3 +21,4 @@ pub use link::{Link, refusal_text};
 pub use project_policy::{PROJECT_FILE, ProjectPolicy};
 pub use saving::{Saver, Upkeep};
 pub use socket::Socket;
+pub use start::with_gates_variables;

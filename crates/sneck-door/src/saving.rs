@@ -119,7 +119,7 @@ impl Saver {
     fn start(&self, upkeep: &Upkeep) -> std::io::Result<()> {
         let mut command = Command::new(&self.binary);
         command.arg("--home").arg(&self.home).arg("upkeep").arg(serde_json::to_string(upkeep)?);
-        command.env_clear().current_dir("/").stdin(Stdio::null());
+        sneck_os::process::without_variables(&mut command).current_dir("/").stdin(Stdio::null());
         command.stdout(Stdio::null()).stderr(Stdio::null());
         sneck_os::process::detached(&mut command).status().map(drop)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use sneck_os::process::detached;
+use sneck_os::process::{detached, without_variables};
 use sneck_os::socket::Stream;
 
 use crate::{GateMode, Home, Socket};
@@ -27,8 +27,8 @@ impl Socket {
         }
         home.create()?;
         // Doors queue here, so one of them starts the gate and the rest find it running.
-        let queue = private_log(&home.gate_log())?;
-        queue.lock()?;
+        private_log(&home.gate_log())?;
+        let _turn = sneck_os::file::take_turn(&home.gate_log())?;
         let deadline = Instant::now() + START_PATIENCE;
         loop {
             match self.connect(home) {
@@ -53,6 +53,12 @@ impl Socket {
     }
 }
 
+/// Only the user's home, by which the gate tells whether the commands that it suggests need `--home`.
+pub fn with_gates_variables(command: &mut Command) -> &mut Command {
+    let user_home = std::env::home_dir().map(|path| (sneck_os::user::HOME_VARIABLE, path));
+    without_variables(command).envs(user_home)
+}
+
 fn private_log(path: &Path) -> io::Result<File> {
     sneck_os::file::private().append(true).create(true).open(path)
 }
@@ -62,9 +68,7 @@ fn private_log(path: &Path) -> io::Result<File> {
 fn start_gate(home: &Home, binary: &Path) -> io::Result<()> {
     let mut command = Command::new(binary);
     command.arg("--home").arg(home.path()).args(["gate", "--on-demand"]);
-    command.env_clear().current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped());
-    // By this the gate tells whether the commands that it suggests need `--home`.
-    command.envs(std::env::home_dir().map(|user_home| ("HOME", user_home)));
+    with_gates_variables(&mut command).current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped());
     command.stderr(private_log(&home.gate_log())?);
     let mut launcher = detached(&mut command).spawn()?;
     let mut complaint = String::new();

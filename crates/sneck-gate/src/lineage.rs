@@ -3,7 +3,7 @@
 use sneck_os::process::{self, Process, ProcessId, ancestors};
 
 const SHELLS: &[&str] =
-    &["sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "csh", "nu", "pwsh", "xonsh"];
+    &["sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "csh", "nu", "xonsh"];
 const LAUNCHERS: &[&str] = &[
     "env",
     "npx",
@@ -53,6 +53,14 @@ const NEVER_AGENTS: &[&str] = &[
     "ptyxis",
     "tilix",
     "xfce4-terminal",
+    "explorer",
+    "windowsterminal",
+    "openconsole",
+    "conhost",
+    "mintty",
+    "svchost",
+    "wininit",
+    "winlogon",
 ];
 
 #[derive(Debug, PartialEq)]
@@ -132,13 +140,17 @@ fn role_of(Process { id, name, .. }: &Process) -> ProcessRole {
 fn role(name: &str, arguments: &[String]) -> ProcessRole {
     // A login shell's name starts with a dash, and npm rewrites its title to `npm exec ...`.
     let program = |word: &str| {
+        let word = word.rsplit('\\').next().unwrap_or(word);
         let file = word.split(' ').next().and_then(|path| path.rsplit('/').next());
         file.unwrap_or_default().trim_start_matches('-').to_owned()
     };
     let invoked = arguments.first().map_or_else(|| program(name), |word| program(word));
     let rest = arguments.get(1..).unwrap_or_default();
-    if SHELLS.contains(&invoked.as_str()) {
-        return shell_role(rest);
+    match invoked.as_str() {
+        "cmd" => return cmd_role(rest),
+        "powershell" | "pwsh" => return powershell_role(rest),
+        name if SHELLS.contains(&name) => return shell_role(rest),
+        _ => {}
     }
     let script = rest.first().map(|word| program(word)).unwrap_or_default();
     // `doctor --live` plays the agent, so that its canaries join no real session.
@@ -175,6 +187,29 @@ fn shell_role(arguments: &[String]) -> ProcessRole {
     ProcessRole::InteractiveShell
 }
 
+fn cmd_role(arguments: &[String]) -> ProcessRole {
+    let start = |word: &String| word.get(..2).unwrap_or_default().to_ascii_lowercase();
+    match arguments.iter().map(start).find(|it| it == "/c" || it == "/k").as_deref() {
+        Some("/c") => ProcessRole::Launcher,
+        _ => ProcessRole::InteractiveShell,
+    }
+}
+
+/// Its options can be shortened, and written in any case.
+fn powershell_role(arguments: &[String]) -> ProcessRole {
+    for word in arguments.iter().map(|word| word.to_ascii_lowercase()) {
+        let stands_for = |option: &str, least| word.len() > least && option.starts_with(&word);
+        if stands_for("-noexit", 3) {
+            break;
+        } else if stands_for("-command", 1) || stands_for("-encodedcommand", 1) || word == "-ec" {
+            return ProcessRole::Launcher;
+        } else if stands_for("-file", 1) || word.ends_with(".ps1") {
+            return ProcessRole::Script;
+        }
+    }
+    ProcessRole::InteractiveShell
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -193,6 +228,13 @@ mod tests {
             ("run.sh", "/bin/sh|./run.sh", ProcessRole::Script),
             ("npm exec sneck", "npm exec sneck serve", ProcessRole::Launcher),
             ("node", "node|/usr/bin/npx|-y|x", ProcessRole::Launcher),
+            ("node", r"node|C:\Program Files\nodejs\npm\bin\npx-cli.js", ProcessRole::Launcher),
+            ("cmd", "cmd|/d|/s|/C|sneck hook", ProcessRole::Launcher),
+            ("cmd", "cmd|/k|vars.bat|/c", ProcessRole::InteractiveShell),
+            ("pwsh", "pwsh|-NoProfile|-NonInteractive|-Command|x", ProcessRole::Launcher),
+            ("pwsh", "pwsh|-noexit|-command|. integration.ps1", ProcessRole::InteractiveShell),
+            ("powershell", "powershell|-ExecutionPolicy|Bypass", ProcessRole::InteractiveShell),
+            ("powershell", "powershell|-File|run.ps1", ProcessRole::Script),
             ("tmux: server", "tmux|new", ProcessRole::NeverAgent),
             ("node", "node|/usr/bin/gemini", ProcessRole::Other),
             ("claude", "claude|-c", ProcessRole::Other),

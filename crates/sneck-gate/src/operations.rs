@@ -8,6 +8,7 @@ use sneck_core::text::shortened;
 use sneck_core::undo::{Changes, Saving, UNDO_DOOR};
 use sneck_flow::Redacted;
 use sneck_log::{Detail, Record, RecordType};
+use sneck_os::path::canonical;
 use sneck_proto::{Operation, TeamOperation};
 
 use crate::store::{Draft, Durability};
@@ -90,7 +91,7 @@ fn undo_record(actions: &[u64], saving: Saving, mut changes: Changes) -> Result<
 /// Replaces the policy file in one step, and puts it in force.
 pub fn edit_policy(gate: &Gate, edit: impl FnOnce(&str) -> Result<String>) -> Result<()> {
     // People keep the file in their dotfiles, behind a link that must stay one.
-    let path = gate.home.policy().canonicalize().unwrap_or_else(|_| gate.home.policy());
+    let path = canonical(gate.home.policy()).unwrap_or_else(|_| gate.home.policy());
     let text = match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         text => text?,

@@ -44,7 +44,7 @@ pub fn has_policy(home: &Home) -> bool {
 /// The files that hold without being included, the highest first.
 pub(crate) fn roots(home: &Home) -> [(LayerKind, PathBuf); 3] {
     [
-        (LayerKind::Administrator, ADMINISTRATORS_POLICY.into()),
+        (LayerKind::Administrator, sneck_os::path::administrators(ADMINISTRATORS_POLICY)),
         (LayerKind::Team, home.gate_path().join("team/policy.yaml")),
         (LayerKind::User, home.policy()),
     ]

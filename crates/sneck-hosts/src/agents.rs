@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use sneck_catalog::{AGENTS, Agent, is_in_project};
 use sneck_core::text::matches;
+use sneck_os::path::canonical;
+use sneck_os::process::program_files;
 
 use crate::store::real_path;
 
@@ -109,8 +111,7 @@ impl ServerFile {
     /// A file that a person named. Its place or its name tells whose it is.
     pub fn named(path: &Path) -> anyhow::Result<Self> {
         let path = std::path::absolute(path)?;
-        let real =
-            path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
+        let real = canonical(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let locations = || {
             AGENTS.iter().flat_map(|agent| agent.servers.iter().map(move |place| (agent, place)))
         };
@@ -139,6 +140,7 @@ impl ServerFile {
 
 pub fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let directories: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let candidates = directories.into_iter().map(move |directory| directory.join(program));
+    let candidates =
+        directories.into_iter().flat_map(move |directory| program_files(directory.join(program)));
     candidates.filter(|path| path.is_absolute() && path.is_file())
 }

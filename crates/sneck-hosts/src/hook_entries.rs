@@ -8,6 +8,10 @@ use crate::invocation::{Invocation, SneckCommand};
 
 /// In seconds.
 const REPORTING_TIMEOUT: u32 = 30;
+/// PowerShell turns status 2, by which a hook refuses, into 1, on which agents go on.
+const POWERSHELL_REFUSES: &str = "; if (!$?) { exit 2 }";
+/// Each ends a string in PowerShell, unless it is doubled.
+const QUOTES: [&str; 5] = ["'", "\u{2018}", "\u{2019}", "\u{201a}", "\u{201b}"];
 
 pub struct HookEntry<'a> {
     /// The event's list, whose key is the event's name.
@@ -32,7 +36,7 @@ pub fn entries(document: &Document) -> Vec<HookEntry<'_>> {
         for (outer, item) in event.items().iter().enumerate() {
             let nodes = item.get("hooks").map_or(std::slice::from_ref(item), Node::items);
             for (inner, node) in nodes.iter().enumerate() {
-                let words = node.text("command").and_then(shlex::split).unwrap_or_default();
+                let words = node.text("command").and_then(split).unwrap_or_default();
                 if let Some(call) =
                     SneckCommand::read(&words).filter(|call| call.subcommand == "hook")
                 {
@@ -52,8 +56,41 @@ pub fn words(invocation: &Invocation, hooks: &Hooks, agent: &str) -> Vec<String>
 
 /// One line for a shell, because editors that also load Claude Code's hooks ignore its `args`.
 pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::Result<String> {
-    let line = shlex::try_join(words(invocation, hooks, agent).iter().map(String::as_str))?;
-    Ok(if hooks.shell_refuses && cfg!(unix) { line + " || exit 2" } else { line })
+    let words = words(invocation, hooks, agent);
+    if cfg!(windows) && hooks.runs_in_powershell {
+        return Ok(for_powershell(&words));
+    }
+    Ok(line(&words)? + if hooks.shell_refuses { " || exit 2" } else { "" })
+}
+
+pub fn line(words: &[String]) -> anyhow::Result<String> {
+    Ok(match cfg!(windows) {
+        true => Vec::from_iter(words.iter().map(|word| for_any_shell(word))).join(" "),
+        false => shlex::try_join(words.iter().map(String::as_str))?,
+    })
+}
+
+fn for_powershell(words: &[String]) -> String {
+    let doubled = |word: &String| {
+        QUOTES.iter().fold(word.clone(), |it, quote| it.replace(quote, &quote.repeat(2)))
+    };
+    let quoted = Vec::from_iter(words.iter().map(|word| format!("'{}'", doubled(word))));
+    format!("& {}{POWERSHELL_REFUSES}", quoted.join(" "))
+}
+
+/// Which of Git Bash, cmd and PowerShell reads it depends on the machine. They agree only on a word
+/// with no quotes; all but PowerShell agree on double ones.
+fn for_any_shell(word: &str) -> String {
+    let word = sneck_os::path::plain_word(word);
+    let is_plain = word.chars().all(|it| it.is_alphanumeric() || "-_.~:/".contains(it));
+    if is_plain { word } else { format!("\"{word}\"") }
+}
+
+/// The words of a line that [`command`] has written, for whichever system.
+fn split(line: &str) -> Option<Vec<String>> {
+    let Some(call) = line.strip_prefix("& ") else { return shlex::split(line) };
+    let call = call.trim_end_matches(POWERSHELL_REFUSES).replace("''", r"'\''");
+    shlex::split(&QUOTES.iter().skip(1).fold(call, |it, quote| it.replace(&quote.repeat(2), quote)))
 }
 
 /// What an event's entry holds beside its command.
@@ -147,4 +184,17 @@ fn remove_one(
     document.apply(splices)?;
     anyhow::ensure!(entries(document).len() < count, "sneck cannot edit this layout");
     Ok(Some(event))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_for_powershell_is_read_back_whole() {
+        let words = [r"C:\Users\O'Brien $x\sneck.exe", "--home", "D:\\l\u{2019}a b", "hook"];
+        let line = for_powershell(&words.map(String::from));
+        assert!(line.starts_with(r"& 'C:\Users\O''Brien $x\sneck.exe' '--home' "), "{line}");
+        assert_eq!(split(&line).unwrap(), words);
+    }
 }

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use sneck_os::file::{real_path, replace_with};
+use sneck_os::file::{copy_program, real_path};
 
 use crate::agents::on_path;
 use crate::shown;
@@ -66,7 +66,7 @@ fn running() -> Result<PathBuf> {
 
 fn write_copy(from: &Path, to: &Path) -> Result<()> {
     let made = to.parent().map_or(Ok(()), fs::create_dir_all);
-    made.and_then(|()| replace_with(to, |draft| fs::copy(from, draft.path())))
+    made.and_then(|()| copy_program(from, to))
         .with_context(|| format!("cannot copy sneck to {}", shown::path(to)))?;
     Ok(())
 }

@@ -39,7 +39,7 @@ impl Invocation {
 }
 
 fn is_sneck(program: &str) -> bool {
-    program.rsplit('/').next().is_some_and(|name| name.starts_with("sneck"))
+    program.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("sneck"))
 }
 
 /// A command line that runs sneck.

@@ -129,7 +129,7 @@ pub(crate) fn is_own(text: &str) -> bool {
 /// An installed plugin as the hook that it amounts to.
 pub(crate) fn as_hooks(hooks: &Hooks, path: &Path) -> Option<Document> {
     let words = installed_command(&store::read(path).ok()??)?;
-    let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
+    let command = hook_entries::line(&words).ok()?;
     let mut document = Document::default();
     hook_entries::install(&mut document, hooks, &command).ok().map(|_| document)
 }

@@ -11,7 +11,7 @@ use crate::shown;
 
 /// Why `program` would not start in `directory` with this `PATH`.
 pub fn hindrance(program: &str, directory: &Path, search_path: &OsStr) -> Option<String> {
-    if program.contains('/') {
+    if program.contains(std::path::is_separator) {
         let file = directory.join(program);
         return unfit(&file).map(str::to_owned).or_else(|| lacks_interpreter(&file));
     }
@@ -22,10 +22,7 @@ pub fn hindrance(program: &str, directory: &Path, search_path: &OsStr) -> Option
 }
 
 fn unfit(file: &Path) -> Option<&'static str> {
-    if !file.exists() {
-        return Some("is gone");
-    }
-    (!is_executable(file)).then_some("is not executable")
+    (!is_executable(file)).then(|| if file.exists() { "is not executable" } else { "is gone" })
 }
 
 /// As when a virtual environment has been moved, or a script was saved with CRLF.

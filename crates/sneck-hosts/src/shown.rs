@@ -19,7 +19,7 @@ const SECRET_NAME_ENDINGS: [&str; 9] = [
 
 pub fn path(path: &Path) -> String {
     match std::env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
-        Some(below) => format!("~/{}", below.display()),
+        Some(below) => format!("~{}{}", std::path::MAIN_SEPARATOR, below.display()),
         None => path.display().to_string(),
     }
 }

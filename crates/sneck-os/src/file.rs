@@ -33,10 +33,13 @@ pub fn replace_with<T, E: From<io::Error>>(
     path: &Path,
     fill: impl FnOnce(&mut NamedTempFile) -> Result<T, E>,
 ) -> Result<T, E> {
-    let mut draft = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    let create = |draft: &Path| private().read(true).write(true).create_new(true).open(draft);
+    let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;
     let filled = fill(&mut draft)?;
     draft.as_file().sync_all()?;
-    draft.persist(path).map_err(io::Error::from)?;
+    // Unlike `persist`, this replaces a file that a reader has open on Windows too.
+    fs::rename(draft.path(), path)?;
+    draft.disable_cleanup(true);
     Ok(filled)
 }
 
@@ -46,13 +49,13 @@ pub fn rewrite(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
     replace_with(&path, |draft| {
         draft.write_all(bytes.as_ref())?;
-        fs::metadata(&path).map_or(Ok(()), |old| copy_access(&old, draft.as_file()))
+        keep_access(&path, draft)
     })
 }
 
 /// With links resolved, as far as the path exists.
 pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+    crate::path::canonical(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real_path(parent).join(name),
         _ => path.to_owned(),
     })

@@ -48,7 +48,8 @@ pub fn ancestors(pid: u32) -> impl Iterator<Item = Process> {
 /// Finds a program as a shell would. The relative entries of `search_path` start in `directory`.
 pub fn on_path(name: &OsStr, directory: &Path, search_path: &OsStr) -> Option<PathBuf> {
     let folders = std::env::split_paths(search_path);
-    folders.map(|folder| directory.join(folder).join(name)).find(|file| is_executable(file))
+    let mut files = folders.flat_map(|folder| program_files(directory.join(folder).join(name)));
+    files.find(|file| is_executable(file))
 }
 
 /// Says why a program did not start, and gives a shell's exit code for that.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-/// Where the sandboxes keep their package caches, from the user's home.
-pub const CACHES: &str = ".cache/sneck";
+use crate::CACHES;
+
 const ATTEMPTS: usize = 20;
 
 /// A folder that outlasts its sandboxes only if something was put in it.

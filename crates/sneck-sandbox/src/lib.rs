@@ -3,38 +3,59 @@
 //! A sandbox has no route out at all. Its supervisor stays outside and holds the listening end of
 //! the proxy and of the doors' socket, so nothing inside is trusted to filter or to say who it is.
 
+#[cfg(unix)]
 mod cache;
+#[cfg(unix)]
 pub mod contain;
+#[cfg(unix)]
 mod doors;
+#[cfg(unix)]
 mod egress;
+#[cfg(unix)]
 mod environment;
+#[cfg(unix)]
 mod layout;
+#[cfg(unix)]
 mod lend;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg_attr(target_os = "linux", allow(dead_code, reason = "built everywhere to be tested"))]
+#[cfg(unix)]
 mod seatbelt;
 #[cfg_attr(
     not(target_os = "linux"),
     allow(dead_code, reason = "only Linux has a session's sandbox")
 )]
+#[cfg(unix)]
 mod session;
 #[cfg_attr(
     not(target_os = "linux"),
     allow(dead_code, reason = "only Linux lets git change settings")
 )]
+#[cfg(unix)]
 mod settings;
+#[cfg(unix)]
 mod supervisor;
+#[cfg(unix)]
 pub mod system;
+#[cfg(not(unix))]
+mod unsupported;
 
+#[cfg(unix)]
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+#[cfg(unix)]
 use std::sync::Arc;
 
-pub use cache::CACHES;
 use serde::{Deserialize, Serialize};
+#[cfg(unix)]
 pub use settings::{settle, settle_abandoned};
 use sneck_core::Allowances;
+#[cfg(not(unix))]
+pub use unsupported::{contain, settle, settle_abandoned};
+
+/// Where the sandboxes keep their package caches, from the user's home.
+pub const CACHES: &str = ".cache/sneck";
 
 /// What a sandbox is asked to be.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -56,10 +77,12 @@ pub struct Sandbox {
     /// Each a variable, and the name of the secret whose stand-in it gets.
     pub lent: Vec<(String, String)>,
     /// It has no command of its own, and runs those of this session.
+    #[cfg(unix)]
     pub session: Option<session::Session>,
 }
 
 /// All that a platform needs in order to start the command.
+#[cfg(unix)]
 pub(crate) struct Launch<'a> {
     pub sandbox: &'a Sandbox,
     pub program: &'a OsStr,

@@ -1,6 +1,6 @@
 //! A value that a password manager keeps.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
@@ -27,8 +27,8 @@ impl ValueCommand {
 
     /// What it writes to stderr is dropped, since an agent may get to read the error.
     pub fn run(&self) -> Result<Value> {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", &self.line]).env("PATH", &self.search_path);
+        let mut command = sneck_os::process::shell(&self.line);
+        command.env("PATH", &self.search_path);
         // In a project, a tool could pick up settings or programs that an agent wrote.
         command.current_dir(env::home_dir().filter(|it| it.is_dir()).unwrap_or_else(|| "/".into()));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());

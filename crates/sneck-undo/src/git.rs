@@ -6,6 +6,8 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use sneck_os::path::canonical;
+
 use crate::version::GitPart;
 
 /// The git folder that a work tree shares with others.
@@ -19,10 +21,10 @@ impl Shared {
     pub fn of(work_tree: &Path) -> Option<Self> {
         let mut own = work_tree.join(".git");
         if let Some(pointer) = first_line(&own) {
-            own = work_tree.join(pointer.strip_prefix("gitdir: ")?).canonicalize().ok()?;
+            own = canonical(work_tree.join(pointer.strip_prefix("gitdir: ")?)).ok()?;
         }
         let folder = match first_line(&own.join("commondir")) {
-            Some(common) => own.join(common).canonicalize().ok()?,
+            Some(common) => canonical(own.join(common)).ok()?,
             None => own.clone(),
         };
         GitPart::of(&folder)?;
@@ -90,7 +92,8 @@ pub fn merge_indexes(git_folder: &Path, versions: [&[u8]; 3]) -> Option<MergedIn
     let git = |arguments: &[&str], input: Stdio| {
         let mut command = Command::new("git");
         // No setting of the repository may start a program, or make git write there.
-        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        let search_path = std::env::var_os("PATH").map(|path| ("PATH", path));
+        sneck_os::process::without_variables(&mut command).envs(search_path);
         command.env("GIT_INDEX_FILE", &file).env("GIT_DIR", git_folder).current_dir(scratch.path());
         for setting in ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.splitIndex=false"]
         {

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use sneck_os::path::from_bytes;
 
 use crate::error::{Error, Result};
-use crate::store::{names_in, open_to_append, wait_for};
+use crate::store::{names_in, open_to_append, open_to_change, wait_for};
 use crate::version::{Change, Version, path_bytes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -220,8 +220,9 @@ impl Index {
         {
             let mut length = state.length;
             if !batch.is_empty() {
-                let (mut file, bytes) = (open_to_append(&self.file(generation))?, encode(&batch)?);
+                let (mut file, bytes) = (open_to_change(&self.file(generation))?, encode(&batch)?);
                 file.set_len(length as u64)?;
+                file.seek(SeekFrom::End(0))?;
                 file.write_all(&bytes)?;
                 length += bytes.len();
             }

@@ -282,8 +282,7 @@ impl Objects {
         let mut pack = self.pack.lock();
         if pack.is_none() {
             // SQLite does not wait for another process that is switching a new file to WAL.
-            let opening = fs::File::open(&self.loose)?;
-            opening.lock()?;
+            let _opening = sneck_os::file::take_turn(&self.loose)?;
             if !self.pack_path.exists() {
                 sneck_os::file::private().append(true).create(true).open(&self.pack_path)?;
             }

@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use sneck_os::file::{permissions, symlink};
+use sneck_os::file::symlink;
 use sneck_os::tree;
 
 use crate::error::{Error, Result};
@@ -111,7 +111,7 @@ impl Restorer<'_> {
             && let Version::Folder { mode } = self.now(&step.path, step.before)?
             && mode & 0o700 != 0o700
         {
-            fs::set_permissions(&step.path, permissions(mode | 0o700))?;
+            tree::set_folder_mode(&step.path, mode | 0o700)?;
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Restorer<'_> {
         }
         match self.now(&step.path, step.before)? {
             now if now.is_folder() && step.before.is_folder() => Ok(fs::remove_dir(&step.path)?),
-            now if now == step.before => Ok(fs::remove_file(&step.path)?),
+            now if now == step.before => Ok(tree::remove_file(&step.path)?),
             now if now == Version::Absent || step.after != Version::Absent => Ok(()),
             _ => Err(io::Error::other(Left::Changed).into()),
         }
@@ -145,12 +145,11 @@ impl Restorer<'_> {
         let make = || -> Result<()> {
             match step.after {
                 Version::File { mode, content } => {
-                    let mut file =
-                        sneck_os::file::private().write(true).create_new(true).open(&draft)?;
+                    let mut file = tree::create_file(&draft)?;
                     self.store.objects.copy_to(content, &mut file)?;
                     // Before the mode, since a new owner clears some of its bits.
                     tree::take_owner(&draft, if now == Version::Absent { parent } else { path });
-                    file.set_permissions(permissions(mode))?;
+                    tree::set_file_mode(&file, mode)?;
                 }
                 Version::Link { content } => {
                     symlink(
@@ -160,7 +159,7 @@ impl Restorer<'_> {
                     tree::take_owner(&draft, parent);
                 }
                 _ => {
-                    sneck_os::file::create_private_folder(path)?;
+                    tree::create_folder(path)?;
                     tree::take_owner(path, parent);
                     return Ok(());
                 }
@@ -173,7 +172,7 @@ impl Restorer<'_> {
     fn close(&self, step: &Change) -> Result<()> {
         match step.after {
             Version::Folder { mode } if self.now(&step.path, step.after)?.is_folder() => {
-                Ok(fs::set_permissions(&step.path, permissions(mode))?)
+                Ok(tree::set_folder_mode(&step.path, mode)?)
             }
             _ => Ok(()),
         }

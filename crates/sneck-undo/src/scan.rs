@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use sneck_os::path::from_bytes;
+use sneck_os::path::{canonical, from_bytes};
 use sneck_os::tree::{self, Folder, Kind, Status};
 
 use crate::build_output::Outputs;
@@ -152,7 +152,7 @@ impl Store {
     /// Saves what is at the path now. Below a link there is nothing.
     pub(crate) fn look(&self, path: &Path, was: Version) -> Result<Entry<'static>> {
         use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
-        let is_real = |parent: &Path| parent.canonicalize().is_ok_and(|real| real == parent);
+        let is_real = |parent: &Path| canonical(parent).is_ok_and(|real| real == parent);
         let status = match Status::of(path) {
             Ok(status) if path.parent().is_none_or(is_real) => status,
             Err(error) if !matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => {

@@ -113,6 +113,11 @@ pub fn open_to_append(path: &Path) -> io::Result<File> {
     private().append(true).create(true).open(path)
 }
 
+/// Windows lets no file change its length that is open only to append.
+pub fn open_to_change(path: &Path) -> io::Result<File> {
+    private().write(true).create(true).truncate(false).open(path)
+}
+
 pub fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().into_string().ok())

@@ -10,7 +10,7 @@ use crate::action::time_of;
 use crate::error::Result;
 use crate::index::{Index, Mark, State};
 use crate::objects::{BLOCK, Id};
-use crate::store::{self, Store, names_in, now, open_to_append, wait_for};
+use crate::store::{self, Store, names_in, now, open_to_append, open_to_change, wait_for};
 use crate::version::Version;
 
 const MOST_UNPACKED_BLOCKS: u64 = 128;
@@ -32,7 +32,7 @@ impl Store {
         let blocks = self.objects.blocks.swap(0, Ordering::Relaxed);
         let take = || {
             // Its length is the count.
-            let counter = open_to_append(&self.folder.join("unpacked")).ok()?;
+            let counter = open_to_change(&self.folder.join("unpacked")).ok()?;
             let blocks = counter.metadata().ok()?.len() + blocks;
             let is_due = blocks > MOST_UNPACKED_BLOCKS.min(self.limits.max_size / BLOCK / 8)
                 || self.is_due_for_pruning();
@@ -162,7 +162,7 @@ impl Store {
         kept.reverse();
         sneck_os::file::replace(&self.actions_file(), store::lines(&kept))?;
         self.objects.remove(sizes.into_keys().filter(|id| !live.contains(id)))?;
-        Ok(self.lock.set_modified(SystemTime::now())?)
+        Ok(open_to_append(&self.folder.join("lock"))?.set_modified(SystemTime::now())?)
     }
 
     /// The objects that it needs, and the earlier states of indexes.

@@ -49,6 +49,7 @@ impl Cli {
 }
 
 fn main() -> ExitCode {
+    sneck_os::process::begin();
     let cli = Cli::contained().unwrap_or_else(Cli::read);
     diagnostics::start(cli.log_format);
     let home = Home::locate(cli.home);

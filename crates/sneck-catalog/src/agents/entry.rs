@@ -131,6 +131,8 @@ pub struct Hooks {
     pub fail_closed: Option<(&'static str, &'static str)>,
     /// It has no such member, but runs the hook in a shell, which can refuse in its place.
     pub shell_refuses: bool,
+    /// On Windows. Otherwise its shell there depends on the machine.
+    pub runs_in_powershell: bool,
     /// Of an entry's `timeout`; 0 if an entry has none.
     pub units_per_second: u32,
     /// In seconds, for a hook that waits for a person. It must be one that the agent is known to
@@ -167,6 +169,7 @@ impl Hooks {
         reporting: &[],
         fail_closed: None,
         shell_refuses: false,
+        runs_in_powershell: false,
         units_per_second: 1,
         longest_timeout: 300,
         ignored_with: &[],

@@ -52,6 +52,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     moved_by: &[
         Variable::new("CLAUDE_CONFIG_DIR", "~/.claude"),
         Variable::new("CLAUDE_CONFIG_DIR", "~/.claude.json").below(".claude.json"),
+        Variable::new("ProgramFiles", "/etc/claude-code").below("ClaudeCode"),
     ],
     keys: &[
         "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_FOUNDRY_API_KEY",
@@ -153,7 +154,10 @@ pub static AGENTS: &[Agent] = &[Agent {
     given_folders: Some(GivenFolders { option: "--add-dir", files: &[], pointer: "" }),
     folders: &["~/.codex"],
     project_folders: &[".codex"],
-    moved_by: &[Variable::new("CODEX_HOME", "~/.codex")],
+    moved_by: &[
+        Variable::new("CODEX_HOME", "~/.codex"),
+        Variable::new("ProgramData", "/etc/codex").below("OpenAI/Codex"),
+    ],
     keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
     logins: &["~/.codex/auth.json", "~/.codex/.credentials.json"],
     settings: &[
@@ -170,6 +174,7 @@ pub static AGENTS: &[Agent] = &[Agent {
     add_server: Some("codex mcp add NAME --"),
     hooks: Some(Hooks {
         host: "codex",
+        runs_in_powershell: true,
         longest_timeout: WEEK,
         file: "~/.codex/hooks.json",
         grouped: true,
@@ -237,6 +242,7 @@ LEVEL = "debug"
         Variable::new("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "/etc/gemini-cli/system-defaults.json"),
         Variable::new("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "/Library/Application Support/GeminiCli/settings.json"),
         Variable::new("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "/Library/Application Support/GeminiCli/system-defaults.json"),
+        Variable::new("ProgramData", "/etc/gemini-cli").below("gemini-cli"),
     ],
     keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     logins: &["~/.gemini/oauth_creds.json", "~/.gemini/gemini-credentials.json", "~/.gemini/mcp-oauth-tokens.json"],
@@ -258,6 +264,7 @@ LEVEL = "debug"
     add_server: Some("gemini mcp add --scope user NAME"),
     hooks: Some(Hooks {
         host: "gemini",
+        runs_in_powershell: true,
         longest_timeout: WEEK,
         file: "~/.gemini/settings.json",
         grouped: true,
@@ -319,6 +326,7 @@ LEVEL = "debug"
     skills: Some("~/.cursor/skills"),
     hooks: Some(Hooks {
         host: "cursor",
+        runs_in_powershell: true,
         file: "~/.cursor/hooks.json",
         version: Some(1),
         typed: false,
@@ -358,7 +366,11 @@ LEVEL = "debug"
         "~/.config/Code - Insiders/User", "~/Library/Application Support/Code - Insiders/User",
     ],
     project_folders: &[".vscode"],
-    moved_by: &[Variable::new("COPILOT_HOME", "~/.copilot")],
+    moved_by: &[
+        Variable::new("COPILOT_HOME", "~/.copilot"),
+        Variable::new("APPDATA", "~/.config/Code").below("Code"),
+        Variable::new("APPDATA", "~/.config/Code - Insiders").below("Code - Insiders"),
+    ],
     keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"],
     logins: &["~/.config/github-copilot"],
     tokens: &["~/.copilot/config.json"],
@@ -393,6 +405,7 @@ LEVEL = "debug"
     skills: Some("~/.copilot/skills"),
     hooks: Some(Hooks {
         host: "copilot",
+        runs_in_powershell: true,
         file: "~/.copilot/hooks/sneck.json",
         // As an administrator's hook, an entry without this would stop every prompt.
         also_under: Some("bash"),
@@ -454,7 +467,10 @@ LEVEL = "debug"
     title: "Hermes Agent",
     program: Some("hermes"),
     folders: &["~/.hermes"],
-    moved_by: &[Variable::new("HERMES_HOME", "~/.hermes")],
+    moved_by: &[
+        Variable::new("HERMES_HOME", "~/.hermes"),
+        Variable::new("LOCALAPPDATA", "~/.hermes").below("hermes"),
+    ],
     logins: &["~/.hermes/auth.json", "~/.hermes/profiles/*/auth.json"],
     settings: &[
         "**/.hermes/config.yaml", "**/.hermes/shell-hooks-allowlist.json", "**/.hermes/plugins",
@@ -520,6 +536,7 @@ hooks:
         Variable::new("QWEN_HOME", "~/.qwen"),
         Variable::new("QWEN_CODE_SYSTEM_SETTINGS_PATH", "/etc/qwen-code/settings.json"),
         Variable::new("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "/etc/qwen-code/system-defaults.json"),
+        Variable::new("ProgramData", "/etc/qwen-code").below("qwen-code"),
     ],
     keys: &["DASHSCOPE_API_KEY"],
     logins: &["~/.qwen/oauth_creds.json", "~/.qwen/mcp-oauth-tokens.json"],
@@ -612,6 +629,7 @@ hooks:
     title: "Devin",
     program: Some("devin"),
     folders: &["~/.config/devin"],
+    moved_by: &[Variable::new("APPDATA", "~/.config/devin").below("devin")],
     settings: &[
         "~/.config/devin/config.json", "~/.config/devin/mcp_config.json", "**/.devin/config*.json",
         "**/.devin/mcp_config*.json", "**/.devin/hooks*.json",
@@ -627,11 +645,16 @@ hooks:
 }, Agent {
     name: "claude-desktop",
     title: "Claude Desktop",
-    folders: &["~/Library/Application Support/Claude", "~/.config/Claude"],
+    folders: &[
+        "~/Library/Application Support/Claude", "~/.config/Claude", "~/AppData/Local/Packages/Claude_pzs8sxrjxfjjc",
+    ],
+    moved_by: &[Variable::new("APPDATA", "~/.config/Claude").below("Claude")],
     settings: &["**/claude_desktop_config.json"],
     servers: &[
         "~/Library/Application Support/Claude/claude_desktop_config.json",
         "~/.config/Claude/claude_desktop_config.json",
+        // Installed as a package, it sees this in place of `%APPDATA%`.
+        "~/AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json",
     ],
     example: r#"{ "mcpServers": { "demo": { "command": "demo-server", "args": ["--fast"] } } }
 "#,
@@ -640,6 +663,7 @@ hooks:
     name: "windsurf",
     title: "Windsurf",
     folders: &["~/.codeium/windsurf"],
+    moved_by: &[Variable::new("ProgramData", "/etc/windsurf").below("Windsurf")],
     settings: &[
         "**/.windsurf/hooks.json", "**/.windsurf/mcp_config.json", "**/.codeium/windsurf/hooks.json",
         "**/.codeium/windsurf/mcp_config.json", "/etc/windsurf", "/Library/Application Support/Windsurf",
@@ -650,6 +674,7 @@ hooks:
     expands_variables: true,
     hooks: Some(Hooks {
         host: "windsurf",
+        runs_in_powershell: true,
         file: "~/.codeium/windsurf/hooks.json",
         typed: false,
         deciding: &["pre_run_command", "pre_read_code", "pre_write_code", "pre_mcp_tool_use"],
@@ -725,6 +750,7 @@ hooks:
     name: "zed",
     title: "Zed",
     folders: &["~/.config/zed"],
+    moved_by: &[Variable::new("APPDATA", "~/.config/zed").below("Zed")],
     settings: &["**/.zed/settings.json", "~/.config/zed/settings.json"],
     servers: &["~/.config/zed/settings.json", ".zed/settings.json"],
     example: r#"// Zed settings

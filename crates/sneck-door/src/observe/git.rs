@@ -79,8 +79,7 @@ impl Git<'_> {
     fn program(&self) -> Command {
         let kept = ["PATH", "HOME", "XDG_CONFIG_HOME"].into_iter();
         let mut command = Command::new("git");
-        command
-            .env_clear()
+        sneck_os::process::without_variables(&mut command)
             .envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))))
             // A partial clone would fetch what it lacks, with a command of its own choosing.
             .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")])

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use sneck_core::{AbsPath, GitDepth, GitRead};
-use sneck_os::path::{native, portable};
+use sneck_os::path::{canonical, native, portable};
 
 use super::git::Git;
 use super::repository_of;
@@ -35,7 +35,7 @@ impl GitFiles {
         }
         let mut roots = BTreeSet::new();
         for directory in &read.directories {
-            let directory = native(directory).canonicalize().ok()?;
+            let directory = canonical(native(directory)).ok()?;
             let root = repository_of(&directory)?;
             // A bare repository or `core.worktree` leads git to another place.
             let git = Git { root: &directory, deadline: self.deadline };

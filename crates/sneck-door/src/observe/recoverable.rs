@@ -6,6 +6,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use sneck_os::path::canonical;
 use sneck_undo::build_output::{self, IsOutput};
 
 use super::git::{Blob, Git};
@@ -38,7 +39,7 @@ fn is_spare_worktree(root: &Path, deadline: Instant) -> bool {
     let is_linked = |link: String| {
         let folder = root.join(link.strip_prefix("gitdir:").unwrap_or_default().trim());
         folder.join("commondir").is_file()
-            && folder.canonicalize().is_ok_and(|folder| !folder.starts_with(root))
+            && canonical(folder).is_ok_and(|folder| !folder.starts_with(root))
     };
     let holders = ["for-each-ref", "--count=1", "--contains=HEAD"];
     !root.is_symlink()

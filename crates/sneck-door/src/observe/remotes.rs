@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use sneck_os::path::canonical;
+
 use super::read_text;
 
 pub fn of(root: &Path) -> Vec<String> {
@@ -24,8 +26,8 @@ fn linked_folders(root: &Path) -> Option<(PathBuf, PathBuf)> {
 /// claim one by itself: the repository must hold the worktree's entry, and that must point back.
 pub fn main_worktree(root: &Path) -> Option<PathBuf> {
     let (own, shared) = linked_folders(root)?;
-    let (own, shared) = (own.canonicalize().ok()?, shared.canonicalize().ok()?);
-    let back = own.join(read_text(&own.join("gitdir"))?.trim()).canonicalize().ok()?;
+    let (own, shared) = (canonical(own).ok()?, canonical(shared).ok()?);
+    let back = canonical(own.join(read_text(&own.join("gitdir"))?.trim())).ok()?;
     (back == root.join(".git") && own.parent()? == shared.join("worktrees")).then_some(())?;
     Some(shared.parent().filter(|_| shared.ends_with(".git")).unwrap_or(&shared).to_owned())
 }

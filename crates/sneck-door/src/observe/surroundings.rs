@@ -1,7 +1,6 @@
 //! Where an agent works. Every hook process asks, so this takes a few system calls and no more.
 
 use std::env;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use sneck_core::{AbsPath, Surroundings, System, Worktree};
@@ -72,7 +71,7 @@ fn is_narrow(directory: &Path, home: Option<&Path>) -> bool {
 }
 
 fn directory(path: &Path) -> Option<PathBuf> {
-    path.is_dir().then(|| fs::canonicalize(path).ok()).flatten()
+    path.is_dir().then(|| sneck_os::path::canonical(path).ok()).flatten()
 }
 
 fn distinct(paths: impl Iterator<Item = PathBuf>) -> Vec<AbsPath> {

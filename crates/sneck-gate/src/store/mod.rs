@@ -58,7 +58,10 @@ impl Store {
         let vault = StateCipher::new(&key)?;
         let writer = open::open_writer(home, key)?;
         // SQLite holds no lock on this file, so a second descriptor cannot release one.
-        let wal = File::open(home.database().with_extension("db-wal"))?;
+        let wal = File::options()
+            .read(true)
+            .write(true)
+            .open(home.database().with_extension("db-wal"))?;
         sneck_os::file::sync_folder(home.path())?;
         Ok(Self {
             vault,

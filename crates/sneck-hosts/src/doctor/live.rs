@@ -53,7 +53,8 @@ impl Canary<'_> {
         entries.retain(|entry| hooks.deciding.contains(&entry.event.key.as_str()));
         let checks = entries.iter().map(|entry| {
             let (event, from_seq) = (&entry.event.key, self.next_seq());
-            let stopped = self.event(hooks, event).and_then(|it| run_hook(entry.command(), &it));
+            let stopped =
+                self.event(hooks, event).and_then(|it| run_hook(hooks, entry.command(), &it));
             let is_it = |logged: &Entry| logged.door == "hook" && logged.rule == CANARY;
             self.conclude(&format!("the {event} hook"), stopped, from_seq, is_it)
         });
@@ -172,9 +173,13 @@ impl Canary<'_> {
 }
 
 /// An agent heeds a refusal on stdout, or on stderr with status 2.
-fn run_hook(command: &str, event: &str) -> anyhow::Result<()> {
-    let mut shell = keeper::command("sh")?;
-    shell.args(["-c", command]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+fn run_hook(hooks: &Hooks, command: &str, event: &str) -> anyhow::Result<()> {
+    let mut shell = keeper::shell(command)?;
+    if cfg!(windows) && hooks.runs_in_powershell {
+        shell = keeper::command("powershell")?;
+        shell.args(["-NoProfile", "-NonInteractive", "-Command", command]);
+    }
+    shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut hook = shell.spawn()?;
     // A hook that reads nothing is told by its answer.
     let _unread = hook.stdin.take().map(|mut input| input.write_all(event.as_bytes()));

@@ -252,7 +252,7 @@ impl Doctor {
 
     /// Why an entry does not reach this home's gate.
     fn misdirection(&self, call: &SneckCommand) -> Option<String> {
-        let exists = match call.binary.contains('/') {
+        let exists = match call.binary.contains(std::path::is_separator) {
             true => Path::new(&call.binary).is_file(),
             false => crate::agents::on_path(&call.binary).next().is_some(),
         };

@@ -8,6 +8,7 @@ use sneck_core::{AbsPath, Json, Surroundings};
 use sneck_door::Home;
 use sneck_shell::Programs;
 
+use super::event::folder;
 use crate::store;
 
 /// A conversation that has not moved for this long is over.
@@ -38,7 +39,7 @@ impl ShellDirectory {
     pub fn follow(&self, input: &str, surroundings: &Surroundings) -> Option<()> {
         let input = Json::parse(input).ok()?;
         let command = input.text("command")?;
-        let given = input.text("working_directory").and_then(AbsPath::parse);
+        let given = input.text("working_directory").and_then(folder);
         if given.is_none() && !["cd", "pushd"].iter().any(|word| command.contains(word)) {
             return None;
         }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use sneck_core::json::Outline;
-use sneck_core::{Json, Outcome, ToolName};
+use sneck_core::{AbsPath, Json, Outcome, System, ToolName};
+use sneck_os::path::native;
 use sneck_proto::CallId;
 
 use super::{Host, mcp_names};
@@ -119,6 +120,13 @@ pub fn name(payload: &Outline) -> anyhow::Result<String> {
     name.or_else(|| implied().map(str::to_owned)).context("the event has no `hook_event_name`")
 }
 
+/// An absolute path as a host writes it. On Windows, Cursor's is a URL's: `/c:/Users`.
+pub(super) fn folder(written: &str) -> Option<AbsPath> {
+    let has_drive = |rest: &&str| cfg!(windows) && rest.get(1..2) == Some(":");
+    let written = written.strip_prefix('/').filter(has_drive).unwrap_or(written);
+    System::HOST.is_absolute(written).then(|| System::HOST.locate(written, ""))?
+}
+
 pub fn guards(name: &str) -> bool {
     BEFORE_TOOL.contains(&name)
 }
@@ -168,14 +176,15 @@ impl<'a> HookEvent<'a> {
             }
             _ => root,
         };
-        let cwd = text(payload, &["cwd"]).filter(|cwd| cwd.starts_with('/'));
+        let cwd = text(payload, &["cwd"]).and_then(|cwd| folder(&cwd));
+        let project = project.map(|it| folder(&it).as_ref().map_or(it.into(), native));
         Ok(Self {
             conversation: text(
                 payload,
                 &["conversation_id", "session_id", "sessionId", "trajectory_id"],
             ),
-            project: project.or_else(|| cwd.clone()).map(PathBuf::from),
-            cwd,
+            project: project.or_else(|| cwd.as_ref().map(native)),
+            cwd: cwd.map(String::from),
             kind,
             setting: super::contain::HostState::read(host, payload),
         })

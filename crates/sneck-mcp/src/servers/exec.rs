@@ -95,8 +95,9 @@ impl Exec {
         asking: Asking,
     ) -> Result<(Ruling, String, Option<String>), String> {
         let named = arguments.text("cwd").unwrap_or(".");
-        let directory =
-            sneck_os::path::native(&self.link.surroundings().cwd).join(named).canonicalize();
+        let directory = sneck_os::path::canonical(
+            sneck_os::path::native(&self.link.surroundings().cwd).join(named),
+        );
         let directory = directory
             .map_err(|error| format!("sneck: [unreadable] `cwd` cannot be used: {error}"))?;
         let directory = directory.to_string_lossy().into_owned();
@@ -105,7 +106,7 @@ impl Exec {
         let mut submission = Submission {
             asking,
             containment: if is_confined { Containment::Within } else { Containment::Possible },
-            cwd: Some(directory.clone()),
+            cwd: Some(sneck_os::path::portable(&directory).into()),
             ..Submission::tool(ToolName::new(SERVER, RUN))
         };
         let command = required(arguments, "command")?;

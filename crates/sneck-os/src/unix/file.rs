@@ -7,7 +7,7 @@ use std::os::unix::fs::{
 use std::path::Path;
 
 use rustix::fs::Mode;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::file::Stamp;
 
@@ -41,6 +41,22 @@ pub fn make_new_files_private() {
 pub fn copy_access(from: &Metadata, to: &File) -> io::Result<()> {
     fchown(to, Some(from.uid()), Some(from.gid()))?;
     to.set_permissions(from.permissions())
+}
+
+/// Gives the draft the owner and the mode of the file that it will replace, if there is one.
+pub fn keep_access(old: &Path, draft: &NamedTempFile) -> io::Result<()> {
+    old.metadata().map_or(Ok(()), |old| copy_access(&old, draft.as_file()))
+}
+
+/// Replaces `to` in one step, even while it runs.
+pub fn copy_program(from: &Path, to: &Path) -> io::Result<()> {
+    crate::file::replace_with(to, |draft| std::fs::copy(from, draft.path())).map(drop)
+}
+
+/// Waits for the turn at a file or folder, and keeps it until the result is dropped.
+pub fn take_turn(path: &Path) -> io::Result<File> {
+    let turn = File::open(path)?;
+    turn.lock().map(|()| turn)
 }
 
 pub fn sync_folder(path: &Path) -> io::Result<()> {

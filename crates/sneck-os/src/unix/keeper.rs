@@ -36,6 +36,13 @@ pub fn command_behind(launcher: &[OsString], program: &str) -> io::Result<Comman
     Ok(keeper)
 }
 
+/// Runs a line in the system's shell, under a keeper.
+pub fn shell(line: &str) -> io::Result<Command> {
+    let mut keeper = command("sh")?;
+    keeper.args(["-c", line]);
+    Ok(keeper)
+}
+
 /// Ends a keeper with all that it keeps.
 pub fn end(keeper: &mut Child) -> io::Result<ExitStatus> {
     if keeper.try_wait()?.is_none() {

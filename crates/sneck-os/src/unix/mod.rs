@@ -17,6 +17,7 @@ pub mod tunnel;
 
 pub mod user {
     pub const ROOT: u32 = 0;
+    pub const HOME_VARIABLE: &str = "HOME";
 
     /// The user whose rights this process has.
     pub fn current() -> u32 {

@@ -1,6 +1,7 @@
 //! How this system spells paths.
 
 use std::ffi::OsStr;
+pub use std::fs::canonicalize as canonical;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -20,4 +21,14 @@ pub fn native(path: &AbsPath) -> PathBuf {
 /// A path as a program such as git prints it.
 pub fn from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+/// The path as a shell's word, before any quoting.
+pub fn plain_word(path: &str) -> String {
+    path.into()
+}
+
+/// The place of a file in `/etc` that only an administrator may write.
+pub fn administrators(in_etc: &str) -> PathBuf {
+    in_etc.into()
 }

@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -14,6 +15,31 @@ pub fn installed_binary() -> io::Result<PathBuf> {
     // Linux appends this to the name of a file that was replaced.
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
     Ok(replaced.map(Into::into).unwrap_or(path))
+}
+
+/// The first thing that the program does.
+pub fn begin() {}
+
+/// The files that a program's path may stand for.
+pub fn program_files(path: PathBuf) -> [PathBuf; 1] {
+    [path]
+}
+
+/// Finds the program as a shell would.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    Command::new(program)
+}
+
+/// The system's shell, with a line to run.
+pub fn shell(line: impl AsRef<OsStr>) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.arg("-c").arg(line);
+    shell
+}
+
+/// Takes away all variables that the system itself does not need.
+pub fn without_variables(command: &mut Command) -> &mut Command {
+    command.env_clear()
 }
 
 pub fn is_executable(path: &Path) -> bool {

@@ -1,6 +1,5 @@
-//! What saving and restoring a tree of files needs. Nothing here follows a final link.
-
-use std::fs;
+pub use std::fs::remove_file;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, lchown};
@@ -8,23 +7,9 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Folder,
-    File,
-    Link,
-    Other,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Status {
-    pub kind: Kind,
-    pub mode: u32,
-    pub size: u64,
-    pub changed_ns: u64,
-    /// Differs once the file was changed or replaced.
-    pub stamp: u64,
-}
+pub use super::file::create_private_folder as create_folder;
+use super::file::{permissions, private};
+use crate::tree::{Kind, Status, mixed};
 
 impl Status {
     pub fn of(path: &Path) -> io::Result<Self> {
@@ -37,8 +22,6 @@ impl Status {
         let changed_ns = nanos(stat.st_ctime as u64, stat.st_ctime_nsec as u64);
         let written_ns = nanos(stat.st_mtime as u64, stat.st_mtime_nsec as u64);
         let (size, mode) = (stat.st_size as u64, stat.st_mode as u32);
-        let mix =
-            |sum: u64, part: u64| (sum ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
         let parts = [changed_ns, written_ns, stat.st_ino as u64, size, mode.into()];
         let kind = match FileType::from_raw_mode(stat.st_mode) {
             FileType::Directory => Kind::Folder,
@@ -46,7 +29,7 @@ impl Status {
             FileType::Symlink => Kind::Link,
             _ => Kind::Other,
         };
-        Self { kind, mode: mode & 0o7777, size, changed_ns, stamp: parts.into_iter().fold(0, mix) }
+        Self { kind, mode: mode & 0o7777, size, changed_ns, stamp: mixed(parts) }
     }
 }
 
@@ -69,6 +52,19 @@ impl Folder {
             .filter(|name| !name.as_ref().is_ok_and(|it: &Vec<u8>| it == b"." || it == b".."))
             .collect()
     }
+}
+
+/// Private until it is given its mode.
+pub fn create_file(path: &Path) -> io::Result<File> {
+    private().write(true).create_new(true).open(path)
+}
+
+pub fn set_file_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(permissions(mode))
+}
+
+pub fn set_folder_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, permissions(mode))
 }
 
 /// Gives `path` the owner of `like`, where this user may.

@@ -202,7 +202,7 @@ fn names_sneck(command: &str, binary: &str) -> bool {
     let mut words =
         command.split(|character: char| character.is_whitespace() || "\"'".contains(character));
     (!binary.is_empty() && command.contains(binary))
-        || words.any(|word| word.rsplit('/').next() == Some("sneck"))
+        || words.any(|word| matches!(word.rsplit(['/', '\\']).next(), Some("sneck" | "sneck.exe")))
 }
 
 /// For a change whose result is unknown, such as a shell command's.

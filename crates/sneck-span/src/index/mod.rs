@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use sneck_core::{AbsPath, Excerpt};
 use sneck_os::file::Stamp;
-use sneck_os::path::{native, portable};
+use sneck_os::path::{canonical, native, portable};
 
 use crate::file::{Analyser, Content};
 use crate::packed::{PackedNumbers, Saved};
@@ -75,7 +75,7 @@ impl Index {
     /// The nearest directory that has an index in its usual place: this one, or one above it in
     /// the same repository.
     pub fn root_around(directory: &Path) -> Option<PathBuf> {
-        for directory in directory.canonicalize().ok()?.ancestors() {
+        for directory in canonical(directory).ok()?.ancestors() {
             if Self::usual_place(directory).is_file() {
                 return Some(directory.to_owned());
             }
@@ -88,7 +88,7 @@ impl Index {
 
     /// An index that has no files until it is refreshed.
     pub fn new(root: &Path) -> Result<Self, SpanError> {
-        let resolved = root.canonicalize().map_err(failed(root))?.into_os_string().into_string();
+        let resolved = canonical(root).map_err(failed(root))?.into_os_string().into_string();
         let root = resolved.map_err(|_| failed(root)(io::Error::other("its name is not UTF-8")))?;
         Ok(Self { root: portable(root), files: Vec::new(), passed_over: 0 })
     }
@@ -120,7 +120,7 @@ impl Index {
         let opened = Arc::new(Saved { file, name: saved.display().to_string() });
         let mut index = format::read(&opened).ok_or_else(not_one)?;
         // An index in its usual place is that of the directory around it, wherever that has moved.
-        let around = saved.canonicalize().ok().and_then(|saved| {
+        let around = canonical(saved).ok().and_then(|saved| {
             let root = saved.ancestors().nth(2).filter(|root| Self::usual_place(root) == saved)?;
             root.to_str().map(portable)
         });
@@ -160,7 +160,7 @@ impl Index {
     ) -> Result<Staleness, SpanError> {
         let root = &native(&self.root);
         let listing =
-            walk::list(root, &saved.canonicalize().unwrap_or_default()).map_err(failed(root))?;
+            walk::list(root, &canonical(saved).unwrap_or_default()).map_err(failed(root))?;
         // Entries stay where they are, since mostly none has changed.
         let mut listed: HashMap<String, Stamp> = listing.files.into_iter().collect();
         let mut removed = 0;

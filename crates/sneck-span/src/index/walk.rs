@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use sneck_os::file::{Stamp, open_without_waiting};
+use sneck_os::path::canonical;
 
 pub(super) const LARGEST_FILE: u64 = 8 << 20;
 /// Later ones overrule earlier ones.
@@ -80,7 +81,7 @@ fn ignore_rules(folder: &Path, file: &str) -> Option<Gitignore> {
 
 /// A file's text, or `None` if it is binary or huge. The path must have no link in it.
 pub(super) fn read(path: &Path) -> io::Result<(Option<String>, Stamp)> {
-    if path.canonicalize()? != path {
+    if canonical(path)? != path {
         return Err(io::Error::other("it is reached through a link"));
     }
     let file = open_without_waiting(path, false)?;

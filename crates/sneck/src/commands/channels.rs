@@ -46,7 +46,7 @@ impl Test {
             // What works only with this shell's variables would fail in the gate.
             let mut again = Command::new(std::env::current_exe()?);
             again.arg("--home").arg(home.path()).args(["approvals", "test", "--as-gate"]);
-            again.env_clear().envs(std::env::home_dir().map(|user_home| ("HOME", user_home)));
+            sneck_door::with_gates_variables(&mut again);
             return Err(sneck_os::process::hand_over(&mut again).into());
         }
         super::secret::open_as_person(home)?;

@@ -15,6 +15,7 @@ use sneck_door::{Home, Socket};
 use sneck_log::{Entry, Filter};
 use sneck_mcp::Client;
 use sneck_os::keeper;
+use sneck_os::user::HOME_VARIABLE;
 
 use super::{dashboard, say};
 
@@ -112,7 +113,7 @@ struct DemoMachine {
 impl DemoMachine {
     fn new() -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("sneck-demo-").tempdir()?;
-        let user_home = scratch.path().canonicalize()?;
+        let user_home = sneck_os::path::canonical(scratch.path())?;
         let (project, home) =
             (user_home.join("project"), Home::locate(Some(user_home.join(".sneck")))?);
         fs::create_dir(&project)?;
@@ -120,7 +121,7 @@ impl DemoMachine {
         fs::write(home.policy(), POLICY)?;
         let binary = std::env::current_exe()?;
         let mut gate = keeper::command(&binary)?;
-        gate.arg("--home").arg(home.path()).arg("gate").env("HOME", &user_home);
+        gate.arg("--home").arg(home.path()).arg("gate").env(HOME_VARIABLE, &user_home);
         let gate = gate.stdin(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let machine = Self {
             gate,
@@ -142,7 +143,7 @@ impl DemoMachine {
     fn sneck(&self) -> Command {
         let mut command = Command::new(&self.binary);
         command
-            .env("HOME", &self.user_home)
+            .env(HOME_VARIABLE, &self.user_home)
             .env("SNECK_HOME", self.home.path())
             .current_dir(&self.project);
         command

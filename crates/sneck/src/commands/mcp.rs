@@ -213,7 +213,7 @@ fn name_from(identity: &str) -> String {
     const RUNNERS: &[&str] = &[
         "npx", "npm", "pnpm", "yarn", "bun", "bunx", "deno", "node", "tsx", "uv", "uvx", "pipx",
         "python", "ruby", "java", "go", "cargo", "docker", "podman", "env", "sh", "bash", "run",
-        "exec", "dlx", "tool", "start", "in",
+        "cmd", "exec", "dlx", "tool", "start", "in",
     ];
     const PLAIN: &[&str] =
         &["", "mcp", "server", "index", "main", "cli", "app", "dist", "build", "src", "bin", "lib"];

@@ -19,6 +19,7 @@ pub mod run;
 mod secret;
 mod spans;
 mod spend;
+#[cfg(unix)]
 mod system;
 mod team;
 mod undo;
@@ -81,6 +82,7 @@ pub enum Command {
     #[command(subcommand)]
     Team(team::Command),
     /// Run sneck's background process as another OS user, out of agents' reach
+    #[cfg(unix)]
     #[command(subcommand)]
     System(system::Command),
 }
@@ -100,6 +102,7 @@ impl Command {
             Self::Hosts(command) => command.run(home),
             Self::Mcp(command) => command.run(home),
             Self::Run(command) => command.run(home),
+            #[cfg(unix)]
             Self::System(command) => command.run(home),
             Self::Team(command) => command.run(home),
             Self::Router(options) => options.run(home),

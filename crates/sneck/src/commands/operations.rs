@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use sneck_core::undo::Limits;
 use sneck_door::Home;
 use sneck_log::{Reader, backup, retention, verify};
+use sneck_os::path::canonical;
 use sneck_proto::Operation;
 use sneck_undo::{Keys, Store};
 use sneck_web::Control;
@@ -196,7 +197,7 @@ fn retention_state(home: &Home) -> Result<String> {
 fn back_up(home: &Home, out: &Path) -> Result<String> {
     ensure!(home.database().exists(), "nothing has been recorded in {}", home.path().display());
     ensure!(!out.is_dir(), "it is a folder; name a file in it");
-    let folder = std::path::absolute(out)?.parent().context("it is no file")?.canonicalize()?;
+    let folder = canonical(std::path::absolute(out)?.parent().context("it is no file")?)?;
     ensure!(folder != home.path(), "that is sneck's home, whose files it could replace");
     let key = sneck_gate::ensure_key(home)?;
     signed_log(home, key.public())?;

@@ -172,8 +172,7 @@ fn go_on_as(
     variables: impl IntoIterator<Item = (String, String)>,
 ) -> ExitCode {
     let program = words.next().unwrap_or_default();
-    let error =
-        process::hand_over(std::process::Command::new(&program).args(words).envs(variables));
+    let error = process::hand_over(process::command(&program).args(words).envs(variables));
     process::not_started(&program, &error).into()
 }
 
@@ -250,8 +249,8 @@ impl Isolation {
         };
         sandbox.tell_withheld(&from_policy);
         let temp = sneck_os::file::private_temp_folder()?;
-        let launcher =
-            Sandbox { temp: Some(temp.path().canonicalize()?), ..sandbox }.launcher(home)?;
+        let launcher = Sandbox { temp: Some(sneck_os::path::canonical(temp.path())?), ..sandbox }
+            .launcher(home)?;
         Ok((launcher, Some(temp)))
     }
 

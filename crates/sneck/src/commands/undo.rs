@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use sneck_core::text::visible;
 use sneck_door::{Home, Upkeep};
 use sneck_log::{Entry, Filter, Reader};
-use sneck_os::path::native;
+use sneck_os::path::{canonical, native};
 use sneck_os::socket::Stream;
 use sneck_proto::{ControlReply, ControlRequest, Operation};
 use sneck_undo::{
@@ -102,7 +102,7 @@ impl Command {
 impl Which {
     fn find(self, home: &Home, is_diff: bool) -> Result<Option<Found>> {
         // It may be the very folder that an agent has removed.
-        let here = Path::new(".").canonicalize().unwrap_or_else(|_| "/".into());
+        let here = canonical(".").unwrap_or_else(|_| "/".into());
         let mut paths = Vec::new();
         for path in self.paths.iter().map(|path| here.join(path)) {
             // A link that is named may be meant, or what it leads to.

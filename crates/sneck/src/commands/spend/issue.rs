@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use sneck_core::{Json, random};
 use sneck_door::Home;
+use sneck_os::path::canonical;
 use sneck_proto::{Secret, SpendRequest, SpendSetup};
 use sneck_spend::credential::{self, DidKey};
 use sneck_spend::evm::Wallet;
@@ -116,7 +117,7 @@ impl Init {
         let (mandate, binding) = sign(&principal, (&agent.did(), &address), &terms, &valid)?;
 
         let out = std::path::absolute(&self.principal_out)?;
-        let folder = out.parent().and_then(|folder| folder.canonicalize().ok());
+        let folder = out.parent().and_then(|folder| canonical(folder).ok());
         ensure!(
             !folder.is_some_and(|folder| folder.starts_with(home.path())),
             "the principal's key must not be kept in sneck's home"

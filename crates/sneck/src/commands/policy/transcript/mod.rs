@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use sneck_core::{AbsPath, Effect, Json, ToolName, Verdict};
 use sneck_engine::{SessionFiles, SessionView, command_text};
 use sneck_flow::{Memory, Source};
+use sneck_os::path::canonical;
 use sneck_policy::{Grant, GrantScope};
 
 use self::events::{Event, entries, events};
@@ -131,7 +132,7 @@ impl Replay<'_, '_> {
         }
         if let (Some(site), Some(cwd), None) = (&mut session.site, cwd, project) {
             let cwd = sneck_os::path::native(cwd);
-            site.surroundings.cwd = sneck_os::path::portable(cwd.canonicalize().unwrap_or(cwd));
+            site.surroundings.cwd = sneck_os::path::portable(canonical(&cwd).unwrap_or(cwd));
         }
         Ok(())
     }
