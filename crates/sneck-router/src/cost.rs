@@ -25,11 +25,12 @@ fn rates(api: Api, price: &ModelPrice) -> [Usd; 5] {
     [input, cache_read.unwrap_or(read), write, write.max(input.scaled(2, 1)), output]
 }
 
-/// Anthropic's fast mode costs twice as much, and inference in the US alone a tenth more. Both
-/// apply to the cache's rates too.
-fn in_tier(price: &ModelPrice, Tier { is_fast, is_in_us }: Tier) -> ModelPrice {
+/// Anthropic's fast mode costs twice as much, and inference in the US alone a tenth more. OpenAI's
+/// varies by model, so its highest factor is taken. All apply to the cache's rates too.
+fn in_tier(api: Api, price: &ModelPrice, Tier { is_fast, is_in_us }: Tier) -> ModelPrice {
+    let tenths = if api.is_anthropic() { 20 } else { 25 };
     let rate = |usual: Usd, fast: Option<Usd>| {
-        let rate = if is_fast { fast.unwrap_or(usual.scaled(2, 1)) } else { usual };
+        let rate = if is_fast { fast.unwrap_or(usual.scaled(tenths, 10)) } else { usual };
         if is_in_us { rate.scaled(11, 10) } else { rate }
     };
     let input = rate(price.input, price.fast_input);
@@ -86,7 +87,7 @@ impl Pricing {
                 is_fast: granted.unwrap_or(tier.is_fast),
                 is_in_us: tier.is_in_us || usage.is_in_us,
             };
-            Some(sum.plus(of(self.api, &in_tier(price, tier), tokens)))
+            Some(sum.plus(of(self.api, &in_tier(self.api, price, tier), tokens)))
         })
     }
 }
@@ -109,7 +110,8 @@ pub fn most_of(
     tier: Tier,
     max_output: Option<u64>,
 ) -> Usd {
-    let [input, read, write, write_1h, output] = rates(request.api, &in_tier(price, tier));
+    let [input, read, write, write_1h, output] =
+        rates(request.api, &in_tier(request.api, price, tier));
     let reading = match (request.api.is_anthropic(), request.caches, request.caches_for_an_hour) {
         (_, _, true) => write_1h,
         (false, ..) | (_, true, _) => write.max(input),

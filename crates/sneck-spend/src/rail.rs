@@ -21,7 +21,7 @@ const KNOWN: &[(Rail, &[&str], Option<&str>)] = &[
     (Rail::Evm(143), &["monad"], Some("MON")),
     (Rail::Evm(988), &["stable"], Some("USDT0")),
     (Rail::Evm(1329), &["sei"], Some("SEI")),
-    (Rail::Evm(1514), &["story"], Some("IP")),
+    (Rail::Evm(1514), &["story"], Some("DATA")),
     (Rail::Evm(2741), &["abstract"], Some("ETH")),
     (Rail::Evm(3338), &["peaq"], Some("PEAQ")),
     (Rail::Evm(4326), &["megaeth"], Some("ETH")),

@@ -39,5 +39,5 @@ fn amounts_are_exact() {
 fn addresses_carry_their_checksum() {
     assert_eq!(wallet().address().to_string(), "0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf");
     assert_eq!(Address::parse(&USDC.to_lowercase()).unwrap().to_string(), USDC);
-    assert_eq!(KnownTokens::with(&[]).iter().count(), 12);
+    assert_eq!(KnownTokens::with(&[]).iter().count(), 15);
 }

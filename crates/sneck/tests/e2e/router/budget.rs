@@ -186,3 +186,18 @@ fn a_client_that_leaves_while_a_fallback_is_held_owes_nothing() {
     assert_eq!(columns(&rig.settled(2), &["model", "cost_usd"]), ["small 0", "main/large 0"]);
     assert!(rig.upstream.calls().is_empty());
 }
+
+/// GPT-5.5 is listed at $5 and $30, and at $12.50 and $75 in that tier.
+#[test]
+fn openais_fast_tier_is_counted_at_its_highest_factor() {
+    let rig = Rig::new("  prices:\n    large: { input: 5, output: 30 }\n", |seen, reply| {
+        let usage = json!({ "prompt_tokens": 1000, "completion_tokens": 100 });
+        reply
+            .json(200, json!({ "choices": [], "usage": usage, "service_tier": seen.body["user"] }));
+    });
+    for (asked, granted) in [("priority", "priority"), ("fast", "fast"), ("priority", "default")] {
+        let request = with(ask("large", "Hi"), "service_tier", asked.into());
+        assert_eq!(rig.call(CHAT, &with(request, "user", granted.into())).0, 200);
+    }
+    assert_eq!(columns(&rig.settled(3), &["cost_usd"]), ["0.02", "0.02", "0.008"]);
+}
