@@ -146,6 +146,8 @@ withPage(
     await page.getByText("The log has failed its verification").waitFor();
     await rows.last().click();
     await page.getByText("the log was tampered with").waitFor();
+    await page.goto(await machine.dashboard());
+    await page.getByText("The log has failed its verification").waitFor();
   },
 );
 

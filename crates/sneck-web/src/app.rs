@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sneck_door::Home;
 use sneck_log::encryption::UnlockedKey;
 use sneck_log::{PublicKey, Reader};
@@ -54,13 +54,13 @@ pub struct DashboardStatus {
     pub policy_version: String,
     /// Why the file is not the policy in force.
     pub policy_error: Option<String>,
-    /// The latest since the dashboard was started.
+    /// The latest since the dashboard was started, or else an earlier one that failed.
     pub verification: Option<Verification>,
     /// `sneck`, with the option that reaches this home.
     pub command: String,
 }
 
-#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verification {
     pub state: VerifiedState,
     /// As `sneck verify` prints them.
@@ -68,7 +68,26 @@ pub struct Verification {
     pub time: String,
 }
 
-#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+impl Verification {
+    const FILE: &str = "failed-verification.json";
+
+    pub fn last_failure(home: &Home) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(home.path().join(Self::FILE)).ok()?).ok()
+    }
+
+    /// A failure is kept until a verification passes.
+    pub fn keep(&self, home: &Home) -> Result<()> {
+        let file = home.path().join(Self::FILE);
+        match self.state {
+            VerifiedState::Failed => sneck_os::file::replace(&file, serde_json::to_vec(self)?)?,
+            _ if file.exists() => std::fs::remove_file(file)?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum VerifiedState {
     Verified,

@@ -15,8 +15,9 @@ use sneck_os::signal::Signals;
 use sneck_proto::Operation;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
+use tokio::sync::watch::Sender;
 
-use crate::app::{App, SharedCommands};
+use crate::app::{App, DashboardStatus, SharedCommands, Verification};
 use crate::control::Control;
 use crate::{api, assets, watch};
 
@@ -73,7 +74,9 @@ impl Dashboard {
             token: token.context("the gate gave no token")?,
             ticket: Mutex::new(Some(BearerToken::random()?)),
         };
-        let (home, (index, status, looking)) = (home.clone(), Default::default());
+        let verification = Verification::last_failure(home);
+        let status = Sender::new(DashboardStatus { verification, ..DashboardStatus::default() });
+        let (home, (index, looking)) = (home.clone(), Default::default());
         Ok(Self {
             app: Arc::new(App { home, control, commands, payload_key, index, status, looking }),
             tokens: Arc::new(tokens),

@@ -50,6 +50,7 @@ pub async fn verify(work: Work) -> Reply<Verification> {
         let found = Verification { state, lines, time: format!("{:.3}", jiff::Timestamp::now()) };
         let _one_at_a_time = app.looking.lock();
         app.status.send_modify(|status| status.verification = Some(found.clone()));
+        found.keep(&app.home)?;
         Ok(found)
     })
     .await
