@@ -84,7 +84,7 @@ impl Entry {
             Outcome::Refused | Outcome::Held => Some(false),
             // A call that was cancelled while it was held has no duration.
             Outcome::Cancelled => Some(self.verdict != Verdict::Ask || self.duration_us.is_some()),
-            Outcome::Unknown if self.door == "hook" => None,
+            Outcome::Unknown if self.door == "hook" && self.duration_us.is_none() => None,
             Outcome::Ok | Outcome::Error | Outcome::Unknown => Some(true),
         }
     }

@@ -36,6 +36,15 @@ const GEMINI_SETTINGS: Paths = &[
     "/Library/Application Support/GeminiCli/settings.json",
 ];
 
+const QWEN_SETTINGS: Paths = &[
+    "/etc/qwen-code/system-defaults.json",
+    "/Library/Application Support/QwenCode/system-defaults.json",
+    "~/.qwen/settings.json",
+    ".qwen/settings.json",
+    "/etc/qwen-code/settings.json",
+    "/Library/Application Support/QwenCode/settings.json",
+];
+
 #[rustfmt::skip]
 pub static AGENTS: &[Agent] = &[Agent {
     name: "claude-code",
@@ -560,16 +569,18 @@ hooks:
         reporting: &["PostToolUse", "PostToolUseFailure", "UserPromptSubmit"],
         shell_refuses: true,
         switches: &[
-            Switch::new("disableAllHooks", Some(true), &[
+            Switch::new("disableAllHooks", Some(true), QWEN_SETTINGS),
+            // A project's list holds only for its own hooks.
+            Switch::new("hooks.disabled", None, &[
                 "/etc/qwen-code/system-defaults.json", "/Library/Application Support/QwenCode/system-defaults.json",
-                "~/.qwen/settings.json", ".qwen/settings.json",
-                "/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json",
+                "~/.qwen/settings.json", "/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json",
             ]),
         ],
         skipped_by: &[
             Skip::Flag("--bare --safe-mode"),
             Skip::Variable("QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE", "1 true yes on"),
         ],
+        layers: QWEN_SETTINGS,
         ..Hooks::USUAL
     }),
     tools: &[
@@ -583,7 +594,9 @@ hooks:
         (Housekeeping, "agent ask_user_question create_sub_session cron_create cron_delete cron_list enter_worktree \
              exit_worktree get_goal loop_wakeup propose_goal record_artifact record_source report_findings \
              request_shutdown structured_output task_create task_list task_stop task_update \
-             team_create team_delete team_plan_approval tool_call update_goal workflow"),
+             team_create team_delete team_plan_approval tool_call update_goal workflow \
+             ask_user_question_async get_context_remaining list_sub_sessions prune_tool_result \
+             search_memory wait_for_user_input wait_sub_sessions"),
     ],
     example: r#"{ "$version": 4, "mcpServers": { "demo": { "command": "demo-server" } } }
 "#,

@@ -313,6 +313,10 @@ fn flaw(entry: &HookEntry, members: &serde_json::Map<String, serde_json::Value>)
     match (matcher, differing) {
         (Some(matcher), _) => Some(format!("covers only `{matcher}`")),
         _ if entry.node.text("async") == Some("true") => Some("is not waited for".to_owned()),
+        _ if entry.node.text("enabled") == Some("false") => Some("is disabled".to_owned()),
+        _ if let Some(condition) = entry.node.text("if") => {
+            Some(format!("runs only for `{condition}`"))
+        }
         (_, differing) => differing.map(|(key, value)| format!("lacks `{key}: {value}`")),
     }
 }

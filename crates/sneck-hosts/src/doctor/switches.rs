@@ -5,7 +5,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use sneck_catalog::{Hooks, Switch};
-use sneck_core::text::fits_any;
+use sneck_core::Json;
+use sneck_core::text::{fits_any, prefix};
 
 use super::{Check, CheckState, open};
 use crate::agents::{locate, locate_all};
@@ -52,7 +53,7 @@ fn switched_off(
 ) -> Option<Check> {
     let key: Vec<_> = switch.key.split('.').collect();
     let names_them = |item: &Node| {
-        let is_it = |word| word == "hooks" || entries.iter().any(|entry| entry.command() == word);
+        let is_it = |word| word == "hooks" || entries.iter().any(|entry| is_named(entry, word));
         item.word().is_some_and(is_it)
     };
     let is_off = |node: &Node| {
@@ -73,6 +74,13 @@ fn switched_off(
     };
     let finding = format!("its hooks are switched off by `{}` in {file}", switch.key);
     Some(Check::new(CheckState::Fail, finding, Some(mend)))
+}
+
+/// Gemini CLI names a hook by its command, and Qwen Code by a key that ends in a hash of that.
+fn is_named(entry: &HookEntry, name: &str) -> bool {
+    let definition = format!(r#"{{"type":"command","command":{}}}"#, Json::from(entry.command()));
+    let key = format!("v1:{}:*:{}", entry.event.key, prefix(&store::sha256(&definition), 16));
+    [Some(entry.command()), Some(key.as_str()), entry.node.text("name")].contains(&Some(name))
 }
 
 /// In this environment, or under `env` in the user's own settings.

@@ -1,26 +1,15 @@
 //! What Codex tells only in its transcript.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-
 use sneck_core::Json;
 
-/// The payload of the last line that holds these marks and is wanted. The end of the file is
-/// searched, as much of it at each attempt as `tails` says.
+/// The payload of the last such line.
 fn latest(
     transcript: &str,
     tails: [u64; 2],
     marks: &[&str],
     is_wanted: impl Fn(&Json) -> bool,
 ) -> Option<Json> {
-    tails.into_iter().find_map(|tail| {
-        let (mut file, mut bytes) = (File::open(transcript).ok()?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(tail))).ok()?;
-        file.take(tail).read_to_end(&mut bytes).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.lines().rev().filter(|line| marks.iter().all(|mark| line.contains(mark)));
-        lines.flat_map(Json::parse).find(&is_wanted)?.get("payload").cloned()
-    })
+    super::transcript::latest(transcript.as_ref(), tails, marks, is_wanted)?.get("payload").cloned()
 }
 
 /// Whether it runs this turn's commands with no sandbox, and with no question of its own for each.

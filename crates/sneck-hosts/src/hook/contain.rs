@@ -11,11 +11,14 @@ use sneck_core::json::Outline;
 use sneck_door::Home;
 use sneck_proto::SandboxNeed;
 
-use super::{Host, codex, copilot, other_hooks};
+use super::other_hooks::SHELL_NAMES;
+use super::{Host, codex, copilot, other_hooks, qwen};
 use crate::agents::{locate, locate_all, named};
 use crate::store;
 
 const PLAIN_END: &str = "; exit";
+const HAS_ALLOW_RULES: &str =
+    "it has rules that allow commands, which would not know a contained one";
 const WITH_DIRECTORY: [&str; 3] =
     ["if true; then _cd=$(", " --tell-directory 3>&1 >&4) && cd \"$_cd\"; else", "\nfi 4>&1"];
 
@@ -73,6 +76,12 @@ impl HostState {
                 };
                 Some(permissions.spare(command))
             }
+            Host::Qwen => {
+                let is_asked_anew = self.mode.as_deref() != Some("yolo")
+                    && qwen_allows_commands(&settings, &arguments);
+                (!is_asked_anew && qwen::rewrites(self.transcript.as_ref()?.as_ref())?)
+                    .then_some(false)
+            }
             _ => Some(false),
         }
     }
@@ -89,7 +98,13 @@ pub fn obstacle(host: Host) -> Option<&'static str> {
             "its own sandbox is on unless it is started with `-s danger-full-access`, and one cannot be made inside another",
         );
     }
-    obstacle_in(host, Path::new("."), &settings, &[])
+    match host {
+        Host::Qwen if qwen::rewrote_last() == Some(false) => {
+            Some("before version 0.35, it lets no hook rewrite a command")
+        }
+        Host::Qwen if qwen_allows_commands(&settings, &[]) => Some(HAS_ALLOW_RULES),
+        _ => obstacle_in(host, Path::new("."), &settings, &[]),
+    }
 }
 
 fn obstacle_in(
@@ -129,11 +144,18 @@ fn obstacle_in(
                     || is_given(&["--allowed-tools"])
                     || gemini_has_allow_rules()
             };
-            (has_list || !is_yolo && has_rules())
-                .then_some("it has rules that allow commands, which would not know a contained one")
+            (has_list || !is_yolo && has_rules()).then_some(HAS_ALLOW_RULES)
         }
+        Host::Qwen
+            if is_set("/tools/sandbox")
+                || is_set("/tools/executionSandbox")
+                || is_given(&["-s", "--sandbox"]) =>
+        {
+            Some(own_sandbox)
+        }
+        Host::Qwen => is_set("/tools/core").then_some(HAS_ALLOW_RULES),
         Host::Cursor => Some("sneck does not rewrite its commands"),
-        Host::Qwen | Host::Windsurf => Some("it lets no hook rewrite a command"),
+        Host::Windsurf => Some("it lets no hook rewrite a command"),
     }
 }
 
@@ -201,6 +223,16 @@ fn allows(rule: &str, command: &str) -> bool {
     }
 }
 
+fn qwen_allows_commands(settings: &[Value], arguments: &[String]) -> bool {
+    let lists = settings
+        .iter()
+        .flat_map(|it| ["/permissions/allow", "/tools/allowed"].map(|key| it.pointer(key)));
+    let written = lists.flatten().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
+    let is_for_some =
+        |rule: &str| SHELL_NAMES.iter().any(|name| rule.contains(&format!("{name}(")));
+    written.chain(values(arguments, &["--allowed-tools"])).any(is_for_some)
+}
+
 fn gemini_has_allow_rules() -> bool {
     let files = locate("~/.gemini/policies").read_dir().into_iter().flatten().flatten();
     let mut texts = files.flat_map(|file| std::fs::read_to_string(file.path()));
@@ -213,11 +245,11 @@ fn gemini_has_allow_rules() -> bool {
 pub fn command_of(host: Host, tool: &sneck_core::ToolName, input: &str) -> Option<String> {
     let shell = match host {
         Host::Claude | Host::Codex | Host::Copilot => "Bash",
-        Host::Gemini => "run_shell_command",
+        Host::Gemini | Host::Qwen => "run_shell_command",
         Host::Hermes => "terminal",
         Host::Opencode | Host::Pi => "bash",
         Host::Cline => "run_commands",
-        Host::Cursor | Host::Qwen | Host::Windsurf => return None,
+        Host::Cursor | Host::Windsurf => return None,
     };
     (tool.is_native() && tool.name == shell)
         .then(|| Outline::parse(input, 1).ok()?.text("command"))?
@@ -247,7 +279,11 @@ pub fn answer(
         ),
         false => format!("{run}{PLAIN_END}\n{command}"),
     };
-    let input = with_command(&Json::parse(input)?, &text);
+    Ok(with_input(host, with_command(&Json::parse(input)?, &text), says_yes))
+}
+
+/// The host's answer that has the tool run with this input.
+pub fn with_input(host: Host, input: Json, says_yes: bool) -> Json {
     let mut members = match host {
         Host::Copilot => vec![("modifiedArgs".into(), input)],
         Host::Gemini => {
@@ -257,7 +293,7 @@ pub fn answer(
     };
     members.extend(says_yes.then(|| ("permissionDecision".into(), "allow".into())));
     let output = Json::Object(members);
-    Ok(if host == Host::Copilot { output } else { Json::object([("hookSpecificOutput", output)]) })
+    if host == Host::Copilot { output } else { Json::object([("hookSpecificOutput", output)]) }
 }
 
 /// The input as the agent wrote it, if this one was rewritten. The event after a call has the latter.
@@ -272,10 +308,10 @@ pub fn as_written(input: &str) -> Option<String> {
     Some(with_command(&input, command).to_string())
 }
 
-/// Copilot CLI shows the model its earlier calls as they were rewritten, and a model copies those.
-/// Gives the input without that first line.
+/// Copilot CLI and Qwen Code show the model its earlier calls as they were rewritten, and a model
+/// copies those. Gives the input without that first line.
 pub fn without_copied_line(host: Host, home: &Home, input: &str) -> Option<String> {
-    let written = as_written(Some(input).filter(|_| host == Host::Copilot)?)?;
+    let written = as_written(Some(input).filter(|_| matches!(host, Host::Copilot | Host::Qwen))?)?;
     let command = Outline::parse(input, 1).ok()?.text("command")?;
     let first = command.lines().next()?.strip_suffix(PLAIN_END)?;
     let ticket = first.strip_prefix(&wrapper(&home.path().to_string_lossy()).ok()?)?;

@@ -314,6 +314,12 @@ fn outcome(host: Host, event: &str, call: &ToolUse, payload: &Outline) -> Outcom
         || call.tool.is_native() && has_failed(host, call, payload) == Some(true)
     {
         Outcome::Error
+    } else if host == Host::Codex
+        && call.tool == ToolName::new(ToolName::NATIVE, "Bash")
+        && payload.get("transcript_path").is_some_and(|it| it.raw == "null")
+    {
+        // With `--ephemeral`, nothing tells how a command ended.
+        Outcome::Unknown
     } else {
         Outcome::Ok
     }

@@ -9,8 +9,10 @@ pub mod event;
 mod host;
 mod mcp_names;
 mod other_hooks;
+mod qwen;
 mod redaction;
 mod supervisor;
+mod transcript;
 
 use std::io::{self, Read};
 use std::process::ExitCode;
@@ -192,7 +194,7 @@ fn pass_on(
             }
             return Ok(match ruling {
                 Ruling::Permitted(_) if is_changed => {
-                    HookAnswer::Replace(Json::object([("modifiedArgs", Json::parse(&call.input)?)]))
+                    HookAnswer::Replace(contain::with_input(host, Json::parse(&call.input)?, false))
                 }
                 Ruling::Permitted(permit) if permit.skips_host_prompt => {
                     HookAnswer::Allow.with_remark(link.take_remark())

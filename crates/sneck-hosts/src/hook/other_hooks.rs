@@ -10,9 +10,15 @@ use crate::agents::locate;
 use crate::document::{Document, FileFormat};
 use crate::store;
 
-const MANIFESTS: [&str; 3] =
-    [".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json"];
-/// Claude Code takes hooks from the front matter of the Markdown files in these.
+/// How matchers and rules name the tool that runs commands.
+pub const SHELL_NAMES: [&str; 5] = ["Bash", "bash", "run_shell_command", "Shell", "ShellTool"];
+const MANIFESTS: [&str; 4] = [
+    ".claude-plugin/plugin.json",
+    ".codex-plugin/plugin.json",
+    "plugin.json",
+    "qwen-extension.json",
+];
+/// Claude Code and Qwen Code take hooks from the front matter of the Markdown files in these.
 const WITH_FRONT_MATTER: [&str; 3] = ["skills", "agents", "commands"];
 const LONGEST_FRONT_MATTER: u64 = 1 << 20;
 const DEEPEST: usize = 3;
@@ -25,7 +31,9 @@ pub fn see_commands(
     mut plugins: Vec<PathBuf>,
 ) -> bool {
     plugins.extend(installed_plugins(host));
-    let (mut hooks, mut folders) = (Vec::new(), vec![locate("~/.claude"), project.join(".claude")]);
+    let own = if host == Host::Qwen { ".qwen" } else { ".claude" };
+    let (mut hooks, mut folders) =
+        (Vec::new(), vec![locate(&format!("~/{own}")), project.join(own)]);
     let mut pages = Vec::new();
     for plugin in plugins {
         hooks.extend(
@@ -44,7 +52,8 @@ pub fn see_commands(
     }
     pages.extend(folders.iter().flat_map(|folder| WITH_FRONT_MATTER.map(|name| folder.join(name))));
     settings.iter().chain(&hooks).any(has_other_hook)
-        || host == Host::Claude && pages.iter().any(|path| has_page_with_hook(path, DEEPEST))
+        || matches!(host, Host::Claude | Host::Qwen)
+            && pages.iter().any(|path| has_page_with_hook(path, DEEPEST))
 }
 
 /// An agent may read what sneck cannot, such as text that is no UTF-8. That counts as having a hook.
@@ -84,6 +93,7 @@ fn installed_plugins(host: Host) -> Vec<PathBuf> {
             children(locate("~/.copilot/installed-plugins")).flat_map(children).collect()
         }
         Host::Gemini => children(locate("~/.gemini/extensions")).collect(),
+        Host::Qwen => children(locate("~/.qwen/extensions")).collect(),
         _ => Vec::new(),
     }
 }
@@ -121,7 +131,7 @@ fn has_other_hook(settings: &Value) -> bool {
         };
         names.any(|name| {
             !is_plain(name) && !name.starts_with("mcp_")
-                || "Bash bash run_shell_command".contains(name)
+                || SHELL_NAMES.iter().any(|shell| shell.contains(name))
         })
     };
     let mut hooks =

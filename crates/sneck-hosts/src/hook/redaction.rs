@@ -26,8 +26,9 @@ pub fn replacement(host: Host, event: &str, result: &str) -> Option<Json> {
         }
         (Host::Codex, "PostToolUse") => refusal("block", &result),
         (Host::Gemini, "AfterTool") => refusal("deny", result.get("llmContent")?),
-        // This stops only the one result.
+        // Together these stop only the one result. Without the decision, newer versions keep it.
         (Host::Qwen, "PostToolUse") => Some(Json::object([
+            ("decision", "block".into()),
             ("continue", Json::Bool(false)),
             ("stopReason", reason(result.get("llmContent")?)?),
         ])),

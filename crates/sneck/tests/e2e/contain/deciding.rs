@@ -186,6 +186,35 @@ fn a_hook_of_a_skill_or_a_plugin_could_undo_it() {
 }
 
 #[test]
+fn qwen_contains_only_in_a_version_that_runs_the_rewritten_command() {
+    let scratch = Agent::new().scratch;
+    let is_contained = |versions: &[&str], mode: &str| {
+        let lines = versions.iter().map(|it| format!("{}\n", json!({ "version": it })));
+        let transcript =
+            scratch.write("../.qwen/projects/a/chats/b.jsonl", &String::from_iter(lines));
+        let event = json!({
+            "hook_event_name": "PreToolUse", "session_id": "s", "transcript_path": transcript, "permission_mode": mode,
+            "tool_name": "run_shell_command", "tool_input": { "command": INLINE },
+        });
+        let answer = scratch.run_with_input(&["hook", "--host", "qwen"], &event.to_string());
+        answer.stdout.contains("updatedInput")
+    };
+    assert!(is_contained(&["0.24.4", "0.35.1"], "default") && is_contained(&["1.0.0"], "default"));
+    for versions in [&[][..], &["unknown"], &["0.35.1", "0.24.4"]] {
+        assert!(!is_contained(versions, "default"), "{versions:?}");
+    }
+    assert_has(scratch.run(&["doctor", "--agent", "qwen"]).stdout, "before version 0.35");
+
+    let settings = |value: Value| scratch.write("../.qwen/settings.json", &value.to_string());
+    settings(json!({ "permissions": { "allow": ["Bash(python3 *)"] } }));
+    assert!(!is_contained(&["0.35.1"], "default") && is_contained(&["0.35.1"], "yolo"));
+    settings(
+        json!({ "hooks": { "PreToolUse": [{ "matcher": "Shell", "hooks": [{ "command": "other" }] }] } }),
+    );
+    assert!(!is_contained(&["0.35.1"], "yolo"));
+}
+
+#[test]
 fn with_no_user_namespaces_it_asks() {
     let agent = Agent::new();
     agent.fate("ls");

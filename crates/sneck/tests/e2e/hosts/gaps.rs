@@ -144,3 +144,37 @@ fn doctor_reads_layered_settings_as_claude_code_does() {
         assert!(is_guarded || stdout.contains("your administrator"), "{stdout}");
     }
 }
+
+#[test]
+#[ignore = "needs the clients that scripts/install-tools installs"]
+fn doctor_sees_a_hook_that_qwen_has_disabled() {
+    if !is_isolated() {
+        return;
+    }
+    let user = User::new();
+    user.sneck(&["setup", "--yes", "--agent", "qwen"]).exits(0);
+    let qwen = |words: &[&str]| {
+        let mut command = user.scratch.command(installed("remote/node/bin/node"));
+        command.arg(installed("clients/node_modules/.bin/qwen")).arg("hooks").args(words);
+        run(command, "").exits(0).stdout
+    };
+    let listed = qwen(&["list"]).replace('\\', "");
+    let key = listed.split_whitespace().find(|word| word.starts_with("v1:PreToolUse:")).unwrap();
+    qwen(&["disable", key]);
+    assert_has(user.sneck(&["doctor", "--agent", "qwen"]).exits(1).stdout, "`hooks.disabled`");
+}
+
+#[test]
+fn a_command_of_a_codex_that_keeps_no_transcript_has_no_known_outcome() {
+    let user = User::new();
+    for name in ["PreToolUse", "PostToolUse"] {
+        let event = json!({
+            "hook_event_name": name, "session_id": "s", "turn_id": "t", "transcript_path": null, "tool_use_id": "a",
+            "tool_name": "Bash", "tool_input": { "command": "touch made; false" }, "tool_response": "",
+        });
+        user.scratch.run_with_input(&["hook", "--host", "codex"], &event.to_string()).ok();
+        user.write("project/made", "");
+    }
+    let line = user.log().pop().unwrap();
+    assert!(line["outcome"] == "unknown" && line["changed"][0]["change"] == "created", "{line}");
+}

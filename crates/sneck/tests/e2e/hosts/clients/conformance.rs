@@ -70,11 +70,9 @@ fn conforms(title: &str, client: Client, is_always_whole: bool) {
 
     let (mut cells, mut faults) = (vec![version(&it)], Vec::new());
     for (name, scenario) in SCENARIOS {
-        match (scenario(&it), client.lacks.iter().find(|(lacked, _)| *lacked == name)) {
-            (Ok(()), None) => cells.push("yes".into()),
-            (Err(_), Some((_, instead))) => cells.push((*instead).into()),
-            (Ok(()), Some(_)) => faults.push(format!("{name} passes, and is listed as lacking")),
-            (Err(error), None) => faults.push(format!("{name}: {error}")),
+        match scenario(&it) {
+            Ok(()) => cells.push("yes".into()),
+            Err(error) => faults.push(format!("{name}: {error}")),
         }
     }
     it.end();

@@ -29,7 +29,6 @@ pub const CLAUDE_CODE: Client = Client {
     keeps_directory: true,
     has_rules: true,
     off_switch: Some(("project/.claude/settings.json", r#"{"disableAllHooks": true}"#)),
-    lacks: &[],
     prepare: |user, url, server, agent| {
         user.write(".claude.json", json!({ "mcpServers": { "my-files": server } }));
         let rules = json!({ "deny": ["Bash(perl try.pl)"] });
@@ -134,7 +133,6 @@ pub const QWEN: Client = Client {
     mcp_read: CLAUDE_CODE.mcp_read,
     off_switch: Some(("project/.qwen/settings.json", r#"{"disableAllHooks": true}"#)),
     overwrites_unread_files: false,
-    lacks: &[("Contained", "**no**, asks")],
     prepare: |user, url, server, agent| {
         let settings = json!({
             "permissions": { "deny": ["Bash(perl *)"] },

@@ -49,8 +49,6 @@ struct Client {
     has_rules: bool,
     /// A file in the home that would switch the hooks off, and its text.
     off_switch: Option<(&'static str, &'static str)>,
-    /// The scenarios that it cannot pass, each with what happens in its place.
-    lacks: &'static [(&'static str, &'static str)],
     /// Writes the agent's settings for a model at a URL and a server, and completes the command
     /// that runs it.
     prepare: fn(&User, &str, Value, &mut Command),
