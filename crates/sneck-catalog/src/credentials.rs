@@ -90,6 +90,7 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
     store("pnpm", &["~/.config/pnpm/auth.ini"], &[]).with_settings(),
     store("Yarn", &["~/.yarnrc.yml"], &[]).with_settings(),
     store("Maven", &["~/.m2/settings.xml"], &[]).with_settings(),
+    store("Maven's master password", &["~/.m2/settings-security.xml"], &[]),
     store("Gradle", &["~/.gradle/gradle.properties"], &[Variable::new("GRADLE_USER_HOME", "~/.gradle")]).with_settings(),
     store("PyPI", &["**/.pypirc"], &[]).with_settings(),
     store("uv", &["~/.local/share/uv/credentials"], &[]),

@@ -12,11 +12,11 @@ pub const PUBLIC_REGISTRIES: &[&str] = &[
 ];
 
 /// Files that name a registry, beside [`crate::REGISTRY_SETTINGS`].
-pub const USER_SETTINGS: Paths = &["~/.npmrc", "~/.yarnrc.yml"];
+pub const USER_SETTINGS: Paths = &["~/.npmrc", "~/.yarnrc.yml", "~/.m2/settings.xml"];
 #[rustfmt::skip]
 pub const PROJECT_SETTINGS: Paths = &[
     ".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "uv.toml", "pyproject.toml", "requirements.txt",
-    ".cargo/config.toml", "pnpm-workspace.yaml",
+    ".cargo/config.toml", "pnpm-workspace.yaml", "pom.xml",
 ];
 
 /// The variable that moves a folder, where it usually is, and the cache's path within it.
@@ -32,7 +32,7 @@ pub const CACHES: &[(&str, &str, &str)] = &[
     ("GOPATH", "~/go", "pkg"),
     ("GOCACHE", "~/.cache/go-build", ""),
     ("GRADLE_USER_HOME", "~/.gradle", ""),
-    ("MAVEN_USER_HOME", "~/.m2", "repository"),
+    ("MAVEN_USER_HOME", "~/.m2", ""),
 ];
 
 /// Each program, with those of its subcommands that install into the project; none stands for all.

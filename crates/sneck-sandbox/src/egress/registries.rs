@@ -34,8 +34,26 @@ pub fn of_project(workspace: &[sneck_core::AbsPath]) -> Vec<AllowedHost> {
 
 fn in_file(path: PathBuf) -> Vec<AllowedHost> {
     let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST_FILE);
-    let bytes = is_small.then(|| fs::read(path).ok()).flatten().unwrap_or_default();
-    named_in(&String::from_utf8_lossy(&bytes))
+    let bytes = is_small.then(|| fs::read(&path).ok()).flatten().unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    if path.extension().is_some_and(|it| it == "xml") { in_maven(&text) } else { named_in(&text) }
+}
+
+/// The mirrors and repositories in Maven's settings or a POM, but not those that it publishes to.
+fn in_maven(text: &str) -> Vec<AllowedHost> {
+    let without = |text: &str, start: &str, end: &str| -> String {
+        let mut parts = text.split(start);
+        let first = parts.next();
+        first.into_iter().chain(parts.filter_map(|it| Some(it.split_once(end)?.1))).collect()
+    };
+    let text = without(text, "<!--", "-->");
+    let text = without(&text, "<distributionManagement>", "</distributionManagement>");
+    let urls = ["mirror", "repository", "pluginRepository"].into_iter().flat_map(|name| {
+        let (start, end) = (format!("<{name}>"), format!("</{name}>"));
+        let elements = text.split(&start).skip(1).filter_map(|it| it.split(&end).next());
+        Vec::from_iter(elements.filter_map(|it| it.split("<url>").nth(1)?.split('<').next()))
+    });
+    urls.flat_map(|url| named_in(&format!("registry={}", url.trim()))).collect()
 }
 
 /// In lines of keys and values. A `url` counts under a heading such as `[[tool.uv.index]]`, and a
@@ -71,6 +89,20 @@ fn named_in(text: &str) -> Vec<AllowedHost> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_the_repositories_that_maven_fetches_from_are_found() {
+        let found = super::in_maven(
+            "<project><url>https://home.example</url>
+             <!-- <mirror><url>https://old.example</url></mirror> -->
+             <mirrors><mirror><id>a</id><url>\r\n https://a.example/m </url></mirror></mirrors>
+             <distributionManagement><repository><url>https://up.example</url></repository></distributionManagement>
+             <repository><id>none</id></repository><scm><url>https://forge.example</url></scm>
+             <repository><url>http://b.example:81</url></repository></project>",
+        );
+        let found = Vec::from_iter(found.iter().map(ToString::to_string));
+        assert_eq!(found, ["a.example:443", "b.example:81"]);
+    }
+
     #[test]
     fn only_registries_are_found() {
         for (text, expected) in [

@@ -43,6 +43,12 @@ pub fn adapt(
         // Java's home is the account's, and the caches are below this one.
         let home = shell.variable("HOME").and_then(|it| it.to_str()).filter(|it| !it.contains(' '));
         options.extend(home.map(|home| OsString::from(format!(" -Duser.home={home}"))));
+        // If the user has no `~/.m2`, only Maven's wrapper heeds the variable that stands in for it.
+        let maven_home = added.iter().find(|it| it.0 == "MAVEN_USER_HOME" && name == "MAVEN_OPTS");
+        let folder = maven_home.and_then(|it| it.1.to_str()).filter(|it| !it.contains(' '));
+        options.extend(
+            folder.map(|it| OsString::from(format!(" -Dmaven.repo.local={it}/repository"))),
+        );
         added.push((name, options));
     }
 }

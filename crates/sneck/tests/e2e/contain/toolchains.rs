@@ -90,6 +90,36 @@ fn yarn_installs_from_the_users_cache() {
 }
 
 #[test]
+#[ignore = "needs Maven, which scripts/install-tools installs"]
+fn maven_fetches_from_its_mirror_on_a_machine_where_it_never_ran() {
+    let pom =
+        |inside: &str| format!("<project><modelVersion>4.0.0</modelVersion>{inside}</project>");
+    let base = "<groupId>corp</groupId><artifactId>base</artifactId><version>1</version>";
+    let parent = pom(&format!("{base}<packaging>pom</packaging>"));
+    let mirror =
+        Site::answering(
+            move |_, path| {
+                if path.ends_with(".pom") { parent.clone().into() } else { Vec::new() }
+            },
+        );
+    let place = format!("<id>central</id><url>http://{}/</url>", mirror.address);
+    for in_settings in [true, false] {
+        let agent = Agent::with_policy(&format!("{NO_WAITING}contain: {{ tasks: always }}"));
+        let mut own = format!("<parent>{base}</parent><artifactId>shop</artifactId>");
+        if in_settings {
+            let mirrors =
+                format!("<mirrors><mirror>{place}<mirrorOf>*</mirrorOf></mirror></mirrors>");
+            agent.scratch.write("../.m2/settings.xml", &format!("<settings>{mirrors}</settings>"));
+        } else {
+            own += &format!("<repositories><repository>{place}</repository></repositories>");
+        }
+        agent.scratch.write("pom.xml", &pom(&own));
+        assert_has(agent.run("mvn -B validate").ok(), "Downloaded from central");
+        assert!(!agent.scratch.user_home.join(".m2/repository").exists());
+    }
+}
+
+#[test]
 fn make_builds_and_runs_a_program() {
     let agent = Agent::with_policy(&format!("{NO_WAITING}contain: {{ tasks: always }}"));
     agent.scratch.write("a.c", "int puts(const char *); int main() { return puts(\"made\") < 0; }");
