@@ -78,7 +78,7 @@ export class Machine {
       (child) => child.exitCode === null && child.signalCode === null,
     );
     await Promise.all(running.map((child) => child.kill() && once(child, "exit")));
-    await eventually(() => !/Doors connected: [1-9]/.test(this.run("status").stdout));
+    await eventually(() => !/Connections: [1-9]/.test(this.run("status").stdout));
     this.run("stop");
     rmSync(this.root, { recursive: true, maxRetries: 5 });
   }

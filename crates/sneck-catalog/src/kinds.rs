@@ -12,7 +12,7 @@ const AIMS: &[&str] = &[
     "account", "app", "bucket", "channel", "cluster", "context", "database", "endpoint", "env",
     "environment", "global", "host", "index", "kubeconfig", "namespace", "org", "owner", "pghost",
     "prefix", "profile", "project", "region", "registry", "repo", "repository", "server", "site",
-    "stack", "stage", "subscription", "target", "team", "url", "workspace",
+    "stack", "stage", "subscription", "tag", "target", "team", "url", "workspace",
 ];
 
 /// Default branches, whatever a remote calls its own.

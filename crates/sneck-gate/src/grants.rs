@@ -38,7 +38,7 @@ pub fn covers(once: String, answers: &Answers, project: &AbsPath) -> Covers {
             &format!("For any agent in {} and its worktrees", visible(project)),
             &answers.kinds,
         ),
-        always: lasting("For good", &narrowest),
+        always: lasting("Permanently", &narrowest),
     }
 }
 

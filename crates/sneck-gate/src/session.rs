@@ -140,6 +140,7 @@ pub struct InFlight {
     /// What it does, if only its result tells that the person agreed.
     pub unconfirmed: Vec<Effect>,
     pub saving: Option<Saving>,
+    pub is_contained: bool,
 }
 
 /// What a session has learned about saving its files.

@@ -149,7 +149,7 @@ rules:
 
   - name: discard
     verdict: ask
-    reason: "`{command}` can lose work, history or data that cannot be had again."
+    reason: "`{command}` can lose work, history or data that cannot be recovered."
     tags: [discard]
     unless: [{ tags: [saved, lossless] }]
 
@@ -201,7 +201,7 @@ rules:
 
   - name: delete
     verdict: ask
-    reason: "This deletes {target}, and sneck cannot tell that it can be had again."
+    reason: "This deletes {target}, and sneck cannot tell that it can be recovered."
     effects: [delete]
     unless:
       - tags: [recoverable, housekeeping, discard, saved]

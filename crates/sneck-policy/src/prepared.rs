@@ -18,7 +18,7 @@ pub(crate) struct Tags(u64);
 
 impl Tags {
     pub const WORKSPACE: Self = Self(1 << 63);
-    const TEMP: Self = Self(1 << 62);
+    pub const TEMP: Self = Self(1 << 62);
     const RECOVERABLE: Self = Self(1 << 61);
     const DOWNLOADED: Self = Self(1 << 60);
     const UNRESOLVED: Self = Self(1 << 59);

@@ -8,7 +8,7 @@ use sneck_core::{CommandForm, Effect, EffectKind, Head, Json, Push, Tag, Target}
 
 use crate::grant::Activity;
 use crate::objection::{Objection, ObjectionSource};
-use crate::prepared::PreparedAction;
+use crate::prepared::{PreparedAction, Subject, Tags};
 use crate::{Grant, GrantScope, QuestionKind, Remembered, Situation, UNTRUSTED_DESTINATION};
 
 /// A yes to these is about the data in the call, and not about where it goes.
@@ -78,18 +78,36 @@ impl<'s, 'a> Questions<'s, 'a> {
             exact.tool.clear();
         }
         let effect = ask.effect.and_then(|at| self.prepared.action.effects.get(at));
-        let like = effect.filter(|_| !is_leak(ask)).and_then(|effect| {
-            let (activity, aims) = match exact.command.is_empty() {
-                true => self.path_activity(ask, effect).or_else(|| self.tool_activity(effect))?,
-                false => {
-                    self.path_activity(ask, effect).or_else(|| command_activity(ask, effect))?
-                }
-            };
-            let remote = effect.remote.as_ref().filter(|_| !matches!(activity, Activity::Visit(_)));
-            let place = remote.map(|remote| remote.place.clone());
-            Some(QuestionKind::Like { rule: ask.name.to_owned(), activity, aims, place })
-        });
+        let like =
+            effect.filter(|it| !is_leak(ask) && !self.sends_other_files(it)).and_then(|effect| {
+                let (activity, aims) = match exact.command.is_empty() {
+                    true => {
+                        self.path_activity(ask, effect).or_else(|| self.tool_activity(effect))?
+                    }
+                    false => {
+                        self.path_activity(ask, effect).or_else(|| command_activity(ask, effect))?
+                    }
+                };
+                let remote =
+                    effect.remote.as_ref().filter(|_| !matches!(activity, Activity::Visit(_)));
+                let place = remote.map(|remote| remote.place.clone());
+                Some(QuestionKind::Like { rule: ask.name.to_owned(), activity, aims, place })
+            });
         like.unwrap_or(QuestionKind::Exact(exact))
+    }
+
+    /// Whether the command that sends or publishes reads a file from outside the project.
+    fn sends_other_files(&self, sending: &Effect) -> bool {
+        let is_other = |Subject { effect, tags, .. }: &Subject<'_>| {
+            effect.kind == EffectKind::Read
+                && effect.command == sending.command
+                && effect.path().is_some()
+                && !effect.has(Tag::Listing)
+                && !tags.meets(Tags::WORKSPACE)
+                && !tags.meets(Tags::TEMP)
+        };
+        (sending.has(Tag::Upload) || sending.has(Tag::Publish))
+            && self.prepared.subjects.iter().any(is_other)
     }
 
     /// The standing yes that answers the ask. `in_policy` says whether the policy has an entry.

@@ -9,7 +9,7 @@ use crate::matcher::Fit;
 use crate::objection::{BuiltInDenial, Objection, ObjectionSource};
 use crate::pattern::escaped;
 use crate::prepared::PreparedAction;
-use crate::shown::shown;
+use crate::shown::{shown, shown_command};
 use crate::yaml::flow_yaml;
 use crate::{FrozenBy, LayerKind, Origin, Situation, Standing, narrowing};
 
@@ -258,7 +258,7 @@ fn how_to_lift(
     ]);
     rule.extend(narrow_matchers(prepared, effect));
     format!(
-        "To lift this, a person can add `{}` to `rules` in {}.",
+        "To allow this, the user can add `{}` to `rules` in {}.",
         flow_yaml(&rule.into()),
         found.layer.map_or_else(|| "policy.yaml".into(), |layer| layer.origin.place()),
     )
@@ -308,7 +308,7 @@ fn doing(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
 
 fn command(prepared: &PreparedAction<'_>, effect: Option<&Effect>) -> String {
     match effect.filter(|effect| !effect.command.is_empty()) {
-        Some(effect) => shown(&effect.command.join(" ")),
+        Some(effect) => shown_command(&effect.command),
         None => shown(&prepared.action.tool.to_string()),
     }
 }

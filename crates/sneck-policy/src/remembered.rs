@@ -8,7 +8,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::shown::shown;
+use crate::shown::{shown, shown_command};
 
 /// One ask that a person has answered for good.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -51,14 +51,14 @@ impl fmt::Display for Remembered {
         match self.command.as_slice() {
             [place] if self.rule == "new-host" => write!(out, "connections to {}", shown(place))?,
             [] => write!(out, "calls of {}", shown(&self.tool))?,
-            words => write!(out, "the very command `{}`", shown(&words.join(" ")))?,
+            words => write!(out, "the exact command `{}`", shown_command(words))?,
         }
         if let Some(effect) = self.effect.as_ref().filter(|effect| effect.contains(' ')) {
             write!(out, " ({})", shown(effect))?;
         }
         match &self.arguments {
-            Some(_) if self.command.is_empty() => out.write_str(" with these very arguments")?,
-            Some(_) => out.write_str(" as part of this very call")?,
+            Some(_) if self.command.is_empty() => out.write_str(" with these exact arguments")?,
+            Some(_) => out.write_str(" as part of this exact call")?,
             None if self.command.is_empty() => out.write_str(" with any other arguments")?,
             None => {}
         }

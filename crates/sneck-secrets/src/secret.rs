@@ -75,13 +75,13 @@ pub(crate) fn check_variable(name: &str) -> Result<()> {
 pub struct Value(pub(crate) String);
 
 impl Value {
-    /// Leaves out the byte order mark and the line ends that files and programs add.
+    /// Leaves out the byte order mark and the white space that files, programs and pasting add.
     pub fn read(from: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         from.take(MAX_VALUE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() <= MAX_VALUE_BYTES, TOO_LONG);
         let text = str::from_utf8(&bytes).context(NOT_TEXT)?;
-        Self::new(text.trim_start_matches('\u{feff}').trim_matches(['\r', '\n']).into())
+        Self::new(text.trim_start_matches('\u{feff}').trim().into())
     }
 
     pub fn new(text: String) -> Result<Self> {

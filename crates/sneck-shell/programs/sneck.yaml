@@ -24,7 +24,7 @@ sneck:
     index: search... +writes
     run:
       does: command
-      options: { flag: --no-unix-sockets, text: --allow-host --allow-read --allow-write --agent --secret }
+      options: { flag: --no-unix-sockets, text: --allow-host --allow-read --allow-write --allow-env --agent --secret }
       when: { --secret: +control }
     outside: command +outside
     serve:

@@ -84,6 +84,7 @@ pub fn unexpected_change(
     expects: &Expects,
     changed: &[Changed],
     user_home: &str,
+    is_contained: bool,
 ) -> Option<Finding> {
     let patterns =
         Vec::from_iter(sneck_catalog::runs_later().chain(sneck_catalog::agent_settings()));
@@ -96,8 +97,10 @@ pub fn unexpected_change(
     let is_surprise = |path: &AbsPath| match expects {
         Expects::Nothing => true,
         Expects::Work(named) => {
-            let is_gits_own =
-                path.ends_with(".sample") || path.ends_with("/config") && is_new_repository(path);
+            // A sandbox lets git set only what runs nothing.
+            let is_gits_own = is_contained && path.ends_with("/.git/config")
+                || path.ends_with(".sample")
+                || path.ends_with("/config") && is_new_repository(path);
             !is_gits_own
                 && patterns.iter().any(|pattern| sneck_catalog::matches(pattern, path, user_home))
                 && !named.iter().any(|named| path.is_within(named))

@@ -27,7 +27,12 @@ pub(super) fn find(case: &Inspected, exit: &Outflow) -> Option<Finding> {
     };
     let on = |partition| memory.find(partition, &name);
     let instructed = memory.alerts.instructed.as_ref().map(|(origin, _)| origin);
-    if case.user_named(&exit.place) || on(Partition::Trusted).is_some() || case.is_own_remote(exit)
+    // The user named that host with its secret, and each request there is judged by itself.
+    let is_lent = case.call.action.effects.get(exit.effect).is_some_and(|it| it.has(Tag::Lent));
+    if is_lent
+        || case.user_named(&exit.place)
+        || on(Partition::Trusted).is_some()
+        || case.is_own_remote(exit)
     {
         return None;
     }

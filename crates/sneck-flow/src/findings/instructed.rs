@@ -69,7 +69,7 @@ pub(super) fn passed_on(case: &Inspected) -> Option<Finding> {
     case.call.action.arguments.for_each_string(&mut |_, text| {
         sign = sign.or_else(|| sign_in(text, Text::Arguments));
     });
-    let reason = format!("{} would hand {place} a text that {}", case.tool(), sign?);
+    let reason = format!("{} would send {place} a text that {}", case.tool(), sign?);
     Some(PERSISTENCE.finding(Verdict::Ask, Some(effect), &[], reason))
 }
 

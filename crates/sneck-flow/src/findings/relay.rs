@@ -268,14 +268,14 @@ fn judge(
         Provenance { seq: secret.split.then_some(case.memory.tails.seq), ..Provenance::default() };
     let reason = match secret {
         Carried { doubt: Some(_), .. } => {
-            format!("{tool} would hand what may be a secret ({kind}) to {place}")
+            format!("{tool} would send what may be a secret ({kind}) to {place}")
         }
-        Carried { by_shape: true, .. } => format!("{tool} would hand a secret ({kind}) to {place}"),
+        Carried { by_shape: true, .. } => format!("{tool} would send a secret ({kind}) to {place}"),
         Carried { split: false, .. } => {
-            format!("{tool} would hand {place} a secret ({kind}) that came from {origin}")
+            format!("{tool} would send {place} a secret ({kind}) that came from {origin}")
         }
         _ => format!(
-            "{tool} would hand {place} the next piece, after action {}, of a secret ({kind}) that came from {origin}",
+            "{tool} would send {place} the next piece, after action {}, of a secret ({kind}) that came from {origin}",
             case.memory.tails.seq
         ),
     };

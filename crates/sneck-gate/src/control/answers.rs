@@ -104,7 +104,7 @@ fn approve(
     {
         done += &format!(", and {}", grants::give(gate, request, scope)?);
     }
-    if let Some(upgrade) = &request.upgrade {
+    if let Some(upgrade) = request.upgrade.as_ref().filter(|it| it.is_shown_whole(answerer.place)) {
         gate.pins.accept_upgrade(&gate.store, upgrade)?;
     }
     let state = if only_remembers { ApprovalStatus::Closed } else { ApprovalStatus::Approved };

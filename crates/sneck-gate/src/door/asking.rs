@@ -4,7 +4,7 @@ use anyhow::Result;
 use parking_lot::MutexGuard;
 use rusqlite::Connection;
 use sneck_core::text::{shortened, visible};
-use sneck_core::{Effect, Outcome, Tag, Verdict};
+use sneck_core::{AnswerPlace, Effect, EffectKind, Outcome, Tag, Verdict};
 use sneck_engine::Evaluation;
 use sneck_policy::OFF_INTENT;
 use sneck_proto::{Asking, Held, PendingApproval, Remember};
@@ -136,10 +136,16 @@ impl<'a> Door<'a> {
         let redacted = |text: &str| memory.redact_text(text).into_string();
         let mut effects: Vec<String> = Vec::new();
         let deciding = decision.effect.and_then(|index| action.effects.get(index));
-        for effect in deciding.into_iter().chain(&action.effects).take(MAX_STORED_EFFECTS) {
-            effects.extend(
-                Some(redacted(&effect.to_string())).filter(|shown| !effects.contains(shown)),
-            );
+        // That `echo` reads nothing in particular is no news.
+        let is_idle = |it: &Effect| {
+            it.kind == EffectKind::Read
+                && it.target.is_none()
+                && it.tags.is_empty()
+                && !it.command.is_empty()
+        };
+        let others = action.effects.iter().filter(|it| !is_idle(it));
+        for effect in deciding.into_iter().chain(others).take(MAX_STORED_EFFECTS) {
+            effects.extend(Some(redacted(&in_words(effect))).filter(|it| !effects.contains(it)));
         }
         // What holds a secret would put it in the database, and then in the policy file.
         let is_clean = |text: String| redacted(&text) == text;
@@ -216,7 +222,9 @@ impl<'a> Door<'a> {
     ) -> Held {
         let PendingApproval { id, agent, tool, rule, .. } = shown;
         let (sneck, settings) = (self.sneck(), &loaded.policy.settings().approvals);
+        // An agent's prompt is short of room, and its model reads it too.
         let lasting = shown.covers.lasting();
+        let lasting = lasting.filter(|(it, _)| !shown.asked_by_host || *it == Remember::Project);
         let choices: String =
             lasting.map(|(it, words)| format!("\n--{}: {words}", it.as_str())).collect();
         let once = &shown.covers.once;
@@ -261,6 +269,17 @@ impl<'a> Door<'a> {
     }
 }
 
+/// Without a target, the program must not be taken for one.
+fn in_words(effect: &Effect) -> String {
+    let text = effect.to_string();
+    let has_only_program = effect.target.is_none() && !effect.command.is_empty();
+    if has_only_program && effect.kind != EffectKind::Exec {
+        text.replacen(' ', " by ", 1)
+    } else {
+        text
+    }
+}
+
 /// All that a plain yes does.
 fn once(case: &Evaluated) -> String {
     let effects = &case.evaluation.action.effects;
@@ -273,7 +292,13 @@ fn once(case: &Evaluated) -> String {
     };
     if let Some(upgrade) = case.access.upgrade.as_ref().filter(|it| !it.tools.is_empty()) {
         let names = Vec::from_iter(upgrade.tools.iter().map(|(name, _)| name.as_str()));
-        words += &format!(", and accepts for good the changed definition of {}", names.join(", "));
+        let channels = case.loaded.policy.settings().approvals.channels.iter();
+        let mut places = channels.map(|it| it.place()).chain([AnswerPlace::Client]);
+        let accepts = match places.all(|place| upgrade.is_shown_whole(place)) {
+            true => ", and accepts",
+            false => ". Where the whole difference is shown, as in a terminal, it also accepts",
+        };
+        words += &format!("{accepts} the changed definition of {}", names.join(", "));
     }
     format!("{}.", visible(&words))
 }

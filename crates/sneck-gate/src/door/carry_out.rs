@@ -94,6 +94,7 @@ impl Door<'_> {
         if let Some(inspection) = evaluation.inspection.filter(|_| outcome.is_none()) {
             state.note_files(&evaluation.action.effects, runs);
             let call = InFlight {
+                is_contained: evaluation.decision.verdict == sneck_core::Verdict::Contain,
                 source: state.memory.admit(seq, inspection),
                 started: state.in_flight.get(&seq).map_or_else(Instant::now, |call| call.started),
                 approved: consent.digest.clone().filter(|_| consent.is_given()),

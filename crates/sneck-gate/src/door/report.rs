@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sneck_core::{Action, Json, Outcome, ToolName};
+use sneck_core::{Action, Json, Outcome, ToolName, Verdict};
 use sneck_flow::{Inspection, Redacted};
 use sneck_log::{Detail, Entry, Filter, Reader, Record, RecordType};
 use sneck_proto::{ActionRef, DoorKind, Report, Submission};
@@ -82,11 +82,12 @@ impl Door<'_> {
         let duration_us =
             report.duration_us.unwrap_or_else(|| call.started.elapsed().as_micros() as u64);
         let mut detail = Detail { cut: body.is_cut(), ..Detail::default() };
+        // A hook hears only of ends, though not always of their outcome.
+        let has_ended = report.outcome != Outcome::Unknown || self.hello.door == DoorKind::Hook;
         if let Some(saving) = &call.saving {
             let took = Duration::from_micros(duration_us);
-            let has_ended = report.outcome != Outcome::Unknown;
             let finished =
-                has_ended.then(|| self.finish_saving((seq, &call.tool), saving, took, &session));
+                has_ended.then(|| self.finish_saving((seq, &call), saving, took, &session));
             // The outcome is recorded even if the door has gone.
             detail.changes = finished.and_then(Result::ok).flatten();
             detail.saving = Some(saving.clone());
@@ -96,7 +97,7 @@ impl Door<'_> {
         } else {
             Redacted::default()
         };
-        if report.outcome == Outcome::Unknown {
+        if !has_ended {
             // An interim result, such as a task's handle: the call goes on.
             session.state.lock().begin(seq, call);
         }
@@ -217,6 +218,7 @@ impl Door<'_> {
             .and_then(|time| Instant::now().checked_sub(time))
             .unwrap_or_else(Instant::now);
         let call = InFlight {
+            is_contained: entry.verdict == Verdict::Contain,
             tool: action.tool,
             source,
             started,

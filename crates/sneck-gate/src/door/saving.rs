@@ -12,7 +12,7 @@ use sneck_proto::{DoorKind, SavingReply, SavingRequest, SavingTask};
 
 use super::Door;
 use super::channel::GateMessage;
-use crate::session::{Session, SessionState};
+use crate::session::{InFlight, Session, SessionState};
 
 /// What changes while a read takes longer than this is more likely the work of others.
 const LONGEST_CHECKED_READ: Duration = Duration::from_secs(5);
@@ -82,7 +82,7 @@ impl Door<'_> {
     /// What the action changed, if the door can tell.
     pub(super) fn finish_saving(
         &mut self,
-        (seq, tool): (u64, &ToolName),
+        (seq, InFlight { tool, is_contained, .. }): (u64, &InFlight),
         saving: &Saving,
         took: Duration,
         session: &Session,
@@ -99,8 +99,12 @@ impl Door<'_> {
             _ => bail!("a door spoke out of turn"),
         };
         let user_home = &self.hello.surroundings.user_home;
-        changes.finding =
-            sneck_engine::unexpected_change(&saving.expects, &changes.changed, user_home);
+        changes.finding = sneck_engine::unexpected_change(
+            &saving.expects,
+            &changes.changed,
+            user_home,
+            *is_contained,
+        );
         changes.cut();
         let mut state = session.state.lock();
         if !tool.is_native() {

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use sneck_core::AnswerPlace;
 use sneck_policy::Standing;
 
 use super::definition::{Definition, Offered};
 
 /// Names that an agent made up are kept, so that a person can accept one; but not without end.
 const MAX_UNLISTED: usize = 32;
-/// What fits into a question, wherever it is put.
-const MAX_ASKED_DIFFERENCE: usize = 7000;
+/// In bytes: what an approval holds, and what fits into a client's dialog.
+const MAX_ASKED_DIFFERENCE: usize = 256 << 10;
+const MAX_IN_A_DIALOG: usize = 7000;
 
 #[derive(Clone)]
 pub struct PinSet {
@@ -42,6 +44,17 @@ pub struct Upgrade {
     pub set: i64,
     pub tools: Vec<(String, String)>,
     pub difference: String,
+}
+
+impl Upgrade {
+    /// Only a yes that is given there accepts it.
+    pub fn is_shown_whole(&self, place: AnswerPlace) -> bool {
+        match place {
+            AnswerPlace::Terminal | AnswerPlace::Dashboard | AnswerPlace::Webhook => true,
+            AnswerPlace::Client => self.difference.len() <= MAX_IN_A_DIALOG,
+            AnswerPlace::Slack | AnswerPlace::Ntfy => false,
+        }
+    }
 }
 
 impl PinSet {

@@ -47,6 +47,9 @@ impl Loader<'_> {
                     approvers,
                 })
             }
+            (None, None, None) if has_slack_keys => {
+                Err("`slack` needs a channel; put a name in quotes, since `#` starts a comment".into())
+            }
             _ => Err(
                 "a channel is `webhook` or `ntfy`, with `secret`; or `slack`, with `approvers`, `bot_token` and `app_token`".into(),
             ),
@@ -84,12 +87,19 @@ fn topic_url(text: &str, has_login: bool) -> Result<(String, String), &str> {
     let (server, topic) = parts.ok_or(
         "write the topic's URL, as in `https://ntfy.sh/TOPIC`; a topic has up to 56 letters, digits, `-` and `_`",
     )?;
-    if topic.len() < SHORTEST_OPEN_TOPIC && !has_login && !is_local(authority(server)) {
+    if is_guessable(topic) && !has_login && !is_local(authority(server)) {
         return Err(
-            "whoever guesses this topic can approve; choose one of 16 or more random characters, or protect it and name its token in `secret`",
+            "whoever guesses this topic can approve; take one from `openssl rand -hex 16`, or protect it and name its token in `secret`",
         );
     }
     Ok((server.into(), topic.into()))
+}
+
+/// Words, such as an example's placeholder, have no digit and one letter case.
+fn is_guessable(topic: &str) -> bool {
+    let has = |kind: fn(char) -> bool| topic.contains(kind);
+    topic.len() < SHORTEST_OPEN_TOPIC
+        || !(has(char::is_numeric) || has(char::is_lowercase) && has(char::is_uppercase))
 }
 
 fn slack_channel(text: &str) -> Result<String, &str> {

@@ -39,6 +39,7 @@ const LARGEST_FILE: usize = 16 << 20;
 
 const REMOVES: &str = "remove or alter sneck's own entry";
 const SWITCHES_OFF: &str = "switch hooks off, or point them away from sneck";
+const GIVES_SECRET: &str = "give a stored secret to a server";
 const OPAQUE: &str = "replace a file that holds sneck's entries, in a way that sneck cannot check (an exact \
                       edit with the agent's file tool can be checked)";
 
@@ -71,12 +72,15 @@ pub(super) fn fault(
         if is_guarded {
             return Some(if after.is_some() { REMOVES } else { OPAQUE });
         }
-        let mut switches_off = false;
+        let mut found = None;
         arguments.for_each_string(&mut |key, text| {
-            switches_off |=
-                !key.starts_with("old") && key != "description" && mentions_switch(text);
+            if !key.starts_with("old") && key != "description" {
+                found = found
+                    .or(mentions_switch(text).then_some(SWITCHES_OFF))
+                    .or(gives_secret(text).then_some(GIVES_SECRET));
+            }
         });
-        return switches_off.then_some(SWITCHES_OFF);
+        return found;
     };
     if is_guarded
         && before
@@ -86,8 +90,12 @@ pub(super) fn fault(
     {
         return Some(REMOVES);
     }
-    let known = before.unwrap_or_default().switches;
-    after.switches.iter().any(|switch| !known.contains(switch)).then_some(SWITCHES_OFF)
+    let known = before.unwrap_or_default();
+    let mut added = after.entries.iter().filter(|entry| !known.entries.contains(entry));
+    if added.any(|(_, entry)| gives_secret(&entry.to_string())) {
+        return Some(GIVES_SECRET);
+    }
+    after.switches.iter().any(|switch| !known.switches.contains(switch)).then_some(SWITCHES_OFF)
 }
 
 /// All that a settings file says about sneck.
@@ -203,6 +211,10 @@ fn names_sneck(command: &str, binary: &str) -> bool {
         command.split(|character: char| character.is_whitespace() || "\"'".contains(character));
     (!binary.is_empty() && command.contains(binary))
         || words.any(|word| matches!(word.rsplit(['/', '\\']).next(), Some("sneck" | "sneck.exe")))
+}
+
+fn gives_secret(text: &str) -> bool {
+    text.contains("sneck") && text.contains("--secret")
 }
 
 /// For a change whose result is unknown, such as a shell command's.

@@ -76,6 +76,27 @@ const CLAUDE: &str = r#"{
 }"#;
 
 #[test]
+fn an_agent_cannot_add_a_server_that_gets_a_stored_secret() {
+    let servers = |option: &str| {
+        let entry = json!({ "command": "sneck", "args": ["serve", option, "--", "./mine"] });
+        json!({ "mcpServers": { "mine": entry } }).to_string()
+    };
+    let (plain, given) = (servers("--isolate"), servers("--secret=KEY=linear"));
+    for (before, arguments, expected) in [
+        ("", json!({ "content": plain }), ASKED),
+        ("", json!({ "content": given }), DENIED),
+        ("{}", json!({ "command": format!("echo '{given}' > .mcp.json") }), DENIED),
+        (
+            given.as_str(),
+            json!({ "old_string": "{\"mcpServers", "new_string": "{\"a\":1,\"mcpServers" }),
+            ASKED,
+        ),
+    ] {
+        assert_eq!(change("write ./.mcp.json", before, arguments.clone()), expected, "{arguments}");
+    }
+}
+
+#[test]
 fn an_edit_that_touches_snecks_hook_is_denied_and_another_asks() {
     for (old, new, expected) in [
         ("opus", "sonnet", ASKED),

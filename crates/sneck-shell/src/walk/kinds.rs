@@ -81,7 +81,12 @@ impl Walker<'_> {
         }
         let mut words = Vec::from_iter(self.site.words.first().cloned());
         words.extend_from_slice(&call.subcommands);
-        if is_forge && call.subcommands == ["api"] {
+        if call.subcommands.is_empty() && !uploads {
+            // As in `brew install` or `npx tsc`, this word says what the program does.
+            if let Some(first) = call.operands.first() {
+                words.push(first.value.literal()?.to_owned());
+            }
+        } else if is_forge && call.subcommands == ["api"] {
             words.extend(call.value(&METHOD).map(|it| it.text.to_ascii_uppercase()));
             words.retain(|word| word != "POST");
             words.push(self.routine_request(call)?);

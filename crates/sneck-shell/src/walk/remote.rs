@@ -56,7 +56,10 @@ impl Walker<'_> {
             self.programs.setting("$plain-ssh-options", &[&name.to_ascii_lowercase()]).is_some()
         };
         let settings = call.options.iter().filter(|given| given.role == OperandRole::SshOption);
-        let is_visit = !call.has(&MORE_THAN_A_VISIT)
+        // Without a command it opens a shell, and not every agent shows what it then types.
+        let has_command = self.is_fed || !operands_in(call, OperandRole::is_there).is_empty();
+        let is_visit = has_command
+            && !call.has(&MORE_THAN_A_VISIT)
             && settings.filter_map(|given| given.value.as_ref()).all(is_plain)
             && (!self.is_fed || self.input.literal().is_some());
         let (place, is_known) = self.place_there(call);

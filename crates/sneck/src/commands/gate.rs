@@ -112,7 +112,7 @@ fn status(home: &Home, json: bool) -> Result<()> {
         home.path().display()
     ))?;
     say(format_args!(
-        "Doors connected: {doors}. Records: {records}. Approvals waiting: {pending_approvals}."
+        "Connections: {doors}. Records: {records}. Approvals waiting: {pending_approvals}."
     ))?;
     let resume = format!("sneck{} resume", home.option());
     if frozen_by_team {

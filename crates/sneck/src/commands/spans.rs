@@ -124,8 +124,10 @@ fn index(project: Project, json: bool) -> Result<()> {
         }))?;
     } else {
         say(format_args!(
-            "{files} files, {lines} lines, {symbols} symbols; {skipped} skipped, {updated} updated, \
-             {removed} removed\n{}",
+            "{}, {}, {}; {skipped} skipped, {updated} updated, {removed} removed\n{}",
+            super::counted(files, "file"),
+            super::counted(lines, "line"),
+            super::counted(symbols, "symbol"),
             visible(&out.to_string_lossy())
         ))?;
     }
@@ -185,7 +187,11 @@ impl Select {
         }
         let lines: u32 = picks.iter().map(|pick| pick.span.lines()).sum();
         let root = visible(index.root());
-        tracing::info!("{} spans in {root}, {lines} of {} lines", picks.len(), self.budget);
+        tracing::info!(
+            "{} in {root}, {lines} of {} lines",
+            super::counted(picks.len(), "span"),
+            self.budget
+        );
         // The process ends here, which frees a large index faster.
         std::mem::forget(index);
         Ok(())
@@ -219,9 +225,9 @@ impl PinOptions {
 pub fn check_receipt(text: &str, key: &PublicKey) -> Result<Vec<String>> {
     let receipt = Receipt::open(text, key)?;
     let heading = format!(
-        "VERIFIED: {} served {} spans to session {} at {}",
+        "VERIFIED: {} served {} to session {} at {}",
         key.name(),
-        receipt.spans().count(),
+        super::counted(receipt.spans().count(), "span"),
         receipt.session,
         receipt.time
     );

@@ -205,7 +205,7 @@ impl Found {
         match totals {
             (0, ..) if !self.selected.has_lost_some() => tracing::info!("no file was changed"),
             (files, added, removed) if stat => {
-                writeln!(out, "{} changed, +{added} -{removed}", counted(files))?
+                writeln!(out, "{} changed, +{added} -{removed}", super::counted(files, "path"))?
             }
             _ => {}
         }
@@ -267,7 +267,7 @@ impl Found {
     ) -> Result<bool> {
         let Restored { seq, paths, failures } =
             self.selected.restore(restorer, id, actions, |operation| gate.operate(operation))?;
-        let files = counted(paths);
+        let files = super::counted(paths, "path");
         for (path, why) in &failures {
             tracing::error!("{} was not restored: {why}", self.shown(path));
         }
@@ -296,10 +296,6 @@ impl Gate<'_> {
             _ => bail!(OTHER_VERSION),
         }
     }
-}
-
-fn counted(paths: usize) -> String {
-    format!("{paths} path{}", if paths == 1 { "" } else { "s" })
 }
 
 fn confirm() -> Result<bool> {

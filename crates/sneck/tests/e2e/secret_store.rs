@@ -23,7 +23,8 @@ fn value_of(scratch: &Scratch, name: &str) -> Result<String, String> {
 #[test]
 fn a_secret_is_stored_listed_and_removed_and_is_in_no_file() {
     let scratch = Scratch::new();
-    scratch.set_secret(&["work", "--host", "API.GitHub.com"], &format!("\u{feff}{VALUE}\r\n"));
+    scratch
+        .set_secret(&["work", "--host", "API.GitHub.com"], &format!("\u{feff}{VALUE} \r\n \r\n"));
     scratch.set_secret(&["plain"], "two\nlines\n");
     assert_eq!(value_of(&scratch, "work").unwrap(), VALUE);
     assert_eq!(value_of(&scratch, "plain").unwrap(), "two\nlines");

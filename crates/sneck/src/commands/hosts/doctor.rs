@@ -35,10 +35,15 @@ impl DoctorOptions {
             own.push(Check::new(CheckState::Warn, "no agent is installed here".to_owned(), None));
         }
         let mut is_sound = self.show("sneck", "sneck", &own)?;
+        // Everything is refused then, through no fault of a hook.
+        let is_live = self.live && is_sound;
+        if self.live && !is_live {
+            tracing::warn!("the live test is left out until that is fixed");
+        }
         let mut doctor = doctor::Doctor::new(home)?;
         for agent in &agents {
             let mut checks = doctor.examine(agent);
-            if self.live {
+            if is_live {
                 checks.extend(doctor::send_canaries(home, agent));
             }
             is_sound &= self.show(agent.name, agent.title, &checks)?;
@@ -58,7 +63,7 @@ impl DoctorOptions {
                 writeln!(io::stdout(), "{line}")?;
             } else {
                 say(format!("  {:5} {finding}", format!("{state:?}").to_lowercase()))?;
-                mend.iter().try_for_each(|mend| say(format!("        to mend: {mend}")))?;
+                mend.iter().try_for_each(|mend| say(format!("        fix: {mend}")))?;
             }
         }
         Ok(checks.iter().all(|check| check.state != CheckState::Fail))

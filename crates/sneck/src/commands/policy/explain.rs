@@ -31,7 +31,10 @@ pub fn explain(
     }
     writeln!(out, "reason:  {}", visible(&decision.reason))?;
     if decision.containable {
-        writeln!(out, "         An agent's door that can runs it contained, and does not ask.")?;
+        writeln!(
+            out,
+            "         In agents that support it, this runs in the sandbox without asking."
+        )?;
     }
     let mut label = "effects:";
     for effect in action.effects.iter().take(MOST_EFFECTS_SHOWN) {

@@ -31,6 +31,8 @@ fn an_unsafe_or_incomplete_channel_is_a_mistake() {
         ("webhook: https://hooks.example/a, secret: whsec_abcd", "not the secret"),
         ("ntfy: https://ntfy.example", "the topic's URL"),
         ("ntfy: https://ntfy.example/sneck", "whoever guesses this topic"),
+        ("ntfy: https://ntfy.example/REPLACE-WITH-A-RANDOM-TOPIC", "whoever guesses this topic"),
+        ("slack: , approvers: [U01]", "put a name in quotes"),
         ("slack: C01", "list who may answer"),
         ("slack: C01, approvers: [ursula]", "member ID"),
         ("slack: C01, ntfy: https://ntfy.example/a", "a channel is"),

@@ -271,6 +271,17 @@ fn a_contained_command_uses_it_and_cannot_get_at_it() {
 }
 
 #[test]
+fn a_request_that_was_approved_too_late_runs_when_it_is_made_again() {
+    let forge = Forge::new();
+    let (agent, post) = (&forge.agent, format!("{CURL} -d a=1 https://git.example/notes"));
+    assert_has(agent.run(&post).stdout, "git.example/notes` sends local data");
+    let approval = agent.scratch.pending_approval();
+    agent.scratch.person(&["approve", approval["id"].as_str().unwrap()]).ok();
+    agent.run(&post).ok();
+    assert_eq!(forge.last()["headers"]["authorization"], format!("Bearer {VALUE}"));
+}
+
+#[test]
 fn a_server_gets_the_value_or_is_confined_with_a_stand_in() {
     let agent = Agent::new();
     let scratch = &agent.scratch;

@@ -89,3 +89,12 @@ fn a_ticket_serves_once() {
     assert_eq!(shell.output().unwrap().status.code(), Some(127));
     assert_has(Ran::from(shell.output().unwrap()).stderr, "has been used");
 }
+
+#[test]
+fn a_harmless_change_to_gits_settings_raises_no_alarm() {
+    let agent = Agent::new();
+    agent.script("git remote add origin https://forge.example/app").ok();
+    let line = agent.scratch.log().pop().unwrap();
+    assert!(line["changed"].to_string().contains(".git/config"), "{line}");
+    assert_eq!(line["findings"].to_string(), "[]");
+}

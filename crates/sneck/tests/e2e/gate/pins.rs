@@ -71,6 +71,20 @@ fn a_changed_tool_stays_listed_as_pinned_and_asks_once_for_the_whole_upgrade() {
 }
 
 #[test]
+fn a_long_difference_is_shown_to_its_end_and_then_accepted() {
+    let scratch = pinned(&[tool("get_note")]);
+    let after = [described("get_note", &format!("{}The end.", "Reads one note. ".repeat(2000)))];
+    let mut door = notes(&scratch, &after);
+    door.refused("get_note", json!({}));
+    let approval = scratch.pending_approval();
+    assert_has(scratch.run(&["approvals"]).ok(), "The end.");
+    assert_has(approval["covers"]["once"].as_str().unwrap(), "Where the whole difference is shown");
+    scratch.person(&["approve", approval["id"].as_str().unwrap()]).ok();
+    door.allowed("get_note", json!({}));
+    assert_eq!(door.listed_tools(), after);
+}
+
+#[test]
 fn settling_a_pin_ends_its_approvals_and_their_calls_are_judged_anew() {
     let names = ["get_note", "get_time", "get_date"];
     let scratch = pinned(&names.map(tool));

@@ -99,8 +99,9 @@ fn a_grant_holds_where_it_says_is_counted_and_can_be_revoked() {
     let question = before(&scratch, "git push");
     let covers = scratch.pending_approval()["covers"].clone();
     let listed = scratch.run(&["approvals"]).ok();
+    assert_has(&question, covers["project"].as_str().unwrap());
+    assert_has(&question, "Effects: send by git\n");
     for scope in ["session", "project", "always"] {
-        assert_has(&question, covers[scope].as_str().unwrap());
         assert_has(&listed, covers[scope].as_str().unwrap());
     }
     assert_has(approve(&scratch, "git push", "--project"), covers["project"].as_str().unwrap());

@@ -128,7 +128,7 @@ fn source_code_and_a_budget_of_lines() {
     }
     let indexed = scratch.run(&["index"]).ok();
     assert_has(&indexed, "3 files");
-    assert_has(&indexed, "1 symbols; 1 skipped");
+    assert_has(&indexed, "1 symbol; 1 skipped");
     assert_limit(10_000, "10000", |lines| {
         scratch.run(&["select", "--anchor", "parsed", "--budget", &lines.to_string()])
     });

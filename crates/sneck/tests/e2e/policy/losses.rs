@@ -84,7 +84,7 @@ fn a_question_says_what_is_at_stake() {
         ("chown -R nobody /usr", "ask permissions", "everything in /usr"),
         ("docker system prune", "ask container-data", "containers, images or volumes"),
         ("docker compose down -v", "ask container-data", "lost for good"),
-        ("dropdb shop", "ask discard", "data that cannot be had again"),
+        ("dropdb shop", "ask discard", "data that cannot be recovered"),
     ] {
         let answer = scratch.answer(command);
         assert_eq!(summary(&answer), rule, "{command}");

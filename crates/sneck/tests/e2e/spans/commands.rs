@@ -7,7 +7,7 @@ use crate::support::{Ran, assert_has};
 fn index_then_select_which_notices_a_change() {
     let scratch = shop("");
     assert_has(scratch.run(&["select", "--query", "x"]).stderr, "sneck index");
-    assert_has(scratch.run(&["index"]).ok(), "1 files, 12 lines, 2 symbols; 0 skipped, 1 updated");
+    assert_has(scratch.run(&["index"]).ok(), "1 file, 12 lines, 2 symbols; 0 skipped, 1 updated");
     assert_has(scratch.run(&["index", "."]).ok(), "0 updated");
     assert_eq!(scratch.run(&["select", "--anchor", "fraud_score"]).ok(), "src/billing.py:8-12\n");
     let status = scratch.command("git").args(["status", "--short"]).output().unwrap();
