@@ -12,6 +12,7 @@
 mod approvals;
 mod channels;
 mod contain;
+mod docs;
 mod faults;
 mod flow;
 mod gate;
