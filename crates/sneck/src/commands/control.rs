@@ -69,7 +69,7 @@ pub enum Command {
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum GrantChange {
-    /// Ask about it again
+    /// Withdraw a lasting answer, so that sneck asks again
     Revoke {
         /// As `grants` lists it; its first four characters are enough
         id: String,

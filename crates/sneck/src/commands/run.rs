@@ -27,6 +27,7 @@ pub enum Command {
         secrets: Secrets,
         /// The program and its arguments, best given after `--`. No shell reads them
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+        #[arg(help_heading = None::<&str>)]
         command: Vec<OsString>,
     },
     /// For agents: run a command outside the sandbox, after asking you

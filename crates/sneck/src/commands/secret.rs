@@ -18,6 +18,7 @@ use super::say;
 pub enum Command {
     /// Store a secret, or replace one. Its value comes on stdin
     Set {
+        /// What to call it, such as `github`
         name: String,
         /// Never hand the value out; only add it to requests to this host; may be repeated
         #[arg(long = "host", value_name = "HOST[:PORT]")]
@@ -36,7 +37,10 @@ pub enum Command {
         json: bool,
     },
     /// Delete a secret
-    Rm { name: String },
+    Rm {
+        /// As `secret list` shows it
+        name: String,
+    },
 }
 
 impl Command {

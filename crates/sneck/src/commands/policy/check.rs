@@ -17,7 +17,8 @@ use super::transcript;
 
 pub const EXIT_STATUS: &str = "\
 Exit status:
-  0  SAFE (allow, flag); with --jsonl, every line was answered; with --transcript, every file was read
+  0  SAFE (allow, flag); with --jsonl, every line was answered;
+     with --transcript, every file was read
   1  UNCERTAIN (ask) or BLOCKED (deny), or the command cannot be judged
   2  A mistake in these options";
 

@@ -25,7 +25,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub enum Command {
     /// Make a wallet, and sign the first mandate: the limits inside which agents may pay
     #[command(after_help = "Example, with test money:\n  sneck spend init --currency USDC \
-        --per-payment 1 --daily 10 --rail base-sepolia --principal-out principal.json")]
+        --per-payment 1 --daily 10 \\\n    --rail base-sepolia --principal-out principal.json")]
     Init(issue::Init),
     /// Show the address, the limits and what is left of them
     Status {
