@@ -16,13 +16,6 @@ pub struct Stamp {
     pub changed_ns: u64,
 }
 
-impl Stamp {
-    /// `None` if there is no such file.
-    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
-        Some(Self::from(&fs::metadata(path).ok()?))
-    }
-}
-
 /// Puts a private file there, whole or not at all. [`sync_folder`] makes its name outlast a crash.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     replace_with(path, |draft| draft.write_all(bytes.as_ref()))

@@ -11,6 +11,13 @@ use tempfile::{NamedTempFile, TempDir};
 
 use crate::file::Stamp;
 
+impl Stamp {
+    /// `None` if there is no such file.
+    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
+        Some(Self::from(&path.as_ref().metadata().ok()?))
+    }
+}
+
 impl From<&Metadata> for Stamp {
     fn from(file: &Metadata) -> Self {
         let changed_ns = file.ctime().wrapping_mul(1_000_000_000).wrapping_add(file.ctime_nsec());

@@ -8,18 +8,29 @@ use std::ptr::null_mut;
 use tempfile::{NamedTempFile, TempDir};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, CREATE_NEW, CreateDirectoryW, CreateFileW, FILE_ATTRIBUTE_NORMAL,
-    FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, GetFileInformationByHandle,
-    SECURITY_ANONYMOUS,
+    FILE_FLAG_BACKUP_SEMANTICS, FILE_READ_ATTRIBUTES, FILE_SHARE_DELETE, FILE_SHARE_READ,
+    FILE_SHARE_WRITE, GetFileInformationByHandle, SECURITY_ANONYMOUS,
 };
 
 use super::access::{self, OwnerOnly};
 use super::win32::{check, owned, unix_nanoseconds, wide_path};
 use crate::file::Stamp;
 
+impl Stamp {
+    /// `None` if there is no such file.
+    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
+        let file = open_to_inspect(path.as_ref(), 0).ok()?;
+        let (ids, rest) = (information(&file).ok()?, Self::from(&file.metadata().ok()?));
+        let inode = u64::from(ids.nFileIndexHigh) << 32 | u64::from(ids.nFileIndexLow);
+        Some(Self { inode, ..rest })
+    }
+}
+
+/// Without the file's number, which only an open file tells, and by the time of writing.
 impl From<&Metadata> for Stamp {
     fn from(file: &Metadata) -> Self {
         let changed_ns = unix_nanoseconds(file.last_write_time());
-        Self { inode: file.creation_time(), bytes: file.len(), changed_ns }
+        Self { inode: 0, bytes: file.len(), changed_ns }
     }
 }
 
@@ -149,6 +160,12 @@ pub fn take_turn(path: &Path) -> io::Result<File> {
 /// Whether an open file has lost its last name.
 pub fn is_deleted(file: &File) -> bool {
     information(file).is_ok_and(|file| file.nNumberOfLinks == 0)
+}
+
+/// A folder too, and whoever else has it open.
+pub(super) fn open_to_inspect(path: &Path, flags: u32) -> io::Result<File> {
+    let flags = FILE_FLAG_BACKUP_SEMANTICS | flags;
+    File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path)
 }
 
 pub(super) fn information(file: &File) -> io::Result<BY_HANDLE_FILE_INFORMATION> {

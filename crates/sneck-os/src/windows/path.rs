@@ -74,7 +74,7 @@ pub fn plain_word(path: &str) -> String {
 /// The place of a file in `/etc` that only an administrator may write. Any user could make `C:\etc`.
 pub fn administrators(in_etc: &str) -> PathBuf {
     let below = in_etc.trim_start_matches("/etc/").replace('/', r"\");
-    super::process::system_folder().with_file_name("Program Files").join(below)
+    super::win32::system_folder().with_file_name("Program Files").join(below)
 }
 
 /// There is no sandbox, and no folder has this name.

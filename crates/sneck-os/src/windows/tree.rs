@@ -1,13 +1,13 @@
 use std::fs::{self, File};
 use std::io;
-use std::os::windows::fs::{FileTypeExt, OpenOptionsExt};
+use std::os::windows::fs::FileTypeExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT,
-    FILE_READ_ATTRIBUTES, FileBasicInfo, GetDiskFreeSpaceExW, GetFileInformationByHandleEx,
+    FILE_BASIC_INFO, FILE_FLAG_OPEN_REPARSE_POINT, FileBasicInfo, GetDiskFreeSpaceExW,
+    GetFileInformationByHandleEx,
 };
 
 use super::win32::{check, unix_nanoseconds, wide_path};
@@ -16,9 +16,7 @@ use crate::tree::{Kind, Status, mixed};
 
 impl Status {
     pub fn of(path: &Path) -> io::Result<Self> {
-        let flags = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
-        let open =
-            File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path)?;
+        let open = file::open_to_inspect(path, FILE_FLAG_OPEN_REPARSE_POINT)?;
         let (found, mut times) = (open.metadata()?, FILE_BASIC_INFO::default());
         let (buffer, bytes) = ((&raw mut times).cast(), size_of::<FILE_BASIC_INFO>() as u32);
         // SAFETY: the file is open, and the buffer has that size.

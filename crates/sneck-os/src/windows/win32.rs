@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 
@@ -38,6 +38,10 @@ pub fn wide_path(path: &Path) -> io::Result<Vec<u16>> {
         _ => (r"\\?\", 0),
     };
     Ok(prefix.encode_utf16().chain(wide(&path).into_iter().skip(skipped)).collect())
+}
+
+pub fn system_folder() -> PathBuf {
+    std::env::var_os("SystemRoot").map_or(r"C:\Windows".into(), PathBuf::from)
 }
 
 /// Windows counts tenths of microseconds since 1601.

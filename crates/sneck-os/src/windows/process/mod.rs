@@ -12,6 +12,7 @@ pub(super) use self::detach::detached_from_pipes;
 pub use self::detach::{begin, detached};
 pub(super) use self::query::open;
 pub use self::query::{arguments, directory, inspect, listeners, owner};
+use super::win32::system_folder;
 
 /// Those that start without being looked up in the registry, in the shell's order.
 const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
@@ -57,10 +58,6 @@ pub fn shell(line: impl AsRef<OsStr>) -> Command {
 
 pub(super) fn powershell() -> PathBuf {
     system_folder().join(r"System32\WindowsPowerShell\v1.0\powershell.exe")
-}
-
-pub(super) fn system_folder() -> PathBuf {
-    env::var_os("SystemRoot").map_or(r"C:\Windows".into(), PathBuf::from)
 }
 
 /// Takes away all variables that the system itself does not need.
