@@ -8,14 +8,13 @@ use std::os::windows::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::ptr::null;
 
-use windows_sys::Win32::System::Console::GetConsoleCP;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
     SetInformationJobObject,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetCurrentProcess, INFINITE, PROCESS_SYNCHRONIZE,
+    CREATE_NEW_PROCESS_GROUP, GetCurrentProcess, INFINITE, PROCESS_SYNCHRONIZE,
     WaitForMultipleObjects,
 };
 
@@ -30,10 +29,8 @@ const CMD_LINE: &str = ":cmd";
 pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
     let mut keeper = Command::new(process::running_binary()?);
     keeper.args(["keep", &std::process::id().to_string(), "--"]).arg(program);
-    // SAFETY: it takes nothing.
-    let window = if unsafe { GetConsoleCP() } == 0 { CREATE_NO_WINDOW } else { 0 };
     // In a group of its own, it leaves Ctrl+C to sneck.
-    keeper.creation_flags(CREATE_NEW_PROCESS_GROUP | window);
+    keeper.creation_flags(CREATE_NEW_PROCESS_GROUP | process::no_new_window());
     Ok(keeper)
 }
 

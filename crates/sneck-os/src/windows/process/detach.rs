@@ -85,8 +85,7 @@ fn start_second() -> io::Result<()> {
             null_mut(),
             null(),
         ))?;
-        // A console without a window, so that the programs that it runs open none.
-        let flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
+        let flags = EXTENDED_STARTUPINFO_PRESENT | DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
         let mut start = |flags| {
             let (line, startup) = (line.as_mut_ptr(), (&raw const startup).cast());
             let (binary, made) = (binary.as_ptr(), &mut PROCESS_INFORMATION::default());

@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
+use windows_sys::Win32::System::Console::GetConsoleCP;
+use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
+
 pub(super) use self::detach::detached_from_pipes;
 pub use self::detach::{begin, detached};
 pub(super) use self::query::open;
@@ -52,8 +55,14 @@ pub fn shell(line: impl AsRef<OsStr>) -> Command {
     let mut cmd = Command::new(system_folder().join(r"System32\cmd.exe"));
     let quoted = [OsStr::new("\""), line.as_ref(), OsStr::new("\"")].join(OsStr::new(""));
     cmd.args(["/d", "/e:on", "/v:off", "/s", "/c"]).raw_arg(quoted);
-    cmd.env("NoDefaultCurrentDirectoryInExePath", "1");
+    cmd.env("NoDefaultCurrentDirectoryInExePath", "1").creation_flags(no_new_window());
     cmd
+}
+
+/// A process that has no console would open a window for each program that it starts.
+pub(super) fn no_new_window() -> u32 {
+    // SAFETY: it takes nothing.
+    if unsafe { GetConsoleCP() } == 0 { CREATE_NO_WINDOW } else { 0 }
 }
 
 pub(super) fn powershell() -> PathBuf {
@@ -62,7 +71,8 @@ pub(super) fn powershell() -> PathBuf {
 
 /// Takes away all variables that the system itself does not need.
 pub fn without_variables(command: &mut Command) -> &mut Command {
-    command.env_clear().envs(NEEDED_VARIABLES.iter().filter_map(|it| Some((it, env::var_os(it)?))))
+    command.creation_flags(no_new_window()).env_clear();
+    command.envs(NEEDED_VARIABLES.iter().filter_map(|it| Some((it, env::var_os(it)?))))
 }
 
 /// Ends as that program does, and returns only if it does not start.
