@@ -26,10 +26,7 @@ withPage(
     assert.equal(await answer("c@example.com", () => page.keyboard.press("s")), "done");
     assert.equal(machine.read(".sneck/policy.yaml"), ASKING);
     assert.equal(await answer("d@example.com", () => page.keyboard.press("a")), "done");
-    assert.match(
-      machine.read(".sneck/policy.yaml"),
-      /^# Mail waits[^]*remembered:[^]*d@example.com/,
-    );
+    assert.equal(machine.read(".sneck/policy.yaml"), ASKING);
     for (const to of ["c@example.com", "d@example.com"])
       assert.equal(textOf(await agent.call("office.send_mail", { to })), "done");
 

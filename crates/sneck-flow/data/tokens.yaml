@@ -79,6 +79,7 @@
 - { vendor: Shippo, marks: [shippo_live_], pattern: 'shippo_live_[0-9a-f]{40}', hosts: [goshippo.com], example: 'shippo_live_<40h>' }
 - { vendor: Shopify, marks: [shpat_, shpca_, shppa_, shpss_], pattern: 'shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}', hosts: [myshopify.com, shopify.com], example: 'shpat_<32h>' }
 - { vendor: Slack, marks: [xox, xapp-, services/T], pattern: '(?:xox[abeprsc]|xapp)-\d[A-Za-z0-9-]{16,}|services/T[A-Z0-9]{8,}/B[A-Z0-9]{8,}/@{24}', hosts: [slack.com], example: 'xoxb-<12d>-<13d>-<24>' }
+- { vendor: sneck-team, marks: [sneckinv_, sneckweb_], pattern: 'sneck(?:inv|web)_[0-9a-f]{64}', hosts: [], example: 'sneckinv_<64h>' }
 - { vendor: Sonar, marks: [squ_, sqp_, sqa_], pattern: 'sq[upa]_[0-9a-f]{40}', hosts: [sonarcloud.io], example: 'squ_<40h>' }
 - { vendor: Sourcegraph, marks: [sgp_], pattern: 'sgp_(?:\w{5,16}_)?[0-9a-f]{40}', hosts: [sourcegraph.com], example: 'sgp_<16h>_<40h>' }
 - { vendor: Square, marks: [sq0atp-, sq0csp-], pattern: 'sq0(?:atp|csp)-[\w-]{22,}', hosts: [squareup.com], example: 'sq0csp-<43>' }

@@ -207,6 +207,12 @@ pub fn set_state(sql: &Connection, id: &str, state: ApprovalStatus) -> Result<()
     Ok(())
 }
 
+pub fn close_approved(sql: &Connection, digest: &str) -> Result<()> {
+    let close = "UPDATE approvals SET state = 'closed' WHERE digest = ? AND state = 'approved'";
+    sql.prepare_cached(close)?.execute([digest])?;
+    Ok(())
+}
+
 /// The call has run on the host's own answer, which uses up an approval from a terminal too.
 /// If that was the only answer, it can still be made a lasting one for `more`, and is returned.
 pub fn close_after_host(

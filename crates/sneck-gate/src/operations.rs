@@ -49,8 +49,8 @@ pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
             let draft = Draft::new(record, Redacted::default(), Redacted::default())?;
             store.record(draft, Durability::Committed).map(|_| String::new())
         }
-        Operation::Team(TeamOperation::Join { url, token, authorities }) => {
-            team::join(gate, url, &token, authorities)
+        Operation::Team(TeamOperation::Join { url, token, authorities, variables }) => {
+            team::join(gate, sneck_sync::Route { url, authorities, variables }, &token)
         }
         Operation::Team(TeamOperation::Sync) => team::sync(gate),
         Operation::Team(TeamOperation::Status { json }) => team::status(gate, json),

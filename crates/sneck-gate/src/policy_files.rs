@@ -45,7 +45,7 @@ pub fn has_policy(home: &Home) -> bool {
 pub(crate) fn roots(home: &Home) -> [(LayerKind, PathBuf); 3] {
     [
         (LayerKind::Administrator, sneck_os::path::administrators(ADMINISTRATORS_POLICY)),
-        (LayerKind::Team, home.gate_path().join("team/policy.yaml")),
+        (LayerKind::Team, home.team_policy()),
         (LayerKind::User, home.policy()),
     ]
 }

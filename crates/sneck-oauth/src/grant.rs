@@ -128,7 +128,7 @@ impl TokenGrant {
 }
 
 /// Leaves out the body of an answer that could not be read, since it may hold a token.
-fn explain(error: TokenError) -> anyhow::Error {
+pub fn explain(error: TokenError) -> anyhow::Error {
     match error {
         RequestTokenError::ServerResponse(refusal) => {
             anyhow!("the authorization server refused: {}", refusal.error())

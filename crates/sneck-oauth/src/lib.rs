@@ -16,4 +16,6 @@ mod web;
 pub use account::{AccessToken, Account};
 pub use challenge::AuthChallenge;
 pub use client_metadata::ClientMetadataUrl;
+pub use grant::explain;
 pub use sign_in::SignIn;
+pub use web::{Web, trusted};

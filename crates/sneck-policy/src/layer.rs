@@ -84,6 +84,8 @@ pub struct Layer {
     pub text: String,
     /// The files under `include`, as they are written.
     pub includes: Vec<String>,
+    /// `team.payloads`, which counts only in a team's policy.
+    pub wants_payloads: bool,
     pub(crate) chosen: ChosenSettings,
     pub(crate) corrections: Corrections,
     pub(crate) sandboxes: Vec<(Wildcard, Allowances)>,

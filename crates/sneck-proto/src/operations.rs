@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -49,11 +50,14 @@ pub enum Operation {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum TeamOperation {
-    /// `authorities` are the certificates to trust for the server, in PEM.
     Join {
         url: String,
         token: String,
+        /// The certificates to trust for the server, in PEM.
         authorities: Option<String>,
+        /// Those of the person's variables that lead to the server and to agents' settings.
+        #[serde(default)]
+        variables: BTreeMap<String, String>,
     },
     Sync,
     Status {

@@ -32,3 +32,9 @@ sneck:
       when: { --secret: +control }
     mcp router: +undescribed
     "*": +control
+sneck-team:
+  shared: { text: --database --database-ca }
+  commands:
+    help: nothing
+    machines log questions export serve trial: +undescribed
+    "*": +control

@@ -1,5 +1,6 @@
 //! A machine's requests.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,9 +10,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use reqwest::blocking::Response;
-use reqwest::{Certificate, StatusCode, Url};
-use serde::Serialize;
-use sneck_core::text::{shortened, visible};
+use reqwest::{Certificate, NoProxy, Proxy, StatusCode, Url};
+use serde::{Deserialize, Serialize};
+use sneck_core::text::{is_this_machine, shortened, visible};
 use sneck_log::SigningKey;
 use sneck_log::witness::AddCheckpoint;
 
@@ -33,24 +34,52 @@ pub enum SyncError {
     Damaged,
 }
 
-/// Where a team's server is. Its clones share their connections.
+/// The first that is set names the proxy, and the last two the hosts that need none.
+pub const PROXY_VARIABLES: [&str; 6] =
+    ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"];
+
+/// How a team's server is reached.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Route {
+    pub url: String,
+    /// Certificates in PEM, trusted in place of the system's.
+    pub authorities: Option<String>,
+    /// Some of those that the person had on joining. A gate starts without any.
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Route {
+    fn proxy(&self) -> Result<Option<Proxy>> {
+        let first = |names: &[&str]| {
+            names.iter().find_map(|name| self.variables.get(*name).filter(|it| !it.is_empty()))
+        };
+        let [proxies @ .., upper, lower] = PROXY_VARIABLES;
+        let Some(url) = first(&proxies) else { return Ok(None) };
+        // The library's error would quote the proxy's password.
+        let proxy = Proxy::all(url.as_str()).ok().context("HTTPS_PROXY is not a proxy's URL")?;
+        Ok(Some(proxy.no_proxy(first(&[upper, lower]).and_then(|it| NoProxy::from_string(it)))))
+    }
+}
+
+/// A team's server. Its clones share their connections.
 #[derive(Clone)]
 pub struct Server {
     url: Url,
-    authorities: Option<String>,
+    route: Route,
     /// Made at first use, so that the gate does not wait for it to start.
     http: Arc<OnceLock<reqwest::blocking::Client>>,
 }
 
 impl Server {
-    /// `authorities` are certificates in PEM, trusted in place of the system's.
-    pub fn new(url: &str, authorities: Option<String>) -> Result<Self> {
-        let url = Url::parse(url).context("write the server like https://sneck.example.com")?;
+    pub fn new(route: Route) -> Result<Self> {
+        let url = Url::parse(&route.url);
+        let url = url.context("write the server like https://sneck.example.com")?;
         ensure!(
             sneck_http::is_confidential(&url),
             "[tls-only] a team's server must be reached by https, unless it is on loopback"
         );
-        Ok(Self { url, authorities, http: Arc::default() })
+        Ok(Self { url, route, http: Arc::default() })
     }
 
     fn http(&self) -> Result<&reqwest::blocking::Client> {
@@ -58,7 +87,12 @@ impl Server {
             return Ok(http);
         }
         let mut builder = sneck_http::client(&self.url);
-        if let Some(pem) = &self.authorities {
+        if !self.url.host_str().is_some_and(is_this_machine)
+            && let Some(proxy) = self.route.proxy()?
+        {
+            builder = builder.proxy(proxy);
+        }
+        if let Some(pem) = &self.route.authorities {
             let certificates = Certificate::from_pem_bundle(pem.as_bytes())?;
             ensure!(!certificates.is_empty(), "the file of --ca holds no certificate in PEM");
             builder = builder.tls_certs_only(certificates);

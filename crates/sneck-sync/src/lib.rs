@@ -8,7 +8,7 @@ mod signed;
 mod upload;
 pub mod wire;
 
-pub use client::{Client, Server, SyncError};
+pub use client::{Client, PROXY_VARIABLES, Route, Server, SyncError};
 pub use invitation::{Invitation, fingerprint};
 pub use membership::Membership;
 pub use signed::{Freeze, Request, Signed, Statement, TeamPolicy};

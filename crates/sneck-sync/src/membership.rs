@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use sneck_log::{PublicKey, SigningKey};
 
 use crate::wire::{CheckIn, Welcome};
-use crate::{Client, Freeze, Invitation, Server, Signed, TeamPolicy, fingerprint};
+use crate::{Client, Freeze, Invitation, Route, Server, Signed, TeamPolicy, fingerprint};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Membership {
-    pub url: String,
-    pub authorities: Option<String>,
+    #[serde(flatten)]
+    pub route: Route,
     /// This machine's.
     pub name: String,
     pub team_key: String,
@@ -23,19 +23,13 @@ pub struct Membership {
 
 impl Membership {
     /// Pins the team's key, provided that it is the one that the invitation names.
-    pub fn new(
-        url: String,
-        authorities: Option<String>,
-        invitation: &Invitation,
-        welcome: &Welcome,
-    ) -> Result<Self> {
+    pub fn new(route: Route, invitation: &Invitation, welcome: &Welcome) -> Result<Self> {
         ensure!(
             fingerprint(&welcome.team_key.parse()?) == invitation.team,
             "[other-team] this server's key is not that of the team that made the token"
         );
         Ok(Self {
-            url,
-            authorities,
+            route,
             name: welcome.name.clone(),
             team_key: welcome.team_key.clone(),
             witness_key: welcome.witness_key.clone(),
@@ -46,7 +40,7 @@ impl Membership {
     }
 
     pub fn client(&self, key: SigningKey) -> Result<Client> {
-        let server = Server::new(&self.url, self.authorities.clone())?;
+        let server = Server::new(self.route.clone())?;
         Ok(Client::new(server, key, fingerprint(&self.pinned_key()?)))
     }
 

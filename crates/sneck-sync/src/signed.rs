@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sneck_log::{PublicKey, SigningKey};
+use sneck_policy::{Layer, LayerKind, Origin, PolicyError};
 
 pub trait Statement: Serialize + DeserializeOwned {
     /// Signed with it, so that no statement can pass for one of another kind.
@@ -46,9 +47,18 @@ impl Statement for TeamPolicy {
 }
 
 impl TeamPolicy {
+    /// Reads a text as every member's gate will. `file_name` is for the message.
+    pub fn parse(file_name: &str, text: &str) -> Result<Layer, PolicyError> {
+        Layer::parse(Origin::new(LayerKind::Team, file_name), text)
+    }
+
+    /// A later sneck may have published what this one cannot read.
+    pub fn layer(&self) -> Result<Layer, PolicyError> {
+        Self::parse("the team's policy", &self.text)
+    }
+
     pub fn wants_payloads(&self) -> bool {
-        let policy = serde_saphyr::from_str::<serde_json::Value>(&self.text).unwrap_or_default();
-        policy.pointer("/team/payloads").is_some_and(|wanted| *wanted == true)
+        self.layer().is_ok_and(|layer| layer.wants_payloads)
     }
 }
 

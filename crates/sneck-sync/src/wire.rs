@@ -1,5 +1,6 @@
 //! The bodies of requests and replies.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -38,6 +39,9 @@ pub struct Welcome {
     pub news: News,
 }
 
+/// Each agent's name, with `guarded`, `mcp-only` or `unguarded`.
+pub type InstalledAgents = BTreeMap<String, String>;
+
 /// What a machine says of itself.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,8 +49,12 @@ pub struct CheckIn {
     pub sneck_version: String,
     pub policy_version: Option<u64>,
     pub policy_time: Option<Timestamp>,
+    /// Its sneck cannot read that version, and does not judge by it.
+    pub policy_unreadable: bool,
     pub freeze_time: Option<Timestamp>,
     pub frozen: bool,
+    /// Absent until it has looked.
+    pub installed_agents: Option<InstalledAgents>,
     /// Its records do not lead to its own checkpoint.
     pub damaged: bool,
     /// Hold the reply until there is news.

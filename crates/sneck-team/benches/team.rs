@@ -1,5 +1,7 @@
 //! The server, PostgreSQL and simulated machines, all on this machine's cores.
-//! `cargo build --release && cargo bench -p sneck-team -- [RECORDS [MACHINES [CALLS]]]`
+//! `cargo build --release && cargo bench -p sneck-team -- [RECORDS [MACHINES [CALLS [SECONDS]]]]`
+//!
+//! Uploads stop after SECONDS. All machines stay connected meanwhile, and are frozen once.
 #![allow(dead_code, unused_imports, reason = "it uses a part of the tests' helpers")]
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
@@ -14,44 +16,85 @@ use std::time::{Duration, Instant};
 use fixture::{SNECK, Served, Simulated, Team};
 use rustix::process::Signal;
 use serde_json::json;
-use sneck_sync::wire::CheckIn;
+use sneck_sync::wire::{CheckIn, News};
+use sneck_sync::{Client, Freeze};
 use support::{Scratch, eventually, signal};
 
 const UPLOADERS: usize = 4;
 const BATCH_RECORDS: u64 = 2000;
+const FREEZE_AFTER: Duration = Duration::from_secs(5);
 
 fn main() {
     let mut sizes = std::env::args().filter_map(|word| word.parse::<u64>().ok());
-    let [records, machines, calls] =
-        [1_000_000, 2000, 2000].map(|usual| sizes.next().unwrap_or(usual));
+    let [records, machines, calls, seconds] =
+        [10_000_000, 2000, 2000, 300].map(|usual| sizes.next().unwrap_or(usual));
     sneck_os::process::raise_descriptor_limit();
     let team = Team::new();
+    local_calls(&team, team.serve(), calls);
     let served = team.serve();
     let (server, token) = (served.server(), team.invite(&["machine", "--reusable"]));
     let join = |number| Simulated::join(&server, &token, number).unwrap();
     let mut machines = Vec::from_iter((0..machines).map(join));
-    upload(&team, &mut machines, records);
+    thread::scope(|scope| {
+        let (server, token, count) = (&server, &token, machines.len());
+        let waiting = Vec::from_iter((0..count as u64).map(|number| {
+            scope.spawn(move || wait_out_a_freeze(&Simulated::client(server, token, number)))
+        }));
+        let all = format!("\nsneck_team_waiting_machines {count}\n");
+        eventually("all machines wait", || served.get("/metrics").1.contains(&all).then_some(()));
+        let freezer = scope.spawn(|| {
+            thread::sleep(FREEZE_AFTER);
+            let start = Instant::now();
+            team.run(&["freeze"]).ok();
+            start
+        });
+        upload(&team, &mut machines, records, Duration::from_secs(seconds));
+        let start = freezer.join().unwrap();
+        thread::sleep((start + 2 * FREEZE_AFTER).saturating_duration_since(Instant::now()));
+        team.run(&["resume"]).ok();
+        let last = waiting.into_iter().map(|machine| machine.join().unwrap()).max().unwrap();
+        println!("a freeze reaches the last of {count} machines in {:.2?}", last - start);
+    });
     search(&team, &machines[0].name);
-    freeze(&team, &served, &machines);
-    local_calls(&team, served, calls);
+    team.database.control(&["stop", "--mode=immediate"]).unwrap();
 }
 
-fn upload(team: &Team, machines: &mut [Simulated], records: u64) {
-    let (each, start) = (records.div_ceil(machines.len() as u64), Instant::now());
+/// Stays connected, as a gate does, until a freeze has ended. Gives when it first heard of one.
+fn wait_out_a_freeze(client: &Client) -> Instant {
+    let (mut check_in, mut heard) = (CheckIn { wait: true, ..CheckIn::default() }, None);
+    loop {
+        if let Ok(News { freeze: Some(signed), .. }) = client.check_in(&check_in) {
+            let Freeze { time, frozen } = serde_json::from_str(&signed.json).unwrap();
+            let first = *heard.get_or_insert_with(Instant::now);
+            if !frozen {
+                return first;
+            }
+            check_in.freeze_time = Some(time);
+        }
+        thread::sleep(Duration::from_millis(250));
+    }
+}
+
+/// The time includes making the records up and signing them.
+fn upload(team: &Team, machines: &mut [Simulated], records: u64, longest: Duration) {
+    let count = || team.sql("SELECT sum(stored) FROM machines").parse::<f64>().unwrap();
+    let (each, before, start) = (records.div_ceil(machines.len() as u64), count(), Instant::now());
     thread::scope(|scope| {
         for share in machines.chunks_mut(machines.len().div_ceil(UPLOADERS)) {
             scope.spawn(move || {
                 for sent in (0..each).step_by(BATCH_RECORDS as usize) {
-                    share.iter_mut().for_each(|it| it.send_more(BATCH_RECORDS.min(each - sent)));
+                    for machine in share.iter_mut().take_while(|_| start.elapsed() < longest) {
+                        let step = machine.grow(BATCH_RECORDS.min(each - sent));
+                        eventually("the batch is taken", || machine.send(&step).ok());
+                    }
                 }
             });
         }
     });
-    let seconds = start.elapsed().as_secs_f64();
-    let stored: f64 = team.sql("SELECT count(*) FROM records").parse().unwrap();
+    let (seconds, stored) = (start.elapsed().as_secs_f64(), count() - before);
     let bytes: f64 = team.sql("SELECT pg_database_size('postgres')").parse().unwrap();
     println!(
-        "{stored} records: {:.0} a second, {:.0} bytes each",
+        "{stored} records in {seconds:.0} s: {:.0} a second, {:.0} bytes each",
         stored / seconds,
         bytes / stored
     );
@@ -71,32 +114,11 @@ fn search(team: &Team, machine: &str) {
         &["--tool", "Tool9", "--verdict", "deny", "--agent", "agent-1"],
         &["--tool", "Unused"],
     ] {
-        let times = (0..5).map(|_| timed(|| drop(team.log(&[&["-n", "100"], filters].concat()))));
-        println!("search {:8.1?}  {}", median(times.collect()), filters.join(" "));
+        let once = || timed(|| drop(team.log(&[&["-n", "100"], filters].concat())));
+        let times = Vec::from_iter((0..5).map(|_| once()));
+        let first = times[0];
+        println!("search {:8.1?} (first {first:8.1?})  {}", median(times), filters.join(" "));
     }
-}
-
-fn freeze(team: &Team, served: &Served, machines: &[Simulated]) {
-    thread::scope(|scope| {
-        let waiting = Vec::from_iter(machines.iter().map(|machine| {
-            scope.spawn(|| {
-                let check_in = CheckIn { wait: true, ..CheckIn::default() };
-                while !machine.client.check_in(&check_in).is_ok_and(|news| news.freeze.is_some()) {}
-                Instant::now()
-            })
-        }));
-        let all = format!("\nsneck_team_waiting_machines {}\n", machines.len());
-        eventually("all machines wait", || served.get("/metrics").1.contains(&all).then_some(()));
-        let start = Instant::now();
-        team.run(&["freeze"]).ok();
-        let last = waiting.into_iter().map(|machine| machine.join().unwrap()).max().unwrap();
-        println!(
-            "a freeze reaches the last of {} machines in {:.2?}",
-            machines.len(),
-            last - start
-        );
-    });
-    team.run(&["resume"]).ok();
 }
 
 /// Calls on a machine of the team and on one of none, by turns, over at least one upload.

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use axum::http::StatusCode;
 use jiff::Timestamp;
-use serde_json::Value;
 use sneck_policy::Policy;
 use sneck_sync::wire::{CheckIn, News, Progress};
 use sneck_sync::{Freeze, Signed, TeamPolicy};
 
 use crate::Team;
 use crate::database::count;
+use crate::refusal::{malformed, refusal};
+
+/// Half of what a gate reads of a policy's file.
+const MAX_POLICY_BYTES: usize = 4 << 20;
 
 /// The latest of each, with its time.
 #[derive(Clone, Default)]
@@ -41,6 +45,15 @@ impl Announcements {
         })
     }
 
+    pub(crate) fn latest_policy(&self) -> Result<Option<TeamPolicy>> {
+        Ok(self.policy.as_ref().map(|it| serde_json::from_str(&it.1.json)).transpose()?)
+    }
+
+    pub(crate) fn is_frozen(&self) -> Result<bool> {
+        let freeze = self.freeze.as_ref().map(|it| serde_json::from_str::<Freeze>(&it.1.json));
+        Ok(freeze.transpose()?.is_some_and(|freeze| freeze.frozen))
+    }
+
     /// Of the policy and the freeze.
     pub fn times(&self) -> (Option<Timestamp>, Option<Timestamp>) {
         (self.policy.as_ref().map(|it| it.0), self.freeze.as_ref().map(|it| it.0))
@@ -63,11 +76,20 @@ impl Announcements {
     }
 }
 
-/// Refuses a policy with a mistake. `file_name` is for the message.
-pub async fn publish(team: &Team, file_name: &str, text: String) -> Result<TeamPolicy> {
+/// Refuses a policy with a mistake. `file_name` is for the message, and `replaces` is the version
+/// that an edit began from.
+pub async fn publish(
+    team: &Team,
+    file_name: &str,
+    text: String,
+    replaces: Option<u64>,
+) -> Result<TeamPolicy> {
     // A failed export leaves such a file, which would lift every rule on every machine.
-    let is_blank = text.trim_start_matches('\u{feff}').trim().is_empty();
-    ensure!(!is_blank, "{file_name} is empty; to publish no rules, write `rules: []`");
+    if text.trim_start_matches('\u{feff}').trim().is_empty() {
+        return Err(malformed(format!(
+            "{file_name} is empty; to publish no rules, write `rules: []`"
+        )));
+    }
     check(file_name, &text)?;
     let mut sql = team.sql().await?;
     let sql = sql.transaction().await?;
@@ -77,6 +99,10 @@ pub async fn publish(team: &Team, file_name: &str, text: String) -> Result<TeamP
     let next = sql.query_one(next, &[]).await?;
     let policy =
         TeamPolicy { version: count(&next, "version")?, time: next.try_get("time")?, text };
+    if replaces.is_some_and(|replaced| replaced != policy.version - 1) {
+        let why = "another version was published since this edit began";
+        return Err(refusal(StatusCode::PRECONDITION_FAILED, "policy-changed", why));
+    }
     let Signed { json, signature } = Signed::new(&team.key, &policy)?;
     sql.execute(
         "INSERT INTO policies VALUES ($1, $2, $3, $4, $5)",
@@ -87,14 +113,12 @@ pub async fn publish(team: &Team, file_name: &str, text: String) -> Result<TeamP
     Ok(policy)
 }
 
-/// The policy's language has no key `team`, so the rest is checked without it.
-fn check(file_name: &str, text: &str) -> Result<()> {
-    let mut whole: Value = sneck_policy::parse_yaml(file_name, text)?;
-    match whole.as_object_mut().and_then(|keys| keys.remove("team")) {
-        Some(_) => Policy::parse(file_name, &format!("{whole:#}"))?,
-        None => Policy::parse(file_name, text)?,
-    };
-    Ok(())
+/// The team's layer over the defaults, as on a machine that has no policy of its own.
+pub fn check(file_name: &str, text: &str) -> Result<Policy> {
+    if text.len() > MAX_POLICY_BYTES {
+        return Err(malformed(format!("{file_name} is over the limit of 4 MiB")));
+    }
+    Ok(Policy::of(vec![TeamPolicy::parse(file_name, text)?], Vec::new()))
 }
 
 pub async fn set_frozen(team: &Team, frozen: bool) -> Result<()> {

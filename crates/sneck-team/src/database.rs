@@ -9,6 +9,7 @@ use deadpool_postgres::{Manager, Object, Pool, Runtime};
 use refinery_core::{Migration, Runner};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use sha2::{Digest, Sha256};
 use sneck_log::SigningKey;
 use sneck_log::witness::Witness;
 use tokio_postgres::config::{Host, SslMode};
@@ -16,14 +17,22 @@ use tokio_postgres::{Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 /// A change of the schema is a new step at the end; a released step is never edited.
-const MIGRATIONS: &[(&str, &str)] = &[("V1__team", include_str!("../migrations/V1__team.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("V1__team", include_str!("../migrations/V1__team.sql")),
+    ("V2__dashboard", include_str!("../migrations/V2__dashboard.sql")),
+];
 /// Any number would do that other programs in the database do not lock.
 const MIGRATION_LOCK: i64 = 0x736e_6563_6b00;
 pub(crate) const CONNECTIONS: usize = 16;
+const SEARCH_CONNECTIONS: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Team {
     pool: Pool,
+    /// Apart from the others, so that slow searches hold up no machine.
+    searches: Pool,
+    /// Zero sets no limit.
+    pub(crate) longest_search: Duration,
     /// Signs policies and freezes. Machines pin it.
     pub key: SigningKey,
     pub witness: Witness,
@@ -35,12 +44,15 @@ impl Team {
     pub async fn open(url: &str, authorities: Option<&Path>) -> Result<Self> {
         let config = settings(url)?;
         let tls = tls(config.get_ssl_mode(), authorities)?;
-        let pool = Pool::builder(Manager::new(config, tls))
-            .max_size(CONNECTIONS)
-            .runtime(Runtime::Tokio1)
-            .wait_timeout(Some(PATIENCE))
-            .create_timeout(Some(PATIENCE))
-            .build()?;
+        let pool_of = |size, wait| {
+            Pool::builder(Manager::new(config.clone(), tls.clone()))
+                .max_size(size)
+                .runtime(Runtime::Tokio1)
+                .wait_timeout(Some(wait))
+                .create_timeout(Some(PATIENCE))
+                .build()
+        };
+        let pool = pool_of(CONNECTIONS, PATIENCE)?;
         let mut sql = pool.get().await.context("the database cannot be reached")?;
         sql.batch_execute("SET client_min_messages = warning").await?;
         sql.execute("SELECT pg_advisory_lock($1)", &[&MIGRATION_LOCK]).await?;
@@ -61,12 +73,21 @@ impl Team {
         Ok(Self {
             key: SigningKey::from_seed(&seed(0)?),
             witness: Witness::from_seed(&seed(1)?),
+            searches: pool_of(SEARCH_CONNECTIONS, 4 * PATIENCE)?,
+            longest_search: Duration::ZERO,
             pool,
         })
     }
 
     pub async fn sql(&self) -> Result<Object> {
         Ok(self.pool.get().await?)
+    }
+
+    /// Compiling a plan over many partitions would take longer than running it.
+    pub(crate) async fn sql_for_search(&self) -> Result<Object> {
+        let (sql, limit) = (self.searches.get().await?, self.longest_search.as_millis());
+        sql.batch_execute(&format!("SET jit = off; SET statement_timeout = {limit}")).await?;
+        Ok(sql)
     }
 }
 
@@ -118,6 +139,11 @@ pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> 
         CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect::<Result<Vec<_>, _>>();
     let found = found.ok().filter(|found| !found.is_empty());
     found.with_context(|| format!("{} holds no certificate in PEM", path.display()))
+}
+
+/// What is stored of a token.
+pub(crate) fn hash(secret: &str) -> Vec<u8> {
+    Sha256::digest(secret).to_vec()
 }
 
 /// PostgreSQL has no unsigned integers.

@@ -6,7 +6,6 @@ use std::pin::pin;
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use serde::Deserialize;
 use sneck_core::undo::UNDO_DOOR;
 use sneck_log::merkle::{Frontier, Hash, leaf_hash};
 use sneck_log::{Checkpoint, PublicKey};
@@ -16,6 +15,7 @@ use tokio_postgres::types::Type;
 
 use crate::Team;
 use crate::database::storable;
+use crate::leaf::Leaf;
 use crate::machines::{Member, diverged};
 use crate::refusal::{conflict, malformed, refusal};
 
@@ -28,26 +28,6 @@ const COLUMNS: [Type; 15] = [
     Type::TEXT, Type::TEXT, Type::TEXT, Type::TEXT, Type::TEXT,
     Type::TEXT, Type::BYTEA, Type::TEXT, Type::TEXT,
 ];
-
-/// A leaf, with its words taken as any text, since a later sneck may have more of them.
-#[derive(Deserialize)]
-pub(crate) struct Leaf {
-    pub seq: i64,
-    pub time: String,
-    #[serde(rename = "type")]
-    kind: String,
-    action: Option<i64>,
-    pub session: Option<String>,
-    pub agent: Option<String>,
-    pub door: Option<String>,
-    pub tool: Option<String>,
-    pub verdict: Option<String>,
-    pub rule: Option<String>,
-    pub risk: Option<i16>,
-    pub outcome: Option<String>,
-    pub duration_us: Option<u64>,
-    payload: String,
-}
 
 /// A batch that is sound in itself, and has yet to be held against the machine's tree.
 pub struct Checked {

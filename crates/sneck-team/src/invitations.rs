@@ -2,23 +2,21 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
-use sneck_core::text::is_hidden;
+use serde::Serialize;
 use sneck_log::PublicKey;
 use sneck_sync::Invitation;
+use tokio_postgres::Row;
 
 use crate::Team;
-use crate::refusal::refusal;
+use crate::database::hash;
+use crate::refusal::{check_name, refusal};
 
 /// `name` is the machine's. Each machine of a reusable one gets it with a part of its key.
 pub async fn invite(team: &Team, name: &str, reusable: bool, life: Duration) -> Result<Invitation> {
-    ensure!(
-        (1..=100).contains(&name.len()) && name.trim() == name && !name.contains(is_hidden),
-        "a name has 1 to 100 bytes, all visible, and no space at either end"
-    );
+    check_name(name)?;
     let invitation = Invitation::new(team.key.public())?;
     let insert = "INSERT INTO invitations (secret_hash, name, reusable, expires)
                   VALUES ($1, $2, $3, now() + make_interval(secs => $4))";
@@ -27,8 +25,28 @@ pub async fn invite(team: &Team, name: &str, reusable: bool, life: Duration) -> 
     Ok(invitation)
 }
 
-fn hash(secret: &str) -> Vec<u8> {
-    Sha256::digest(secret).to_vec()
+#[derive(Serialize)]
+pub struct OpenInvitation {
+    name: String,
+    reusable: bool,
+    expires: Timestamp,
+}
+
+/// The latest first.
+pub async fn open(team: &Team, limit: i64) -> Result<Vec<OpenInvitation>> {
+    let query = "SELECT name, reusable, expires FROM invitations
+                 WHERE used_by IS NULL AND expires > now() ORDER BY created DESC LIMIT $1";
+    let invitation = |row: &Row| {
+        let (name, reusable) = (row.try_get("name")?, row.try_get("reusable")?);
+        Ok(OpenInvitation { name, reusable, expires: row.try_get("expires")? })
+    };
+    team.sql().await?.query(query, &[&limit]).await?.iter().map(invitation).collect()
+}
+
+/// Ends the open invitations of this name, and gives their number.
+pub async fn end(team: &Team, name: &str) -> Result<u64> {
+    let end = "DELETE FROM invitations WHERE name = $1 AND used_by IS NULL";
+    Ok(team.sql().await?.execute(end, &[&name]).await?)
 }
 
 /// Gives the machine's name. A key that has been here before goes on with its name and its log.

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use axum::http::StatusCode;
 use deadpool_postgres::GenericClient;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sneck_log::PublicKey;
-use sneck_sync::wire::{CheckIn, Progress};
+use sneck_sync::wire::{CheckIn, InstalledAgents, Progress};
 use tokio_postgres::Row;
 
-use crate::Team;
 use crate::database::{count, storable};
-use crate::refusal::refusal;
+use crate::refusal::{not_found, refusal};
+use crate::{Team, invitations};
 
 pub const USUAL_QUIET_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 /// The first that holds is a machine's state.
@@ -30,7 +30,11 @@ pub struct Machine {
     pub state: String,
     /// Those whose actions have passed its gate.
     pub agents: Vec<String>,
+    /// As it last said.
+    pub installed_agents: InstalledAgents,
     pub policy_version: Option<i64>,
+    /// Its sneck cannot read that version, and does not judge by it.
+    pub policy_unreadable: bool,
     pub frozen: bool,
     pub last_contact: Timestamp,
     pub joined: Timestamp,
@@ -53,9 +57,25 @@ pub struct Fault {
     pub checkpoint: Option<String>,
 }
 
-pub async fn list(team: &Team, quiet_after: Duration) -> Result<Vec<Machine>> {
-    let query = format!("SELECT *, {STATE} AS state FROM machines ORDER BY name");
-    let rows = team.sql().await?.query(&query, &[&quiet_after.as_secs_f64()]).await?;
+/// Every field that is set must hold.
+#[derive(Default, Deserialize)]
+pub struct Selection {
+    /// A part of the name, in any letter case.
+    pub name: Option<String>,
+    pub state: Option<String>,
+    pub limit: Option<u32>,
+}
+
+/// Those with a fault come first, and those that are gone last.
+pub async fn list(team: &Team, quiet_after: Duration, only: &Selection) -> Result<Vec<Machine>> {
+    let query = format!(
+        "SELECT * FROM (SELECT *, {STATE} AS state FROM machines) AS known
+         WHERE coalesce(strpos(lower(name), lower($2)) > 0, true) AND coalesce(state = $3, true)
+         ORDER BY state IN ('left', 'revoked'), fault IS NULL, name LIMIT $4"
+    );
+    let (quiet_after, limit) = (quiet_after.as_secs_f64(), only.limit.map(i64::from));
+    let sql = team.sql().await?;
+    let rows = sql.query(&query, &[&quiet_after, &only.name, &only.state, &limit]).await?;
     let machine = |row: &Row| {
         let fault = |kind| {
             let (since, checkpoint) = (row.try_get("fault_time")?, row.try_get("fault_note")?);
@@ -65,7 +85,9 @@ pub async fn list(team: &Team, quiet_after: Duration) -> Result<Vec<Machine>> {
             name: row.try_get("name")?,
             state: row.try_get("state")?,
             agents: row.try_get("agents")?,
+            installed_agents: serde_json::from_str(row.try_get("installed_agents")?)?,
             policy_version: row.try_get("policy_version")?,
+            policy_unreadable: row.try_get("policy_unreadable")?,
             frozen: row.try_get("frozen")?,
             last_contact: row.try_get("last_contact")?,
             joined: row.try_get("joined")?,
@@ -93,12 +115,12 @@ pub async fn tally(team: &Team) -> Result<[(&'static str, i64); 7]> {
 /// Shuts out the machine of this name, and ends the open invitations of this name. Gives how many
 /// of each there were.
 pub async fn revoke(team: &Team, name: &str) -> Result<(u64, u64)> {
-    let sql = team.sql().await?;
-    let end = "DELETE FROM invitations WHERE name = $1 AND used_by IS NULL";
-    let invitations = sql.execute(end, &[&name]).await?;
+    let invitations = invitations::end(team, name).await?;
     let shut_out = "UPDATE machines SET revoked_at = now() WHERE name = $1";
-    let machines = sql.execute(shut_out, &[&name]).await?;
-    ensure!(machines + invitations > 0, "no machine or open invitation is named {name:?}");
+    let machines = team.sql().await?.execute(shut_out, &[&name]).await?;
+    if machines + invitations == 0 {
+        return Err(not_found(format!("no machine or open invitation is named {name:?}")));
+    }
     Ok((machines, invitations))
 }
 
@@ -140,13 +162,17 @@ impl Member {
 
     pub async fn check_in(&self, team: &Team, said: &CheckIn) -> Result<()> {
         let sql = team.sql().await?;
+        // It is said again within the minute, so its commit need not wait for the disk.
         let update = "UPDATE machines SET last_contact = now(), sneck_version = $2,
-                          policy_version = $3, frozen = $4 WHERE id = $1";
+                          policy_version = $3, policy_unreadable = $4, frozen = $5,
+                          installed_agents = coalesce($6, installed_agents)
+                      WHERE id = $1 AND set_config('synchronous_commit', 'off', true) = 'off'";
         let (version, policy) =
             (storable(&said.sneck_version), said.policy_version.map(u64::cast_signed));
+        let agents = said.installed_agents.as_ref().map(serde_json::to_string).transpose()?;
         sql.execute(
             &sql.prepare_cached(update).await?,
-            &[&self.id, &version, &policy, &said.frozen],
+            &[&self.id, &version, &policy, &said.policy_unreadable, &said.frozen, &agents],
         )
         .await?;
         if said.damaged {

@@ -32,12 +32,25 @@ const PAYLOADS = {
 /** @param {Action} action */
 export function summary(action) {
   return action.summary === null
-    ? h("span", "summary muted", "encrypted or pruned")
+    ? h("span", "summary muted", action.machine ? "" : "encrypted or pruned")
     : h("span", "summary mono", action.summary.replace(/\s*\n\s*/g, " ↵ "));
 }
 
-/** @param {Action} action */
-export function actionRow(action) {
+/** @param {string} who the heading of the third column */
+export function actionColumns(who) {
+  const names = ["Time", "Verdict", who, "Action", "Rule or effect", "Risk", "Outcome"];
+  return h(
+    "div",
+    { class: "action columns", "aria-hidden": "true" },
+    names.map((name) => h("span", "", name)),
+  );
+}
+
+/**
+ * @param {Action} action
+ * @param {() => unknown} open
+ */
+export function actionRow(action, open) {
   const { seq, verdict, time } = action;
   const outcome =
     action.outcome === "ok" && verdict !== "ask" && action.duration_ms !== null && !action.observed
@@ -47,7 +60,9 @@ export function actionRow(action) {
   const cells = [
     h("time", { class: "when", datetime: time, title: moment(time) }, clock(time)),
     h("span", "verdict", badge(verdict)),
-    h("span", "agent clip", action.agent),
+    action.machine
+      ? h("span", "agent", h("span", "clip", action.machine), h("span", "muted clip", action.agent))
+      : h("span", "agent clip", action.agent),
     h("span", "what", tool(action.tool), summary(action)),
     h(
       "span",
@@ -62,7 +77,7 @@ export function actionRow(action) {
   return h(
     "li",
     { "data-seq": seq },
-    h("button", { type: "button", class: "action", onclick: () => openAction(seq) }, cells),
+    h("button", { type: "button", class: "action", onclick: open }, cells),
   );
 }
 
@@ -79,7 +94,7 @@ export async function openAction(seq) {
     "dialog-body",
     whole.payload !== "intact" &&
       notice(whole.payload === "changed" ? "deny" : "flag", "lock", prose(PAYLOADS[whole.payload])),
-    decision(whole),
+    decision(whole, openAction),
     facts([
       ["Agent", action.agent],
       ["When", moment(action.time)],
@@ -91,20 +106,7 @@ export async function openAction(seq) {
       ["Door", action.door],
     ]),
     changed,
-    part("Model call", action.door === "router" && h("p", "", action.summary)),
-    part("Asked for", whole.prompt && h("blockquote", "", whole.prompt)),
-    part("Effects", whole.effects.length > 0 && h("ul", "effects", whole.effects.map(effect))),
-    whole.cut &&
-      cutShort("Its arguments or effects were too long for the log, which has only their start."),
-    part("Arguments", whole.arguments && json(whole.arguments, "Arguments")),
-    part(
-      whole.result_cut ? "Result, cut short" : "Result",
-      whole.result && [
-        whole.result_cut && cutShort("The agent got all of it. The log has only its start."),
-        json(whole.result, "Result"),
-      ],
-    ),
-    part("Risk", riskFactors(whole)),
+    contents(whole),
     part("Proof", proof(whole)),
   );
   const approvals = h(
@@ -158,25 +160,52 @@ export async function openAction(seq) {
 }
 
 /**
+ * What the payload holds.
+ * @param {WholeAction} whole
+ */
+export function contents(whole) {
+  const { action } = whole;
+  return [
+    part("Model call", action.door === "router" && h("p", "", action.summary)),
+    part("Asked for", whole.prompt && h("blockquote", "", whole.prompt)),
+    part("Effects", whole.effects.length > 0 && h("ul", "effects", whole.effects.map(effect))),
+    whole.cut &&
+      cutShort("Its arguments or effects were too long for the log, which has only their start."),
+    part("Arguments", whole.arguments && json(whole.arguments, "Arguments")),
+    part(
+      whole.result_cut ? "Result, cut short" : "Result",
+      whole.result && [
+        whole.result_cut && cutShort("The agent got all of it. The log has only its start."),
+        json(whole.result, "Result"),
+      ],
+    ),
+    part("Risk", riskFactors(whole)),
+  ];
+}
+
+/**
  * @param {string} title
  * @param {Child} content
  */
-function part(title, content) {
+export function part(title, content) {
   return content && h("section", "part", h("h3", "", title), content);
 }
 
 /** @param {string} text */
 const cutShort = (text) => notice("flag", "warning", text);
 
-/** @param {WholeAction} whole */
-function decision({ action, reason }) {
+/**
+ * @param {WholeAction} whole
+ * @param {(seq: number) => unknown} open shows an action that a finding points to
+ */
+export function decision({ action, reason }, open) {
   const finding = (/** @type {Finding} */ { name, reason: why, evidence }) =>
     h(
       "div",
       "finding",
       name !== action.rule && h("p", "", h("span", "tag", name), " ", prose(why)),
       evidence.map((seq) =>
-        button([`Data from action ${seq}`, icon("arrow")], () => openAction(seq), "small"),
+        button([`Data from action ${seq}`, icon("arrow")], () => open(seq), "small"),
       ),
     );
   return h(

@@ -1,11 +1,20 @@
 // Requests, and the event stream that tells views when to ask again.
 
-const token = new URLSearchParams(location.search).get("token") ?? "";
+let token = new URLSearchParams(location.search).get("token") ?? "";
 
 /** How long a view rests between refreshes, however fast the log grows. */
 const REST_MS = 500;
 
 /**
+ * A team's dashboard has its token from a sign-in, not from its address.
+ * @param {string} given
+ */
+export function useToken(given) {
+  token = given;
+}
+
+/**
+ * A refusal in plain text has its status as the error's `cause`.
  * @param {string} method
  * @param {string} path
  * @param {unknown} [body]
@@ -18,7 +27,7 @@ export async function send(method, path, body) {
     body: method === "GET" ? null : JSON.stringify(body ?? {}),
   });
   if (response.headers.get("content-type") !== "application/json") {
-    throw new Error((await response.text()) || response.statusText);
+    throw new Error((await response.text()) || response.statusText, { cause: response.status });
   }
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
@@ -40,6 +49,12 @@ const changes = new EventTarget();
 export let status;
 export let isConnected = true;
 
+/** @param {{ status?: Status, isConnected: boolean }} news */
+export function announce(news) {
+  [status, isConnected] = [news.status ?? status, news.isConnected];
+  changes.dispatchEvent(new Event("change"));
+}
+
 /**
  * Resolves with the first status. A browser opens only six connections to a server, so one tab
  * reads the stream for all, and another takes over when it closes.
@@ -48,10 +63,9 @@ export function connect() {
   const tabs = new BroadcastChannel(token);
   let isReader = false;
   return new Promise((resolve, reject) => {
-    /** @param {{ status?: Status, isConnected: boolean }} news */
+    /** @type {typeof announce} */
     const take = (news) => {
-      [status, isConnected] = [news.status ?? status, news.isConnected];
-      changes.dispatchEvent(new Event("change"));
+      announce(news);
       if (status) resolve(status);
       else if (!isConnected) get("status").then(() => location.reload(), reject);
     };

@@ -1,22 +1,10 @@
-// The frame around every view: navigation, warnings, the freeze and the theme.
+// A machine's dashboard: its views, its state and its warnings.
 
 import { connect, isConnected, live, send, status } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted } from "./format.js";
-import { icon } from "./icons.js";
-import {
-  address,
-  button,
-  closeDialogs,
-  empty,
-  iconButton,
-  notice,
-  pause,
-  prose,
-  steadily,
-  toast,
-  toasts,
-} from "./parts.js";
+import { gate, showFailure, showFrame, showFreezer, warnings } from "./frame.js";
+import { address, button, notice, prose, steadily, toast } from "./parts.js";
 import { activity } from "./views/activity.js";
 import { agents } from "./views/agents.js";
 import { approvals } from "./views/approvals.js";
@@ -25,10 +13,12 @@ import { log } from "./views/log.js";
 import { policy } from "./views/policy.js";
 import { sessions } from "./views/sessions.js";
 
-/** @type {[name: import("./icons.js").Icon, title: string, view: View][]} */
+const waiting = h("span", "count");
+
+/** @type {import("./frame.js").Views} */
 const VIEWS = [
   ["activity", "Activity", activity],
-  ["approvals", "Approvals", approvals],
+  ["approvals", "Approvals", approvals, waiting],
   ["sessions", "Sessions", sessions],
   ["agents", "Agents", agents],
   ["policy", "Policy", policy],
@@ -39,37 +29,7 @@ const VIEWS = [
 /** The index trails a busy log by less than this. */
 const USUAL_LAG = 20000;
 
-const waiting = h("span", "count");
-const links = VIEWS.map(([name, title]) =>
-  h(
-    "a",
-    { href: address(name) },
-    icon(name),
-    h("span", "name", title),
-    name === "approvals" && waiting,
-  ),
-);
-const [gate, freezer, warnings, content] = [
-  h("p", "gate"),
-  h("div", "grow"),
-  h("div", "warnings"),
-  h("div", "view"),
-];
-let leaving = new AbortController();
-
-function show() {
-  const [path, query] = location.hash.split(/\?(.*)/);
-  const at = Math.max(
-    0,
-    VIEWS.findIndex(([name]) => address(name) === path),
-  );
-  links.forEach((link, other) => (link.ariaCurrent = other === at ? "page" : null));
-  leaving.abort();
-  leaving = new AbortController();
-  closeDialogs();
-  fill(content, VIEWS[at][2]({ params: new URLSearchParams(query), signal: leaving.signal }));
-}
-
+const freeze = () => send("POST", "freeze");
 /** @param {string} [session] */
 const resume = async (session) => toast((await send("POST", "resume", { session })).done);
 
@@ -88,15 +48,6 @@ function showState() {
           ? ["allow", running]
           : ["calm", "Gate is idle"];
   fill(gate, h("span", `dot ${tone}`), state);
-}
-
-function showFreezer() {
-  const element = status.frozen
-    ? button([icon("freeze"), "Resume"], resume, "primary")
-    : button([icon("freeze"), "Freeze"], () => send("POST", "freeze"), "danger");
-  element.title = status.frozen ? "Let agents act again" : "Refuse every action of every agent";
-  if (freezer.hasChildNodes()) pause([element]);
-  fill(freezer, element);
 }
 
 /** @param {Status} status */
@@ -174,42 +125,15 @@ function showWarnings() {
   );
 }
 
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.theme = dataset.theme = isDark ? "light" : "dark";
-}
-
-document.documentElement.dataset.theme = localStorage.theme ?? "";
-addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
-  toast(
-    isConnected ? String(event.reason?.message ?? event.reason) : "The dashboard has stopped.",
-    "deny",
-  );
-});
-
 try {
   await connect();
-  const logo = h("img", { src: new URL("icon.svg", import.meta.url).href, alt: "" });
-  const controls = h(
-    "div",
-    "controls",
-    gate,
-    h("div", "row", freezer, iconButton("theme", "Switch between light and dark", switchTheme)),
-  );
-  const sidebar = h(
-    "header",
-    "sidebar",
-    h("div", "brand", logo, "sneck"),
-    h("nav", { "aria-label": "Views" }, links),
-    controls,
-  );
-  fill(document.body, sidebar, h("main", "", warnings, content), toasts);
+  showFrame(VIEWS);
   live(undefined, (now) => [now, isConnected], showState);
-  live(undefined, (now) => now.frozen, showFreezer);
+  live(
+    undefined,
+    (now) => now.frozen,
+    () => showFreezer(freeze, resume),
+  );
   live(
     undefined,
     (now) => [
@@ -225,19 +149,6 @@ try {
     ],
     () => steadily(showWarnings),
   );
-  addEventListener("hashchange", () => {
-    show();
-    scrollTo(0, 0);
-    content.querySelector("h1")?.focus();
-  });
-  show();
 } catch (error) {
-  fill(
-    document.body,
-    h(
-      "main",
-      "alone",
-      empty("warning", "The dashboard cannot start", error instanceof Error ? error.message : ""),
-    ),
-  );
+  showFailure(error);
 }

@@ -35,6 +35,8 @@ export function card(title, aside, ...content) {
 
 /** @param {Verdict} verdict */
 export function badge(verdict) {
+  // A team may have machines with a later sneck.
+  if (!Object.hasOwn(VERDICT_NAMES, verdict)) return h("span", "badge calm clip", verdict);
   return h("span", `badge ${verdict}`, icon(verdict), VERDICT_NAMES[verdict]);
 }
 

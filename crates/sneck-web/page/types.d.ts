@@ -27,6 +27,58 @@ interface Status {
   policy_version: string;
   policy_error: string | null;
   verification: { state: string; lines: string[]; time: string } | null;
+  /** A team's dashboard has only this, `frozen` and `policy_version`. */
+  team: {
+    person: { name: string; role: "viewer" | "administrator" };
+    machines: Record<MachineState, number>;
+    time: string;
+  };
+}
+
+type MachineState = "ok" | "quiet" | "cut" | "rewritten" | "forked" | "left" | "revoked";
+
+interface Machine {
+  name: string;
+  state: MachineState;
+  agents: string[];
+  installed_agents: Record<string, string>;
+  policy_version: number | null;
+  policy_unreadable: boolean;
+  frozen: boolean;
+  last_contact: string;
+  joined: string;
+  sneck_version: string | null;
+  key: string;
+  records: number;
+  checkpoint: string | null;
+  fault: { kind: MachineState; since: string; checkpoint: string | null } | null;
+}
+
+interface Invitation {
+  name: string;
+  reusable: boolean;
+  expires: string;
+}
+
+interface Question {
+  rule: string | null;
+  tool: string | null;
+  asked: number;
+  machines: number;
+  last_asked: string;
+}
+
+/** How the editor of a machine's policy differs from that of a team's. */
+interface PolicyOwner {
+  about: string;
+  state: (file?: PolicyFile) => string;
+  saver: (save: () => unknown) => HTMLButtonElement;
+  saved: string;
+  open: (action: Action) => unknown;
+  /** How many actions the preview can be asked to replay. */
+  depths?: number[];
+  /** What the preview leaves out. */
+  limits?: string;
 }
 
 interface Finding {
@@ -37,6 +89,8 @@ interface Finding {
 }
 
 interface Action {
+  /** Only in a team's dashboard. */
+  machine?: string;
   seq: number;
   time: string;
   session: string;

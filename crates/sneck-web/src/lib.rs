@@ -5,7 +5,7 @@
 
 mod api;
 mod app;
-mod assets;
+pub mod assets;
 mod control;
 mod fingerprint;
 mod index;
@@ -16,5 +16,5 @@ mod watch;
 
 pub use app::SharedCommands;
 pub use control::Control;
-pub use listing::Preview;
+pub use listing::{ListedAction, Preview};
 pub use server::Dashboard;

@@ -15,6 +15,10 @@ const MOST_CHANGES_LISTED: usize = 100;
 
 #[derive(Serialize, JsonSchema)]
 pub struct ListedAction {
+    /// Set only in a team's dashboard.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub machine: Option<String>,
     seq: u64,
     time: String,
     session: String,
@@ -23,7 +27,7 @@ pub struct ListedAction {
     /// `SERVER.TOOL`
     tool: String,
     /// Null if the payload is pruned or locked.
-    summary: Option<String>,
+    pub summary: Option<String>,
     effects: Vec<EffectKind>,
     verdict: Verdict,
     rule: String,
@@ -57,6 +61,7 @@ impl ListedAction {
         let undo = detail.filter(|_| entry.door == UNDO_DOOR).map(|it| it.reason.clone());
         let summary = model.or(undo).or_else(|| Some(summary(detail?, arguments)));
         Self {
+            machine: None,
             seq: entry.seq,
             time: entry.time.clone(),
             session: entry.session.clone(),
@@ -155,9 +160,8 @@ impl Preview {
     /// `decisions` are those of the policy in force and of the draft, if both can be had.
     pub fn add(
         &mut self,
-        entry: &Entry,
-        arguments: Option<&str>,
         decisions: Option<(Decision, Decision)>,
+        action: impl FnOnce() -> ListedAction,
     ) {
         self.replayed += 1;
         self.undecidable += usize::from(decisions.is_none());
@@ -169,7 +173,7 @@ impl Preview {
         if now.verdict != then.verdict {
             self.changed += 1;
             if self.changes.len() < MOST_CHANGES_LISTED {
-                let action = ListedAction::new(entry, arguments);
+                let action = action();
                 self.changes.push(ChangedVerdict { action, now: now.into(), then: then.into() });
             }
         }

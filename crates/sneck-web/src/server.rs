@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use axum::extract::{Query, Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 use parking_lot::Mutex;
@@ -22,20 +22,6 @@ use crate::control::Control;
 use crate::{api, assets, watch};
 
 const USUAL_PORT: u16 = 7431;
-
-/// Trusted Types with no policy leave a script no way to turn text into markup.
-const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
-    img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; \
-    frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
-
-const HEADERS: [(&str, &str); 6] = [
-    ("content-security-policy", CONTENT_POLICY),
-    ("cache-control", "no-store"),
-    ("cross-origin-opener-policy", "same-origin"),
-    ("cross-origin-resource-policy", "same-origin"),
-    ("referrer-policy", "no-referrer"),
-    ("x-content-type-options", "nosniff"),
-];
 
 pub struct Dashboard {
     app: Arc<App>,
@@ -100,11 +86,11 @@ impl Dashboard {
     pub fn serve(self) -> Result<()> {
         let Self { app, tokens, listener, runtime, .. } = self;
         watch::start(&app)?;
-        let routes = assets::routes(tokens.token.reveal())
+        let routes = assets::of_machine(tokens.token.reveal())
             .merge(api::routes(app))
             .layer(middleware::from_fn_with_state(tokens, with_token))
             .layer(middleware::from_fn(sneck_http::loopback_only))
-            .layer(middleware::map_response(with_headers));
+            .layer(middleware::map_response(assets::with_headers));
         let served = runtime.block_on(async {
             let mut signals = Signals::catch()?;
             tokio::select! {
@@ -139,11 +125,4 @@ async fn with_token(
     let why = "sneck: [token] Open the address that `sneck dashboard` printed, with its token. \
                Each run has a new one.\n";
     (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], why).into_response()
-}
-
-async fn with_headers(mut response: Response) -> Response {
-    for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
 }

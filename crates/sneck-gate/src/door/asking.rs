@@ -31,6 +31,8 @@ pub(super) struct Consent<'a> {
     was_granted: bool,
     /// The record of that earlier part.
     pub earlier: Option<u64>,
+    /// The digest of a call that a grant has answered.
+    covered: Option<String>,
     _answering: Option<MutexGuard<'a, ()>>,
 }
 
@@ -44,6 +46,11 @@ impl Consent<'_> {
             approvals::set_state(sql, &approval.id, approvals::ApprovalStatus::Closed)
         };
         self.approval.as_ref().map_or(Ok(()), close)
+    }
+
+    /// The yes that made a grant must not outlast it as a yes for one more call.
+    pub fn use_up_covered(&self, sql: &Connection) -> Result<()> {
+        self.covered.as_ref().map_or(Ok(()), |digest| approvals::close_approved(sql, digest))
     }
 
     /// Asking again about what is approved does not take the approval back.
@@ -70,7 +77,9 @@ impl<'a> Door<'a> {
             && submission.continues.is_none()
             && !has_token
         {
-            return Ok(Consent::default());
+            let has_grant = !case.evaluation.decision.grants.is_empty();
+            let covered = has_grant.then(|| self.digest(case, session));
+            return Ok(Consent { covered, ..Consent::default() });
         }
         let digest = self.digest(case, session);
         let _answering = Some(gate.approvals.exclusively());
@@ -81,7 +90,8 @@ impl<'a> Door<'a> {
         let running = earlier.or_else(|| state.first_hook_of(submission));
         let approved = running.and_then(|seq| state.in_flight.get(&seq)?.approved.as_ref());
         let was_granted = approved == Some(&digest);
-        Ok(Consent { digest: Some(digest), approval, is_granted, was_granted, earlier, _answering })
+        let (digest, covered) = (Some(digest), None);
+        Ok(Consent { digest, approval, is_granted, was_granted, earlier, covered, _answering })
     }
 
     fn lets_run(&self, approval: &Approval, asking: &Asking) -> bool {

@@ -63,6 +63,7 @@ impl Door<'_> {
             }
             if runs && released.is_none() {
                 grants::count_use(log.sql, &evaluation.decision.grants)?;
+                consent.use_up_covered(log.sql)?;
             }
             if let Some(request) = &mut request {
                 request.shown.seq = seq;

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
 use sneck_log::encryption::LockedKey;
-use sneck_sync::{Client, Invitation, Membership, Server};
+use sneck_sync::{Client, Invitation, Membership, Route, Server};
 
 use super::TEAM_FREEZE;
 use super::member::Member;
@@ -16,23 +16,25 @@ use crate::store::{Draft, Durability};
 use crate::{Gate, ensure_key};
 
 const NO_TEAM: &str = "this machine is in no team; `sneck team join URL --token TOKEN` joins one";
+const UNREADABLE: &str =
+    "this sneck cannot read the team's latest policy; upgrade it. `sneck policy check` tells more";
 
 fn member(gate: &Gate) -> Result<Option<Arc<Member>>> {
     gate.team.member.lock().clone().map_err(|why| anyhow!(why))
 }
 
-pub fn join(gate: &Gate, url: String, token: &str, authorities: Option<String>) -> Result<String> {
+pub fn join(gate: &Gate, route: Route, token: &str) -> Result<String> {
     let _alone = gate.team.changing.lock();
     if let Some(member) = member(gate)? {
-        let url = &member.state.lock().membership.url;
+        let url = &member.state.lock().membership.route.url;
         bail!("this machine is in the team at {url} already; `sneck team leave` ends that");
     }
     let (invitation, home): (Invitation, _) = (token.parse()?, &gate.home);
-    let server = Server::new(&url, authorities.clone())?;
+    let server = Server::new(route.clone())?;
     let welcome =
         Client::new(server, ensure_key(home)?, invitation.team.clone()).join(&invitation.secret)?;
-    let joined = format!("joined the team at {url} as {}", welcome.name);
-    let member = Member::new(home, Membership::new(url, authorities, &invitation, &welcome)?)?;
+    let joined = format!("joined the team at {} as {}", route.url, welcome.name);
+    let member = Member::new(home, Membership::new(route, &invitation, &welcome)?)?;
     let member = Arc::new(member);
     let recorded = gate.store.record(Draft::control(&joined)?, Durability::Synced);
     if let Err(error) = recorded.and_then(|_| member.take(gate, &welcome.news)) {
@@ -65,7 +67,7 @@ fn terms(gate: &Gate, membership: &Membership) -> Result<String> {
     let freeze =
         if membership.is_frozen() { format!("\nFROZEN. {TEAM_FREEZE}") } else { "".into() };
     Ok(format!(
-        "{policy}{freeze}\nThe team sees every record of this log, earlier ones too: time, agent, tool, verdict, rule and outcome.\n{payloads}"
+        "{policy}{freeze}\nThe team sees every record of this log, earlier ones too: time, agent, tool, verdict, rule and outcome.\nIt sees which agents are installed here, and whether they are guarded.\n{payloads}"
     ))
 }
 
@@ -75,6 +77,7 @@ fn is_encrypted(gate: &Gate) -> Result<bool> {
 
 pub fn sync(gate: &Gate) -> Result<String> {
     let member = member(gate)?.context(NO_TEAM)?;
+    member.look_at_agents(gate);
     // The second tells the server what the first has brought.
     let contact = member.check_in(gate, false).and_then(|_| member.check_in(gate, false));
     member.note(|state| &mut state.contact_problem, &contact);
@@ -93,11 +96,12 @@ pub fn status(gate: &Gate, as_json: bool) -> Result<String> {
     };
     let (records, state) = (gate.store.size(), member.state.lock());
     let (membership, stored) = (&state.membership, state.progress.map(|it| it.stored));
-    let problem = state.contact_problem.as_ref().or(state.upload_problem.as_ref());
+    let problem = state.contact_problem.as_deref().or(state.upload_problem.as_deref());
+    let problem = problem.or(state.is_policy_unreadable.then_some(UNREADABLE));
     if as_json {
         let status = json!({
             "joined": true,
-            "url": membership.url,
+            "url": membership.route.url,
             "name": membership.name,
             "team_key": membership.team_key,
             "witness_key": membership.witness_key,
@@ -111,7 +115,7 @@ pub fn status(gate: &Gate, as_json: bool) -> Result<String> {
         });
         return Ok(status.to_string());
     }
-    let Membership { name, url, .. } = membership;
+    let (name, url) = (&membership.name, &membership.route.url);
     let mut lines = vec![format!("This machine is {name} in the team at {url}.")];
     lines.push(terms(gate, membership)?);
     lines.extend(stored.map(|stored| format!("The server has {stored} of {records} records.")));

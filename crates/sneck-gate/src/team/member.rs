@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use sneck_door::Home;
 use sneck_log::witness::WitnessKey;
-use sneck_sync::wire::{CheckIn, News, Progress};
+use sneck_sync::wire::{CheckIn, InstalledAgents, News, Progress};
 use sneck_sync::{Client, Membership, SyncError, Uploader};
 
 use crate::store::Draft;
@@ -29,6 +30,8 @@ pub struct State {
     /// The membership's file is behind.
     is_unsaved: bool,
     pub has_left: bool,
+    pub is_policy_unreadable: bool,
+    installed_agents: Option<InstalledAgents>,
     /// As last heard, which may be stale: the server then says so.
     pub progress: Option<Progress>,
     pub last_contact: Option<Timestamp>,
@@ -50,6 +53,10 @@ pub fn stored_membership(home: &Home) -> Result<Option<Membership>> {
     membership.with_context(|| format!("cannot read {}; {way_out}", path.display()))
 }
 
+fn is_unreadable(membership: &Membership) -> bool {
+    membership.policy.as_ref().is_some_and(|policy| policy.layer().is_err())
+}
+
 impl Member {
     pub fn new(home: &Home, membership: Membership) -> Result<Self> {
         Ok(Self {
@@ -57,6 +64,8 @@ impl Member {
             witness: membership.witness_key.parse()?,
             uploader: Mutex::new(Uploader::new(home.database())),
             state: Mutex::new(State {
+                is_policy_unreadable: is_unreadable(&membership),
+                installed_agents: None,
                 membership,
                 is_unsaved: true,
                 has_left: false,
@@ -81,8 +90,21 @@ impl Member {
         }
     }
 
+    /// Another process looks, since the gate opens no agent's files. A system gate cannot see its
+    /// users' homes. Gives whether anything has changed.
+    pub fn look_at_agents(&self, gate: &Gate) -> bool {
+        let variables = self.state.lock().membership.route.variables.clone();
+        let look = || {
+            let mut sneck = Command::new(std::env::current_exe().ok()?);
+            sneck.arg("--home").arg(gate.home.path()).args(["team", "agents"]).envs(variables);
+            serde_json::from_slice::<InstalledAgents>(&sneck.output().ok()?.stdout).ok()
+        };
+        let Some(found) = (!gate.is_system()).then(look).flatten() else { return false };
+        self.state.lock().installed_agents.replace(found.clone()) != Some(found)
+    }
+
     pub fn check_in(&self, gate: &Gate, wait: bool) -> Result<Progress> {
-        let check_in = CheckIn { wait, ..self.state.lock().membership.check_in() };
+        let check_in = CheckIn { wait, ..self.state.lock().check_in() };
         let news = self.client.check_in(&check_in)?;
         self.take(gate, &news).map(|()| news.progress)
     }
@@ -109,11 +131,16 @@ impl Member {
             let payloads = if membership.payloads_from.is_some() { "go up" } else { "stay here" };
             remarks
                 .push(format!("took version {version} of the team's policy; payloads {payloads}"));
+            state.is_policy_unreadable = is_unreadable(&state.membership);
         }
         state.is_unsaved |= !remarks.is_empty() || matches!(freeze, Ok(Some(true)));
         state.save(home)?;
         drop(state);
         remarks.into_iter().try_for_each(|it| gate.store.record_soon(Draft::control(it)?))?;
+        if matches!(version, Ok(Some(_))) {
+            // The next call would read it too, and wait for that.
+            gate.policies.reload(&gate.store);
+        }
         freeze.and(version).map(drop)
     }
 
@@ -123,7 +150,7 @@ impl Member {
         match failure {
             Some(SyncError::Conflict) => outcome = self.try_upload(gate, uploader),
             Some(SyncError::Damaged) => {
-                let check_in = CheckIn { damaged: true, ..self.state.lock().membership.check_in() };
+                let check_in = CheckIn { damaged: true, ..self.state.lock().check_in() };
                 let _told_again_next_time = self.client.check_in(&check_in);
             }
             _ => {}
@@ -157,8 +184,17 @@ impl Member {
 }
 
 impl State {
+    fn check_in(&self) -> CheckIn {
+        CheckIn {
+            policy_unreadable: self.is_policy_unreadable,
+            installed_agents: self.installed_agents.clone(),
+            ..self.membership.check_in()
+        }
+    }
+
     /// Also puts back a file that was changed or removed.
-    fn save(&mut self, home: &Home) -> Result<()> {
+    pub fn save(&mut self, home: &Home) -> Result<()> {
+        ensure!(!self.has_left, "this machine has left the team");
         let text = self.membership.policy.as_ref().map(|policy| &policy.text);
         let is_there = |text: &&String| {
             fs::read_to_string(home.team_policy()).is_ok_and(|found| found == **text)

@@ -23,6 +23,8 @@ use crate::Gate;
 pub const TEAM_FREEZE: &str = "The team has frozen every machine, and only its administrator ends that, with `sneck-team resume`.";
 
 const UPLOAD_INTERVAL: Duration = Duration::from_secs(2);
+const SHORTEST_AGENTS_PAUSE: Duration = Duration::from_secs(10);
+const LONGEST_AGENTS_PAUSE: Duration = Duration::from_secs(600);
 /// The server will say no again, and each try reads all that it lacks of the log.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(300);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -45,7 +47,11 @@ impl Team {
         let stored = stored_membership(home);
         match stored.and_then(|stored| stored.map(|it| Member::new(home, it)).transpose()) {
             Ok(None) => {}
-            Ok(Some(member)) => team.begin(Arc::new(member)),
+            Ok(Some(member)) => {
+                // Before the first call, which is judged by the policy's file.
+                let _tried_again_soon = member.state.lock().save(home);
+                team.begin(Arc::new(member));
+            }
             Err(error) => {
                 tracing::error!("{error:#}");
                 *team.member.lock() = Err(format!("{error:#}"));
@@ -69,10 +75,10 @@ impl Team {
     }
 }
 
-/// Each membership has two threads, so that a long upload holds up no freeze.
+/// Each membership has its own threads, so that a long upload holds up no freeze.
 pub fn keep_in_sync(gate: &Arc<Gate>, joinings: &Receiver<Arc<Member>>) -> Result<()> {
     for member in joinings {
-        for work in [listen, upload] {
+        for work in [listen, upload, watch_agents] {
             let (gate, member) = (Arc::clone(gate), Arc::clone(&member));
             thread::Builder::new().spawn(move || work(&gate, &member))?;
         }
@@ -86,6 +92,10 @@ fn listen(gate: &Gate, member: &Member) {
         let outcome = member.check_in(gate, waits);
         member.note(|state| &mut state.contact_problem, &outcome);
         waits = outcome.is_ok();
+        if outcome.is_err() {
+            // The signed policy holds while offline, whatever is done to its file.
+            let _tried_again_soon = member.state.lock().save(&gate.home);
+        }
         thread::sleep(retry.pause(outcome.is_ok()));
     }
 }
@@ -104,6 +114,17 @@ fn upload(gate: &Gate, member: &Member) {
             };
         }
         thread::sleep(pause);
+    }
+}
+
+/// It looks more often at first, since `sneck setup` tends to follow a join.
+fn watch_agents(gate: &Gate, member: &Member) {
+    let began = Instant::now();
+    while !member.has_left() {
+        if member.look_at_agents(gate) {
+            let _told_at_the_next = member.check_in(gate, false);
+        }
+        thread::sleep(began.elapsed().clamp(SHORTEST_AGENTS_PAUSE, LONGEST_AGENTS_PAUSE));
     }
 }
 

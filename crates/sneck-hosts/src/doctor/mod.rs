@@ -124,6 +124,24 @@ impl Doctor {
         checks
     }
 
+    /// In a word, for a team: `guarded`, `mcp-only` or `unguarded`. It goes by the settings alone,
+    /// and reads neither the log nor a secret.
+    pub fn coverage(&mut self, agent: &Agent) -> &'static str {
+        self.log = None;
+        let checks = agent.hooks.as_ref().and_then(|hooks| self.hooks(agent, hooks, "").ok());
+        if checks.is_some_and(|checks| checks.iter().all(|it| it.state != CheckState::Fail)) {
+            return "guarded";
+        }
+        let is_wrapped = |server: &ServerEntry| {
+            !server.is_disabled()
+                && server.guard().is_some_and(|call| self.misdirection(&call).is_none())
+        };
+        let has_wrapped = |file: &ServerFile| {
+            open(&file.path).is_ok_and(|document| servers(&document).iter().any(is_wrapped))
+        };
+        if server_files(agent).iter().any(has_wrapped) { "mcp-only" } else { "unguarded" }
+    }
+
     fn hooks(&mut self, agent: &Agent, hooks: &Hooks, setup: &str) -> Result<Vec<Check>, Check> {
         let (path, document, is_managed) = installed(hooks)?;
         let file = shown::path(&path);

@@ -47,12 +47,13 @@ pub(crate) fn layer(
         contain: written.contain.map(|contain| loader.contain(contain)),
         ..loader.approvals(written.approvals.unwrap_or_default())
     };
+    let wants_payloads = team.payloads == Some(true);
     let includes = written.include.unwrap_or_default().0.value;
     if origin.kind == LayerKind::Team {
         let alone =
             "a team's policy cannot include files, since its signature would not cover them";
         loader.mistakes.extend(includes.first().map(|name| name.mistake(alone)));
-        if team.payloads != Some(true) && (chosen.judge.is_some() || !chosen.channels.is_empty()) {
+        if !wants_payloads && (chosen.judge.is_some() || !chosen.channels.is_empty()) {
             let message = "a team's `judge` and `approvals.channels` are sent members' commands, \
                            so they need `team: { payloads: true }`";
             loader.mistakes.push(Mistake { message: message.into(), span: None });
@@ -65,6 +66,7 @@ pub(crate) fn layer(
         origin,
         text: text.to_owned(),
         includes: includes.into_iter().map(|name| name.value).collect(),
+        wants_payloads,
         chosen,
         corrections,
         bindings: written.bindings.map(|bindings| loader.bindings(bindings, &roles)),

@@ -1,5 +1,6 @@
 mod reading;
 mod serving;
+mod tokens;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use sneck_team::{Team, announcements, invitations, machines, retention, search};
+use sneck_team::{Team, announcements, export, invitations, machines, retention};
 
 #[derive(clap::Parser)]
 #[command(version, about)]
@@ -30,7 +31,7 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Serve the team's machines; any number of copies can share a database
+    /// Serve the team's machines and its dashboard; any number of copies can share a database
     Serve(serving::Options),
     /// Serve, with a PostgreSQL of its own in a folder
     Trial {
@@ -52,6 +53,9 @@ enum Command {
     },
     /// Shut out a machine, and end the open invitations of that name
     Revoke { name: String },
+    /// Manage the tokens with which people sign in to the dashboard
+    #[command(subcommand)]
+    Token(tokens::Command),
     /// Sign a policy, and send it to every machine
     Publish { file: PathBuf },
     /// Refuse every action on every machine until `resume`
@@ -85,7 +89,7 @@ impl Cli {
             Team::open(url, self.database_ca.as_deref()).await
         };
         match self.command {
-            Command::Serve(options) => options.serve(team).await,
+            Command::Serve(options) => options.serve(async |_: &str| team().await).await,
             Command::Trial { folder, options } => options.trial(&folder).await,
             Command::Invite { name, reusable, expires } => {
                 say(invitations::invite(&team().await?, &name, reusable, expires).await?)
@@ -94,11 +98,15 @@ impl Cli {
                 let (machines, invitations) = machines::revoke(&team().await?, &name).await?;
                 say(format_args!("Machines revoked: {machines}. Invitations ended: {invitations}."))
             }
+            Command::Token(command) => command.run(&team().await?).await,
             Command::Publish { file } => {
                 let name = file.display().to_string();
                 let text =
                     std::fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
-                let policy = announcements::publish(&team().await?, &name, text).await?;
+                for warning in announcements::check(&name, &text)?.warnings() {
+                    tracing::warn!("{warning}");
+                }
+                let policy = announcements::publish(&team().await?, &name, text, None).await?;
                 let payloads =
                     if policy.wants_payloads() { "come up too" } else { "stay on the machines" };
                 say(format_args!("Published version {}. Payloads {payloads}.", policy.version))
@@ -116,7 +124,7 @@ impl Cli {
             Command::Questions(options) => options.questions(&team().await?).await,
             Command::Export { machine } => {
                 let mut out = BufWriter::new(io::stdout());
-                search::export(&team().await?, &machine, &mut out).await?;
+                export::write(&team().await?, &machine, &mut out).await?;
                 Ok(out.flush()?)
             }
             Command::Retain { age, .. } => {

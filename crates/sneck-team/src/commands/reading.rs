@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 use sneck_core::Verdict;
 use sneck_core::text::visible;
-use sneck_team::search::{self, Action, Filter, Page, Question};
+use sneck_team::search::{self, Action, Filter, Found, Page, Question};
 use sneck_team::{Team, machines};
 
 use super::{say, span};
@@ -54,20 +55,23 @@ pub struct LogOptions {
     /// Only actions with at least this risk score
     #[arg(long, value_name = "0-100")]
     min_risk: Option<i16>,
-    /// A time such as 2026-03-01T09:30Z, or a span back from now such as 2h
+    /// A date, a time such as 2026-03-01T09:30, or a span back from now such as 2h
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<Timestamp>,
-    /// Only actions whose payload holds this text
+    /// Only actions whose agent, tool, rule or payload holds this text
     #[arg(long)]
     text: Option<String>,
 }
 
 fn moment(text: &str) -> Result<Timestamp> {
-    text.parse().or_else(|_| Ok(Timestamp::now().checked_sub(span(text)?)?))
+    let local = || text.parse::<jiff::civil::DateTime>()?.to_zoned_datetime(TimeZone::system());
+    let ago = || anyhow::Ok(Timestamp::now().checked_sub(span(text)?)?);
+    let moment = text.parse().or_else(|_| local().map(Timestamp::from)).or_else(|_| ago());
+    moment.ok().context("write it like 2026-03-01, 2026-03-01T09:30 or 2h")
 }
 
 /// Machines chose much of the text, so all of it is made visible.
-fn show<T: Serialize>(items: &[T], as_json: bool, line: fn(&T) -> String) -> Result<()> {
+pub fn show<T: Serialize>(items: &[T], as_json: bool, line: fn(&T) -> String) -> Result<()> {
     items.iter().try_for_each(|item| match as_json {
         true => say(serde_json::to_string(item)?),
         false => say(visible(&line(item))),
@@ -76,21 +80,27 @@ fn show<T: Serialize>(items: &[T], as_json: bool, line: fn(&T) -> String) -> Res
 
 impl MachinesOptions {
     pub async fn machines(self, team: &Team) -> Result<()> {
-        let all =
-            machines::list(team, self.quiet_after.unwrap_or(machines::USUAL_QUIET_AFTER)).await?;
+        let quiet_after = self.quiet_after.unwrap_or(machines::USUAL_QUIET_AFTER);
+        let all = machines::list(team, quiet_after, &machines::Selection::default()).await?;
         if all.is_empty() && !self.json {
             return say("No machine has joined. `sneck-team invite NAME` makes a token for one.");
         }
         show(&all, self.json, |it| {
             let policy = it.policy_version.map_or("none".into(), |version| version.to_string());
             let frozen = if it.frozen { ", frozen" } else { "" };
+            let unread = if it.policy_unreadable { " (unreadable)" } else { "" };
+            let installed = it.installed_agents.iter().map(|(name, state)| match state.as_str() {
+                "guarded" => name.clone(),
+                _ => format!("{name} ({state})"),
+            });
+            let others = it.agents.iter().filter(|name| !it.installed_agents.contains_key(*name));
             format!(
-                "{:24} {:9} seen {:.0}  policy {policy}{frozen}  {} records  {}",
+                "{:24} {:9} seen {:.0}  policy {policy}{unread}{frozen}  {} records  {}",
                 it.name,
                 it.state,
                 it.last_contact,
                 it.records,
-                it.agents.join(", ")
+                Vec::from_iter(installed.chain(others.cloned())).join(", ")
             )
         })
     }
@@ -99,27 +109,43 @@ impl MachinesOptions {
 impl LogOptions {
     fn filter(self) -> Filter {
         let Self { machine, agent, session, tool, verdict, rule, min_risk, since, text, .. } = self;
-        let tool = tool.map(|tool| sneck_core::ToolName::parse(&tool).to_string());
-        Filter { machine, agent, session, tool, verdict, rule, min_risk, since, text }
+        Filter { machine, seq: None, agent, session, tool, verdict, rule, min_risk, since, text }
     }
 
     pub async fn log(self, team: &Team) -> Result<()> {
         let (as_json, last) = (self.json, self.limit.or((!self.json).then_some(SHOWN_BY_DEFAULT)));
-        let mut page =
-            Page { newest_first: last.is_some(), after: None, limit: last.unwrap_or(PAGE) };
+        let (newest_first, limit) = (last.is_some(), last.unwrap_or(PAGE));
+        let mut page = Page { newest_first, after: None, limit, with_results: as_json };
         let filter = self.filter();
         loop {
-            let mut actions = search::actions(team, &filter, page).await?;
-            page.after = actions.last().map(|action| action.position);
+            let found = search::actions(team, &filter, page).await?;
+            if found.is_empty() && !as_json {
+                return say("No action matches.");
+            }
+            page.after = found.last().map(|last| last.position);
+            let mut actions = Vec::from_iter(found.iter().map(Found::line));
             if page.newest_first {
                 actions.reverse();
             }
             show(
                 &actions,
                 as_json,
-                |Action { time, machine, seq, agent, tool, verdict, rule, outcome, .. }| {
+                |Action {
+                     time,
+                     machine,
+                     seq,
+                     agent,
+                     tool,
+                     verdict,
+                     rule,
+                     outcome,
+                     summary,
+                     ..
+                 }| {
+                    let summary = summary.as_ref().map(|it| format!("  {}", it.replace('\n', " ")));
+                    let summary = summary.unwrap_or_default();
                     format!(
-                        "{time}  {machine} #{seq}  {agent}  {tool}  {verdict} [{rule}]  {outcome}"
+                        "{time}  {machine} #{seq}  {agent}  {tool}  {verdict} [{rule}]  {outcome}{summary}"
                     )
                 },
             )?;
@@ -132,6 +158,9 @@ impl LogOptions {
     pub async fn questions(self, team: &Team) -> Result<()> {
         let (as_json, limit) = (self.json, self.limit.unwrap_or(SHOWN_BY_DEFAULT));
         let questions = search::questions(team, &self.filter(), limit).await?;
+        if questions.is_empty() && !as_json {
+            return say("No question matches.");
+        }
         show(&questions, as_json, |Question { rule, tool, asked, machines, .. }| {
             let [rule, tool] = [rule, tool].map(|it| it.as_deref().unwrap_or_default());
             format!("{asked:8} times on {machines:4} machines  [{rule}] {tool}")

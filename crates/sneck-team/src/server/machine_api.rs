@@ -9,14 +9,12 @@ use axum::routing::post;
 use axum::{Json, Router};
 use sneck_sync::wire::{self, CheckIn, Join, News, Welcome};
 
-use super::App;
 use super::failure::Failure;
 use super::sender::{self, SHORT_BODY_BYTES, Sender};
+use super::{App, Shared};
 use crate::machines::Member;
 use crate::refusal::malformed;
 use crate::{ingest, invitations, witness};
-
-type Shared = State<Arc<App>>;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()

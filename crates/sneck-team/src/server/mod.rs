@@ -1,28 +1,37 @@
 //! The HTTP server.
 
+mod dashboard_api;
 mod failure;
 mod listener;
 mod machine_api;
 mod monitoring;
 mod sender;
+mod signing_in;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use axum::extract::State;
 use axum::routing::get;
-use axum::{Router, middleware};
+use axum::{Json, Router, middleware};
 pub use listener::Listener;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::announcements::Announcements;
+use crate::oidc::Provider;
 use crate::{Team, database, retention};
 
 /// Asking, unlike listening for a notice, needs no care when the database comes back.
 const NEWS_INTERVAL: Duration = Duration::from_millis(250);
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(600);
 const DATABASE_PATIENCE: Duration = Duration::from_secs(5);
+const LONGEST_SEARCH: Duration = Duration::from_secs(20);
+const SIGN_INS_AT_ONCE: usize = 8;
+
+type Shared = State<Arc<App>>;
+type Reply<T> = Result<Json<T>, failure::Failure>;
 
 /// One copy of the server. It holds nothing that the database does not.
 struct App {
@@ -31,6 +40,9 @@ struct App {
     /// Leaves connections free for check-ins, so that uploads hold up no freeze.
     uploads: Semaphore,
     metrics: monitoring::Metrics,
+    provider: Option<Provider>,
+    /// Anyone can begin one, and it takes a thread while the provider answers.
+    sign_ins: Arc<Semaphore>,
 }
 
 impl App {
@@ -42,18 +54,26 @@ impl App {
 
 /// Serves until it is dropped. `on_ready` is called once requests can be answered.
 pub async fn serve(
-    team: Team,
+    mut team: Team,
     listener: Listener,
+    provider: Option<Provider>,
     on_ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
+    team.longest_search = LONGEST_SEARCH;
     let app = Arc::new(App {
         announcements: watch::Sender::new(Announcements::default().refreshed(&team).await?),
         uploads: Semaphore::new(database::CONNECTIONS / 2),
         metrics: monitoring::Metrics::new(),
+        sign_ins: Arc::new(Semaphore::new(SIGN_INS_AT_ONCE)),
+        provider,
         team,
     });
     retention::keep_partitions(&app.team).await?;
+    let dashboard = (dashboard_api::routes().merge(signing_in::routes()))
+        .merge(sneck_web::assets::of_team().with_state(()))
+        .layer(middleware::map_response(sneck_web::assets::with_headers));
     let routes = Router::new()
+        .merge(dashboard)
         .merge(machine_api::routes())
         .route("/health", get(monitoring::health))
         .route("/metrics", get(monitoring::metrics))

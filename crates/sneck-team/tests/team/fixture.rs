@@ -1,5 +1,6 @@
 //! A team's database and servers, and machines for it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -10,7 +11,7 @@ use sneck_log::merkle::{Frontier, consistency_proof, leaf_hash};
 use sneck_log::witness::AddCheckpoint;
 use sneck_log::{Checkpoint, SigningKey};
 use sneck_sync::wire::{Batch, BatchPayload, BatchRecord};
-use sneck_sync::{Client, Invitation, Server, SyncError};
+use sneck_sync::{Client, Invitation, Route, Server, SyncError};
 use sneck_team::trial::TrialDatabase;
 
 use crate::support::{Daemon, Ran, Scratch, feed};
@@ -49,7 +50,7 @@ impl Served {
     }
 
     pub fn server(&self) -> Server {
-        Server::new(&self.url, None).unwrap()
+        Server::new(Route { url: self.url.clone(), ..Route::default() }).unwrap()
     }
 
     pub fn get(&self, path: &str) -> (u16, String) {
@@ -169,7 +170,7 @@ pub struct Step {
 
 /// The same number for the same seed, spread evenly.
 pub fn scattered(seed: u64) -> u64 {
-    u64::from_be_bytes(*leaf_hash(&seed.to_string()).first_chunk().unwrap())
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(seed)
 }
 
 impl Simulated {

@@ -1,12 +1,15 @@
 //! A real machine's life in a team.
 
 use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
 
 use rustix::process::Signal;
 use serde_json::json;
 
 use crate::fixture::Team;
-use crate::support::{Scratch, assert_has, eventually, signal};
+use crate::support::{Ran, Scratch, assert_has, eventually, feed, signal};
 
 const FIRST: &str = "rules:\n  - { name: first, paths: [/srv/payroll], verdict: deny }\n";
 const SECOND: &str = "\u{feff}team: { payloads: true }\r\nrules: []\r\n";
@@ -102,6 +105,7 @@ fn an_older_or_forged_policy_is_not_taken_and_the_last_one_stays_offline() {
     scratch.team(&["sync"]).ok();
     drop(served);
     scratch.end_gate(Signal::KILL);
+    fs::write(scratch.home.join("team/policy.yaml"), "").unwrap();
     scratch.act(&["offline"]);
     assert_has(scratch.team(&["sync"]).stderr, "cannot be reached");
     assert_eq!(
@@ -160,4 +164,63 @@ fn large_payloads_and_a_long_backlog_go_up_in_batches() {
     assert_eq!(team.log(&["--text", "LONG TITLE"]).len(), 6);
     assert_eq!(team.log(&["-n", "1"])[0]["arguments"]["title"], "nul \0 and 😀");
     team.verify_copy(&scratch, "laptop");
+}
+
+#[test]
+fn the_team_is_told_which_installed_agents_are_guarded() {
+    let (team, scratch) = (Team::new(), Scratch::new());
+    let served = team.serve();
+    let moved = scratch.user_home.join("moved");
+    fs::create_dir(&moved).unwrap();
+    fs::create_dir(scratch.user_home.join(".codex")).unwrap();
+    let run = |arguments: &[&str]| {
+        let mut sneck = scratch.sneck(arguments);
+        sneck.env("CLAUDE_CONFIG_DIR", &moved);
+        Ran::from(feed(sneck, "")).ok()
+    };
+    let installed = || {
+        let all = team.machine("laptop")["installed_agents"].take();
+        json!([all["claude-code"], all["codex"]])
+    };
+    run(&["team", "join", &served.url, "--token", &team.invite(&["laptop"])]);
+    eventually("it is told", || (installed() == json!(["unguarded", "unguarded"])).then_some(()));
+    run(&["setup", "--agent", "claude-code", "--yes"]);
+    scratch.team(&["sync"]).ok();
+    assert_eq!(installed(), json!(["guarded", "unguarded"]));
+    assert_has(team.run(&["machines"]).ok(), "codex (unguarded)");
+}
+
+#[test]
+fn every_later_gate_takes_the_proxy_that_the_person_had_on_joining() {
+    let (team, scratch) = (Team::new(), Scratch::new());
+    let made = rcgen::generate_simple_self_signed(["team.invalid".to_owned()]).unwrap();
+    let certificate = team.write("cert.pem", &made.cert.pem());
+    let key = team.write("key.pem", &made.signing_key.serialize_pem());
+    let served =
+        team.serve_with(&["--port", "0", "--tls-cert", &certificate, "--tls-key", &key]).unwrap();
+    let (proxy, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), served.port());
+    let address = format!("http://{}", proxy.local_addr().unwrap());
+    // Only this proxy knows where the name leads.
+    thread::spawn(move || {
+        for mut near in proxy.incoming().flatten() {
+            let lines = BufReader::new(&near).lines().map_while(Result::ok);
+            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+            if head.first().is_some_and(|line| line.starts_with("CONNECT team.invalid:443 "))
+                && let Ok(far) = TcpStream::connect(format!("127.0.0.1:{port}"))
+                && near.write_all(b"HTTP/1.1 200 OK\r\n\r\n").is_ok()
+            {
+                let back = (far.try_clone().unwrap(), near.try_clone().unwrap());
+                for (mut from, mut to) in [(near, far), back] {
+                    thread::spawn(move || io::copy(&mut from, &mut to));
+                }
+            }
+        }
+    });
+    let mut join = scratch.sneck(&["team", "join", "https://team.invalid", "--ca", &certificate]);
+    join.env("https_proxy", address).env("SNECK_TEAM_TOKEN", team.invite(&["laptop"]));
+    Ran::from(feed(join, "")).ok();
+    scratch.end_gate(Signal::KILL);
+    scratch.act(&["through the proxy"]);
+    scratch.team(&["sync"]).ok();
+    assert_eq!(team.log(&[]).len(), 1);
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::fixture::{SNECK_TEAM, Served, Simulated, Team};
+use crate::fixture::{SNECK_TEAM, Served, Simulated, Team, http};
 use crate::support::{Ran, Scratch, assert_has, eventually, feed, signal};
 
 fn sneck_team(arguments: &[&str]) -> Ran {
@@ -26,6 +26,9 @@ fn a_trial_needs_one_command_and_keeps_its_data() {
         let (mut served, printed) =
             Served::start(trial.args(["trial", "--port", "0"]).arg(&data)).unwrap();
         let database = printed.split('\'').nth(1).unwrap();
+        let administrator = printed.split("/#token=").nth(1).unwrap();
+        let status = http().get(format!("{}/api/status", served.url)).bearer_auth(administrator);
+        assert_has(status.send().unwrap().text().unwrap(), "administrator");
         let token = sneck_team(&["invite", "laptop", "--database", database]).ok();
         Simulated::join(&served.server(), &token, machines).unwrap();
         let listed = sneck_team(&["--database", database, "machines", "--json"]).json_lines();
@@ -99,7 +102,7 @@ fn searches_find_what_a_look_at_every_action_finds_and_old_weeks_are_dropped() {
     }
     let risky = all.iter().filter(|line| line["risk"] != 0).count();
     assert_eq!(team.log(&["--min-risk", "55", "--since", "1h"]).len(), risky);
-    assert_eq!(team.log(&["-n", "3"]), all[2397..]);
+    assert_eq!(team.log(&["--since", "2020-03-01", "-n", "3"]), all[2397..]);
     assert!(team.log(&["--agent", "' OR true --"]).is_empty());
     let questions = team.run(&["questions", "--json"]).json_lines();
     let counts = Vec::from_iter(questions.iter().map(|it| it["asked"].as_u64().unwrap() as usize));

@@ -1,26 +1,17 @@
 // The live feed of all doors.
 
-import { actionRow } from "../action.js";
+import { actionColumns, actionRow, openAction } from "../action.js";
 import { get, live, status } from "../api.js";
 import { recentActivity, sparkline } from "../charts.js";
-import { fill, h, isShortcut, reconcile } from "../dom.js";
+import { fill, h, reconcile } from "../dom.js";
 import { Feed } from "../feed.js";
+import { filterControls, startOf } from "../filters.js";
 import { VERDICT_NAMES, VERDICTS, counted, number } from "../format.js";
 import { icon } from "../icons.js";
-import { address, button, copyable, empty, heading, notice, select, tool } from "../parts.js";
+import { address, button, copyable, empty, heading, notice, tool } from "../parts.js";
 
 const FILTERS = ["q", "agent", "server", "tool", "verdict", "effect", "min_risk", "within"];
 const EFFECTS = ["read", "write", "delete", "exec", "send", "spend", "unknown"];
-const TYPING_PAUSE_MS = 200;
-
-/** @type {[minutes: string, name: string][]} */
-const PERIODS = [
-  ["15", "Last 15 minutes"],
-  ["60", "Last hour"],
-  ["1440", "Last 24 hours"],
-  ["10080", "Last 7 days"],
-  ["43200", "Last 30 days"],
-];
 
 /** @type {View} */
 export function activity({ params, signal }) {
@@ -35,17 +26,16 @@ export function activity({ params, signal }) {
   let isPaused = false;
 
   const show = () => {
-    reconcile(rows, feed.actions, actionRow);
+    reconcile(rows, feed.actions, (action) => actionRow(action, () => openAction(action.seq)));
     if (feed.isSearching) fill(foot, h("p", "muted", "Searching further back…"));
     else if (feed.next !== null) foot.contains(older) || fill(foot, older);
     else fill(foot, !feed.actions.length && nothing(Object.values(filter).some(Boolean)));
   };
   const search = () => {
     const { within, ...query } = filter;
-    const since = Number(within) ? new Date(Date.now() - Number(within) * 60e3).toISOString() : "";
     history.replaceState(null, "", address("activity", filter));
     feed?.drop();
-    feed = new Feed({ ...query, since }, show);
+    feed = new Feed({ ...query, since: startOf(within) }, show);
     feed.loadOlder();
   };
   const pause = button([h("span", "dot allow"), "Live"], () => {
@@ -62,7 +52,6 @@ export function activity({ params, signal }) {
     (now) => [now.records, now.held],
     () => isPaused || feed.refresh(),
   );
-  const columns = ["Time", "Verdict", "Agent", "Action", "Rule or effect", "Risk", "Outcome"];
   return [
     heading("Activity", "What your agents do, at every door, as it happens.", pause),
     needsYou(signal),
@@ -71,11 +60,7 @@ export function activity({ params, signal }) {
       "section",
       { class: "card", "aria-label": "Feed" },
       filterBar(filter, search, signal),
-      h(
-        "div",
-        { class: "action columns", "aria-hidden": "true" },
-        columns.map((name) => h("span", "", name)),
-      ),
+      actionColumns("Agent"),
       rows,
       foot,
     ),
@@ -164,37 +149,10 @@ function tiles(signal) {
  * @param {AbortSignal} signal
  */
 function filterBar(filter, search, signal) {
-  /** @type {(key: string, label: string, choices: [string, string][]) => HTMLElement} */
-  const choice = (key, label, choices) =>
-    select(label, [["", label], ...choices], filter[key], (value) => {
-      filter[key] = value;
-      search();
-    });
+  const { words, choice, verdict, risk, time } = filterControls(filter, search, signal);
   /** @type {(names: string[], chosen: string) => [string, string][]} */
   const named = (names, chosen) =>
     [...new Set([...names, chosen])].filter(Boolean).map((name) => [name, name]);
-
-  let timer = 0;
-  const words = h("input", {
-    type: "search",
-    placeholder: "Search commands, paths, arguments",
-    "aria-label": "Search",
-    value: filter.q,
-    oninput: () => {
-      filter.q = words.value;
-      clearTimeout(timer);
-      timer = setTimeout(() => signal.aborted || search(), TYPING_PAUSE_MS);
-    },
-  });
-  addEventListener(
-    "keydown",
-    (event) => {
-      if (event.key !== "/" || !isShortcut(event)) return;
-      event.preventDefault();
-      words.focus();
-    },
-    { signal },
-  );
 
   const names = h("div", "contents");
   live(
@@ -212,7 +170,7 @@ function filterBar(filter, search, signal) {
   return h(
     "div",
     { class: "filters", role: "search" },
-    h("div", "search", icon("search"), words, h("kbd", { "aria-hidden": "true" }, "/")),
+    words("q", "Search commands, paths, arguments"),
     filter.tool &&
       h(
         "a",
@@ -221,17 +179,9 @@ function filterBar(filter, search, signal) {
         icon("close"),
       ),
     names,
-    choice(
-      "verdict",
-      "Verdict",
-      VERDICTS.map((verdict) => [verdict, VERDICT_NAMES[verdict]]),
-    ),
+    verdict,
     choice("effect", "Effect", named(EFFECTS, "")),
-    choice(
-      "min_risk",
-      "Risk",
-      ["20", "40", "70", "90"].map((score) => [score, `${score} or more`]),
-    ),
-    choice("within", "Time", PERIODS),
+    risk,
+    time,
   );
 }

@@ -6,7 +6,18 @@ import { fill, h } from "../dom.js";
 import { Editor, coloured } from "../editor.js";
 import { counted, number } from "../format.js";
 import { icon } from "../icons.js";
-import { badge, button, card, confirm, heading, notice, prose, toast, tool } from "../parts.js";
+import {
+  badge,
+  button,
+  card,
+  confirm,
+  heading,
+  notice,
+  prose,
+  select,
+  toast,
+  tool,
+} from "../parts.js";
 
 const TYPING_PAUSE_MS = 250;
 
@@ -54,7 +65,21 @@ export async function addToDraft(rule) {
 addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
 
 /** @type {View} */
-export function policy({ signal }) {
+export const policy = ({ signal }) =>
+  policyEditor(signal, {
+    about: "One rule holds at every door. Try it against the past before you save.",
+    state: (file) => (file?.text ? "Saved" : "No file yet"),
+    saver: (save) => button("Save", save, "primary"),
+    saved: "Saved. The policy is in force.",
+    open: (action) => openAction(action.seq),
+  });
+
+/**
+ * @param {AbortSignal} signal
+ * @param {PolicyOwner} owner
+ */
+export function policyEditor(signal, owner) {
+  let actions = owner.depths?.[0];
   const [path, state, conflict, mistakes, impact, defaults] = [
     h("span", "mono muted clip"),
     h("span", "muted nowrap"),
@@ -72,7 +97,7 @@ export function policy({ signal }) {
   });
 
   const showState = () => {
-    fill(state, isEdited() ? "Unsaved changes" : draft?.file.text ? "Saved" : "No file yet");
+    fill(state, isEdited() ? "Unsaved changes" : owner.state(draft?.file));
     saver.disabled = reverter.disabled = !isEdited();
   };
   const check = async () => {
@@ -86,8 +111,8 @@ export function policy({ signal }) {
     // One at a time, so that slow previews leave connections free for a freeze.
     const preview = previewing.then(async () => {
       if (text !== editor.text) return;
-      const found = await send("POST", "policy/preview", { text });
-      if (text === editor.text) fill(impact, changes(found));
+      const found = await send("POST", "policy/preview", { text, actions });
+      if (text === editor.text) fill(impact, changes(found, owner));
     });
     previewing = preview.catch(() => {});
     await preview;
@@ -128,12 +153,20 @@ export function policy({ signal }) {
     }
     fill(conflict);
     showState();
-    toast("Saved. The policy is in force.");
+    toast(owner.saved);
     check();
   };
   const discard = () =>
     confirm("Discard your changes?", "They have not been saved anywhere.", "Discard", revert);
-  const [saver, reverter] = [button("Save", save, "primary"), button("Revert", discard)];
+  const [saver, reverter] = [owner.saver(save), button("Revert", discard)];
+  const depth =
+    owner.depths &&
+    select(
+      "How far back",
+      owner.depths.map((count) => [`${count}`, `Last ${number(count)}`]),
+      "",
+      (count) => ((actions = Number(count)), check()),
+    );
 
   const noticeOtherEdit = async () => {
     const { file } = await readFile();
@@ -170,13 +203,7 @@ export function policy({ signal }) {
   signal.addEventListener("abort", () => (showDraft = undefined));
 
   return [
-    heading(
-      "Policy",
-      "One rule holds at every door. Try it against the past before you save.",
-      state,
-      reverter,
-      saver,
-    ),
+    heading("Policy", owner.about, state, reverter, saver),
     conflict,
     h(
       "div",
@@ -188,7 +215,7 @@ export function policy({ signal }) {
         editor.element,
         keyHelp(editor),
       ),
-      h("div", "stack roomy", mistakes, card("What would change", null, impact)),
+      h("div", "stack roomy", mistakes, card("What would change", depth, impact)),
     ),
     h(
       "details",
@@ -218,8 +245,12 @@ function findings({ mistakes, warnings }, editor) {
   ];
 }
 
-/** @param {Preview} preview */
-function changes({ replayed, changed, undecidable, no_longer_enforced, newly_enforced, changes }) {
+/**
+ * @param {Preview} preview
+ * @param {PolicyOwner} owner
+ */
+function changes(preview, owner) {
+  const { replayed, changed, undecidable, no_longer_enforced, newly_enforced, changes } = preview;
   if (!replayed)
     return h(
       "p",
@@ -232,7 +263,8 @@ function changes({ replayed, changed, undecidable, no_longer_enforced, newly_enf
       "",
       h(
         "button",
-        { type: "button", onclick: () => openAction(action.seq) },
+        { type: "button", onclick: () => owner.open(action) },
+        action.machine && h("span", "muted clip", action.machine),
         h("span", "what", tool(action.tool), summary(action)),
         h(
           "span",
@@ -266,6 +298,7 @@ function changes({ replayed, changed, undecidable, no_longer_enforced, newly_enf
       ),
     undecidable > 0 &&
       h("p", "muted", `${number(undecidable)} cannot be decided again from the log.`),
+    owner.limits && h("p", "muted", prose(owner.limits)),
     changed > 0 && h("ol", "changes", changes.map(change)),
   ];
 }

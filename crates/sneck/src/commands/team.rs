@@ -1,10 +1,13 @@
 //! This machine's place in a team.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use sneck_door::Home;
+use sneck_hosts::agents;
+use sneck_hosts::doctor::Doctor;
 use sneck_proto::{ControlReply, ControlRequest, Operation, TeamOperation};
 
 use super::control::say_lines;
@@ -34,6 +37,9 @@ pub enum Command {
     },
     /// Remove the team's policy, and send up nothing more
     Leave,
+    /// Print the installed agents as the gate reports them to the team
+    #[command(hide = true)]
+    Agents,
 }
 
 impl Command {
@@ -45,11 +51,13 @@ impl Command {
                     let pem = pem.with_context(|| format!("cannot read {}", path.display()))?;
                     anyhow::Ok(pem.replace('\u{feff}', ""))
                 };
-                TeamOperation::Join { url, token, authorities: ca.map(read).transpose()? }
+                let authorities = ca.map(read).transpose()?;
+                TeamOperation::Join { url, token, authorities, variables: variables() }
             }
             Self::Sync => TeamOperation::Sync,
             Self::Status { json } => TeamOperation::Status { json },
             Self::Leave => TeamOperation::Leave,
+            Self::Agents => return print_agents(home),
         };
         let request = ControlRequest::Operate(Operation::Team(operation));
         let ControlReply::Done(done) = exchange(&connect(home)?, &request)? else {
@@ -58,4 +66,18 @@ impl Command {
         say_lines("", &done)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Those that lead to the server and to agents' settings. The gate starts without them.
+fn variables() -> BTreeMap<String, String> {
+    let places = sneck_catalog::variables().map(|variable| variable.name);
+    let names = places.chain(sneck_sync::PROXY_VARIABLES).chain(["PATH"]);
+    names.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect()
+}
+
+fn print_agents(home: &Home) -> Result<ExitCode> {
+    let mut doctor = Doctor::new(home)?;
+    let installed = agents::chosen(&[])?.into_iter().map(|it| (it.name, doctor.coverage(it)));
+    super::say(serde_json::to_string(&BTreeMap::from_iter(installed))?)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -8,11 +8,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use sneck_core::text::{shortened, visible};
-use sneck_core::{Action, Decision, Json, Surroundings, ToolName, Verdict};
+use sneck_core::{Decision, Surroundings, ToolName, Verdict};
 use sneck_door::Home;
-use sneck_engine::Recorded;
 use sneck_log::{Entry, Filter, Reader};
-use sneck_policy::{DraftPolicy, Standing, Suggestion};
+use sneck_policy::{DraftPolicy, Suggestion};
 
 use super::judge::{Judge, Site};
 use crate::commands::passphrase::{Need, unlock};
@@ -152,68 +151,11 @@ pub(super) fn decide_again(
     entry: &Entry,
     arguments: Option<&str>,
 ) -> Result<Decision> {
-    let Some(detail) = &entry.detail else { anyhow::bail!("its payload was pruned") };
-    let depends_on_the_moment =
-        ["frozen", "unreadable", "session-paused", "session-ended", "sneck-bypass"];
-    ensure!(
-        !depends_on_the_moment.contains(&entry.rule.as_str()),
-        "it went by what the log does not keep"
-    );
-    let has_budget = judge.policy.router().is_some_and(|routing| routing.daily_budget.is_some());
-    ensure!(
-        detail.budget.is_some() || entry.model.is_none() || !has_budget,
-        "the day's spending on models was not recorded with it"
-    );
-    let is_mandates = sneck_spend::SpendRule::ALL.iter().any(|(_, name, _)| *name == entry.rule);
-    ensure!(
-        detail.mandate.is_some() || !is_mandates,
-        "the mandate's word was not recorded with it"
-    );
-    ensure!(!detail.cut, "it was too large to be stored whole");
-    let (tool, arguments) = (ToolName::parse(&entry.tool), arguments.unwrap_or("{}"));
-    let is_redacted = |text: &str| text.contains("[REDACTED]");
-    ensure!(
-        !(is_redacted(arguments) && judge.policy.reads_arguments(&entry.agent, &tool)),
-        "a rule looks at its arguments, which were redacted"
-    );
-    let mut targets = detail.effects.iter().filter_map(|effect| effect.target.as_ref());
-    ensure!(!targets.any(|target| is_redacted(target.text())), "one of its targets was redacted");
-    let site = sites.of(judge, &entry.session, detail.surroundings.as_ref())?;
-    let action = Action {
-        agent: entry.agent.clone(),
-        tool,
-        arguments: Json::parse(arguments)?,
-        effects: detail.effects.clone(),
-    };
-    if let Some(corrected) = judge.policy.correction(&action.tool).effects {
-        let recorded = |kind| action.effects.iter().any(|effect| effect.kind == kind);
-        let is_left = |effect: &sneck_core::Effect| {
-            effect.target.is_some()
-                || !effect.command.is_empty()
-                || corrected.contains(&effect.kind)
-        };
-        ensure!(
-            corrected.iter().all(|kind| recorded(*kind)) && action.effects.iter().all(is_left),
-            "`tools` gives it other effects than were recorded"
-        );
-    }
-    let standing: Standing =
-        detail.standing.clone().map(serde_json::from_value).transpose()?.unwrap_or_default();
-    let recorded = Recorded {
-        action,
-        surroundings: &site.surroundings,
-        standing: &standing,
-        findings: detail.findings.clone(),
-        mandate: detail.mandate.clone(),
-        budget: detail.budget,
-        was_contained: entry.verdict == Verdict::Contain,
-    };
-    let decision = judge.judge_again(site, &entry.session, recorded)?;
-    ensure!(
-        entry.rule != "remembered" || decision.verdict != Verdict::Ask,
-        "it went by a yes that no longer stands"
-    );
-    Ok(decision)
+    let recorded = entry.detail.as_ref().and_then(|detail| detail.surroundings.as_ref());
+    let site = sites.of(judge, &entry.session, recorded)?;
+    sneck_replay::decide_again(&judge.policy, entry, arguments, &site.surroundings, |recorded| {
+        judge.judge_again(site, &entry.session, recorded)
+    })
 }
 
 fn as_json(entry: &Entry, status: &str, again: &Result<Decision>) -> serde_json::Value {

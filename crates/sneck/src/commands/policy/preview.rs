@@ -7,7 +7,7 @@ use sneck_core::undo::UNDO_DOOR;
 use sneck_door::Home;
 use sneck_gate::PolicyFile;
 use sneck_log::{Filter, Reader};
-use sneck_web::Preview;
+use sneck_web::{ListedAction, Preview};
 
 use super::history::{Sites, decide_again};
 use super::judge::Judge;
@@ -23,7 +23,8 @@ pub fn preview(home: &Home, log: &Reader, in_force: String, draft: String) -> Re
             let arguments = log.body(entry.seq)?;
             let now = decide_again(&in_force, &mut old_sites, &entry, arguments.as_deref());
             let then = decide_again(&draft, &mut new_sites, &entry, arguments.as_deref());
-            preview.add(&entry, arguments.as_deref(), now.ok().zip(then.ok()));
+            preview
+                .add(now.ok().zip(then.ok()), || ListedAction::new(&entry, arguments.as_deref()));
         }
         anyhow::Ok(if preview.is_full() {
             ControlFlow::Break(())
