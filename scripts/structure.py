@@ -18,7 +18,7 @@ Module = tuple[str, ...]
 SYSTEM_CALL = re.compile(
     r"\b(libc|rustix|nix|signal_hook)::|\b(os|signal)::(unix|fd|windows)\b"
 )
-BACK_ENDS = re.compile(r"/sneck-os/|/sneck-sandbox/src/(linux|system|seatbelt)\b")
+BACK_ENDS = re.compile(r"/sneck-os/|/sneck-sandbox/src/(linux|system|seatbelt|unix)\b")
 NOT_CODE = re.compile(r"""//.*|\br(#*)"(?s:.*?)"\1|"(?s:\\.|[^"\\])*"|'\\?"'""")
 INLINE_TESTS = re.compile(r"#\[cfg\(test\)\]\nmod \w+ \{.*?\n\}", re.DOTALL)
 USE = re.compile(r"\buse ([^;]+);")

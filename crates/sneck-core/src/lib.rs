@@ -20,7 +20,6 @@ mod system;
 pub mod text;
 pub mod undo;
 mod usd;
-pub mod windows;
 
 pub use action::{Action, CallKind, Moved, Surroundings, ToolName, Worktree};
 pub use answer::{Answer, AnswerPlace, Answerer};
@@ -36,7 +35,7 @@ pub use git::{GitAnswer, GitDepth, GitRead};
 pub use json::Json;
 pub use path::AbsPath;
 pub use sandbox::{Allowances, AllowedHost, Egress, PathPattern, PathRule};
-pub use system::{System, folded, same_name};
+pub use system::{System, folded, same_name, windows};
 pub use usd::Usd;
 
 /// Bytes from the operating system, fit for a key.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
+use sneck_core::System;
 use sneck_os::path::sandbox_folder;
 use sneck_os::socket::{self, Stream};
 use sneck_os::user;
@@ -52,9 +53,18 @@ impl GateMode {
     /// sockets, the loopback port that the second file names.
     pub const SANDBOX_DOOR: [&str; 2] = ["door.sock", "door.port"];
 
+    /// On macOS, a sandbox's folder lies where any process could make one. So it counts only if this
+    /// path cannot be looked at, which no process can bring about for another.
+    pub const SEATBELT_MARK: &str = "/private/var/empty";
+
     /// An agent's user has the system gate whatever home it names; root may name another.
     pub(crate) fn find(chosen: Option<&Path>) -> io::Result<Self> {
-        if sandbox_folder(&env::temp_dir()).is_dir() {
+        let is_marked = || {
+            let is_refused = |error: io::Error| error.kind() == ErrorKind::PermissionDenied;
+            System::HOST != System::MacOs
+                || fs::metadata(Self::SEATBELT_MARK).is_err_and(is_refused)
+        };
+        if sandbox_folder(&env::temp_dir()).is_dir() && is_marked() {
             return Ok(Self::Confined);
         }
         let applies = |system: &SystemGate| {

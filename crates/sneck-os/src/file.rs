@@ -46,6 +46,18 @@ pub fn rewrite(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     })
 }
 
+/// Makes a private file that shares the blocks of `from` until one of them is written. APFS, Btrfs
+/// and XFS can do that, within one disk.
+pub fn clone(from: &fs::File, to: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return crate::system::flavor::clone_file(from, to);
+    #[cfg(not(unix))]
+    {
+        let _only_on_unix = (from, to);
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
 /// With links resolved, as far as the path exists.
 pub fn real_path(path: &Path) -> PathBuf {
     crate::path::canonical(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {

@@ -6,7 +6,7 @@
 use std::io::{self, Read};
 use std::process::{Command, ExitCode, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 use sneck_door::{Home, Link, LinkError};
 use sneck_os::socket::{self, Stream};
@@ -82,7 +82,6 @@ fn describe(
     need: SandboxNeed,
     server: &str,
 ) -> Result<Sandbox> {
-    ensure!(cfg!(target_os = "linux"), "that needs Linux");
     let allowed = allowed_by_policy(link, NAME)?.unwrap_or_default();
     let secrets = lent_secrets(home)?;
     let lent = secrets
@@ -157,11 +156,5 @@ pub fn run(home: &Home, ticket: &str, tells_directory: bool) -> Result<ExitCode>
     let (key, number) = ticket.split_once('-').filter(is_plain).context("that is no ticket")?;
     let supervisor =
         socket::connect(&home.path().join(NAME).join(key).join(SOCKET)).context(gone)?;
-    #[cfg(target_os = "linux")]
-    return crate::linux::run_contained(home, supervisor, number, tells_directory);
-    #[cfg(not(target_os = "linux"))]
-    {
-        let _only_on_linux = (supervisor, number, tells_directory);
-        bail!(gone)
-    }
+    crate::unix::run_contained(home, supervisor, number, tells_directory)
 }

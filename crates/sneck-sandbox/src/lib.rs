@@ -6,6 +6,8 @@
 #[cfg(unix)]
 mod cache;
 #[cfg(unix)]
+mod canary;
+#[cfg(unix)]
 pub mod contain;
 #[cfg(unix)]
 mod doors;
@@ -24,7 +26,7 @@ mod linux;
 mod seatbelt;
 #[cfg_attr(
     not(target_os = "linux"),
-    allow(dead_code, reason = "only Linux has a session's sandbox")
+    allow(dead_code, reason = "only Linux knows which command connects")
 )]
 #[cfg(unix)]
 mod session;
@@ -38,6 +40,8 @@ mod settings;
 mod supervisor;
 #[cfg(unix)]
 pub mod system;
+#[cfg(unix)]
+mod unix;
 #[cfg(not(unix))]
 mod unsupported;
 
@@ -87,6 +91,7 @@ pub(crate) struct Launch<'a> {
     pub sandbox: &'a Sandbox,
     pub program: &'a OsStr,
     pub arguments: &'a [OsString],
+    pub canary: canary::Canary,
     pub layout: layout::Layout,
     pub variables: Vec<(&'static str, OsString)>,
     pub withheld: environment::Withheld,

@@ -12,6 +12,7 @@ use sneck_proto::{DoorKind, DoorMessage, GateMessage};
 use sneck_secrets::SecretStore;
 
 use crate::cache::Cache;
+use crate::canary::Canary;
 use crate::doors::Doors;
 use crate::egress::{EgressJudge, allowed_by_policy};
 use crate::environment::Withheld;
@@ -104,6 +105,7 @@ impl Sandbox {
             sandbox: self,
             program,
             arguments,
+            canary: Canary::new(home.path(), grants.user_home.as_deref(), &layout)?,
             layout,
             variables,
             allowed_variables: allowances.variables,
@@ -114,13 +116,12 @@ impl Sandbox {
             judge: EgressJudge::new(link, self, from_policy.hosts, notes, lender, repositories)
                 .into(),
         };
+        let watch = crate::settings::Watch::new(home, &launch.layout, allowances.hosts)?;
         #[cfg(target_os = "linux")]
-        let status = {
-            let watch = crate::settings::Watch::new(home, &launch.layout, allowances.hosts)?;
-            crate::linux::run(launch, &watch).inspect(|_| watch.end())?
-        };
+        let status = crate::linux::run(launch, &watch)?;
         #[cfg(not(target_os = "linux"))]
-        let status = crate::seatbelt::run(launch)?;
+        let status = crate::seatbelt::run(launch, &watch)?;
+        watch.end();
         drop(cache);
         if let Some(session) = &self.session {
             let _tried_again_later = crate::session::remove(&session.folder);

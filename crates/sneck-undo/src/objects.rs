@@ -2,8 +2,11 @@
 //!
 //! A few new objects become loose files, since opening a database would double what a hook spends
 //! here. Many go to the pack, and upkeep moves the loose ones there too.
+//!
+//! Where the file system can, a large file's first version is a clone, which takes no space until
+//! the file changes. It stands in for its pieces, and so has the same id as they would.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,6 +25,7 @@ use crate::error::{Error, Result};
 /// A longer file is a list of pieces, so that a change to a database costs only its pieces.
 const PIECE: u64 = 256 << 10;
 pub const BLOCK: u64 = 4096;
+const SMALLEST_CLONE: u64 = 1 << 20;
 const MOST_LOOSE: usize = 32;
 const MOST_UNWRITTEN_BYTES: usize = 8 << 20;
 
@@ -64,6 +68,8 @@ struct Unwritten {
 
 pub struct Objects {
     loose: PathBuf,
+    clones: PathBuf,
+    pub(crate) make_clone: fn(&fs::File, &Path) -> io::Result<()>,
     pack_path: PathBuf,
     pack: Mutex<Option<Connection>>,
     unwritten: Mutex<Unwritten>,
@@ -77,11 +83,42 @@ impl Objects {
     pub fn new(store: &Path, sealer: Option<Sealer>, key: Option<Arc<UnlockedKey>>) -> Self {
         let (loose, pack_path) = (store.join("loose"), store.join("pack.db"));
         let (pack, unwritten, blocks) = Default::default();
-        Self { loose, pack_path, pack, unwritten, blocks, sealer, key }
+        let (clones, make_clone) = (store.join("clones"), sneck_os::file::clone);
+        Self { loose, clones, make_clone, pack_path, pack, unwritten, blocks, sealer, key }
     }
 
     /// `known` is stored already, and likely the same. The inner error is the reader's.
-    pub fn put(&self, mut from: impl Read, known: Option<Content>) -> Result<io::Result<Content>> {
+    pub fn put(&self, from: impl Read, known: Option<Content>) -> Result<io::Result<Content>> {
+        self.put_as(from, known, true)
+    }
+
+    /// As [`Self::put`], for at most `most` bytes of a file that has about `size`.
+    pub fn put_file(
+        &self,
+        file: fs::File,
+        (size, most): (u64, u64),
+        known: Option<Content>,
+    ) -> Result<io::Result<Content>> {
+        // A clone cannot be sealed, and later versions share their pieces.
+        if size >= SMALLEST_CLONE && known.is_none() && self.sealer.is_none() {
+            sneck_os::file::create_private_folder(&self.clones)?;
+            let draft = self.clones.join(hex::encode(sneck_core::random::<8>()?));
+            if (self.make_clone)(&file, &draft).is_ok() {
+                let content = self.put_as(fs::File::open(&draft)?.take(most), None, false)??;
+                fs::rename(draft, self.clones.join(content.id.to_string()))?;
+                self.blocks.fetch_add(content.size.div_ceil(BLOCK), Ordering::Relaxed);
+                return Ok(Ok(content));
+            }
+        }
+        self.put(file.take(most), known)
+    }
+
+    fn put_as(
+        &self,
+        mut from: impl Read,
+        known: Option<Content>,
+        keeps_pieces: bool,
+    ) -> Result<io::Result<Content>> {
         let (mut ids, mut size, mut piece) = (Vec::new(), 0, Vec::with_capacity(16 << 10));
         loop {
             piece.clear();
@@ -92,8 +129,9 @@ impl Objects {
             };
             size += length;
             let id = id_of(Tag::Clear, &piece);
-            let is_stored =
-                known.is_some_and(|known| known.id == id) || size >= PIECE && self.is_packed(id)?;
+            let is_stored = !keeps_pieces
+                || known.is_some_and(|known| known.id == id)
+                || size >= PIECE && self.is_packed(id)?;
             if !is_stored {
                 self.add(id, Tag::Clear, &piece)?;
             }
@@ -128,7 +166,16 @@ impl Objects {
     }
 
     pub fn copy_to(&self, content: Content, out: &mut impl Write) -> Result<()> {
-        self.pieces(content)?.into_iter().try_for_each(|id| Ok(out.write_all(&self.get(id)?.1)?))
+        let mut clone = fs::File::open(self.clones.join(content.id.to_string())).ok();
+        for id in self.pieces(content)? {
+            let mut piece = Vec::new();
+            let read = clone.as_mut().map(|clone| clone.take(PIECE).read_to_end(&mut piece));
+            if read.is_none() || id_of(Tag::Clear, &piece) != id {
+                piece = self.get(id)?.1;
+            }
+            out.write_all(&piece)?;
+        }
+        Ok(())
     }
 
     pub fn read(&self, content: Content) -> Result<Vec<u8>> {
@@ -164,6 +211,20 @@ impl Objects {
         Ok(())
     }
 
+    /// Every packed object and every clone, with the bytes that it may come to take.
+    pub fn sizes(&self) -> Result<HashMap<Id, u64>> {
+        let mut sizes = self.packed()?;
+        self.cloned().for_each(|(id, size)| *sizes.entry(id).or_default() += size);
+        Ok(sizes)
+    }
+
+    fn cloned(&self) -> impl Iterator<Item = (Id, u64)> {
+        let entries = fs::read_dir(&self.clones).into_iter().flatten().flatten();
+        entries.filter_map(|it| {
+            Some((Id::parse(it.file_name().to_str()?)?, it.metadata().ok()?.len()))
+        })
+    }
+
     /// Every packed object, with the bytes that it takes.
     pub fn packed(&self) -> Result<HashMap<Id, u64>> {
         let pack = self.pack()?;
@@ -172,7 +233,14 @@ impl Objects {
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
+    /// For a process that has the store to itself, so any draft of a clone was left by a killed one.
     pub fn remove(&self, ids: impl Iterator<Item = Id>) -> Result<()> {
+        let ids = HashSet::<Id>::from_iter(ids);
+        for clone in fs::read_dir(&self.clones).into_iter().flatten().flatten() {
+            if clone.file_name().to_str().and_then(Id::parse).is_none_or(|id| ids.contains(&id)) {
+                fs::remove_file(clone.path())?;
+            }
+        }
         let mut pack = self.pack()?;
         let all = pack.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for id in ids {
@@ -184,6 +252,10 @@ impl Objects {
     /// Gives the space of removed objects back to the disk.
     pub fn shrink(&self) -> Result<()> {
         Ok(self.pack()?.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+    }
+
+    pub fn clone_bytes(&self) -> u64 {
+        self.cloned().map(|(_, size)| size).sum()
     }
 
     pub fn pack_bytes(&self) -> Result<u64> {
@@ -200,6 +272,9 @@ impl Objects {
                 Err(Error::Damaged) => {}
                 Err(error) => return Err(error),
             }
+        }
+        for (id, _) in self.cloned() {
+            other.put(fs::File::open(self.clones.join(id.to_string()))?, None)??;
         }
         other.pack_loose()
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -171,7 +171,11 @@ impl Store {
             Kind::Other => return Ok(Version::Skipped),
             Kind::File if status.size > limit => return Ok(too_large),
             Kind::File => match sneck_os::file::open_without_waiting(path, false) {
-                Ok(file) => self.objects.put(file.take(limit.saturating_add(1)), was.content())?,
+                Ok(file) => self.objects.put_file(
+                    file,
+                    (status.size, limit.saturating_add(1)),
+                    was.content(),
+                )?,
                 Err(error) => Err(error),
             },
             Kind::Link => match fs::read_link(path) {

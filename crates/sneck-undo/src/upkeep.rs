@@ -48,7 +48,7 @@ impl Store {
         let is_outdated = indexes.iter().any(|index| index.generations().count() > 2);
         if self.is_due_for_pruning()
             || is_outdated
-            || self.objects.pack_bytes()? > self.limits.max_size
+            || self.objects.pack_bytes()? + self.objects.clone_bytes() > self.limits.max_size
         {
             self.alone(deadline, || self.prune())?;
             self.objects.shrink()?;
@@ -100,7 +100,7 @@ impl Store {
 
     pub(crate) fn prune(&self) -> Result<()> {
         self.objects.pack_loose()?;
-        let sizes = self.objects.packed()?;
+        let sizes = self.objects.sizes()?;
         let actions =
             self.actions_since(0)?.into_iter().map(|(time, id)| (time, Holder::Action(id)));
         let pending = self.tickets().map(|it| (time_of(&it).unwrap_or(0), Holder::Pending(it)));

@@ -128,6 +128,11 @@ pub fn true_case(path: PathBuf) -> PathBuf {
     path
 }
 
+pub fn clone_file(from: &File, to: &Path) -> io::Result<()> {
+    let clone = super::file::private().write(true).create_new(true).open(to)?;
+    Ok(rustix::fs::ioctl_ficlone(clone, from).inspect_err(|_| drop(fs::remove_file(to)))?)
+}
+
 pub fn notifier(message: &str) -> Command {
     // Notification servers read the body as markup, after notify-send has read backslashes.
     let text = message.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;");

@@ -1,14 +1,18 @@
 pub use std::env::current_exe as running_binary;
+use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use nix::sys::socket::{getsockopt, sockopt::LocalPeerCred, sockopt::LocalPeerPid};
+use rustix::fs::{CWD, CloneFlags, fclonefileat};
 use rustix::process::{self, Signal};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::process::{Process, ProcessId};
+use super::darwin;
+use crate::process::Process;
 
 pub const MAX_NAME: usize = 1024;
 
@@ -20,36 +24,75 @@ pub fn peer_user(stream: &UnixStream) -> io::Result<u32> {
     Ok(getsockopt(stream, LocalPeerCred)?.uid())
 }
 
+/// A socket's address holds about 100 bytes, and its folder's path may be longer.
 pub fn with_short_path<T>(path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
-    open(path)
+    match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() >= 100) {
+        Some((folder, name)) => {
+            let short = super::socket::short_folder()?;
+            let link = short.path().join("to");
+            std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+            open(&link.join(name))
+        }
+        None => open(path),
+    }
 }
 
 pub fn owner(pid: u32) -> Option<u32> {
-    query(pid, |process| process.user_id().map(|uid| **uid))?
+    Some(query(pid)?.1)
 }
 
 pub fn inspect(pid: u32) -> Option<Process> {
-    query(pid, |process| Process {
-        id: ProcessId { pid, started: process.start_time().to_string() },
-        parent: process.parent().map_or(0, Pid::as_u32),
-        name: process.name().to_string_lossy().into_owned(),
-        // Not reported here, so an interactive shell alone marks a person's terminal.
-        has_terminal: true,
-    })
+    Some(query(pid)?.0)
 }
 
+/// Unlike `proc_pidinfo`, this answers for other users' processes too, such as `login`.
+fn query(pid: u32) -> Option<(Process, u32)> {
+    let name = &mut [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid.cast_signed()];
+    darwin::process(pid, &sysctl(name, darwin::PROCESS_BYTES)?)
+}
+
+/// Only root is told those of another user's process.
 pub fn arguments(pid: u32) -> Vec<String> {
-    let words = |process: &sysinfo::Process| {
-        process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect()
-    };
-    query(pid, words).unwrap_or_default()
+    // A buffer that is too small is given the end of the record, so this is the kernel's limit.
+    let limit = sysctl(&mut [libc::CTL_KERN, libc::KERN_ARGMAX], size_of::<u32>());
+    let limit = limit.and_then(|bytes| Some(u32::from_ne_bytes(*bytes.first_chunk()?) as usize));
+    let name = &mut [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
+    limit.and_then(|limit| darwin::arguments(&sysctl(name, limit)?)).unwrap_or_default()
 }
 
+#[expect(unsafe_code, reason = "sysctl has no safe interface")]
+fn sysctl(name: &mut [libc::c_int], mut length: usize) -> Option<Vec<u8>> {
+    let (mut value, none) = (vec![0_u8; length], std::ptr::null_mut());
+    // SAFETY: the kernel reads `name`, and writes at most `length` bytes, which `value` has.
+    let failed = unsafe {
+        let (count, out) = (name.len() as libc::c_uint, value.as_mut_ptr().cast());
+        libc::sysctl(name.as_mut_ptr(), count, out, &mut length, none, 0)
+    };
+    value.truncate(length);
+    (failed == 0).then_some(value)
+}
+
+#[expect(unsafe_code, reason = "proc_pidinfo has no safe interface")]
 pub fn directory(pid: u32) -> Option<PathBuf> {
-    let (pid, mut system) = (Pid::from_u32(pid), System::new());
-    let wanted = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
-    system.process(pid)?.cwd().map(Path::to_owned)
+    let size = size_of::<libc::proc_vnodepathinfo>() as libc::c_int;
+    // SAFETY: all zeros is a valid struct, and the call writes no more than its size.
+    let (filled, info) = unsafe {
+        let mut info: libc::proc_vnodepathinfo = std::mem::zeroed();
+        let (flavor, out) = (libc::PROC_PIDVNODEPATHINFO, (&raw mut info).cast());
+        (libc::proc_pidinfo(pid.cast_signed(), flavor, 0, out, size), info)
+    };
+    let bytes = info.pvi_cdir.vip_path.as_flattened().iter().map(|byte| byte.cast_unsigned());
+    let path = Vec::from_iter(bytes.take_while(|byte| *byte != 0));
+    (filled == size && !path.is_empty()).then(|| OsStr::from_bytes(&path).into())
+}
+
+/// A clone has its file's flags too, and one that is locked could never be removed.
+pub fn clone_file(from: &File, to: &Path) -> io::Result<()> {
+    if rustix::fs::fstat(from)?.st_flags & (libc::UF_IMMUTABLE | libc::UF_APPEND) != 0 {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    fclonefileat(from, CWD, to, CloneFlags::NOOWNERCOPY)?;
+    std::fs::set_permissions(to, super::file::permissions(0o600))
 }
 
 /// The processes that listen on a TCP port. `None` if one does that cannot be found.
@@ -61,14 +104,6 @@ pub fn listeners(port: u16) -> Option<Vec<u32>> {
     // lsof does not see other users' processes.
     let is_free = || std::net::TcpStream::connect(("localhost", port)).is_err();
     (!holders.is_empty() || is_free()).then_some(holders)
-}
-
-fn query<T>(pid: u32, read: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-    let (pid, mut system) = (Pid::from_u32(pid), System::new());
-    let wanted =
-        ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_user(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
-    system.process(pid).map(read)
 }
 
 /// Orphans cannot be adopted here, so a keeper ends only its program's process group.
@@ -106,7 +141,7 @@ pub fn true_case(path: PathBuf) -> PathBuf {
 
 pub fn notifier(message: &str) -> Command {
     let show = "display notification (item 1 of argv) with title \"sneck\"";
-    let mut command = Command::new("osascript");
+    let mut command = Command::new("/usr/bin/osascript");
     command.args(["-e", "on run argv", "-e", show, "-e", "end run", "--", message]);
     command
 }

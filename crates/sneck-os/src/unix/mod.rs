@@ -1,3 +1,5 @@
+#[cfg(any(target_os = "macos", test))]
+mod darwin;
 pub mod file;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]

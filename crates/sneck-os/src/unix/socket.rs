@@ -11,6 +11,15 @@ use std::path::Path;
 use super::flavor::with_short_path;
 pub use super::flavor::{peer_process, peer_user};
 
+/// How the names of [`short_folder`]s start.
+pub const SHORT_FOLDERS: &str = ".sneck-";
+
+/// A private temporary folder whose path leaves room for a socket's name, as macOS's `TMPDIR` may not.
+pub fn short_folder() -> io::Result<tempfile::TempDir> {
+    let private = Permissions::from_mode(0o700);
+    tempfile::Builder::new().prefix(SHORT_FOLDERS).permissions(private).tempdir_in("/tmp")
+}
+
 pub fn connect(path: &Path) -> io::Result<Stream> {
     with_short_path(path, |path| Stream::connect(path))
 }

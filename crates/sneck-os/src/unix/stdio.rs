@@ -19,6 +19,8 @@ pub fn unbuffered_stdout() -> io::Result<File> {
 
 pub fn stdout_has_no_reader() -> bool {
     let stdout = io::stdout();
-    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-    poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+    // macOS reports nothing, not even a hang-up, unless it is asked about something.
+    let mut watched = [PollFd::new(&stdout, PollFlags::OUT)];
+    poll(&mut watched, Some(&Timespec::default())).is_ok()
+        && watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR)
 }

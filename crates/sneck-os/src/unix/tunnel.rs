@@ -120,6 +120,6 @@ pub fn peer_process(stream: &AnySocket) -> Option<u32> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn peer_process(_: &AnySocket) -> Option<u32> {
-    None
+pub fn peer_process(stream: &AnySocket) -> Option<u32> {
+    super::flavor::peer_process(&stream.try_clone().ok()?.into()).ok()
 }

@@ -121,6 +121,11 @@ impl EgressJudge {
         Hosts([self.given.clone(), self.of_policy()].concat())
     }
 
+    pub fn named_loopback_ports(&self) -> Vec<u16> {
+        let named = self.hosts().0.into_iter().filter(|it| address::is_loopback(&it.host));
+        named.filter_map(|it| it.port).collect()
+    }
+
     /// Asked each time, so that a line added to the policy needs no restart.
     fn of_policy(&self) -> Vec<AllowedHost> {
         let mut from_policy = self.from_policy.lock();

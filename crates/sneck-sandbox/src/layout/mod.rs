@@ -19,7 +19,6 @@ use std::path::{Path, PathBuf};
 
 pub use grants::Grants;
 pub use leftovers::remove_leftovers;
-#[cfg(target_os = "linux")]
 pub use pnpm::{PNPM_STORE, setting};
 pub use repositories::Repository;
 pub use rules::Rules;

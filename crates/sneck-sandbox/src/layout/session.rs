@@ -10,6 +10,9 @@ use sneck_catalog::packages::CACHES;
 use super::pnpm::{PNPM_STORE, Pnpm};
 use super::{Access, Grants, Layout};
 
+const IN_LIBRARY: [(&str, &str); 3] =
+    [("PIP_CACHE_DIR", "pip"), ("DENO_DIR", "deno"), ("npm_config_devdir", "node-gyp")];
+
 impl Grants {
     /// The agent's own tools put files there for its commands, and read what those leave.
     pub fn share_temp(&mut self) {
@@ -58,7 +61,12 @@ impl Layout {
                 variables.extend(own.map(|own| (*variable, own.into())));
             }
         }
-        if let Some(pnpm) = own.and_then(|_| Pnpm::find(grants)) {
+        if !grants.surroundings.system.is_linux() {
+            // These lie in `~/Library`, which no variable moves as a whole.
+            for (variable, name) in IN_LIBRARY {
+                variables.extend(own.map(|own| (variable, own.join(name).into())));
+            }
+        } else if let Some(pnpm) = own.and_then(|_| Pnpm::find(grants)) {
             self.overlay(grants, &pnpm.home, changes);
             let store = pnpm.store.filter(|store| self.overlay(grants, store, changes));
             variables.extend(store.map(|store| (PNPM_STORE, store.into())));
@@ -77,9 +85,10 @@ impl Layout {
         variables
     }
 
-    /// Whether the folder is there.
+    /// Whether the sandbox can use the folder: it is there, and the system has overlays.
     fn overlay(&mut self, grants: &Grants, folder: &Path, changes: &Path) -> bool {
-        let Ok(cache) = folder.canonicalize() else { return false };
+        let cache = folder.canonicalize().ok().filter(|_| grants.surroundings.system.is_linux());
+        let Some(cache) = cache else { return false };
         let holds_home = grants.user_home.as_ref().is_some_and(|home| home.starts_with(&cache));
         if !holds_home && (self.access(&cache) == Access::Read || self.is_in_temp(grants, &cache)) {
             self.places.insert(cache.clone(), Access::Temp);
@@ -95,7 +104,6 @@ impl Layout {
             && !grants.write.iter().any(|allowed| path.starts_with(allowed))
     }
 
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn is_in_workspace(&self, path: &Path) -> bool {
         self.workspace.iter().any(|folder| path.starts_with(folder))
     }

@@ -30,6 +30,19 @@ fn check(home: &Path, grants: &Grants, expected: &[(&str, Access)]) -> Layout {
 }
 
 #[test]
+fn on_macos_a_session_has_caches_of_its_own() {
+    let (_root, home, mut grants) = home(&["project/a", ".npm/_cacache/a", ".m2/repository/a"]);
+    grants.surroundings.system = sneck_core::System::MacOs;
+    let (mut layout, own) = (Layout::plan(&grants, Rules::default()), home.join("own"));
+    let variables = layout.for_session(&grants, &home.join("changes"), Some(&own));
+    for name in ["MAVEN_USER_HOME", "PIP_CACHE_DIR"] {
+        let (_, folder) = variables.iter().find(|it| it.0 == name).unwrap();
+        assert!(Path::new(folder).starts_with(&own));
+    }
+    assert!(layout.overlays.is_empty() && layout.access(&home.join(".npm")) == Read);
+}
+
+#[test]
 fn the_workspace_is_open_but_for_what_runs_later() {
     let (_root, home, grants) = home(&[
         "project/.git/config",

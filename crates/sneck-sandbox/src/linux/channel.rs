@@ -1,16 +1,11 @@
 //! Messages between the supervisor and the sandbox's first process.
 
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use parking_lot::Mutex;
-use rustix::io::retry_on_intr;
-use rustix::net::{
-    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
-};
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -33,7 +28,7 @@ pub enum InitMessage {
     },
     /// A session's sandbox takes commands.
     Ready,
-    /// With a command's three streams and, from the supervisor, a file that holds the job.
+    /// With a command's three streams, and a file that holds the job.
     Run,
     /// Its process, or the error's number.
     Started(Result<u32, i32>),
@@ -55,38 +50,14 @@ impl Channel {
     }
 
     pub fn send(&self, message: InitMessage, handles: &[BorrowedFd]) -> io::Result<()> {
-        let bytes = serde_json::to_vec(&message)?;
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
-        let mut extra = SendAncillaryBuffer::new(&mut space);
-        if !handles.is_empty() {
-            extra.push(SendAncillaryMessage::ScmRights(handles));
-        }
-        retry_on_intr(|| {
-            net::sendmsg(&self.0, &[IoSlice::new(&bytes)], &mut extra, SendFlags::NOSIGNAL)
-        })?;
-        Ok(())
+        crate::unix::handles::send(&self.0, &serde_json::to_vec(&message)?, handles)
     }
 
     /// `None` once the other side has ended.
     pub fn receive(&self) -> Option<(InitMessage, Vec<OwnedFd>)> {
         let mut bytes = [0; 64];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
-        let mut extra = RecvAncillaryBuffer::new(&mut space);
-        let flags = RecvFlags::CMSG_CLOEXEC;
-        let received = retry_on_intr(|| {
-            net::recvmsg(&self.0, &mut [IoSliceMut::new(&mut bytes)], &mut extra, flags)
-        });
-        let message = serde_json::from_slice(bytes.get(..received.ok()?.bytes)?).ok()?;
-        let handles = extra.drain().find_map(|part| match part {
-            RecvAncillaryMessage::ScmRights(handles) => Some(handles.collect()),
-            _ => None,
-        });
-        Some((message, handles.unwrap_or_default()))
-    }
-
-    /// For one message, after which the other side sends no more until it is read.
-    pub fn over(stream: impl Into<OwnedFd>) -> Self {
-        Self(stream.into())
+        let (length, handles) = crate::unix::handles::receive(&self.0, &mut bytes).ok()?;
+        Some((serde_json::from_slice(bytes.get(..length)?).ok()?, handles))
     }
 
     /// Carries out an order that any sandbox takes.

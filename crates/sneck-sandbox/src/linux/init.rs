@@ -83,6 +83,7 @@ fn supervise(
     upkeep::start(&launch.layout)?;
     hand_over_calls(&launch.layout, &events, children.is_some())?;
     restrict::apply(&launch.layout, kernel, &folder, terminals.map(Into::into))?;
+    launch.canary.try_from_here(proxy_address.port())?;
     // It holds the supervisor's descriptors, which nothing inside may borrow.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
 

@@ -15,19 +15,10 @@ use std::{ptr, thread};
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use rustix::process::{self, Pid, Signal, WaitOptions};
-use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGCHLD;
 
 use super::channel::{Channel, InitMessage};
-
-#[derive(Serialize, Deserialize)]
-pub struct Job {
-    pub program: OsString,
-    pub words: Vec<String>,
-    pub directory: OsString,
-    pub variables: Vec<(OsString, OsString)>,
-    pub umask: u32,
-}
+use crate::unix::Job;
 
 /// The kernel's list of this process's children. It is opened early, since nothing can be opened
 /// once the supervisor is gone.

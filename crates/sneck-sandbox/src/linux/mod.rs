@@ -28,11 +28,12 @@ use self::channel::{Channel, InitMessage, Orders};
 use self::foreground::Foreground;
 use self::guard::Guard;
 use self::hard_links::HardLinks;
-pub(crate) use self::session::run_contained;
-use self::session::{Obstacles, Ports, Server};
+use self::intercept::Request;
+use self::session::{Obstacles, Ports};
 use crate::Launch;
 use crate::egress::Proxy;
 use crate::settings::Watch;
+use crate::unix::Server;
 
 pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     let kernel = support::Kernel::probe()?;
@@ -82,7 +83,14 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     (root.try_clone()?, (init, guard.layout.rules.needs_each_read()));
                 let obstacles = served.map(|_| Obstacles::new(Arc::clone(&launch.notes)));
                 let mut hard_links = HardLinks::new(root.try_clone()?);
-                let judge = move |caller, request: &_| {
+                let canary = [&launch.canary.to_write, &launch.canary.to_read].map(Clone::clone);
+                let judge = move |caller, request: &Request| {
+                    // The self-check tries the walls themselves.
+                    if let Request::Read(path) | Request::Write { path, .. } = request
+                        && canary.contains(path)
+                    {
+                        return Ok(intercept::Next::Proceed);
+                    }
                     if guard.carry_out(request) {
                         return Ok(intercept::Next::Done);
                     }
@@ -97,6 +105,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     let ports = Arc::new(Ports {
                         init: init.as_raw_pid().unsigned_abs(),
                         proxy: proxy_port,
+                        canary: launch.canary.port,
                         orders: Arc::clone(&orders),
                         judge: Arc::clone(&launch.judge),
                         notes: Arc::clone(&launch.notes),
@@ -109,16 +118,20 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     .spawn(move || intercept::serve(&listener, &root, whose, on_sockets, judge))?;
             }
             (InitMessage::Ready, _) => {
+                // The self-check is no command's doing.
+                launch.notes.end(0, false);
                 let ready = Server {
                     session: served.context(out_of_turn)?.clone(),
-                    orders: Arc::clone(&orders),
+                    backend: orders.clone(),
                     notes: Arc::clone(&launch.notes),
                     root: root.take().context(out_of_turn)?,
-                    proxy_port,
+                    own_temp: "/dev/shm".into(),
+                    proxy: (format!("http://127.0.0.1:{proxy_port}"), proxy_port),
                     lender: launch.judge.lender.clone(),
                     variables: launch.variables.clone(),
                     allowed_variables: launch.allowed_variables.clone(),
-                    has_unix_sockets: kernel.guards_unix_sockets,
+                    on_failure: (!kernel.guards_unix_sockets)
+                        .then_some("On this kernel, no Unix socket can be opened in the sandbox."),
                     state: Default::default(),
                 };
                 server = Some(ready.start()?);

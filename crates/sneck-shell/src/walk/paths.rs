@@ -3,8 +3,8 @@
 use sneck_core::text::matches;
 use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, System, Tag, Target};
 
+use super::Walker;
 use super::filters::SearchFilters;
-use super::{Dialect, Walker};
 use crate::syntax::Span;
 use crate::value::{Argument, FoundFiles, Piece};
 
@@ -135,9 +135,7 @@ impl Walker<'_> {
                 Target::Path(PathTarget { glob, ..PathTarget::new(it) })
             })
         };
-        if system == System::Windows
-            && matches!(self.dialect, Dialect::Bash | Dialect::Either | Dialect::Posix)
-        {
+        if system == System::Windows && self.is_bourne_shell() {
             path = self.mounted_by_git_bash(path);
             if path.starts_with("/dev/") || path.starts_with("/proc/") {
                 let path = AbsPath::from_root(&path);

@@ -51,6 +51,10 @@ impl Walker<'_> {
         self.dialect == Dialect::Posix && BASH_BUILTINS.contains(&name)
     }
 
+    pub(super) fn is_bourne_shell(&self) -> bool {
+        matches!(self.dialect, Dialect::Bash | Dialect::Either | Dialect::Posix)
+    }
+
     pub fn in_dialect<T>(&mut self, dialect: Dialect, step: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.dialect, dialect);
         let result = step(self);

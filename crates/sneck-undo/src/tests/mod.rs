@@ -20,6 +20,7 @@ struct Bench {
     home: PathBuf,
     work: PathBuf,
     limits: Limits,
+    make_clone: fn(&fs::File, &Path) -> std::io::Result<()>,
 }
 
 type Tree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
@@ -34,13 +35,17 @@ impl Bench {
         let [home, work] =
             ["home", "work"].map(|it| scratch.path().canonicalize().unwrap().join(it));
         fs::create_dir(&work).unwrap();
-        let bench = Self { _scratch: scratch, home, work, limits: Limits::default() };
+        let make_clone = |_: &fs::File, _: &Path| Err(std::io::ErrorKind::Unsupported.into());
+        let bench = Self { _scratch: scratch, home, work, limits: Limits::default(), make_clone };
         bench.sh(setup);
         bench
     }
 
     fn store(&self) -> Store {
-        Store::open(&self.home, self.limits.clone(), Keys::default(), soon()).unwrap()
+        let mut store =
+            Store::open(&self.home, self.limits.clone(), Keys::default(), soon()).unwrap();
+        store.objects.make_clone = self.make_clone;
+        store
     }
 
     fn try_sh(&self, script: &str) -> std::process::Output {

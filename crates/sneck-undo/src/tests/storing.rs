@@ -48,6 +48,42 @@ fn a_small_change_to_a_large_file_takes_little_room() {
 }
 
 #[test]
+fn a_large_files_first_version_is_a_clone_that_is_restored_pruned_and_sealed_like_any() {
+    let mut bench = Bench::new("yes Qz7xWp3v | head -c 3000000 | tee data > other");
+    // A copy stands in for the clone where the file system makes none.
+    bench.make_clone = |mut from, to| {
+        sneck_os::file::clone(from, to)
+            .or_else(|_| std::io::copy(&mut from, &mut fs::File::create(to)?).map(drop))
+    };
+    let clones = |bench: &Bench| bench.sh("find ../home -path '*/clones/*'").lines().count();
+    let before = bench.tree();
+    let action = bench.act(&["data"], "echo more >> data");
+    assert_eq!(clones(&bench), 1);
+    bench.store().prune().unwrap();
+    bench.undo(&[&action]);
+    assert_eq!(bench.tree(), before);
+
+    let action = bench.act(&["other"], "rm other");
+    let key = LockedKey::generate("open sesame").unwrap();
+    let keys = Keys {
+        public: Some(key.public()),
+        unlocked: key.unlock("open sesame").ok().map(Into::into),
+    };
+    let sealed = Store::open(&bench.home, Limits::default(), keys, soon()).unwrap();
+    bench.store().move_to(&sealed).unwrap();
+    let content = action.changes[0].before.content().unwrap();
+    assert_eq!(sealed.objects.read(content).unwrap(), bench.read("data").as_bytes());
+    assert!(!bench.try_sh("grep -rq Qz7xWp3v ../home").status.success());
+
+    drop(sealed);
+    bench.act(&["data"], "rm data");
+    assert_eq!(clones(&bench), 1);
+    bench.limits.keep_seconds = 0;
+    bench.store().prune().unwrap();
+    assert_eq!(clones(&bench), 0);
+}
+
+#[test]
 fn pruning_drops_the_oldest_actions_and_keeps_what_is_running() {
     let mut bench = Bench::new("echo kept > running");
     bench.limits.max_size = 1_000_000;

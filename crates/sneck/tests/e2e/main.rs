@@ -1,6 +1,8 @@
 //! Tests of the real binary, in one program so that it is linked once.
-// They read `/proc`, and use namespaces.
-#![cfg(target_os = "linux")]
+//!
+//! Those that read `/proc`, or use namespaces or Linux's own programs, are marked for Linux.
+#![cfg(unix)]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 #![allow(
     clippy::string_slice,
     clippy::expect_used,
@@ -13,11 +15,13 @@ mod approvals;
 mod channels;
 mod contain;
 mod docs;
+#[cfg(target_os = "linux")]
 mod faults;
 mod flow;
 mod gate;
 mod grants;
 mod hosts;
+#[cfg(target_os = "linux")]
 mod limits;
 mod log;
 mod policy;
@@ -25,6 +29,7 @@ mod relay;
 mod releases;
 mod remote;
 mod router;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod secret_store;
 mod shell;

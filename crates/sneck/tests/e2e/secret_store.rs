@@ -99,6 +99,7 @@ fn an_agent_can_neither_use_the_commands_nor_bind_a_secret() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_key_goes_into_gnome_keyring_and_is_found_without_the_desktops_variables() {
     let scratch = Scratch::new();

@@ -49,7 +49,7 @@ impl Obstacles {
             Request::Unseen => None,
         };
         if let Some((urgency, text)) = found {
-            self.notes.add(super::command_of(caller), urgency, text);
+            self.notes.add(crate::unix::command_of(caller), urgency, text);
         }
     }
 

@@ -35,6 +35,8 @@ const USUAL_SOCKETS: [&str; 5] = ["nscd", "systemd", "sss", "dbus", "/dev/log"];
 pub struct Ports {
     pub init: u32,
     pub proxy: u16,
+    /// It is listened on outside, and must stay out of reach.
+    pub canary: u16,
     pub orders: Arc<Orders>,
     pub judge: Arc<EgressJudge>,
     pub notes: Arc<Notes>,
@@ -56,7 +58,7 @@ enum Relay {
 
 impl Ports {
     pub fn before(self: &Arc<Self>, caller: u32, call: SocketCall) -> Result<(), Errno> {
-        let command = super::command_of(caller);
+        let command = crate::unix::command_of(caller);
         match call {
             SocketCall::Listen(at) if at.port() != 0 => return self.publish(at.port()),
             SocketCall::Listen(_) => {}
@@ -108,7 +110,7 @@ impl Ports {
         }
         if let Some(last) = open.relays.get_mut(&relay) {
             *last = Instant::now();
-        } else if port != self.proxy {
+        } else if port != self.proxy && port != self.canary {
             let listener =
                 is_listened_on("self", port).then(|| self.listen_inside((address, port).into()));
             let Some(listener) = listener.flatten() else { return };

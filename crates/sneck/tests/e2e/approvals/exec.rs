@@ -103,6 +103,7 @@ fn an_approved_command_is_classified_afresh() {
     assert_has(door.refused("exec_guard_run", run), "never");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_run_has_no_stdin_capped_output_a_timeout_and_no_survivors() {
     let scratch = Scratch::with_policy("mode: observe");

@@ -41,6 +41,7 @@ fn a_held_delete_lets_other_traffic_flow_and_runs_exactly_once_when_approved() {
     assert_eq!(verdicts_and_outcomes(&scratch), [json!(["ask", "ok"]), json!(["allow", "ok"])]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_agents_own_terminal_is_not_a_persons() {
     let scratch = Scratch::with_policy(UNATTENDED);

@@ -1,5 +1,6 @@
 //! Answering from elsewhere.
 
+#[cfg(target_os = "linux")]
 mod ntfy;
 mod slack;
 mod webhook;

@@ -185,6 +185,7 @@ fn a_hook_of_a_skill_or_a_plugin_could_undo_it() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn qwen_contains_only_in_a_version_that_runs_the_rewritten_command() {
     let scratch = Agent::new().scratch;

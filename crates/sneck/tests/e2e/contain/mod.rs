@@ -2,11 +2,17 @@
 //! own, on loopback, and every script touches only its scratch home.
 
 mod deciding;
+#[cfg(target_os = "linux")]
 mod lending;
+#[cfg(target_os = "linux")]
 mod mistakes;
+#[cfg(target_os = "linux")]
 mod network;
+#[cfg(target_os = "linux")]
 mod shell;
+#[cfg(target_os = "linux")]
 mod toolchains;
+mod walls;
 
 use std::cell::Cell;
 use std::process::Command;

@@ -89,6 +89,7 @@ fn call(name: &str, input: serde_json::Value) -> ToolCall {
     ToolCall { namespace: None, name: name.into(), input }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
 fn the_commands_in_a_skill_are_judged() {
@@ -108,6 +109,7 @@ fn the_commands_in_a_skill_are_judged() {
     assert_has(story, "[no-b]");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
 fn doctor_reads_layered_settings_as_claude_code_does() {

@@ -74,6 +74,7 @@ fn a_server_that_dies_or_cannot_start_yields_an_error_that_says_why() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn no_descendant_of_the_server_outlives_the_door() {
     let scratch = Scratch::new();

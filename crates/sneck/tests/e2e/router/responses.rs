@@ -3,6 +3,7 @@
 use super::*;
 use crate::support::{Ran, assert_has, feed, installed, is_isolated};
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs `npm ci --ignore-scripts` in tests/clients"]
 fn codex_works_through_it_until_the_budget_is_spent() {

@@ -83,6 +83,9 @@ pub fn signal(pid: u32, signal: Signal) {
 
 /// A process that has ended and not been collected does not run, once its last thread has gone.
 pub fn is_running(pid: u32) -> bool {
+    if !cfg!(target_os = "linux") {
+        return sneck_os::process::inspect(pid).is_some();
+    }
     fs::read_to_string(format!("/proc/{pid}/status"))
         .is_ok_and(|status| !(status.contains("State:\tZ") && status.contains("Threads:\t1\n")))
 }

@@ -77,7 +77,7 @@ impl Scratch {
 
     pub fn sneck(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(SNECK);
-        if let Some(mib) = self.memory_cap_mib {
+        if let Some(mib) = self.memory_cap_mib.filter(|_| cfg!(target_os = "linux")) {
             command = self.command("prlimit");
             command.arg(format!("--data={}", mib << 20)).arg(format!("--cpu={CAPPED_CPU_SECONDS}"));
             command.args(["--core=0", SNECK]);
@@ -107,7 +107,10 @@ impl Scratch {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| captured.path().join(name));
         let line = shlex::try_join([SNECK].iter().chain(arguments).copied()).unwrap();
         let mut terminal = self.command("script");
-        terminal.args(["-qec", "bash --norc -i", "/dev/null"]);
+        match cfg!(target_os = "linux") {
+            true => terminal.args(["-qec", "bash --norc -i", "/dev/null"]),
+            false => terminal.args(["-q", "/dev/null", "bash", "--norc", "-i"]),
+        };
         let typed = format!("{line} >'{}' 2>'{}'; exit $?\n", stdout.display(), stderr.display());
         let code = feed(terminal, &typed).status.code().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|path| fs::read_to_string(path).unwrap());

@@ -106,6 +106,7 @@ fn a_file_over_the_limit_asks_only_where_it_would_be_lost() {
     assert_has(said, "leave    src/large");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn with_a_full_disk_a_change_asks_and_a_read_does_not() {
     if !is_isolated() {

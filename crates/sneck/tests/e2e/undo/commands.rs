@@ -119,6 +119,7 @@ fn an_action_is_taken_back_though_its_end_or_the_gate_was_lost() {
     assert_eq!(agent.state(), before);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_undo_that_is_killed_is_finished_by_the_next() {
     let agent = Agent::new("");
@@ -146,6 +147,7 @@ fn only_a_person_undoes_and_only_after_a_yes() {
     assert_eq!(agent.sh("cat notes.md"), "x\n");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn saved_content_is_private_and_follows_the_logs_encryption() {
     let agent = Agent::new("");

@@ -159,6 +159,7 @@ fn fake_browser(scratch: &Scratch) -> std::path::PathBuf {
     scratch.project.join("bin")
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_browser_is_given_a_ticket_that_works_once() {
     let scratch = Scratch::new();
@@ -176,6 +177,7 @@ fn the_browser_is_given_a_ticket_that_works_once() {
     assert_has(dashboard.raw(&request, &dashboard.host()), " 401 ");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_demo_ends_in_a_dashboard_on_a_terminal_and_cleans_up_after_it() {
     let scratch = Scratch::new();

@@ -70,6 +70,7 @@ fn a_changed_ciphertext_fails_without_the_passphrase() {
     assert_has(scratch.run(&["verify"]).stdout, "FAILED: the payload of record 1 was changed");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_typed_passphrase_is_asked_for_twice() {
     let scratch = Scratch::new();

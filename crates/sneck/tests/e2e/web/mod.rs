@@ -19,26 +19,31 @@ fn node_tests(file: &str) {
     Ran::from(node.output().unwrap()).ok();
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_page_works_in_a_browser() {
     node_tests("dashboard.test.js");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn answers_in_a_browser_do_what_they_say() {
     node_tests("answers.test.js");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn views_in_a_browser_say_how_things_stand() {
     node_tests("views.test.js");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_file_is_got_back_in_a_browser() {
     node_tests("undo.test.js");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_collector_receives_the_log() {
     node_tests("otlp.test.js");

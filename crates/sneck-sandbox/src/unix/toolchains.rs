@@ -12,7 +12,7 @@ use crate::session::Shell;
 const LONGEST_FILE: u64 = 1 << 20;
 /// Java knows no proxy's variables. A Gradle daemon of the user's would run the build outside.
 const JAVA_OPTIONS: [(&str, &str); 2] = [
-    ("GRADLE_OPTS", "-Dorg.gradle.daemon.registry.base=/dev/shm/gradle"),
+    ("GRADLE_OPTS", "-Dorg.gradle.daemon.registry.base=TEMP/gradle"),
     ("MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true"),
 ];
 
@@ -21,6 +21,7 @@ pub fn adapt(
     shell: &Shell,
     text: &str,
     proxy_port: u16,
+    own_temp: &Path,
 ) {
     let above =
         |name: &'static str| Path::new(&shell.directory).ancestors().map(move |it| it.join(name));
@@ -39,7 +40,7 @@ pub fn adapt(
             options
                 .push(format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={proxy_port}"));
         }
-        options.push(format!(" {own}"));
+        options.push(format!(" {}", own.replace("TEMP", &own_temp.to_string_lossy())));
         // Java's home is the account's, and the caches are below this one.
         let home = shell.variable("HOME").and_then(|it| it.to_str()).filter(|it| !it.contains(' '));
         options.extend(home.map(|home| OsString::from(format!(" -Duser.home={home}"))));

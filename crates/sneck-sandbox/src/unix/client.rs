@@ -19,7 +19,7 @@ use sneck_door::Home;
 use sneck_os::socket::Stream;
 use sneck_proto::{read_frame, write_frame};
 
-use crate::linux::channel::{Channel, InitMessage};
+use super::handles;
 use crate::session::{Ended, Request, Shell};
 
 pub fn run(
@@ -39,15 +39,15 @@ pub fn run(
         snapshot: caller.iter().find_map(|script| snapshot(script)),
         directory: directory.clone().into(),
         variables: env::vars_os().collect(),
-        umask: umask.as_raw_mode(),
+        #[allow(clippy::useless_conversion, reason = "its type differs between systems")]
+        umask: umask.as_raw_mode().into(),
         tells_directory,
     };
     let (woken, waker) = UnixStream::pair()?;
     let passed_on = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH];
     let mut signals = SignalDelivery::with_pipe(woken, waker, SignalOnly, passed_on)?;
     write_frame(&mut supervisor, &Request::Run(shell), "")?;
-    Channel::over(supervisor.try_clone()?)
-        .send(InitMessage::Run, &[stdin(), stdout(), stderr()])?;
+    handles::send(&supervisor, &[0], &[stdin(), stdout(), stderr()])?;
     loop {
         let mut waits = [
             PollFd::new(&supervisor, PollFlags::IN),

@@ -1,12 +1,14 @@
 //! What a path means on each system, as far as its text tells. Only the door's facts tell the rest:
 //! links, short names, and the letter case that an existing name really has.
 
+pub mod windows;
+
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{AbsPath, windows};
+use crate::AbsPath;
 
 const DATA_VOLUME: &str = "/System/Volumes/Data";
 
