@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
-use sneck_core::{Effect, EffectKind, Json, Surroundings, Target, ToolName};
-use sneck_shell::Programs;
+use sneck_core::{Effect, EffectKind, Json, Surroundings, System, Tag, Target};
+use sneck_shell::{Dialect, Programs};
 
+use crate::ToolCall;
 use crate::arguments::Argument;
 use crate::effects::{Effects, unparsed};
 use crate::paths;
 use crate::vocabulary::keys::KeyRole;
+use crate::vocabulary::native::TERMINALS;
 
 /// More commands than this in one call, counting each directory, are not described.
 const MAX_RUNS: usize = 256;
@@ -82,17 +84,46 @@ fn exports(environment: &Argument<'_>) -> Vec<String> {
     pairs.map(|(name, value)| format!("export {}={value}; ", quoted(&name.into()))).collect()
 }
 
+/// The shell that runs a call's commands, and others that might.
+fn dialects(call: &ToolCall<'_>, system: System) -> (Dialect, &'static [Dialect]) {
+    let (tool, is_windows) = (call.tool, system == System::Windows);
+    let is_own = tool.server == "exec" && tool.name == "exec_guard_run";
+    let usual = if is_windows { "powershell" } else { "bash" };
+    let name = if is_own { call.arguments.text("shell").unwrap_or(usual) } else { &tool.name };
+    match name {
+        // Most libraries that a server may use start `sh`, or on Windows `cmd`.
+        _ if !is_own && !tool.is_native() && is_windows => {
+            (Dialect::Cmd, &[Dialect::WindowsPowerShell, Dialect::Bash])
+        }
+        _ if !is_own && !tool.is_native() => (Dialect::Either, &[]),
+        _ if !is_windows && (name == "PowerShell" || is_own && name == "powershell") => {
+            (Dialect::PowerShell, &[])
+        }
+        "PowerShell" | "powershell" => (Dialect::WindowsPowerShell, &[]),
+        "cmd" => (Dialect::Cmd, &[]),
+        _ if is_windows && TERMINALS.split(' ').any(|it| it == name) => {
+            (Dialect::WindowsPowerShell, &[Dialect::Bash])
+        }
+        _ => (Dialect::Bash, &[]),
+    }
+}
+
+/// Whether another shell would do harm with the text, and not merely fail to read it.
+fn is_definite(effect: &Effect) -> bool {
+    let is_vague = effect.has(Tag::Undescribed) || effect.has(Tag::Unparsed);
+    let is_lost = matches!(effect.target, Some(Target::Unresolved(_)));
+    !is_vague && !is_lost
+}
+
 /// Spans are kept for the first command alone, which is the one that is shown.
 pub fn describe(
     commands: &[Command<'_>],
-    tool: &ToolName,
+    call: &ToolCall<'_>,
     surroundings: &Surroundings,
     programs: &Programs,
     effects: &mut Effects,
 ) {
-    // Agents and sneck's own server use bash. Most libraries that a server may use start `sh`.
-    let uses_bash = tool.is_native() || tool.server == "exec" && tool.name == "exec_guard_run";
-    let describe = if uses_bash { sneck_shell::describe } else { sneck_shell::describe_for_sh };
+    let (dialect, others) = dialects(call, surroundings.system);
     let start = effects.len();
     let runs = commands.iter().enumerate().flat_map(|(position, command)| {
         command.directories.iter().map(move |directory| (position, command, *directory))
@@ -104,7 +135,19 @@ pub fn describe(
             return effects.add(unparsed());
         }
         let mut run = |surroundings: &Surroundings| {
-            let found = describe(&command.text, surroundings, programs);
+            let describe =
+                |dialect| sneck_shell::describe_in(dialect, &command.text, surroundings, programs);
+            let mut found = describe(dialect);
+            for effect in others.iter().flat_map(|other| describe(*other)).filter(is_definite) {
+                let is_same = |known: &Effect| {
+                    known.kind == effect.kind
+                        && known.tags == effect.tags
+                        && known.target == effect.target
+                };
+                if !found.iter().take(MAX_RUNS).any(is_same) {
+                    found.push(effect);
+                }
+            }
             effects.extend(
                 found
                     .into_iter()

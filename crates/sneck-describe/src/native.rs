@@ -39,7 +39,7 @@ pub fn describe(
     match does {
         ToolKind::Shell => {
             let commands = commands(call);
-            command::describe(&commands, call.tool, surroundings, programs, tool.effects);
+            command::describe(&commands, call, surroundings, programs, tool.effects);
             if commands.is_empty() {
                 tool.fetch();
             }

@@ -24,6 +24,7 @@ $variables:
     npm_config_script_shell NPM_CONFIG_SCRIPT_SHELL npm_config_node_options NPM_CONFIG_NODE_OPTIONS: +undescribed
     npm_config_registry NPM_CONFIG_REGISTRY npm_config_userconfig NPM_CONFIG_USERCONFIG: +undescribed
     PIP_*INDEX_URL UV_*INDEX* GH_CONFIG_DIR DOCKER_CONFIG SNECK_*: +undescribed
+    USERPROFILE APPDATA LOCALAPPDATA COMSPEC PATHEXT PSMODULEPATH PSModulePath DOTNET_STARTUP_HOOKS: +undescribed
 
 # Variables whose value is a credential, so that printing one reads it.
 $secrets:
@@ -157,6 +158,8 @@ $system-directories:
   settings:
     /bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /usr/local/*/bin /usr/lib/*/bin /snap/bin: text
     /opt/*/bin /home/linuxbrew/.linuxbrew/bin /run/current-system/sw/bin /nix/store/*/bin: text
+    /c/windows /c/windows/system32 /c/windows/system32/windowspowershell/v1.0 /c/windows/system32/openssh: text
+    /c/program*files/* /c/program*files*(x86)/* /opt/microsoft/powershell/* /mnt/c/windows/system32: text
 
 # The same, if the directory is in the workspace or the user's home.
 $tool-directories:
@@ -164,3 +167,9 @@ $tool-directories:
     "*/node_modules/.bin */*venv*/bin */env/bin */vendor/bin */.tox/*/bin */.cargo/bin */go/bin": text
     "*/.local/bin */.bun/bin */.deno/bin */.volta/bin */.nvm/*/bin */shims */mise/installs/* */.dotnet": text
     "*/.rustup/*/bin */*conda*/bin */.pyenv/*/bin */.sdkman/*/bin */.local/share/pnpm */Library/pnpm": text
+    "*/*venv*/scripts */env/scripts */appdata/local/programs/* */appdata/roaming/npm */*conda*/scripts": text
+
+# Programs that are batch files on Windows, beside those of JavaScript.
+$batch-programs:
+  settings:
+    npm npx pnpm yarn mvn mvnw gradle gradlew az gcloud code composer flutter conda bundle gem: text

@@ -5,11 +5,12 @@ sh bash zsh dash ksh ash mksh rbash:
   options: { text: -o -O, run: --rcfile --init-file }
 fish csh tcsh nu xonsh elvish:
   does: rest via:shell +undescribed
-pwsh powershell powershell.exe expect:
+expect:
   does: rest via:interpreter
-  whole_options: true
-  options: { code: -c -e -Command -EncodedCommand }
-cmd cmd.exe: +undescribed
+  options: { code: -c }
+pwsh powershell: rest via:powershell
+cmd: rest via:cmd
+wsl: rest via:wsl
 shopt setopt unsetopt:
   when:
     args>0 no(arg=nullglob,globstar,extglob,failglob,pipefail): +undescribed

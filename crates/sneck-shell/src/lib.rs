@@ -1,6 +1,6 @@
 //! Turns a shell command into effects.
 //!
-//! The command is parsed (`syntax`) and then followed as bash would run it (`walk`), on values that
+//! The command is parsed (`syntax`) and then followed as its shell would run it (`walk`), on values that
 //! say how much is known of them (`value`). What each program does with its arguments is data
 //! (`programs`); the few whose arguments need more than a table have code (`handlers`), as do the
 //! small languages that they take (`languages`). No verdict is made here: what cannot be worked
@@ -20,8 +20,7 @@ mod tests;
 use sneck_core::{AbsPath, Effect, Surroundings};
 
 pub use programs::{Programs, ProgramsError};
-use walk::Dialect;
-pub use walk::names_sought;
+pub use walk::{Dialect, names_sought};
 pub use written::{WrittenCommand, as_written};
 
 /// The longest command that is read, in bytes.
@@ -35,13 +34,14 @@ pub fn describe(command: &str, surroundings: &Surroundings, programs: &Programs)
     walk::Walker::new(command, surroundings, programs, Dialect::Bash).finish()
 }
 
-/// The same for a command that `sh` may run, which is bash on some systems and dash on others.
-pub fn describe_for_sh(
+/// The same for a command of any shell.
+pub fn describe_in(
+    dialect: Dialect,
     command: &str,
     surroundings: &Surroundings,
     programs: &Programs,
 ) -> Vec<Effect> {
-    walk::Walker::new(command, surroundings, programs, Dialect::Either).finish()
+    walk::Walker::new(command, surroundings, programs, dialect).finish()
 }
 
 /// Where a shell that outlives the command may be afterwards, as far as that is known.

@@ -273,6 +273,14 @@ impl Argument {
         self.with(replaced)
     }
 
+    /// Whether it names sneck's process, or is a pattern for that.
+    pub fn names_gate(&self) -> bool {
+        let text = self.text.to_ascii_lowercase();
+        let mut words = text.split(|next: char| !next.is_alphanumeric() && !"-_*".contains(next));
+        let fits = |word: &str| word.len() > 2 && sneck_core::text::matches(word, "sneck");
+        self.value.is_spelled_out() && words.any(|word| fits(word) || word.split('*').any(fits))
+    }
+
     pub fn may_be_option(&self) -> bool {
         self.splits || self.value.pieces.first() == Some(&Piece::Unknown)
     }

@@ -117,7 +117,7 @@ pub static AGENTS: &[Agent] = &[Agent {
         ..Hooks::USUAL
     }),
     tools: &[
-        (Shell, "Bash Monitor"),
+        (Shell, "Bash Monitor PowerShell"),
         (Read, "NotebookRead Read"),
         (Search, "Grep LSP"),
         (List, "LS"),
@@ -126,7 +126,7 @@ pub static AGENTS: &[Agent] = &[Agent {
         (Edit, "Edit MultiEdit NotebookEdit"),
         (Fetch, "WebFetch"),
         (WebSearch, "WebSearch"),
-        (InlineCode, "PowerShell REPL"),
+        (InlineCode, "REPL"),
         (General, "ExitWorktree ReadMcpResourceTool"),
         (Housekeeping, "Agent AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode \
              EnterWorktree ExitPlanMode KillBash KillShell ListAgents ListMcpResourcesTool ProposeGoal \
@@ -438,8 +438,8 @@ LEVEL = "debug"
         ..Hooks::USUAL
     }),
     tools: &[
-        (Shell, "bash create_and_run_task runInTerminal run_in_terminal"),
-        (Type, "send_to_terminal write_bash"),
+        (Shell, "bash create_and_run_task powershell runInTerminal run_in_terminal"),
+        (Type, "send_to_terminal write_bash write_powershell"),
         (Read, "copilot_getNotebookSummary read_notebook_cell_output view"),
         (Search, "get_changed_files get_errors grep list_code_usages rg semantic_search \
              search_workspace_symbols"),
@@ -450,13 +450,13 @@ LEVEL = "debug"
              multi_replace_string_in_file replace_string_in_file"),
         (Fetch, "fetch_webpage open_simple_browser"),
         (Task, "runTests run_task"),
-        (InlineCode, "powershell run_notebook_cell run_vscode_command"),
+        (InlineCode, "run_notebook_cell run_vscode_command"),
         (Install, "install_extension install_python_packages"),
         // From Copilot CLI it comes as `session_sql`; another agent's tool of this name may reach any database.
         (General, "sql"),
         (Housekeeping, "fetch_copilot_cli_documentation get_task_output get_terminal_output kill_terminal \
-             list_agents list_bash manage_todo_list read_agent read_bash report_intent runSubagent \
-             session_sql session_store_sql skill stop_bash task task_complete terminal_last_command \
+             list_agents list_bash list_powershell manage_todo_list read_agent read_bash read_powershell report_intent runSubagent \
+             session_sql session_store_sql skill stop_bash stop_powershell task task_complete terminal_last_command \
              terminal_selection test_failure update_todo write_agent"),
     ],
     example: r#"{
@@ -584,7 +584,7 @@ hooks:
         ..Hooks::USUAL
     }),
     tools: &[
-        (Shell, "monitor"),
+        (Shell, "cmd monitor"),
         (Read, "display_image zoom_image"),
         (Search, "lsp"),
         (Edit, "notebook_edit"),

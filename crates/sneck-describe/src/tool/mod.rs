@@ -128,7 +128,7 @@ impl<'a> Tool<'a> {
         // The kinds that the arguments spell out, so that the name need not stand in for them.
         let mut explained = Vec::new();
         let commands = self.commands();
-        command::describe(&commands, self.call.tool, surroundings, programs, effects);
+        command::describe(&commands, &self.call, surroundings, programs, effects);
         if commands.iter().any(|command| command.declared) {
             explained.extend([Exec, Unknown]);
         }

@@ -27,6 +27,10 @@ pub fn takes_folder_under(name: &str, key: &str) -> bool {
     FOLDER_KEYS.iter().any(|(known, names)| *known == key && names.split(' ').any(|it| it == name))
 }
 
+/// On Windows these are PowerShell, unless the user has chosen Git Bash.
+pub const TERMINALS: &str = "Shell create_and_run_task exec_command runInTerminal run_command \
+    run_commands run_in_terminal run_shell_command run_terminal_cmd shell_command";
+
 /// The keys under which a `Type` tool takes its text.
 pub const TYPED_KEYS: &[&str] = &["chars", "command", "data", "input"];
 

@@ -237,6 +237,20 @@ fn tool_name(host: Host, event: &str, payload: &Outline) -> anyhow::Result<ToolN
     let name = match (host, name.as_str()) {
         // It gives each tool the name of Claude Code's nearest one.
         (Host::Copilot, "Edit") if is_patch() => "apply_patch".to_owned(),
+        // On Windows their one shell is no bash, whatever they call it.
+        (Host::Codex | Host::Copilot, "Bash") | (Host::Opencode, "bash") if cfg!(windows) => {
+            "shell_command".to_owned()
+        }
+        (Host::Qwen, "run_shell_command")
+            if cfg!(windows) && std::env::var_os("MSYSTEM").is_none() =>
+        {
+            let chosen = std::env::var("ComSpec").unwrap_or_default().to_lowercase();
+            if chosen.ends_with("powershell.exe") || chosen.ends_with("pwsh.exe") {
+                name
+            } else {
+                "cmd".to_owned()
+            }
+        }
         (Host::Copilot, "sql") => "session_sql".to_owned(),
         _ => name,
     };
@@ -329,10 +343,10 @@ fn outcome(host: Host, event: &str, call: &ToolUse, payload: &Outline) -> Outcom
 fn has_failed(host: Host, call: &ToolUse, payload: &Outline) -> Option<bool> {
     let result = || member(payload, &RESULT_KEYS);
     match (host, call.tool.name.as_str()) {
-        (Host::Codex, "Bash") => {
+        (Host::Codex, "Bash" | "shell_command") => {
             Some(super::codex::has_failed(&payload.text("transcript_path")?, call.id.as_str()))
         }
-        (Host::Copilot, "Bash" | "bash") => {
+        (Host::Copilot, "Bash" | "bash" | "powershell" | "shell_command") => {
             let text = text(result()?, &["text_result_for_llm", "textResultForLlm"])?;
             Some(text.rsplit('\n').next()?.rsplit_once(" with exit code ")?.1 != "0>")
         }

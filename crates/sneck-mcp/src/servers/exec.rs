@@ -42,7 +42,8 @@ impl Tools for Exec {
     const NAME: &str = "sneck-exec";
 
     fn definitions(&self) -> Value {
-        let command = ("command", "A bash command line", true);
+        let command = ("command", "A command line", true);
+        let shell = ("shell", run::SHELLS, false);
         let cwd = ("cwd", "The directory to run it in; by default the project's", false);
         let id = |required| ("approvalId", "The id of the command's approval", required);
         let token = ("approvalToken", "The token of that approval, once it is approved", false);
@@ -51,13 +52,13 @@ impl Tools for Exec {
                 CHECK,
                 "Classifies a shell command as SAFE, UNCERTAIN or BLOCKED, without running it.",
                 true,
-                &[command, cwd]
+                &[command, cwd, shell]
             ),
             definition(
                 REQUEST,
                 "Asks the user to approve an UNCERTAIN command, and returns an approvalId.",
                 false,
-                &[command, cwd]
+                &[command, cwd, shell]
             ),
             definition(
                 STATUS,
@@ -69,7 +70,7 @@ impl Tools for Exec {
                 RUN,
                 "Runs a SAFE command, or an UNCERTAIN one with its approvalId and approvalToken.",
                 false,
-                &[command, cwd, id(false), token]
+                &[command, cwd, shell, id(false), token]
             ),
             definition(AUDIT, "Lists this session's recent decisions.", true, &[]),
         ])
@@ -110,10 +111,14 @@ impl Exec {
             ..Submission::tool(ToolName::new(SERVER, RUN))
         };
         let command = required(arguments, "command")?;
-        let judged = json!({ "command": command, "cwd": directory }).to_string();
+        let shell = run::Shell::named(arguments.text("shell"))?;
+        let mut judged = vec![("command", json!(command)), ("cwd", json!(directory))];
+        judged.extend(arguments.text("shell").map(|name| ("shell", json!(name))));
+        let judged = Value::from_iter(judged).to_string();
+        let command = shell.for_sandbox(command);
         let door = (&self.home, &self.link, self.agent.as_str());
         let submitted =
-            sneck_sandbox::contain::submit(door, &mut submission, (&judged, command), |_| true);
+            sneck_sandbox::contain::submit(door, &mut submission, (&judged, &command), |_| true);
         let (ruling, ticket) = submitted.map_err(|error| error.refusal())?;
         Ok((ruling, directory, ticket))
     }
@@ -159,7 +164,7 @@ impl Exec {
         let command = required(arguments, "command")?;
         let shell = match ticket {
             Some(ticket) => run::contained(&self.home, &ticket),
-            None => run::bash(&self.launcher, command),
+            None => run::Shell::named(arguments.text("shell"))?.command(&self.launcher, command),
         };
         let finished =
             shell.and_then(|shell| run::run(&permit, shell, &directory, self.timeout, cancelled));

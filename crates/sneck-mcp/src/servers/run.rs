@@ -25,11 +25,52 @@ pub struct Finished {
     pub truncated: bool,
 }
 
-/// Bash, because that is the grammar the command was judged by.
-pub fn bash(launcher: &[OsString], command: &str) -> io::Result<Command> {
-    let mut bash = keeper::command_behind(launcher, "bash")?;
-    bash.args(["--noprofile", "--norc", "-c", "--", command]);
-    Ok(bash)
+pub const SHELLS: &str = match cfg!(windows) {
+    true => "The shell that runs it: powershell (the default), cmd or bash",
+    false => "The shell that runs it: bash (the default) or powershell",
+};
+
+const POWERSHELL: &str = if cfg!(windows) { "powershell" } else { "pwsh" };
+
+/// The one by whose grammar the command was judged.
+#[derive(Clone, Copy)]
+pub enum Shell {
+    Bash,
+    PowerShell,
+    Cmd,
+}
+
+impl Shell {
+    pub fn named(name: Option<&str>) -> Result<Self, String> {
+        match (name, cfg!(windows)) {
+            (Some("bash"), _) | (None, false) => Ok(Self::Bash),
+            (Some("powershell"), _) | (None, true) => Ok(Self::PowerShell),
+            (Some("cmd"), true) => Ok(Self::Cmd),
+            _ => Err(format!("sneck: [unreadable] `shell` cannot be used. {SHELLS}")),
+        }
+    }
+
+    pub fn command(self, launcher: &[OsString], command: &str) -> io::Result<Command> {
+        let (program, options): (_, &[&str]) = match self {
+            Self::Bash => ("bash", &["--noprofile", "--norc", "-c", "--"]),
+            Self::PowerShell => (POWERSHELL, &["-NoProfile", "-NonInteractive", "-Command"]),
+            Self::Cmd => return keeper::shell(command),
+        };
+        let mut shell = keeper::command_behind(launcher, program)?;
+        shell.args(options).arg(command);
+        Ok(shell)
+    }
+
+    /// The sandbox runs bash, to which another shell's command is one quoted word.
+    pub fn for_sandbox(self, command: &str) -> String {
+        let quoted = || command.replace('\'', r"'\''");
+        match self {
+            Self::Bash | Self::Cmd => command.to_owned(),
+            Self::PowerShell => {
+                format!("{POWERSHELL} -NoProfile -NonInteractive -Command '{}'", quoted())
+            }
+        }
+    }
 }
 
 /// What it leaves running lives on, in the session's sandbox.

@@ -5,6 +5,7 @@ mod finding;
 mod patching;
 mod running;
 mod transfer;
+mod windows;
 
 use sneck_core::{EffectKind, Tag};
 
@@ -24,6 +25,8 @@ impl Walker<'_> {
         match handler {
             Handler::Again => return Some(self.again(program, call)),
             Handler::Basename => return basename(call),
+            Handler::Below => self.below_too(call),
+            Handler::Cmd => return Some(self.start_cmd(operands)),
             Handler::Checkout => self.checkout(operands.first()?),
             Handler::Clone => self.clone_repository(call),
             Handler::Copy | Handler::Link | Handler::Move | Handler::Sync => {
@@ -40,16 +43,25 @@ impl Walker<'_> {
             Handler::Joined => {
                 return Some(self.code(&crate::value::joined(operands)?, Language::Shell));
             }
-            Handler::Kill => self.kill(operands),
+            Handler::Kill => self.end_processes(operands),
             Handler::Ls => return listed(call),
+            Handler::Mirror => self.mirror(call),
+            Handler::Mklink => {
+                let option = if call.has(&["-h"]) { "-f" } else { "-s" };
+                self.copy_files(Handler::Link, option, operands.iter().rev().cloned().collect());
+            }
             Handler::Mktemp => return self.mktemp(call),
             Handler::Patch => self.apply_patch(program, call),
             Handler::Perl => return self.perl(call),
             Handler::Pgrep => {
-                let origin =
-                    if operands.iter().any(names_gate) { Taint::Gate } else { Taint::Local };
+                let origin = if operands.iter().any(Argument::names_gate) {
+                    Taint::Gate
+                } else {
+                    Taint::Local
+                };
                 return Some(Value::from(Piece::Token).with_origin(origin));
             }
+            Handler::Powershell => return Some(self.start_powershell(program, operands)),
             Handler::Python => return self.interpreter(call, Language::Python),
             Handler::Realpath => {
                 let paths = self.paths(
@@ -57,6 +69,7 @@ impl Walker<'_> {
                 );
                 return paths.first().filter(|_| paths.len() == 1).cloned().map(Value::text);
             }
+            Handler::Rename => self.rename(operands.first()?, operands.get(1)?),
             Handler::Shell => return Some(self.shell(program, call)),
             Handler::Socket => self.socket(call),
             Handler::Tar => self.tar(program, call),
@@ -69,6 +82,7 @@ impl Walker<'_> {
             }
             Handler::Wget => self.wget(call),
             Handler::Worktree => self.remove_worktree(operands.first()?),
+            Handler::Wsl => return Some(self.start_wsl(operands)),
             Handler::Xargs => return Some(self.xargs(call)),
         }
         None
@@ -98,8 +112,10 @@ impl Walker<'_> {
         }
     }
 
-    fn kill(&mut self, operands: &[Argument]) {
-        if operands.iter().any(|operand| operand.value.origin == Taint::Gate || names_gate(operand))
+    pub(crate) fn end_processes(&mut self, operands: &[Argument]) {
+        if operands
+            .iter()
+            .any(|operand| operand.value.origin == Taint::Gate || operand.names_gate())
         {
             self.flag_command(EffectKind::Exec, Tag::Control);
         }
@@ -139,12 +155,6 @@ impl Walker<'_> {
 
 fn is_own_job(operand: &Argument) -> bool {
     operand.value.literal().is_some_and(|text| text.starts_with('%'))
-}
-
-fn names_gate(pattern: &Argument) -> bool {
-    let words = pattern.text.split(|next: char| !next.is_alphanumeric() && !"-_".contains(next));
-    pattern.value.is_spelled_out()
-        && words.into_iter().any(|word| word.eq_ignore_ascii_case("sneck"))
 }
 
 fn basename(call: &Invocation) -> Option<Value> {

@@ -64,9 +64,9 @@ impl ProgramEntry {
     }
 }
 
-static ENTRIES: LazyLock<Vec<ProgramEntry>> = LazyLock::new(|| {
+fn entries(families: &[(&'static str, &'static str)]) -> Vec<ProgramEntry> {
     let mut entries = Vec::new();
-    for (family, mut text) in FAMILIES {
+    for &(family, mut text) in families {
         while !text.is_empty() {
             let mut lines = text.split_inclusive('\n');
             let first = lines.next().unwrap_or_default().len();
@@ -80,7 +80,39 @@ static ENTRIES: LazyLock<Vec<ProgramEntry>> = LazyLock::new(|| {
         }
     }
     entries
-});
+}
+
+static ENTRIES: LazyLock<Vec<ProgramEntry>> = LazyLock::new(|| entries(&FAMILIES));
+// These are apart, since some of their names mean something else to bash.
+static CMDLETS: LazyLock<Vec<ProgramEntry>> =
+    LazyLock::new(|| entries(&families!["windows/cmdlets"]));
+static OF_WINDOWS: LazyLock<Vec<ProgramEntry>> =
+    LazyLock::new(|| entries(&families!["windows/programs"]));
+
+/// Each line has a cmdlet and its aliases. Those after a bar exist only on Windows.
+pub(crate) const ALIASES: &str = include_str!("../../programs/windows/aliases.txt");
+
+pub(crate) fn cmdlet_for_alias(alias: &str, is_on_windows: bool) -> Option<&'static str> {
+    ALIASES.lines().find_map(|line| {
+        let mut names = line.split(' ').take_while(|name| is_on_windows || *name != "|");
+        names.next().filter(|_| names.any(|name| name == alias && name != "|"))
+    })
+}
+
+/// The entry of this name in any case, and the name as it has it.
+fn in_any_case(
+    entries: &'static [ProgramEntry],
+    name: &str,
+) -> Option<(&'static str, &'static Spec)> {
+    entries.iter().find_map(|entry| {
+        Some((entry.names().find(|own| own.eq_ignore_ascii_case(name))?, entry.spec()?))
+    })
+}
+
+#[cfg(test)]
+pub(crate) fn cmdlets() -> impl Iterator<Item = (&'static str, &'static Spec)> {
+    CMDLETS.iter().flat_map(|entry| entry.names().filter_map(|name| Some((name, entry.spec()?))))
+}
 
 static BY_NAME: LazyLock<HashMap<&str, &ProgramEntry>> = LazyLock::new(|| {
     ENTRIES.iter().flat_map(|entry| entry.names().map(move |name| (name, entry))).collect()
@@ -160,6 +192,19 @@ impl Programs {
         exact(name).or_else(|| exact(unversioned))
     }
 
+    pub(crate) fn of_windows(&self, name: &str) -> Option<&Spec> {
+        let own = self.own.get(name).map(AsRef::as_ref);
+        own.or_else(|| Some(in_any_case(&OF_WINDOWS, name)?.1))
+    }
+
+    /// The cmdlet of this name, with the name in its usual case. A user's has `positions`.
+    pub(crate) fn cmdlet(&self, name: &str) -> Option<(&str, &Spec)> {
+        let mut own = self.own.iter().map(|(name, spec)| (name.as_str(), spec.as_ref()));
+        let own =
+            own.find(|(own, spec)| own.eq_ignore_ascii_case(name) && !spec.positions.0.is_empty());
+        own.or_else(|| in_any_case(&CMDLETS, name).filter(|_| !name.starts_with('$')))
+    }
+
     /// The program of this name if its entry may name a secret, which saves parsing the others.
     pub(crate) fn taking_secrets(&self, name: &str) -> Option<&Spec> {
         let tells =
@@ -171,10 +216,10 @@ impl Programs {
     /// What the first row of a table in `settings.yaml` says that matches any of the names.
     pub(crate) fn setting(&self, table: &str, names: &[&str]) -> Option<&Usage> {
         let row = |spec| Spec::setting(spec, names);
-        self.own
-            .get(table)
-            .and_then(|spec| row(spec))
-            .or_else(|| row(BY_NAME.get(table)?.spec()?))
+        self.own.get(table).and_then(|spec| row(spec)).or_else(|| match BY_NAME.get(table) {
+            Some(entry) => row(entry.spec()?),
+            None => row(in_any_case(&CMDLETS, table)?.1),
+        })
     }
 }
 
@@ -207,6 +252,9 @@ mod tests {
             let taken = entry.names().filter(|name| !std::ptr::eq(BY_NAME[name], entry));
             mistakes
                 .extend(taken.map(|name| format!("{}: {name} is described twice", entry.family)));
+        }
+        for entry in CMDLETS.iter().chain(OF_WINDOWS.iter()) {
+            mistakes.extend(entry.parse().err().map(|error| format!("{}: {error}", entry.family)));
         }
         assert!(mistakes.is_empty(), "{}", mistakes.join("\n"));
     }

@@ -16,20 +16,21 @@ struct OptionReader<'a> {
 
 impl Invocation {
     pub fn read(spec: &Spec, arguments: &[Argument]) -> Self {
-        let (rest, invocation) = (arguments.iter(), Self::default());
-        OptionReader {
-            path: vec![spec],
-            spec,
-            rest,
-            invocation,
-            unlisted: None,
-            maybe_option: None,
-        }
-        .read()
+        OptionReader::new(spec, arguments, Self::default()).read()
+    }
+
+    /// For a cmdlet, whose arguments the shell has told apart.
+    pub fn of(spec: &Spec, options: Vec<Given>, operands: Vec<Argument>) -> Self {
+        OptionReader::new(spec, &[], Self { options, operands, ..Self::default() }).conclude()
     }
 }
 
 impl<'a> OptionReader<'a> {
+    fn new(spec: &'a Spec, arguments: &'a [Argument], invocation: Invocation) -> Self {
+        let rest = arguments.iter();
+        Self { path: vec![spec], spec, rest, invocation, unlisted: None, maybe_option: None }
+    }
+
     fn read(mut self) -> Invocation {
         let (mut options_ended, mut open_option) = (false, None);
         if self.asks_for(&["--help", "--version"]) {
@@ -153,7 +154,7 @@ impl<'a> OptionReader<'a> {
         if argument.splits {
             self.maybe_option = Some(argument);
         }
-        let whole = self.path.iter().any(|spec| spec.whole_options);
+        let whole = self.path.iter().any(|spec| spec.whole_options || spec.slash_options);
         let long = name.starts_with("--");
         let listed = self.find(name).or_else(|| match (whole, long) {
             (true, true) => self.find(name.strip_prefix('-')?),

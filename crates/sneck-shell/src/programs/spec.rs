@@ -25,6 +25,10 @@ pub(crate) struct Spec {
     pub settings: OrderedMap<String, Usage>,
     /// Options are whole words after one dash or two, as in Go and Java, and never bundles.
     pub whole_options: bool,
+    /// Options are whole words in any case after a slash or a dash, with a value after a colon.
+    pub slash_options: bool,
+    /// The parameters of a cmdlet that its unnamed arguments go to, in order.
+    pub positions: OptionNames,
     /// Any option that is not listed makes it undescribed.
     pub strict: bool,
     /// It may be a file in the workspace, as `./gradlew` is.
@@ -33,6 +37,14 @@ pub(crate) struct Spec {
     pub host: Option<String>,
 }
 
+/// What every cmdlet takes, each with its aliases. The first four are switches.
+const COMMON_PARAMETERS: &str = "-WhatIf|-wi -Confirm|-cf -Verbose|-vb -Debug|-db -ErrorAction|-ea \
+    -WarningAction|-wa -InformationAction|-infa -ProgressAction|-proga -ErrorVariable|-ev \
+    -WarningVariable|-wv -InformationVariable|-iv -OutVariable|-ov -OutBuffer|-ob \
+    -PipelineVariable|-pv";
+const PATH_PARAMETERS: &str =
+    "-Path -LiteralPath|-PSPath|-LP -Filter -Include -Exclude -Credential";
+
 fn any_matches(patterns: &str, name: &str) -> bool {
     patterns.split_ascii_whitespace().any(|pattern| matches(pattern, name))
 }
@@ -40,6 +52,40 @@ fn any_matches(patterns: &str, name: &str) -> bool {
 impl Spec {
     pub fn command(&self, name: &str) -> Option<&Self> {
         self.commands.0.iter().find(|(names, _)| any_matches(names, name)).map(|(_, spec)| spec)
+    }
+
+    /// The full name and the role of the cmdlet's parameter that this name, without its dash,
+    /// stands for: in any case, as an alias, or as the start of only one.
+    pub fn parameter(&self, written: &str) -> Option<(&str, OperandRole)> {
+        let listed = self.options.0.iter();
+        let listed = listed.flat_map(|(role, names)| names.0.iter().map(|it| (it.as_str(), *role)));
+        let takes_paths = self.positions.0.iter().any(|name| name == "-Path");
+        let paths = PATH_PARAMETERS.split(' ').filter(|_| takes_paths);
+        let own = Vec::from_iter(listed.chain(paths.map(|names| (names, OperandRole::Text))));
+        let role = |index| if index < 4 { OperandRole::Flag } else { OperandRole::Text };
+        let common = COMMON_PARAMETERS.split(' ').enumerate().map(|(at, names)| (names, role(at)));
+        let common = Vec::from_iter(common);
+        let starts = |name: &str| {
+            name.get(1..=written.len()).is_some_and(|start| start.eq_ignore_ascii_case(written))
+        };
+        // Where the cmdlet's own are not all listed, a short name may well be one of those.
+        let is_sure = !self.positions.0.is_empty() || written.len() > 2;
+        for (table, is_whole) in [(&own, true), (&common, true), (&own, false), (&common, false)] {
+            let fits = |name: &str| {
+                starts(name) && if is_whole { name.len() == written.len() + 1 } else { is_sure }
+            };
+            let found = table.iter().filter(|(names, _)| names.split('|').any(fits));
+            let mut found =
+                found.filter_map(|(names, role)| Some((names.split('|').next()?, *role)));
+            if let Some(first) = found.next() {
+                return found.all(|other| other.0 == first.0).then_some(first);
+            }
+        }
+        None
+    }
+
+    pub fn does_nothing(&self) -> bool {
+        self.positions.0.is_empty() && self.does.as_ref().is_some_and(Usage::does_nothing)
     }
 
     /// Whether it and each of its subcommands say what they do, if only `nothing`.
@@ -81,7 +127,7 @@ impl<'de> Deserialize<'de> for Spec {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct OptionNames(pub Vec<String>);
 

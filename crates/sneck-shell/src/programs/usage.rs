@@ -185,6 +185,7 @@ pub(crate) enum Mark {
     Undescribed,
     WipeDisk,
     RemoteShell,
+    RunsDownload,
     Control,
     Outside,
     Spend,
@@ -218,8 +219,10 @@ pub(crate) enum Prints {
 pub(crate) enum Handler {
     Again,
     Basename,
+    Below,
     Checkout,
     Clone,
+    Cmd,
     Copy,
     Curl,
     Database,
@@ -233,13 +236,17 @@ pub(crate) enum Handler {
     Kill,
     Link,
     Ls,
+    Mirror,
+    Mklink,
     Mktemp,
     Move,
     Patch,
     Perl,
     Pgrep,
+    Powershell,
     Python,
     Realpath,
+    Rename,
     Shell,
     Socket,
     Sync,
@@ -247,13 +254,17 @@ pub(crate) enum Handler {
     Tee,
     Wget,
     Worktree,
+    Wsl,
     Xargs,
 }
 
 impl Handler {
     /// The program's options follow no common grammar, so the handler gets every word.
     pub fn reads_options(self) -> bool {
-        matches!(self, Self::Fd | Self::Find | Self::Kill)
+        matches!(
+            self,
+            Self::Fd | Self::Find | Self::Kill | Self::Cmd | Self::Powershell | Self::Wsl
+        )
     }
 }
 
@@ -321,6 +332,11 @@ impl Usage {
 
     pub fn has(&self, mark: Mark) -> bool {
         self.marks.contains(&mark)
+    }
+
+    pub fn does_nothing(&self) -> bool {
+        let is_text = |role: &OperandRole| *role == OperandRole::Text;
+        self.roles.iter().all(is_text) && self.marks.is_empty() && self.handler.is_none()
     }
 
     pub fn is_task(&self) -> bool {

@@ -17,6 +17,16 @@ pub(crate) enum Offset {
     Within(Span),
 }
 
+impl Offset {
+    /// Where these bytes of the text lie in the command line.
+    pub fn locate(&self, span: Span) -> Span {
+        match self {
+            Self::At(offset) => offset + span.start..offset + span.end,
+            Self::Within(whole) => whole.clone(),
+        }
+    }
+}
+
 pub(super) struct PendingDocument {
     pub delimiter: String,
     pub strips_tabs: bool,
@@ -55,20 +65,13 @@ impl<'a> Parser<'a> {
     pub fn inner<'b>(&self, text: &'b str, from: Span) -> Parser<'b> {
         let anchor = match self.anchor {
             Offset::At(offset) if text.len() == from.len() => Offset::At(offset + from.start),
-            _ => Offset::Within(self.locate(from)),
+            _ => Offset::Within(self.anchor.locate(from)),
         };
         Parser::new(text, anchor, self.depth, self.posix)
     }
 
-    fn locate(&self, span: Span) -> Span {
-        match &self.anchor {
-            Offset::At(offset) => offset + span.start..offset + span.end,
-            Offset::Within(whole) => whole.clone(),
-        }
-    }
-
     pub fn span_from(&self, start: usize) -> Span {
-        self.locate(start..self.position)
+        self.anchor.locate(start..self.position)
     }
 
     pub fn since(&self, start: usize) -> &'a str {
@@ -77,7 +80,7 @@ impl<'a> Parser<'a> {
 
     pub fn error<T>(&self) -> Parsed<T> {
         let start = self.text.floor_char_boundary(self.position.min(self.text.len().max(1) - 1));
-        Err(SyntaxError(self.locate(start..self.text.ceil_char_boundary(start + 1))))
+        Err(SyntaxError(self.anchor.locate(start..self.text.ceil_char_boundary(start + 1))))
     }
 
     pub fn rest(&self) -> &'a str {

@@ -3,10 +3,12 @@
 //! A guard needs two things that parsers made for editors and linters do not promise: every
 //! substitution that bash would run is in the tree, and anything doubtful is an error.
 
+pub(crate) mod cmd;
 mod commands;
 mod compound;
 mod cursor;
 mod expansions;
+pub(crate) mod powershell;
 mod redirects;
 mod words;
 

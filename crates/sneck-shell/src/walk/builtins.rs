@@ -125,7 +125,7 @@ impl Walker<'_> {
         Value::default()
     }
 
-    fn change_directory(&mut self, builtin: &str, operands: &[Argument]) {
+    pub(super) fn change_directory(&mut self, builtin: &str, operands: &[Argument]) {
         let (before, here) = (self.state.clone(), self.scalar("PWD"));
         let value = match (builtin, operands.first()) {
             ("popd", None) => self.scalar("DIRSTACK"),

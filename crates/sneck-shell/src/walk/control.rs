@@ -14,7 +14,7 @@ use crate::value::{Argument, Value};
 const MAX_ROUNDS: usize = 12;
 
 /// What is printed by a step that may or may not run, or may run many times.
-fn perhaps(output: Value) -> Value {
+pub(super) fn perhaps(output: Value) -> Value {
     if output.pieces.is_empty() { output } else { output.any_line() }
 }
 
@@ -38,16 +38,20 @@ impl Walker<'_> {
     }
 
     /// Goes on whether or not the last command failed.
-    fn settle(&mut self) {
+    pub(super) fn settle(&mut self) {
         if let Some(failed) = self.failed.take() {
             self.join(failed);
         }
     }
 
-    fn join(&mut self, other: ShellState) {
+    pub(super) fn join(&mut self, other: ShellState) {
         if !Rc::ptr_eq(&self.state.variables, &other.variables) {
             let values = other.variables.values().flat_map(|variable| variable.values.iter());
             self.spend(other.size() + values.map(|value| value.size() / 16).sum::<usize>());
+        }
+        if !Rc::ptr_eq(&self.state.objects, &other.objects) {
+            let sizes = other.objects.values().map(|items| super::objects::size(items) / 16);
+            self.spend(other.size() + sizes.sum::<usize>());
         }
         self.state = std::mem::take(&mut self.state).merge(other);
     }
@@ -64,11 +68,7 @@ impl Walker<'_> {
     fn chain(&mut self, chain: &Chain) -> Value {
         let mut output = self.pipeline(&chain.first);
         for (connector, pipeline) in &chain.rest {
-            if *connector == Connector::Or {
-                self.swap_outcomes();
-            }
-            let skipped = self.take_failed();
-            let printed = self.pipeline(pipeline);
+            let printed = self.connected(*connector, |walker| walker.pipeline(pipeline));
             match connector {
                 Connector::Or if !printed.pieces.is_empty() => {
                     output =
@@ -76,14 +76,28 @@ impl Walker<'_> {
                 }
                 _ => output.append(perhaps(printed)),
             }
-            if *connector == Connector::And {
-                self.swap_outcomes();
-                self.join(skipped);
-                self.swap_outcomes();
-            } else {
-                self.failed = Some(self.take_failed());
-                self.join(skipped);
-            }
+        }
+        output
+    }
+
+    /// Runs a step only if the one before it succeeded, or only if that failed.
+    pub(super) fn connected<T>(
+        &mut self,
+        connector: Connector,
+        step: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        if connector == Connector::Or {
+            self.swap_outcomes();
+        }
+        let skipped = self.take_failed();
+        let output = step(self);
+        if connector == Connector::And {
+            self.swap_outcomes();
+            self.join(skipped);
+            self.swap_outcomes();
+        } else {
+            self.failed = Some(self.take_failed());
+            self.join(skipped);
         }
         output
     }
@@ -269,7 +283,7 @@ impl Walker<'_> {
     }
 
     /// Runs a loop's body until another round would change nothing.
-    fn repeat(&mut self, round: impl Fn(&mut Self) -> Value) -> Value {
+    pub(super) fn repeat(&mut self, round: impl Fn(&mut Self) -> Value) -> Value {
         let mut output = Value::default();
         for _ in 0..MAX_ROUNDS {
             let (before, files) = (self.state.clone(), self.files.size());
@@ -284,7 +298,7 @@ impl Walker<'_> {
         output
     }
 
-    fn leavable(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(super) fn leavable(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
         let outer = self.left.take();
         let output = step(self);
         self.settle();

@@ -60,6 +60,13 @@ impl Walker<'_> {
         self.failing == Some(self.steps)
     }
 
+    /// The same for a step of PowerShell that gives a path.
+    pub(super) fn may_fail(&mut self) -> bool {
+        self.steps += 1;
+        self.fallible.insert(self.steps);
+        self.failing == Some(self.steps)
+    }
+
     /// Gives the last command a failure for its only outcome.
     pub(super) fn fail(&mut self) {
         let unreachable = self.state.unreachable;

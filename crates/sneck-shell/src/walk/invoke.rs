@@ -2,13 +2,15 @@
 
 use sneck_core::{AbsPath, CommandForm, Effect, EffectKind, Tag, Target};
 
-use super::{Language, PathAccess, Walker, kinds, looks_like_file};
+use super::{Dialect, Language, PathAccess, Walker, kinds, looks_like_file};
 use crate::programs::{Handler, Invocation, Mark, OperandRole, Prints, Spec, Usage};
 use crate::value::{Argument, Piece, Taint, Value};
 
 impl Walker<'_> {
     /// Runs a builtin or a program. Functions have been ruled out.
     pub fn run(&mut self, words: &[Argument]) -> Value {
+        let respelled = self.as_on_windows(words);
+        let words = respelled.as_deref().unwrap_or(words);
         let (Some(first), Some(last)) = (words.first(), words.last()) else {
             return Value::default();
         };
@@ -45,13 +47,17 @@ impl Walker<'_> {
         };
         let name = path.rsplit('/').next().unwrap_or_default();
         // Where case does not count, `RM` finds `rm`.
-        let is_other = !self.surroundings.system.is_linux() && self.programs.get(name).is_none();
-        let lower = is_other.then(|| String::from_iter(sneck_core::folded(name)));
-        let known = lower.as_deref().unwrap_or(name);
-        self.weigh_agent(known, arguments);
-        let spec =
-            self.programs.get(if self.surroundings.sneck_binary == path { "sneck" } else { known });
-        if name != path && !self.is_installed(first, spec) {
+        let mut known = self.program_name(name);
+        if !self.surroundings.system.is_linux() && self.programs.get(&known).is_none() {
+            known = String::from_iter(sneck_core::folded(&known));
+        }
+        self.weigh_agent(&known, arguments);
+        let is_gate = self.surroundings.sneck_binary == path;
+        let spec = self.program(name, if is_gate { "sneck" } else { &known });
+        let is_bash = !self.dialect.is_of_windows() && self.dialect != Dialect::PowerShell;
+        if name != path && !is_bash && self.activates(first) {
+            return Value::default();
+        } else if name != path && !self.is_installed(first, spec) {
             self.run_file(first, Language::Shell, arguments);
             // It may well be the program that it is named after, so that one's dangers count too.
             let Some(spec) = spec else { return Value::unknown() };
@@ -61,7 +67,9 @@ impl Walker<'_> {
         if name != path {
             self.access(first, PathAccess::RUN);
         }
-        let builtin = if name == path {
+        let builtin = if self.dialect.is_of_windows() {
+            None
+        } else if name == path {
             self.builtin(name, words)
         } else {
             self.isolated(|walker| walker.builtin(name, words))
@@ -89,12 +97,14 @@ impl Walker<'_> {
     }
 
     pub(super) fn holds_programs(&self, directory: &AbsPath) -> bool {
-        let says = |table, name| self.programs.setting(table, &[name]).is_some();
-        says("$system-directories", directory)
-            || (says("$tool-directories", directory) && self.is_trusted_place(directory))
+        let key = self.surroundings.system.key(directory);
+        let lower = if self.dialect.is_of_windows() { key.to_lowercase() } else { key.to_string() };
+        let says = |table| self.programs.setting(table, &[directory, &lower]).is_some();
+        says("$system-directories")
+            || (says("$tool-directories") && self.is_trusted_place(directory))
     }
 
-    fn unknown_program(&mut self, program: &Argument, arguments: &[Argument]) -> Value {
+    pub(super) fn unknown_program(&mut self, program: &Argument, arguments: &[Argument]) -> Value {
         let name = program.value.literal().filter(|_| !arguments.iter().any(kinds::is_drastic));
         self.site.form = name.map(|name| CommandForm::Program(name.to_owned()));
         self.site.is_unknown_program = true;
@@ -122,7 +132,17 @@ impl Walker<'_> {
     fn invoke(&mut self, spec: &Spec, words: &[Argument]) -> Value {
         let Some((program, arguments)) = words.split_first() else { return Value::default() };
         self.spend(arguments.len() * 512);
-        let invocation = Invocation::read(spec, arguments);
+        let dashed = spec.slash_options.then(|| self.with_dashes(spec, arguments));
+        let invocation = Invocation::read(spec, dashed.as_deref().unwrap_or(arguments));
+        self.apply_invocation(program, arguments, &invocation)
+    }
+
+    pub(super) fn apply_invocation(
+        &mut self,
+        program: &Argument,
+        arguments: &[Argument],
+        invocation: &Invocation,
+    ) -> Value {
         if let Some(doubt) = &invocation.doubt {
             self.undescribed(&doubt.span);
         }
@@ -131,7 +151,7 @@ impl Walker<'_> {
             return Value::default();
         }
         let Usage { marks, handler, .. } = &invocation.usage;
-        self.note_secrets(&invocation);
+        self.note_secrets(invocation);
         if marks.iter().any(|mark| matches!(mark, Mark::System | Mark::Upload | Mark::Undescribed))
         {
             self.note_secrets_within(arguments);
@@ -139,23 +159,23 @@ impl Walker<'_> {
         let repeats = marks.contains(&Mark::Repeats)
             || matches!(handler, Some(Handler::Fd | Handler::Find | Handler::Xargs))
             || marks.contains(&Mark::Spend) && arguments.iter().any(|word| word.splits);
-        self.note_form(&invocation);
+        self.note_form(invocation);
         let output = self.repeatedly(repeats, |walker| {
-            let mut output = walker.apply_roles(program, &invocation);
+            let mut output = walker.apply_roles(program, invocation);
             if let Some(handler) = *handler {
-                output = walker.handle(handler, program, &invocation).or(output);
+                output = walker.handle(handler, program, invocation).or(output);
             }
             walker.apply_marks(&invocation.usage, invocation.host.as_deref());
-            walker.run_there(&invocation);
+            walker.run_there(invocation);
             output
         });
-        self.note_ref_change(&invocation);
-        self.weigh_printing(&program.text, &invocation);
+        self.note_ref_change(invocation);
+        self.weigh_printing(&program.text, invocation);
         if !self.site.has_effect {
             self.emit(Effect::new(EffectKind::Exec), &self.site.span.clone());
         }
         match invocation.usage.prints {
-            Some(prints) => self.printed(prints, &invocation),
+            Some(prints) => self.printed(prints, invocation),
             None => output.unwrap_or_else(Value::unknown),
         }
     }
@@ -221,6 +241,7 @@ impl Walker<'_> {
                 Mark::Undescribed => (EffectKind::Exec, Tag::Undescribed),
                 Mark::WipeDisk => (EffectKind::Write, Tag::WipeDisk),
                 Mark::RemoteShell => (EffectKind::Exec, Tag::RemoteShell),
+                Mark::RunsDownload => (EffectKind::Exec, Tag::RunsDownload),
                 Mark::Control => (EffectKind::Exec, Tag::Control),
                 Mark::Outside => (EffectKind::Exec, Tag::Outside),
             };

@@ -1,9 +1,11 @@
-//! Follows a command as bash would run it, along every branch at once.
+//! Follows a command as its shell would run it, along every branch at once.
 
 mod agents;
 mod braces;
 mod builtins;
+mod cmd;
 mod control;
+mod dialect;
 mod environment;
 mod expand;
 mod failures;
@@ -14,9 +16,11 @@ mod git_sources;
 mod invoke;
 mod kinds;
 mod network;
+mod objects;
 mod parameters;
 mod passwords;
 mod paths;
+mod powershell;
 mod pushes;
 mod redirect;
 mod remote;
@@ -25,6 +29,7 @@ mod scripts;
 mod state;
 mod tasks;
 mod variables;
+mod windows;
 mod zsh;
 
 use std::collections::{BTreeSet, HashSet};
@@ -35,11 +40,13 @@ use sneck_core::{
     Surroundings, Tag, Target,
 };
 
+pub use dialect::Dialect;
 pub use filters::names_sought;
 pub(crate) use git::looks_like_revision;
 pub(crate) use network::remote_host;
 pub(crate) use paths::{PathAccess, looks_like_file};
-pub(crate) use scripts::{Dialect, Language};
+pub(crate) use scripts::Language;
+pub(crate) use windows::as_one_line;
 pub(crate) use zsh::Zsh;
 
 use crate::syntax::{Command, Offset, Span};
@@ -84,6 +91,9 @@ pub(crate) struct Walker<'a> {
     pub dialect: Dialect,
     pub state: state::ShellState,
     pub zsh: Zsh,
+    progress: powershell::Progress,
+    /// The files outside the drives are those of a Linux that Windows runs.
+    pub is_in_wsl: bool,
     /// The state if the last command failed, where that differs.
     failed: Option<state::ShellState>,
     /// The states in which `break`, `continue` and `return` left the enclosing loop or function.
@@ -134,6 +144,8 @@ impl<'a> Walker<'a> {
             dialect,
             state: state::ShellState::at(&surroundings.cwd),
             zsh: if surroundings.has_zsh { Zsh::Possible } else { Zsh::Absent },
+            progress: powershell::Progress::default(),
+            is_in_wsl: false,
             failed: None,
             left: None,
             locals: Vec::new(),

@@ -6,7 +6,8 @@ use sneck_core::{CommandKind, Effect, EffectKind, Tag, Target};
 use super::{PathAccess, Walker};
 use crate::value::{Argument, Piece};
 
-const HTTP_CLIENTS: [&str; 5] = ["curl", "wget", "http", "https", "xh"];
+const HTTP_CLIENTS: [&str; 7] =
+    ["curl", "wget", "http", "https", "xh", "Invoke-RestMethod", "Invoke-WebRequest"];
 
 /// The port that an HTTP address on this machine names.
 fn local_port(address: &str) -> Option<u16> {

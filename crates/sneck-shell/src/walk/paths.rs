@@ -111,6 +111,8 @@ pub(crate) fn looks_like_file(text: &str) -> bool {
 impl Walker<'_> {
     /// The absolute paths that an argument may name.
     pub fn targets(&mut self, argument: &Argument) -> Vec<Target> {
+        let respelled = self.respelled(argument);
+        let argument = respelled.as_ref().unwrap_or(argument);
         let unresolved = || Target::Unresolved(argument.text.to_string());
         let pieces = &argument.value.pieces;
         let glob = argument.value.literal().is_none();

@@ -312,7 +312,9 @@ impl Walker<'_> {
 
     fn search_path(&mut self, list: &Argument) {
         let Some(text) = list.value.literal() else { return self.undescribed(&list.span) };
-        for directory in text.split(':') {
+        let is_of_windows = self.dialect.is_of_windows();
+        let directories = text.split(if is_of_windows { ';' } else { ':' });
+        for directory in directories.filter(|directory| !(is_of_windows && directory.is_empty())) {
             let paths = self.paths(&list.with_text(directory));
             if paths.is_empty() || !paths.iter().all(|path| self.holds_programs(path)) {
                 self.undescribed(&list.span);

@@ -3,13 +3,21 @@
 use sneck_core::text::matches;
 use sneck_core::{AbsPath, EffectKind, Tag};
 
-use super::{PathAccess, Walker};
+use super::{Dialect, PathAccess, Walker};
 use crate::languages::{self, Touches};
 use crate::syntax::{self, Offset, Span};
 use crate::value::{Argument, Piece, Taint, Value};
 
 /// Scripts that only put an installed toolchain on the path.
-const ACTIVATORS: [&str; 3] = ["*/bin/activate", "*/.cargo/env", "*/.nvm/nvm.sh"];
+const ACTIVATORS: [&str; 7] = [
+    "*/bin/activate",
+    "*/bin/activate.ps1",
+    "*env*/scripts/activate",
+    "*env*/scripts/activate.bat",
+    "*env*/scripts/activate.ps1",
+    "*/.cargo/env",
+    "*/.nvm/nvm.sh",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Language {
@@ -18,16 +26,6 @@ pub(crate) enum Language {
     Perl,
     Javascript,
     Other,
-}
-
-/// Which shell reads a text.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
-    Bash,
-    /// dash and its kin.
-    Posix,
-    /// `sh`, which is either of those.
-    Either,
 }
 
 /// Text without any of these, or of `BASH_BUILTINS`, means the same to dash or does not run there.
@@ -66,6 +64,13 @@ impl Walker<'_> {
         if !self.spend(text.len() * 8) {
             return Value::unknown();
         }
+        match self.dialect {
+            Dialect::PowerShell | Dialect::WindowsPowerShell => {
+                return self.powershell(text, &anchor);
+            }
+            Dialect::Cmd => return self.cmd(text, &anchor),
+            _ => {}
+        }
         if self.dialect == Dialect::Either && may_differ_in_dash(text) {
             let in_dash = self.isolated(|walker| {
                 walker.in_dialect(Dialect::Posix, |walker| walker.source(text, anchor.clone()))
@@ -98,10 +103,11 @@ impl Walker<'_> {
 
     /// Runs code in the present shell. What is known of partly known code is followed too.
     pub fn shell_code(&mut self, code: &Argument) -> Value {
+        let is_cmd = self.dialect == Dialect::Cmd;
         let text = match self.known_code(code) {
-            Some(_) => code.value.spelled("${RANDOM}"),
+            Some(_) => code.value.spelled(if is_cmd { "%RANDOM%" } else { "${RANDOM}" }),
             None if code.value.spelled("").trim().is_empty() => return Value::unknown(),
-            None => code.value.spelled("${UNKNOWN}"),
+            None => code.value.spelled(if is_cmd { "%UNKNOWN%" } else { "${UNKNOWN}" }),
         };
         let anchor = self.anchor(&text, &code.span);
         let output = self.source(&text, anchor);
@@ -207,25 +213,35 @@ impl Walker<'_> {
         let start = code.value.known_start();
         let shebang = start.lines().next().filter(|line| line.starts_with("#!"));
         match language {
-            Language::Shell if shebang.is_none_or(|line| line.contains("sh")) => {
-                self.in_child_shell(arguments, |walker| walker.shell_code(&code))
-            }
+            Language::Shell if shebang.is_none_or(|line| line.contains("sh")) => self
+                .in_dialect(self.dialect.of_script(&file.text), |walker| {
+                    walker.in_child_shell(arguments, |walker| walker.shell_code(&code))
+                }),
             _ => self.code(&code, Language::Other),
         }
     }
 
     pub(super) fn source_file(&mut self, arguments: &[Argument]) -> Value {
         let Some((file, arguments)) = arguments.split_first() else { return Value::default() };
-        let paths = self.paths(file);
-        let is_activator = |path: &AbsPath| {
-            ACTIVATORS.iter().any(|pattern| matches(pattern, path)) && self.is_trusted_place(path)
-        };
-        if !paths.is_empty() && paths.iter().all(is_activator) {
-            self.access(file, PathAccess::RUN);
+        if self.activates(file) {
             return Value::default();
         }
         self.access(file, PathAccess::READ);
         self.run_file(file, Language::Shell, arguments)
+    }
+
+    /// Whether it is one of those scripts, which is then taken as run.
+    pub(super) fn activates(&mut self, file: &Argument) -> bool {
+        let paths = self.paths(file);
+        let is_activator = |path: &AbsPath| {
+            ACTIVATORS.iter().any(|pattern| matches(pattern, &path.to_lowercase()))
+                && self.is_trusted_place(path)
+        };
+        let activates = !paths.is_empty() && paths.iter().all(is_activator);
+        if activates {
+            self.access(file, PathAccess::RUN);
+        }
+        activates
     }
 
     /// In the workspace or the user's home, and not put there by this command.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use sneck_core::{AbsPath, PathTarget};
 
+use super::objects::{self, Item};
 use crate::syntax::Command;
 use crate::value::{Piece, Value};
 
@@ -34,6 +35,8 @@ pub(crate) struct ShellState {
     /// The positional parameters are the array `@`.
     pub(super) variables: Rc<BTreeMap<String, Variable>>,
     pub(super) functions: Rc<BTreeMap<String, Function>>,
+    /// The variables and functions of PowerShell.
+    pub(super) objects: Rc<BTreeMap<String, Rc<[Item]>>>,
     /// Paths at which a test has found no file.
     pub(super) absent: Rc<[AbsPath]>,
     /// As after `set -e`.
@@ -61,7 +64,7 @@ impl ShellState {
     /// Leaves what a new shell would inherit.
     pub(super) fn enter_child(&mut self) {
         Rc::make_mut(&mut self.variables).retain(|_, variable| variable.exported);
-        self.functions = Rc::default();
+        (self.functions, self.objects) = Default::default();
         self.exits_on_failure = false;
     }
 
@@ -73,8 +76,13 @@ impl ShellState {
         }
     }
 
+    pub fn forget_home(&mut self) {
+        self.set("HOME", Some(Variable { values: [Value::unknown()].into(), exported: true }));
+    }
+
     pub(super) fn size(&self) -> usize {
-        (self.variables.len() + self.functions.len()) * size_of::<(String, Variable)>()
+        (self.variables.len() + self.functions.len() + self.objects.len())
+            * size_of::<(String, Variable)>()
     }
 
     /// The state after either of two ways.
@@ -113,6 +121,12 @@ impl ShellState {
             Variable { values: [value].into(), exported }
         });
         merge_maps(&mut self.functions, &other.functions, |_, _| Function(None));
+        merge_maps(&mut self.objects, &other.objects, |one, other| match other {
+            Some(other) => objects::either(one, other).into(),
+            // It is empty, or what an earlier command left in it.
+            None if **one == [Item::token()] => Rc::clone(one),
+            None => [objects::anything_like(one)].into(),
+        });
         self
     }
 }

@@ -36,6 +36,9 @@ pub struct Options {
     /// Judge a call of this tool, whose arguments are then given as JSON in place of the command
     #[arg(long, value_name = "SERVER.TOOL")]
     tool: Option<String>,
+    /// The shell that would run the command
+    #[arg(long, value_enum, default_value_t, conflicts_with_all = ["tool", "transcript"])]
+    shell: Shell,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -48,6 +51,31 @@ pub struct Options {
     /// The command, best given as one quoted argument after `--`
     #[arg(required_unless_present_any = ["jsonl", "tool", "transcript"])]
     command: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Shell {
+    #[default]
+    Bash,
+    /// PowerShell as it is on this system
+    Pwsh,
+    /// PowerShell as it is on Windows
+    Powershell,
+    /// The cmd.exe of Windows
+    Cmd,
+}
+
+impl Shell {
+    /// A call of an agent's tool that runs it.
+    fn call(self, agent: &str, command: &str) -> DryCall {
+        let tool = match self {
+            Self::Bash => return DryCall::shell(agent, command),
+            Self::Pwsh => "native.PowerShell",
+            Self::Powershell => "native.powershell",
+            Self::Cmd => "native.cmd",
+        };
+        DryCall::command(agent, tool, command)
+    }
 }
 
 fn directory(path: PathBuf) -> std::io::Result<PathBuf> {
@@ -80,7 +108,10 @@ pub fn run(options: &Options, home: &Home, out: &mut impl Write) -> Result<ExitC
             let arguments = Json::parse(&words.join(" ")).context("the arguments are not JSON")?;
             DryCall::tool(&options.agent, tool, arguments)
         }
-        (None, [command]) => DryCall::shell(&options.agent, command),
+        (None, [command]) => options.shell.call(&options.agent, command),
+        (None, _) if options.shell != Shell::Bash => {
+            bail!("give the command as one quoted argument")
+        }
         (None, words) => {
             DryCall::shell(&options.agent, &shlex::try_join(words.iter().map(String::as_str))?)
         }
@@ -128,7 +159,8 @@ fn as_json(judgement: &Result<Evaluation>) -> Value {
             "risk": decision.risk.score,
             "risk_factors": decision.risk.factors,
             "enforced": decision.enforced,
-            "containable": decision.containable,
+            // A hook can contain only by rewriting a command of bash.
+            "containable": decision.containable && !(action.tool.is_native() && ["PowerShell", "powershell", "cmd"].contains(&&*action.tool.name)),
             "span": decision.effect.and_then(|at| action.effects.get(at)?.span.clone()),
         }),
         Err(error) => json!({
@@ -183,7 +215,7 @@ fn answer(
     };
     let agent = text("agent")?.unwrap_or(&options.agent);
     let request = match (text("command")?, text("tool")?, member("arguments")) {
-        (Some(command), None, None) => DryCall::shell(agent, command),
+        (Some(command), None, None) => options.shell.call(agent, command),
         (None, Some(tool), arguments) => {
             DryCall::tool(agent, tool, arguments.cloned().unwrap_or(Json::object([])))
         }

@@ -57,7 +57,11 @@ pub struct DryCall {
 
 impl DryCall {
     pub fn shell(agent: &str, command: &str) -> Self {
-        Self::tool(agent, "native.Bash", Json::object([("command", command.into())]))
+        Self::command(agent, "native.Bash", command)
+    }
+
+    pub fn command(agent: &str, tool: &str, command: &str) -> Self {
+        Self::tool(agent, tool, Json::object([("command", command.into())]))
     }
 
     pub fn tool(agent: &str, tool: &str, arguments: Json) -> Self {
