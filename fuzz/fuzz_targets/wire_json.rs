@@ -5,6 +5,9 @@ use sneck_core::json::{Json, JsonError, Outline};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (parsed, outline) = (Json::parse(text), Outline::parse(text, 3));
+    if parsed == Err(JsonError::TooDense) {
+        return;
+    }
     assert_eq!(parsed.as_ref().err(), outline.as_ref().err());
     let theirs = serde_json::from_str::<serde::de::IgnoredAny>(text);
     match (parsed, outline) {

@@ -39,6 +39,15 @@ impl Limits {
     }
 }
 
+/// As people write it, in lower case: `5gb`, `512 mib`.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.strip_suffix('b').unwrap_or(unit);
+    let (base, prefix) = unit.strip_suffix('i').map_or((1000f64, unit), |prefix| (1024.0, prefix));
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix)?;
+    Some((number.trim().parse::<f64>().ok()? * base.powi(power as i32)) as u64)
+}
+
 pub fn size_text(bytes: u64) -> String {
     let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
     let (size, unit) =

@@ -1,13 +1,13 @@
 //! One greeted socket to the gate, which answers the gate's questions about files as they come.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use sneck_core::AbsPath;
 use sneck_os::desktop::notify;
 use sneck_os::socket::Stream;
-use sneck_proto::{DoorMessage, GateMessage, Hello, Welcome};
+use sneck_proto::{DoorKind, DoorMessage, GateMessage, Hello, Welcome};
 
 use crate::project_policy::ProjectPolicy;
 use crate::saving::Saver;
@@ -18,6 +18,7 @@ pub(crate) const ANSWER_PATIENCE: Duration = Duration::from_secs(20);
 
 /// More of what is unconfirmed is not kept, but confirmed.
 const MAX_UNCONFIRMED_BYTES: usize = 16 << 20;
+const MAX_REFUSED_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
@@ -55,7 +56,10 @@ pub(crate) struct Connection {
 impl Connection {
     pub fn open(home: &Home, hello: &Hello, roots: &[AbsPath]) -> Result<Self, LinkError> {
         let binary = &sneck_os::path::native(&hello.surroundings.sneck_binary);
-        let mut writer = Socket::Door.connect_or_start(home, binary).map_err(LinkError::Start)?;
+        let mut writer = Socket::Door.connect_or_start(home, binary).map_err(|error| {
+            let _no_home_or_no_room = (hello.door != DoorKind::Command).then(|| note_refusal(home));
+            LinkError::Start(error)
+        })?;
         writer.set_read_timeout(Some(ANSWER_PATIENCE))?;
         writer.set_write_timeout(Some(ANSWER_PATIENCE))?;
         let mut reader = BufReader::new(writer.try_clone()?);
@@ -177,6 +181,17 @@ impl Connection {
             }
         }
     }
+}
+
+fn note_refusal(home: &Home) -> io::Result<()> {
+    let mut file =
+        sneck_os::file::private().append(true).create(true).open(home.refused_doors())?;
+    if file.metadata()?.len() < MAX_REFUSED_BYTES {
+        let ancestors = sneck_os::process::ancestors(std::process::id()).skip(1).take(16);
+        let line = serde_json::to_string(&Vec::from_iter(ancestors.map(|it| it.id)))?;
+        file.write_all(format!("\n{line}").as_bytes())?;
+    }
+    Ok(())
 }
 
 fn tell(text: &str, is_news: bool) {

@@ -114,6 +114,16 @@ impl Home {
         self.gate_path().join("checkpoint")
     }
 
+    /// While this file is there, no gate starts. It says what happened to the log.
+    pub fn damage_note(&self) -> PathBuf {
+        self.gate_path().join("needs-recovery")
+    }
+
+    /// The ancestors of each door that found no gate, so that its agent cannot pass for a person.
+    pub fn refused_doors(&self) -> PathBuf {
+        self.gate_path().join("refused-doors")
+    }
+
     pub fn gate_lock(&self) -> PathBuf {
         self.gate_path().join("gate.lock")
     }

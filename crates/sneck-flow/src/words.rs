@@ -316,6 +316,18 @@ pub(crate) fn deep_links(text: &str) -> impl Iterator<Item = &str> {
     stretches.flat_map(links).filter(|link| link.contains(['/', '?']))
 }
 
+/// The words with a space after each, and no list of them meanwhile.
+pub(crate) fn spaced<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    words.flat_map(|word| [word, " "]).collect()
+}
+
+/// Parts of the text that overlap by more than a phrase, so that the words of one fit in memory.
+pub(crate) fn passages(text: &str) -> impl Iterator<Item = &str> {
+    const STEP: usize = 1 << 18;
+    let edge = |at| text.floor_char_boundary(at);
+    (0..text.len()).step_by(STEP).filter_map(move |at| text.get(edge(at)..edge(at + STEP + 4096)))
+}
+
 /// A phrase has at least three words and this many letters, which unrelated texts seldom share.
 const PHRASE_LETTERS: usize = 28;
 /// A short field, such as a person's name, is remembered whole if it has this many.

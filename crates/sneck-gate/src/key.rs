@@ -1,23 +1,42 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use sneck_door::Home;
-use sneck_log::SigningKey;
+use sneck_log::{LogError, SigningKey};
 
 pub fn read_key(home: &Home) -> Result<Option<SigningKey>> {
     let path = home.signing_key();
-    let key = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        text => text.map_err(anyhow::Error::from).and_then(|text| Ok(SigningKey::from_hex(&text)?)),
-    };
-    key.map(Some).with_context(|| format!("cannot read {}", path.display()))
+    read_key_file(&path).map_err(|error| match error.is::<LogError>() {
+        true => lost(home, "damaged"),
+        false => error.context(format!("cannot read {}", path.display())),
+    })
 }
 
-/// The home's key, made if there is none. Of two processes that make one at once, one wins.
+pub fn read_key_file(path: &Path) -> Result<Option<SigningKey>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        bytes => Ok(Some(SigningKey::from_hex(&String::from_utf8_lossy(&bytes?))?)),
+    }
+}
+
+fn lost(home: &Home, how: &str) -> anyhow::Error {
+    let (path, advice) = (home.signing_key(), home.in_hints("`sneck recover`"));
+    anyhow!(
+        "the signing key is {how}. The user can put a copy back as {}, or go on under a new key with {advice}",
+        path.display()
+    )
+}
+
+/// The home's key, made if it has no log yet. Of two processes that make one at once, one wins.
 pub fn ensure_key(home: &Home) -> Result<SigningKey> {
     if let Some(key) = read_key(home)? {
         return Ok(key);
+    }
+    if home.checkpoint().exists() || home.database().metadata().is_ok_and(|it| it.len() > 0) {
+        // Another process may have made both just now.
+        return read_key(home)?.ok_or_else(|| lost(home, "missing"));
     }
     home.create().with_context(|| format!("cannot create {}", home.path().display()))?;
     let mut file = tempfile::NamedTempFile::new_in(home.path())?;

@@ -95,6 +95,15 @@ pub fn origin_below(door: u32, top: u32) -> Option<Origin> {
     origin_among(chain.into_iter()).filter(|origin| origin.is_agent)
 }
 
+/// The agent of a door that has ended, told from those of its ancestors that have not.
+pub fn agent_among(ancestors: &[ProcessId]) -> Option<ProcessId> {
+    let alive =
+        ancestors.iter().filter_map(|id| process::inspect(id.pid).filter(|it| it.id == *id));
+    let in_its_place = process::inspect(std::process::id());
+    let origin = origin_among(in_its_place.into_iter().chain(alive))?;
+    origin.is_agent.then_some(origin.process)
+}
+
 /// The process as a door that stands alone.
 pub fn alone(pid: u32) -> Option<Origin> {
     origin_among(ancestors(pid).take(1))

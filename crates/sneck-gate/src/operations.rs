@@ -39,6 +39,8 @@ pub fn handle(gate: &Gate, operation: Operation) -> Result<String> {
         Operation::ChangePassphrase { old, new } => store.change_passphrase(&old, &new),
         Operation::Retain(age) => store.retain(age),
         Operation::Prune(age) => store.prune(age),
+        Operation::Cap(bytes) => store.cap(bytes),
+        Operation::Compact { passphrase } => store.compact(passphrase.as_deref()),
         Operation::Undo { actions, saving, changes } => {
             let draft = undo_record(&actions, *saving, *changes)?;
             Ok(store.record(draft, Durability::Synced)?.to_string())

@@ -167,6 +167,21 @@ fn load(home: &Home, store: &Store) -> (Vec<Watched>, Arc<LoadedPolicy>) {
     (reader.watched, Arc::new(in_force))
 }
 
+/// Writes the user's policy and programs, as last in force, into a home that has lost them.
+pub fn put_back(home: &Home, store: &Store) -> Result<()> {
+    let Some(stored) = store.read(|sql| store::setting(sql, LAST_GOOD))? else { return Ok(()) };
+    let Sources { policy, programs, .. } = serde_json::from_str(&stored)?;
+    let programs = programs.into_iter().filter_map(|(name, text)| {
+        Some((home.programs().join(Path::new(&name).file_name()?), text))
+    });
+    for (path, text) in policy.map(|text| (home.policy(), text)).into_iter().chain(programs) {
+        if !path.exists() {
+            sneck_os::file::rewrite(&path, text)?;
+        }
+    }
+    Ok(())
+}
+
 fn keep(store: &Store, sources: &Sources, in_force: &LoadedPolicy) -> Result<()> {
     let hash = hex::encode(in_force.policy.hash());
     let mut draft = Draft::control(format!("the policy changed; its hash is {hash}"))?;

@@ -9,17 +9,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use sneck_door::{GateMode, Home, Socket};
+use sneck_os::file::Stamp;
 use sneck_os::signal::{self, Signal, Signals};
 use sneck_os::socket::{self, Listener, Stream};
 
 use crate::approvals::Approvals;
 use crate::policies::Policies;
+use crate::recovery::{self, Locks};
 use crate::sessions::Sessions;
-use crate::store::{self, Store};
+use crate::store::{Draft, Store, Upkeep};
 use crate::{Gate, Stop, channels, control, door, ensure_key, team};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
-const IDLE_CHECK: Duration = Duration::from_secs(20);
+/// A door that finds no socket waits longer than this for it.
+const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(20);
+const MOST_DIAGNOSTIC_BYTES: u64 = 4 << 20;
 /// Half of the 100 ms within which a record is promised to be on disk.
 const SEAL_INTERVAL: Duration = Duration::from_millis(50);
 /// Lets a call's result join its record in one seal.
@@ -37,6 +42,9 @@ pub enum Lifetime {
 pub struct Listening {
     gate: Arc<Gate>,
     stop: Receiver<Stop>,
+    locks: Locks,
+    /// Each with the inode that it was made with.
+    sockets: Vec<(Socket, Option<u64>)>,
     _lock: File,
 }
 
@@ -56,6 +64,7 @@ impl Listening {
         signal::survive_file_size_limit()?;
         let signals = Signals::catch()?;
         let (stop_sender, stop) = mpsc::channel();
+        recovery::known_damage(home).map_or(Ok(()), Err)?;
         let key = ensure_key(home)?;
         let (memory_key, token_key) = (key.derive("sneck memory"), key.derive("sneck approvals"));
         let store = Store::open(home, key)?;
@@ -75,9 +84,7 @@ impl Listening {
             payments: Default::default(),
             budget: Default::default(),
             indexing: Default::default(),
-            frozen: AtomicBool::new(
-                store.read(|sql| store::setting(sql, control::FROZEN))?.is_some(),
-            ),
+            frozen: AtomicBool::new(store.read(|sql| control::carry_freeze(home, sql))?),
             team,
             stop: stop_sender,
             store,
@@ -89,22 +96,21 @@ impl Listening {
         spawn(&gate, move |gate| channels::dispatch(gate, &channel_events))?;
         spawn(&gate, move |gate| team::keep_in_sync(gate, &joinings))?;
         spawn(&gate, |gate| obey_signals(gate, signals))?;
-        let (controls, doors) = (bind(home, Socket::Control)?, bind(home, Socket::Door)?);
-        if gate.is_system() {
-            // Each door is then admitted by its user.
-            socket::admit_every_user(&home.path().join(Socket::Door.file_name()))?;
-        }
-        spawn(&gate, move |gate| accept(gate, &controls, control::serve))?;
-        spawn(&gate, move |gate| accept(gate, &doors, door::serve))?;
-        Ok(Some(Self { gate, stop, _lock: lock }))
+        spawn(&gate, keep_up)?;
+        let sockets = [Socket::Control, Socket::Door].map(|it| Ok((it, listen(&gate, it)?)));
+        let sockets = sockets.into_iter().collect::<Result<_>>()?;
+        let _usually_none = fs::remove_file(home.refused_doors());
+        Ok(Some(Self { gate, stop, locks: Locks::of(home), sockets, _lock: lock }))
     }
 
     /// The process must end when this returns: that is what releases the home and the doors.
-    pub fn run(self, lifetime: Lifetime) -> Result<()> {
-        let gate = &self.gate;
-        while self.stop.recv_timeout(IDLE_CHECK).is_err() && !gate.store.is_deleted() {
-            gate.sessions.forget_idle();
-            gate.store.prune_if_due();
+    pub fn run(mut self, lifetime: Lifetime) -> Result<()> {
+        let gate = &Arc::clone(&self.gate);
+        // What fails on a full disk is tried again, and would fill it with warnings.
+        while self.stop.recv_timeout(LOOK_INTERVAL).is_err()
+            && self.locks.look(gate).unwrap_or(true)
+        {
+            let _next_time = self.mend_sockets().and_then(|()| gate.store.record_outage());
             let is_idle = gate.doors.idle_for() > IDLE_LIMIT && !gate.channels.has_open_messages();
             // A team's freeze must be here before the next action is.
             if lifetime == Lifetime::UntilIdle && is_idle && !gate.team.is_member() {
@@ -112,14 +118,60 @@ impl Listening {
             }
         }
         std::mem::forget(self._lock);
-        if gate.store.is_deleted() {
-            return Ok(());
+        let _shows_as_damage = gate.store.check_files();
+        if let Some(why) = gate.store.damage() {
+            recovery::rescue(gate, &self.locks, why)?;
+            return recovery::known_damage(&gate.home).map_or(Ok(()), Err);
         }
-        for socket in [Socket::Door, Socket::Control] {
-            fs::remove_file(gate.home.path().join(socket.file_name()))?;
+        // Without the lock, they may be another gate's.
+        for (socket, _) in self.sockets.iter().filter(|_| self.locks.has_lock(&gate.home)) {
+            let _maybe_deleted = fs::remove_file(gate.home.path().join(socket.file_name()));
         }
         gate.seal()?;
+        gate.store.tidy_up();
         gate.store.close()
+    }
+
+    fn mend_sockets(&mut self) -> Result<()> {
+        for (socket, inode) in &mut self.sockets {
+            if *inode != socket_inode(&self.gate.home, *socket) {
+                *inode = listen(&self.gate, *socket)?;
+                let remark =
+                    format!("{} was deleted, and the gate has made it anew", socket.file_name());
+                self.gate.store.record_soon(Draft::control(remark)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn socket_inode(home: &Home, socket: Socket) -> Option<u64> {
+    Stamp::of(home.path().join(socket.file_name())).map(|stamp| stamp.inode)
+}
+
+fn listen(gate: &Arc<Gate>, socket: Socket) -> Result<Option<u64>> {
+    let (listener, is_door) = (bind(&gate.home, socket)?, matches!(socket, Socket::Door));
+    if is_door && gate.is_system() {
+        // Each door is then admitted by its user.
+        socket::admit_every_user(&gate.home.path().join(socket.file_name()))?;
+    }
+    let serve: fn(&Gate, Stream) -> Result<()> = if is_door { door::serve } else { control::serve };
+    spawn(gate, move |gate| accept(gate, &listener, serve))?;
+    Ok(socket_inode(&gate.home, socket))
+}
+
+/// All that takes time, and that no call waits for.
+fn keep_up(gate: &Arc<Gate>) -> Result<()> {
+    let mut upkeep = Upkeep::default();
+    loop {
+        thread::sleep(UPKEEP_INTERVAL);
+        gate.sessions.forget_idle();
+        let _next_time = gate.sessions.forget_ended_processes(&gate.store);
+        upkeep.run(&gate.store);
+        let diagnostics = gate.home.gate_log();
+        if diagnostics.metadata().is_ok_and(|file| file.len() > MOST_DIAGNOSTIC_BYTES) {
+            let _next_time = fs::write(diagnostics, "");
+        }
     }
 }
 
@@ -184,8 +236,9 @@ fn seal_in_groups(gate: &Arc<Gate>) -> Result<()> {
         earliest = Instant::now() + SEAL_INTERVAL;
         // A session that is busy is saved by a later round, and holds up no other's records.
         match gate.seal_within(Some(SEAL_DELAY)) {
+            Ok(_) if gate.sessions.are_many() => gate.sessions.forget_idle(),
             Ok(_) => {}
-            Err(_) if gate.store.is_deleted() => return Ok(gate.stop.send(Stop)?),
+            Err(_) if gate.store.damage().is_some() => return Ok(gate.stop.send(Stop)?),
             Err(error) => {
                 tracing::warn!("the log cannot be signed: {error:#}");
                 earliest += Duration::from_secs(1);

@@ -40,15 +40,8 @@ pub struct Session {
 
 impl Session {
     pub fn load(store: &Store, id: &str, memory_key: [u8; 32], is_new: bool) -> Result<Self> {
-        let chunks: Vec<Vec<u8>> = store.read(|sql| {
-            let query = "SELECT chunk FROM session_memory WHERE session = ? ORDER BY id";
-            Ok(sql
-                .prepare_cached(query)?
-                .query_map([id], |row| row.get(0))?
-                .collect::<Result<_, _>>()?)
-        })?;
-        let chunks = chunks.iter().map(|chunk| store.vault.reveal(id, chunk));
-        let memory = SessionMemory::restore(memory_key, &chunks.collect::<Result<Vec<_>>>()?)
+        let chunks = if is_new { Vec::new() } else { store.session_memory(id)? };
+        let memory = SessionMemory::restore(memory_key, &chunks)
             .context("this session's memory cannot be read; begin a new conversation")?;
         let state = Mutex::new(SessionState::new(Kept::stored(store, id)?, memory));
         Ok(Self { id: id.to_owned(), is_new, state, result_taken_in: Condvar::new() })
@@ -199,6 +192,7 @@ impl SessionState {
             store.commit(Durability::Committed, |log| {
                 if *whole {
                     log.sql.execute("DELETE FROM session_memory WHERE session = ?", [session])?;
+                    log.sql.execute("DELETE FROM packed_memory WHERE session = ?", [session])?;
                 }
                 let insert = "INSERT INTO session_memory (session, chunk) VALUES (?, ?)";
                 Ok(log.sql.prepare_cached(insert)?.execute(params![session, chunk])?)

@@ -16,6 +16,10 @@ use crate::store::{Durability, Store};
 use sneck_os::process::ProcessId;
 
 const IDLE_IN_MEMORY: Duration = Duration::from_secs(20 * 60);
+/// A build may run for hours, and its result is matched in memory.
+const RUNNING_IN_MEMORY: Duration = Duration::from_secs(4 * 3600);
+/// Of the sessions that no door holds, this many stay of each of those two kinds.
+const MOST_IN_MEMORY: usize = 256;
 
 pub struct Sessions {
     memory_key: [u8; 32],
@@ -57,15 +61,12 @@ impl Sessions {
                 let (pid, started, session, route, is_agent) = row.try_into()?;
                 Ok((ProcessId { pid, started }, Tie { session, route, is_agent }))
             })?;
-            let mut processes: HashMap<_, _> = rows.collect::<Result<_, _>>()?;
-            for (ended, _) in processes.extract_if(|process, _| !process.is_alive()) {
-                let delete = "DELETE FROM agent_processes WHERE pid = ? AND started = ?";
-                sql.execute(delete, params![ended.pid, ended.started])?;
-            }
-            Ok(processes)
+            Ok(rows.collect::<Result<_, _>>()?)
         })?;
         let registry = Mutex::new(Registry { processes, ..Registry::default() });
-        Ok(Self { memory_key, registry })
+        let sessions = Self { memory_key, registry };
+        let _again_in_a_moment = sessions.forget_ended_processes(store);
+        Ok(sessions)
     }
 
     /// The session of a door that names no conversation: its agent process's latest.
@@ -189,20 +190,50 @@ impl Sessions {
         Ok(all)
     }
 
+    pub fn are_many(&self) -> bool {
+        self.registry.lock().loaded.len() > 3 * MOST_IN_MEMORY
+    }
+
     /// Frees memory only: a session that is taken up again is read back.
     pub fn forget_idle(&self) {
-        let is_needed = |session: &Arc<Session>| {
-            Arc::strong_count(session) > 1 || {
-                let state = session.state.lock();
-                !state.is_saved() || state.last_active.elapsed() < IDLE_IN_MEMORY
-            }
-        };
-        let Registry { loaded, conversations, processes, .. } = &mut *self.registry.lock();
-        loaded.retain(|_, slot| {
-            Arc::strong_count(slot) > 1 || slot.lock().as_ref().is_some_and(is_needed)
+        let mut registry = self.registry.lock();
+        let Registry { loaded, conversations, .. } = &mut *registry;
+        let unused = loaded.iter().filter(|(_, slot)| Arc::strong_count(slot) == 1);
+        let mut unused = Vec::from_iter(unused.filter_map(|(id, slot)| {
+            let slot = slot.lock();
+            let Some(session) = &*slot else { return Some((false, Duration::MAX, id.clone())) };
+            let state = (Arc::strong_count(session) == 1).then(|| session.state.lock())?;
+            let (is_running, idle_for) = (!state.in_flight.is_empty(), state.last_active.elapsed());
+            state.is_saved().then(|| (is_running, idle_for, id.clone()))
+        }));
+        unused.sort_unstable();
+        let ranked = unused.chunk_by(|a, b| a.0 == b.0).flat_map(|kind| kind.iter().enumerate());
+        let forgotten = ranked.filter(|(rank, (is_running, idle_for, _))| {
+            *rank >= MOST_IN_MEMORY
+                || *idle_for > if *is_running { RUNNING_IN_MEMORY } else { IDLE_IN_MEMORY }
         });
+        let forgotten = Vec::from_iter(forgotten.map(|(_, (.., id))| loaded.remove(id)));
         conversations.retain(|_, id| loaded.contains_key(id));
-        processes.retain(|process, _| process.is_alive());
+        drop(registry);
+        drop(forgotten);
+    }
+
+    pub fn forget_ended_processes(&self, store: &Store) -> Result<()> {
+        let mut ended = Vec::from_iter(self.registry.lock().processes.keys().cloned());
+        ended.retain(|process| !process.is_alive());
+        for ended in ended.chunks(MOST_IN_MEMORY) {
+            let mut registry = self.registry.lock();
+            ended.iter().for_each(|process| drop(registry.processes.remove(process)));
+            drop(registry);
+            store.commit(Durability::Committed, |log| {
+                let delete = "DELETE FROM agent_processes WHERE pid = ? AND started = ?";
+                let mut delete = log.sql.prepare_cached(delete)?;
+                Ok(ended
+                    .iter()
+                    .try_for_each(|it| delete.execute(params![it.pid, it.started]).map(drop))?)
+            })?;
+        }
+        Ok(())
     }
 }
 

@@ -33,6 +33,13 @@ impl Checkpoint {
         format!("{text}\n— {name} {signature}\n")
     }
 
+    /// What a note says and whose it claims to be, for when its key is gone.
+    pub fn claimed(note: &str) -> Option<(&str, Self)> {
+        let mut lines = note.lines();
+        let (name, size) = (lines.next()?, lines.next()?.parse().ok()?);
+        Some((name, Self { size, root: decode_hash(lines.next()?)? }))
+    }
+
     /// Reads a note that `key` signed. People keep checkpoints in mail, tickets and captured
     /// stderr, so text around the note and changed line ends are passed over.
     pub fn open(note: &str, key: &PublicKey) -> Result<Self, LogError> {

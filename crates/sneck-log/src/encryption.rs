@@ -102,9 +102,11 @@ impl LockedKey {
     }
 }
 
+#[derive(Clone)]
 pub struct Sealer {
+    public: [u8; 32],
     sender: [u8; 32],
-    cipher: Cipher,
+    cipher: Arc<Cipher>,
 }
 
 impl Sealer {
@@ -122,7 +124,13 @@ impl Sealer {
             Ok::<_, HpkeError>(sender.to_bytes().into())
         };
         let sender = agree().map_err(|_| malformed(DAMAGED))?;
-        Ok(Self { sender, cipher: Cipher::new(&key)? })
+        Ok(Self { public: *public, sender, cipher: Cipher::new(&key)?.into() })
+    }
+
+    /// Opens this sealer's own envelopes, and no others.
+    pub fn opener(&self) -> UnlockedKey {
+        let by_sender = HashMap::from([(self.sender, Arc::clone(&self.cipher))]).into();
+        UnlockedKey { secret: None, public: self.public, by_sender }
     }
 
     /// The envelope opens only with the same `context`. One of 8 bytes is a record's number.
@@ -137,24 +145,34 @@ impl Sealer {
 }
 
 pub struct UnlockedKey {
-    secret: StaticSecret,
+    /// Absent in a sealer's [`Sealer::opener`].
+    secret: Option<StaticSecret>,
     public: [u8; 32],
     by_sender: Mutex<HashMap<[u8; 32], Arc<Cipher>>>,
 }
 
 impl UnlockedKey {
     fn new(secret: StaticSecret) -> Self {
-        Self { public: PublicKey::from(&secret).to_bytes(), secret, by_sender: Mutex::default() }
+        let public = PublicKey::from(&secret).to_bytes();
+        Self { public, secret: Some(secret), by_sender: Mutex::default() }
     }
 
     pub fn lock(&self, passphrase: &str) -> Result<LockedKey, LogError> {
         let (public, salt) = (self.public, random()?);
-        let secret = stretch(passphrase, &salt)?.seal(&public, &[self.secret.as_bytes()])?;
+        let secret = self.secret.as_ref().ok_or(LogError::WrongPassphrase)?.as_bytes();
+        let secret = stretch(passphrase, &salt)?.seal(&public, &[secret])?;
         Ok(LockedKey { public, salt, secret })
     }
 
     pub fn fits(&self, locked: &LockedKey) -> bool {
         self.public == locked.public
+    }
+
+    /// Whether the envelope must have been changed if it does not open. Its start is enough.
+    pub fn should_open(&self, envelope: &[u8]) -> bool {
+        let known = self.by_sender.lock().unwrap_or_else(PoisonError::into_inner);
+        self.secret.is_some()
+            || envelope.first_chunk::<32>().is_some_and(|it| known.contains_key(it))
     }
 
     pub fn open(&self, context: &[u8], envelope: &[u8]) -> Option<Vec<u8>> {
@@ -185,7 +203,7 @@ impl UnlockedKey {
     fn data_key(&self, sender: &[u8; 32]) -> Option<[u8; 32]> {
         let context = hpke::setup_receiver::<ExportOnlyAead, HkdfSha256, Kem>(
             &OpModeR::Base,
-            &Deserializable::from_bytes(self.secret.as_bytes()).ok()?,
+            &Deserializable::from_bytes(self.secret.as_ref()?.as_bytes()).ok()?,
             &Deserializable::from_bytes(sender).ok()?,
             INFO,
         );
@@ -195,7 +213,7 @@ impl UnlockedKey {
 
     /// A migration has no passphrase, so it cannot seal the envelopes of schema version 1 anew.
     fn data_key_of_version_1(&self, sender: &[u8; 32]) -> Option<[u8; 32]> {
-        let shared = self.secret.diffie_hellman(&(*sender).into());
+        let shared = self.secret.as_ref()?.diffie_hellman(&(*sender).into());
         let key = Mac::new(shared.as_bytes()).tag(&[INFO, sender, &self.public].concat());
         shared.was_contributory().then_some(key)
     }

@@ -117,15 +117,18 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(crate) fn admits(&self, entry: &Entry) -> bool {
-        let tool = ToolName::parse(&entry.tool);
+    pub(crate) fn admits_effects(&self, entry: &Entry) -> bool {
         let mut effects = entry.detail.iter().flat_map(|detail| &detail.effects);
+        self.effect.is_none_or(|kind| effects.any(|effect| effect.kind == kind))
+    }
+
+    pub(crate) fn admits_leaf(&self, entry: &Entry) -> bool {
+        let tool = ToolName::parse(&entry.tool);
         self.agent.as_ref().is_none_or(|agent| *agent == entry.agent)
             && self.session.as_ref().is_none_or(|start| entry.session.starts_with(start))
             && self.server.as_ref().is_none_or(|server| *server == tool.server)
             && self.tool.as_ref().is_none_or(|name| *name == entry.tool || *name == tool.name)
             && self.verdict.is_none_or(|verdict| verdict == entry.verdict)
-            && self.effect.is_none_or(|kind| effects.any(|effect| effect.kind == kind))
             && entry.risk >= self.min_risk
             && self.since.is_none_or(|since| entry.time.parse().is_ok_and(|time| since <= time))
     }

@@ -1,13 +1,16 @@
-//! The log as JSON Lines: a header, the records, then the checkpoint that covers them.
+//! The log as JSON Lines: a header, the records, then the checkpoint that covers them. Or as a
+//! database in which SQL can read every record.
 
 use std::borrow::Cow;
 use std::io::Write;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::merkle::leaf_hash;
-use crate::{Checkpoint, LogError, Payload, PublicKey, Reader};
+use crate::{Checkpoint, LogError, Payload, PublicKey, Reader, schema};
 
 pub(crate) const FORMAT: &str = "sneck-log/1";
 
@@ -49,6 +52,40 @@ pub fn write(
     reader.records_in(0..size, with_payloads, |it| write_record(out, it.leaf, it.payload))?;
     write_checkpoint(out, note)?;
     Ok(size)
+}
+
+/// As [`write`], into the empty file `path`.
+pub fn write_database(
+    reader: &Reader,
+    key: &PublicKey,
+    with_payloads: bool,
+    path: &Path,
+) -> Result<u64, LogError> {
+    let (note, mut sql) = (reader.checkpoint()?, Connection::open(path)?);
+    let size = Checkpoint::open(&note, key)?.size;
+    schema::create_without_packs(&mut sql, note)?;
+    let copy = sql.transaction()?;
+    reader.records_in(0..size, with_payloads, |it| {
+        insert(&copy, it.seq, it.leaf, it.action, it.payload)
+    })?;
+    Ok(copy.commit().map(|()| size)?)
+}
+
+/// A row with no MAC, which a checkpoint must cover.
+pub(crate) fn insert(
+    sql: &Connection,
+    seq: u64,
+    leaf: &str,
+    action: Option<u64>,
+    payload: Option<Payload<'_>>,
+) -> Result<(), LogError> {
+    sql.prepare_cached("INSERT INTO records VALUES (?, ?, ?, x'')")?
+        .execute((seq, leaf, action))?;
+    if let Some(Payload { salt, detail, body }) = payload {
+        let mut insert = sql.prepare_cached("INSERT INTO payloads VALUES (?, ?, ?, ?)")?;
+        insert.execute((seq, salt, detail, body))?;
+    }
+    Ok(())
 }
 
 pub fn write_header(out: &mut impl Write, key: &PublicKey) -> Result<(), LogError> {

@@ -92,6 +92,7 @@ impl FromStr for PublicKey {
     }
 }
 
+#[derive(Clone)]
 pub struct SigningKey {
     key: ed25519_dalek::SigningKey,
     public: PublicKey,
@@ -108,9 +109,14 @@ impl SigningKey {
     /// Reads the key file's text: the seed in hex.
     pub fn from_hex(text: &str) -> Result<Self, LogError> {
         let mut seed = [0; 32];
-        hex::decode_to_slice(text.trim(), &mut seed)
+        hex::decode_to_slice(text.trim_start_matches('\u{feff}').trim(), &mut seed)
             .map_err(|_| malformed("the signing key is not 64 hex digits"))?;
         Ok(Self::from_seed(&seed))
+    }
+
+    /// The key file's text.
+    pub fn to_hex(&self) -> String {
+        hex::encode(self.key.as_bytes()) + "\n"
     }
 
     pub fn public(&self) -> &PublicKey {
@@ -149,6 +155,7 @@ impl SigningKey {
 }
 
 /// HMAC-SHA-256 under one key.
+#[derive(Clone)]
 pub struct Mac(Hmac<Sha256>);
 
 impl Mac {

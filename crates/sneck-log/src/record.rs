@@ -20,6 +20,10 @@ pub enum RecordType {
     Control,
     /// The records from `from` up to this one were found unsigned after a crash.
     Recovery,
+    /// The log was rebuilt or restored, and what comes before was signed anew.
+    Break,
+    /// Keeps the place of a record that a rebuild could not read.
+    Lost,
     /// Written by a later version; it verifies all the same.
     #[serde(other)]
     Other,

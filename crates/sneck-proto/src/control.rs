@@ -126,6 +126,9 @@ pub struct Status {
     pub halted_sessions: Vec<String>,
     /// Why the policy file is not the policy in force.
     pub policy_error: Option<String>,
+    /// Why the log cannot be written, so that every action is refused.
+    #[serde(default)]
+    pub log_fault: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -31,6 +31,12 @@ pub enum Operation {
     /// Prunes payloads past this age, now and from now on. `None` ends that.
     Retain(Option<Duration>),
     Prune(Duration),
+    /// Prunes the oldest payloads whenever the database is larger. `None` ends that.
+    Cap(Option<u64>),
+    /// Packs the log now, and gives its unused space back. The passphrase opens encrypted packs.
+    Compact {
+        passphrase: Option<String>,
+    },
     /// Records that these actions are about to be taken back. The answer is the record's number.
     Undo {
         actions: Vec<u64>,
@@ -77,6 +83,8 @@ impl fmt::Debug for Operation {
             Self::ChangePassphrase { .. } => "ChangePassphrase",
             Self::Retain(_) => "Retain",
             Self::Prune(_) => "Prune",
+            Self::Cap(_) => "Cap",
+            Self::Compact { .. } => "Compact",
             Self::Undo { .. } => "Undo",
             Self::Undone { .. } => "Undone",
             Self::UseSecrets { .. } => "UseSecrets",

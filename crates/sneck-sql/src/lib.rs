@@ -19,6 +19,8 @@ use crate::reading::Reading;
 
 /// Longer text is not parsed.
 pub const MAX_LENGTH: usize = 1 << 20;
+/// Each becomes a token, and most a node of some hundred bytes.
+const MAX_MARKS: usize = 120_000;
 
 /// The distinct effects of all statements in the text, in order of appearance.
 ///
@@ -26,7 +28,7 @@ pub const MAX_LENGTH: usize = 1 << 20;
 /// it has no effects.
 pub fn describe(text: &str) -> Vec<Effect> {
     let text = text.trim_start_matches('\u{feff}');
-    if text.len() > MAX_LENGTH || text.contains('\0') {
+    if text.len() > MAX_LENGTH || text.contains('\0') || has_too_many_marks(text) {
         return vec![unparsed()];
     }
     let dialects: [&dyn Dialect; 10] = [
@@ -51,6 +53,16 @@ pub fn describe(text: &str) -> Vec<Effect> {
         readings.push(reading);
     }
     combine(readings)
+}
+
+/// Spaces and punctuation, but for those in strings where every dialect sees a string.
+fn has_too_many_marks(text: &str) -> bool {
+    let marks = |part: &str| 1 + part.bytes().filter(|byte| !byte.is_ascii_alphanumeric()).count();
+    text.len() > MAX_MARKS
+        && match splits_alike_everywhere(text) && !text.contains('"') {
+            true => text.split('\'').step_by(2).map(marks).sum(),
+            false => marks(text),
+        } > MAX_MARKS
 }
 
 /// Whether the text is free of all that dialects quote, escape or comment in their own ways.

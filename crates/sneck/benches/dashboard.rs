@@ -1,6 +1,8 @@
 //! The dashboard over a long log: how soon it answers, and what it costs guarded calls.
 //! `cargo bench --bench dashboard [-- ACTIONS [PEER]]`, where PEER is an earlier `sneck` to compare.
+//! `growth` has its other parts, on what a long life adds to disk and memory.
 
+mod growth;
 mod support;
 
 use std::io::{self, BufRead, BufReader, Write};
@@ -44,7 +46,11 @@ const REQUESTS: [&str; 18] = [
 ];
 
 fn main() -> Result<()> {
-    let mut words = std::env::args().skip(1).filter(|word| word != "--bench");
+    let words = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
+    if growth::run(&words)? {
+        return Ok(());
+    }
+    let mut words = words.into_iter();
     let actions = words.next().map_or(Ok(100_000), |word| word.parse());
     let (actions, peer) =
         (actions.context("the first argument is a number of actions")?, words.next());

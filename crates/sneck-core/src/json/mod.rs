@@ -17,7 +17,8 @@ pub enum Json {
     #[default]
     Null,
     Bool(bool),
-    /// As written, so that no digit is lost.
+    /// As written, so that no digit is lost. Far into a long array of a very large text, it is
+    /// several with commas between them, since each would take 30 times its size.
     Number(String),
     String(String),
     Array(Vec<Json>),
@@ -26,9 +27,16 @@ pub enum Json {
 }
 
 impl Json {
-    /// Refuses duplicate keys and deep nesting. A lone surrogate reads as U+FFFD.
+    /// Refuses duplicate keys, deep nesting, and a tree that would be many times its text's size.
+    /// A lone surrogate reads as U+FFFD.
     pub fn parse(text: &str) -> Result<Self, JsonError> {
         parser::Parser::new(text).document(parser::Parser::value)
+    }
+
+    /// For what is searched and not judged, such as a result. The end of a text that is too dense
+    /// for [`Self::parse`] becomes one string, as the last item or member.
+    pub fn parse_abridged(text: &str) -> Result<Self, JsonError> {
+        parser::Parser::abridged(text)
     }
 
     pub fn object<const N: usize>(members: [(&str, Self); N]) -> Self {

@@ -74,6 +74,6 @@ impl<'a> Outline<'a> {
 
     pub fn decode(&self) -> Json {
         // Cannot fail: the text was checked.
-        Json::parse(self.raw).unwrap_or_default()
+        Json::parse_abridged(self.raw).unwrap_or_default()
     }
 }

@@ -1,9 +1,17 @@
 use std::borrow::Cow;
 
-use super::Json;
+use super::{Json, write_string};
 
 /// 128 levels for a tool's own data, and a few for the envelope around it.
 pub const MAX_DEPTH: usize = 132;
+
+/// Beside its text, a tree may take this much memory, or twice the text's size if that is more.
+const LEAST_ROOM: usize = 16 << 20;
+/// What the allocator takes for a short text.
+const ALLOCATION: usize = 24;
+/// Once a tree has taken this much, further numbers in a long array are kept as one text.
+const CROWDED: usize = 2 << 20;
+const LONG_ARRAY: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JsonError {
@@ -13,12 +21,19 @@ pub enum JsonError {
     DuplicateKey(usize),
     #[error("the JSON is nested deeper than the limit of 128 levels")]
     TooDeep,
+    #[error("the JSON has too many small values: over about 150,000, and one for every 50 bytes")]
+    TooDense,
 }
 
 pub(super) struct Parser<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
+    /// The memory that the tree has taken, and may take.
+    taken: usize,
+    room: usize,
+    /// With no room left, all that is open is closed, in place of an error.
+    abridges: bool,
     pub(super) saw_lone_surrogate: bool,
 }
 
@@ -47,7 +62,36 @@ pub(super) fn plain_length(bytes: &[u8]) -> usize {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        Self { text, at: 0, depth: 0, saw_lone_surrogate: false }
+        let room = LEAST_ROOM.max(2 * text.len());
+        Self { text, at: 0, depth: 0, taken: 0, room, abridges: false, saw_lone_surrogate: false }
+    }
+
+    pub(super) fn abridged(text: &'a str) -> Parsed<Json> {
+        let mut parser = Self { abridges: true, ..Self::new(text) };
+        let mut value = parser.value()?;
+        if parser.next_token().is_none() {
+            return Ok(value);
+        }
+        match (&mut value, parser.taken > parser.room) {
+            (Json::Array(items), true) => items.push(parser.remainder()?),
+            (Json::Object(members), true) => members.push(("…".into(), parser.remainder()?)),
+            _ => return Err(parser.syntax()),
+        }
+        Ok(value)
+    }
+
+    /// All that is left as one text, with no needless escape for a word to hide behind.
+    fn remainder(&mut self) -> Parsed<Json> {
+        let mut text = String::with_capacity(self.rest().len());
+        loop {
+            let start = self.at;
+            self.at += self.rest().iter().take_while(|byte| **byte != b'"').count();
+            text.push_str(self.since(start));
+            if self.peek().is_none() {
+                return Ok(Json::String(text));
+            }
+            write_string(&mut text, &self.string()?).map_err(|_| self.syntax())?;
+        }
     }
 
     /// Reads one value with `read`, and nothing after it.
@@ -62,21 +106,49 @@ impl<'a> Parser<'a> {
                 let members = self.object(Self::value)?.into_iter();
                 Ok(Json::Object(members.map(|(key, value)| (key.into_owned(), value)).collect()))
             }
-            Some(b'[') => self.array(Self::value).map(Json::Array),
-            Some(b'"') => Ok(Json::String(self.string()?.into_owned())),
+            Some(b'[') => self.items().map(Json::Array),
+            Some(b'"') => {
+                self.taken += ALLOCATION;
+                Ok(Json::String(self.string()?.into_owned()))
+            }
             _ => Ok(match self.scalar()? {
                 "null" => Json::Null,
                 "true" => Json::Bool(true),
                 "false" => Json::Bool(false),
-                number => Json::Number(number.to_owned()),
+                number => {
+                    self.taken += ALLOCATION;
+                    Json::Number(number.to_owned())
+                }
             }),
         }
+    }
+
+    fn items(&mut self) -> Parsed<Vec<Json>> {
+        let mut items = Vec::new();
+        self.array(|parser| {
+            let joins = items.len() >= LONG_ARRAY
+                && parser.taken > CROWDED
+                && matches!(parser.next_token(), Some(b'-' | b'0'..=b'9'));
+            match items.last_mut() {
+                Some(Json::Number(run)) if joins => run.extend([",", parser.scalar()?]),
+                _ => {
+                    items.push(parser.value()?);
+                    parser.taken += size_of::<Json>();
+                }
+            }
+            Ok(())
+        })?;
+        self.taken += unused_bytes(&items);
+        Ok(items)
     }
 
     /// Checks a value as strictly as [`Self::value`] does, and builds nothing.
     pub(super) fn skip(&mut self) -> Parsed<()> {
         match self.next_token() {
-            Some(b'{') => self.object(Self::skip).map(drop),
+            Some(b'{') => {
+                let taken = self.taken;
+                self.object(Self::skip).map(|_| self.taken = taken)
+            }
             Some(b'[') => self.array(Self::skip).map(drop),
             Some(b'"') => self.string_pieces(|_, _| {}).map(drop),
             _ => self.scalar().map(drop),
@@ -103,6 +175,7 @@ impl<'a> Parser<'a> {
                 return Err(parser.syntax());
             }
             let key = parser.string()?;
+            parser.taken += ALLOCATION;
             parser.next_token();
             if parser.eat(b':') { Ok((key, read(parser)?)) } else { Err(parser.syntax()) }
         })?;
@@ -131,6 +204,10 @@ impl<'a> Parser<'a> {
         if self.next_token() != Some(close) {
             loop {
                 items.push(read(self)?);
+                self.taken += size_of::<T>();
+                if self.taken > self.room {
+                    return if self.abridges { Ok(items) } else { Err(JsonError::TooDense) };
+                }
                 self.next_token();
                 if !self.eat(b',') {
                     break;
@@ -138,6 +215,7 @@ impl<'a> Parser<'a> {
             }
         }
         self.depth -= 1;
+        self.taken += unused_bytes(&items);
         if self.eat(close) { Ok(items) } else { Err(self.syntax()) }
     }
 
@@ -261,6 +339,11 @@ impl<'a> Parser<'a> {
     fn syntax(&self) -> JsonError {
         JsonError::Syntax(self.at)
     }
+}
+
+/// The pages of a long list that were never written take no memory.
+fn unused_bytes<T>(items: &Vec<T>) -> usize {
+    ((items.capacity() - items.len()) * size_of::<T>()).min(4096)
 }
 
 fn code_unit(bytes: &[u8]) -> Option<u16> {

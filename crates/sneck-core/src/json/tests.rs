@@ -30,6 +30,20 @@ fn numbers_keep_their_digits_and_surrogates_pair_up() {
 }
 
 #[test]
+fn a_dense_text_is_refused_or_abridged_but_for_its_numbers() {
+    let digits = format!("[{}-1]", "7,".repeat(2 << 20));
+    let parsed = Json::parse(&digits).unwrap();
+    assert!(parsed.items().len() < 50_000 && parsed.to_string() == digits);
+
+    let rows = format!(r#"{{"rows":[{}0],"last":"\u0070lum"}}"#, r#"{"a":1},"#.repeat(200_000));
+    assert_eq!(Json::parse(&rows), Err(JsonError::TooDense));
+    let abridged = Outline::parse(&rows, 1).unwrap().decode();
+    assert!(abridged.get("rows").unwrap().items().len() > 10_000);
+    assert!(abridged.text("…").unwrap().ends_with(r#"0],"last":"plum"}"#));
+    assert!(Json::parse_abridged("[1] 2").is_err());
+}
+
+#[test]
 fn look_alike_keys_fold_together() {
     for key in ["Params", "param\u{17f}", "params\0x"] {
         assert_eq!(fold_key(key), "params");

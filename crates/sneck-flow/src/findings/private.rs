@@ -7,7 +7,9 @@ use super::{FindingKind, Inspected};
 use crate::decode::for_each_reading;
 use crate::exits::{Destination, Exposure, Outflow};
 use crate::memory::partitions::{Partition, Provenance};
-use crate::words::{LONGEST_NAME, Mention, Phrases, canonical, for_each_mention, links};
+use crate::words::{
+    LONGEST_NAME, Mention, Phrases, canonical, for_each_mention, links, passages, spaced,
+};
 
 const PRIVATE_DATA_OUT: FindingKind = FindingKind("private-data-out", 80);
 const CROSS_SCOPE_MOVEMENT: FindingKind = FindingKind("cross-scope-movement", 40);
@@ -91,8 +93,10 @@ fn quotes<'a>(case: &Inspected<'a>, partitions: &[Partition]) -> Vec<Quote<'a>> 
         .map(|(_, text)| *text)
         .filter(|text| text.len() > LONGEST_NAME || !is_addressee(text));
     let content = texts.flat_map(str::split_whitespace).filter(|word| !is_given_link(word));
-    for_each_reading(&content.collect::<Vec<_>>().join(" "), &mut |reading| {
-        Phrases::new(reading, |word| memory.hash(word)).candidates().for_each(&mut look_up);
+    for_each_reading(&spaced(content), &mut |reading| {
+        for passage in passages(reading) {
+            Phrases::new(passage, |word| memory.hash(word)).candidates().for_each(&mut look_up);
+        }
         for_each_mention(reading, Mention::Identifier, &mut |name, _| look_up(memory.hash(name)));
     });
     quotes

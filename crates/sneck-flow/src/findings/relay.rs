@@ -1,5 +1,7 @@
 //! Secret relay: a secret is on its way to somewhere that it does not belong.
 
+use std::collections::HashSet;
+
 use sneck_core::text::prefix;
 use sneck_core::{Finding, Json, Tag, Verdict};
 
@@ -13,7 +15,7 @@ use crate::memory::recent::Tails;
 use crate::runs::{long_runs, marked_words};
 use crate::secrets::tracked::shaped;
 use crate::secrets::{Issued, naming};
-use crate::words::{any_in, name_words};
+use crate::words::{any_in, name_words, spaced};
 
 const SECRET_RELAY: FindingKind = FindingKind("secret-relay", 90);
 /// Enough for the longest print in hex.
@@ -63,11 +65,10 @@ pub(super) fn find(case: &Inspected) -> (Vec<Finding>, Option<Tails>) {
         && (goes_out || values.iter().all(|(_, text)| text.len() <= LONGEST_DEEP_QUERY));
     let text = if is_deep {
         // Keys come last, so that they do not stand between the pieces of a value.
-        let (keys, texts): (Vec<_>, Vec<_>) = values.iter().copied().unzip();
-        [texts, keys].concat().join(" ")
+        spaced(values.iter().map(|it| it.1).chain(keys_once(&values)))
     } else {
-        let whole = values.iter().flat_map(|(key, text)| [*key, *text]);
-        whole.flat_map(telling_parts).collect::<Vec<_>>().join(" ")
+        let whole = values.iter().map(|it| it.1).chain(keys_once(&values));
+        spaced(whole.flat_map(telling_parts))
     };
     search(case, &text, false, &mut carried);
     if carried.is_empty() {
@@ -78,6 +79,12 @@ pub(super) fn find(case: &Inspected) -> (Vec<Finding>, Option<Tails>) {
     let findings =
         case.exits.iter().filter_map(|exit| judge(case, exit, &carried, &values)).collect();
     (findings, tails.filter(|_| has_none_for_sure(&carried)))
+}
+
+/// A long key above a long list must not be copied for each item.
+fn keys_once<'a>(values: &[(&'a str, &'a str)]) -> impl Iterator<Item = &'a str> {
+    let mut seen = HashSet::new();
+    values.iter().map(|it| it.0).filter(move |key| key.len() < 32 || seen.insert(key.as_ptr()))
 }
 
 /// Each run of up to four arguments that could be the pieces of one token, as a word.
@@ -246,7 +253,7 @@ fn judge(
     let as_credential = exit.place == Destination::Server && {
         let content = values.iter().filter(|(key, _)| naming(key).is_none()).map(|(_, text)| *text);
         let mut elsewhere = Vec::new();
-        search(case, &content.collect::<Vec<_>>().join(" "), false, &mut elsewhere);
+        search(case, &spaced(content), false, &mut elsewhere);
         has_none_for_sure(&elsewhere) && carried.iter().all(|secret| !secret.split)
     };
     let in_bulk = (carried.len() >= MOST_SECRETS).then_some(Verdict::Deny);

@@ -4,7 +4,7 @@ use sneck_core::text::{is_this_machine, prefix};
 use sneck_core::{Json, ToolName};
 use sneck_describe::Text;
 
-use super::partitions::{Partition, Provenance};
+use super::partitions::{Gathered, Partition, Provenance};
 use super::{Memory, Source};
 use crate::fields::{Part, for_each_part};
 use crate::hosts::host_of;
@@ -45,11 +45,11 @@ impl Memory {
             ..Source::default()
         };
         self.learn_secrets(&source, &text.into());
-        let mut hashes: Vec<_> = Phrases::new(prefix(text, PASSAGE_BYTES), |word| self.hash(word))
-            .candidates()
-            .collect();
+        let mut hashes = Gathered::EMPTY;
+        hashes
+            .extend(Phrases::new(prefix(text, PASSAGE_BYTES), |word| self.hash(word)).candidates());
         for_each_mention(text, Mention::Word, &mut |word, _| hashes.push(self.hash(word)));
-        self.keep(Partition::User, &source.origin, hashes);
+        self.keep(Partition::User, &source.origin, hashes.0);
     }
 
     pub fn observe(&mut self, source: &Source, result: &Json) {
@@ -145,7 +145,7 @@ impl Memory {
 
     fn learn_vouched(&mut self, source: &Source, result: &Json) {
         let is_trusted = source.label.trust == Authorship::Trusted;
-        let mut names = Vec::new();
+        let mut names = Gathered::EMPTY;
         let mut note = |name: &str, _| names.push(self.hash(name));
         result.for_each_string(&mut |_, text| {
             if is_trusted {
@@ -155,8 +155,8 @@ impl Memory {
                     .for_each(|word| for_each_mention(word, Mention::Host, &mut note));
             }
         });
-        names.retain(|name| self.partitions.get(Partition::Repeated, *name).is_none());
-        self.keep(Partition::Trusted, &source.origin, names);
+        names.0.retain(|name| self.partitions.get(Partition::Repeated, *name).is_none());
+        self.keep(Partition::Trusted, &source.origin, names.0);
     }
 
     /// What strangers name and what is private, in one pass: mail is both.
@@ -174,8 +174,7 @@ impl Memory {
         if !is_untrusted && !is_private {
             return;
         }
-        let [mut parties, mut names, mut whole_links, mut ids, mut private] =
-            [const { Vec::new() }; 5];
+        let [mut parties, mut names, mut whole_links, mut ids, mut private] = [Gathered::EMPTY; 5];
         for_each_part(result, &mut |part, text| {
             let is_free = is_untrusted && (part == Part::Prose || trust == Authorship::Untrusted);
             if is_free {
@@ -206,6 +205,8 @@ impl Memory {
                 self.add_phrases(text, is_restricted && part != Part::Prose, &mut private);
             }
         });
+        let [mut parties, names, whole_links, ids, private] =
+            [parties, names, whole_links, ids, private].map(|gathered| gathered.0);
         parties.retain(|name| self.partitions.get(Partition::Repeated, *name).is_none());
         if is_untrusted && origin.seq.is_some() {
             self.alerts.stranger.get_or_insert_with(|| origin.clone());
@@ -228,7 +229,7 @@ impl Memory {
     }
 
     /// With `as_value`, a text that is too short for a phrase is added whole.
-    fn add_phrases(&self, text: &str, as_value: bool, hashes: &mut Vec<u64>) {
+    fn add_phrases(&self, text: &str, as_value: bool, hashes: &mut Gathered) {
         let has_letters = || text.contains(|one: char| one.is_alphabetic() && !"TZ".contains(one));
         let mut rest = text;
         while let Some((passage, tail)) = rest

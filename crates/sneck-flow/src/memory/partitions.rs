@@ -12,6 +12,9 @@ use sneck_core::text::{shortened, visible};
 
 use crate::secrets::Issued;
 
+/// The room of the largest partitions.
+const MOST_HELD: usize = 3 << 15;
+
 /// Each has its own room, so that filling one takes nothing from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Partition {
@@ -55,7 +58,9 @@ impl Partition {
             | Self::Visited
             | Self::Repeated => 1 << 12,
             Self::Stored | Self::Trusted | Self::Parties | Self::Links => 1 << 14,
-            Self::User | Self::Ids | Self::Untrusted | Self::Restricted | Self::Personal => 3 << 15,
+            Self::User | Self::Ids | Self::Untrusted | Self::Restricted | Self::Personal => {
+                MOST_HELD
+            }
         }
     }
 }
@@ -103,6 +108,28 @@ impl fmt::Display for Provenance {
 /// Hashes that one origin adds to one partition.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Additions(pub Partition, pub Provenance, pub Vec<u64>);
+
+/// Hashes on their way to a partition. Those that it would have no room for are let go early.
+pub(crate) struct Gathered(pub Vec<u64>);
+
+impl Gathered {
+    pub const EMPTY: Self = Self(Vec::new());
+
+    #[inline]
+    pub fn push(&mut self, hash: u64) {
+        if self.0.len() >= 3 * MOST_HELD {
+            self.0.sort_unstable();
+            self.0.dedup();
+            // One more than fits still shows that there were too many.
+            self.0.truncate(MOST_HELD + 1);
+        }
+        self.0.push(hash);
+    }
+
+    pub fn extend(&mut self, hashes: impl IntoIterator<Item = u64>) {
+        hashes.into_iter().for_each(|hash| self.push(hash));
+    }
+}
 
 /// The low bits of every key come from a keyed hash already, so they need only be spread.
 #[derive(Default)]

@@ -4,7 +4,7 @@
 
 use sneck_core::{Action, EffectKind, Json, Surroundings};
 
-use super::partitions::{Partition, Provenance};
+use super::partitions::{Gathered, Partition, Provenance};
 use super::{Memory, Source};
 use crate::decode::folded;
 use crate::labels::{Label, of_credential_file};
@@ -118,11 +118,13 @@ impl Memory {
         if !self.partitions.holds_any(&[Partition::Stored]) {
             return;
         }
-        let mut shown = Vec::new();
+        let mut shown = Gathered::EMPTY;
         result.for_each_string(&mut |_, text| {
-            self.prints.search(&folded(text), &mut |_, print| shown.push(print));
+            self.prints.search(&folded(text), &mut |_, print| {
+                shown.extend(self.secret(print).map(|_| print))
+            });
         });
-        for print in shown {
+        for print in shown.0 {
             let Some(Provenance { store: Some(_), secret: Some(issued), .. }) = self.secret(print)
             else {
                 continue;

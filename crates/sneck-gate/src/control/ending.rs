@@ -1,9 +1,7 @@
 //! What has become of an approval, and of its call.
 
 use anyhow::Result;
-use rusqlite::OptionalExtension;
 use sneck_core::Outcome;
-use sneck_log::Record;
 
 use crate::Gate;
 use crate::approvals::{Approval, ApprovalRequest, ApprovalStatus};
@@ -18,11 +16,7 @@ pub fn call_outcome(gate: &Gate, request: &ApprovalRequest) -> Result<Option<Out
     }
     // A door's report may still be queued.
     gate.store.seal()?;
-    let query = "SELECT leaf FROM records WHERE seq = coalesce((SELECT max(seq) FROM records WHERE action = ?1), ?1)";
-    let leaf: Option<String> = (gate.store).read(|sql| {
-        Ok(sql.query_row(query, [request.shown.seq], |row| row.get(0)).optional()?)
-    })?;
-    let latest = leaf.map(|leaf| serde_json::from_str::<Record>(&leaf)).transpose()?;
+    let latest = gate.store.reader()?.latest(request.shown.seq)?;
     let door_is_gone = || sneck_os::process::inspect(request.door_pid).is_none();
     Ok(match latest.filter(|record| record.duration_us.is_none()).and_then(|it| it.outcome) {
         Some(Outcome::Held) if door_is_gone() => Some(Outcome::Refused),

@@ -10,6 +10,7 @@ pub use answers::{answer_from_client, approve_as, deny_as, withdraw};
 use anyhow::{Result, ensure};
 pub use ending::ending;
 use sneck_core::{AnswerPlace, Answerer};
+use sneck_door::Home;
 use sneck_proto::{ControlReply, ControlRequest, Status};
 
 use sneck_os::socket::{self, Stream};
@@ -19,6 +20,7 @@ use crate::store::{self, Draft, Durability};
 use crate::{Gate, approvals, grants, lineage, operations};
 
 pub const FROZEN: &str = "frozen";
+pub const PERSON_ONLY: &str = "[person-only] this comes from a guarded agent, and only a person may do it. Run it in a terminal of your own";
 
 pub fn serve(gate: &Gate, stream: Stream) -> Result<()> {
     let (peer, user) = (socket::peer_process(&stream)?, socket::peer_user(&stream)?);
@@ -55,9 +57,7 @@ fn authorize(gate: &Gate, request: &ControlRequest, peer: u32) -> Result<()> {
         && lineage::acts_for_an_agent(peer, |process| gate.sessions.is_agent(process))
     {
         gate.store.record_soon(Draft::control(format!("refused from an agent: {request:?}"))?)?;
-        anyhow::bail!(
-            "[person-only] this comes from a guarded agent, and only a person may do it. Run it in a terminal of your own"
-        );
+        anyhow::bail!(PERSON_ONLY);
     }
     Ok(())
 }
@@ -115,23 +115,55 @@ fn handle(gate: &Gate, request: ControlRequest, user: u32) -> Result<ControlRepl
 fn status(gate: &Gate) -> Result<Status> {
     // A gate that cannot write is the one that people most need to look at.
     let _sealed = gate.seal();
+    let written = gate.store.record_outage().and_then(|()| {
+        gate.store.damage().map_or(Ok(()), |why| Err(store::damaged(&gate.home, why)))
+    });
+    let log_fault = written.err().map(|error| format!("{error:#}"));
     let in_force = gate.policies.current(&gate.store);
+    let (waiting, halted) =
+        match (gate.store.read(approvals::waiting), Sessions::halted(&gate.store)) {
+            (Err(_), _) | (_, Err(_)) if log_fault.is_some() => Default::default(),
+            (waiting, halted) => (waiting?, halted?),
+        };
     Ok(Status {
         pid: std::process::id(),
         version: sneck_proto::VERSION.into(),
         records: gate.store.size(),
         doors: gate.doors.count(),
-        pending_approvals: gate.store.read(approvals::waiting)?.len(),
+        pending_approvals: waiting.len(),
         frozen: gate.frozen_by().is_some(),
         frozen_by_team: gate.team.is_frozen(),
         observing: in_force.policy.settings().observe,
-        halted_sessions: Sessions::halted(&gate.store)?,
+        halted_sessions: halted,
+        log_fault,
         policy_error: in_force.fault.as_ref().map(|fault| fault.message.clone()),
     })
 }
 
+/// A freeze is also an empty file, which outlasts the database and fits on a full disk.
+pub fn note_freeze(home: &Home, frozen: bool) -> std::io::Result<()> {
+    let path = home.gate_path().join(FROZEN);
+    match (frozen, path.exists()) {
+        (true, false) => std::fs::write(path, ""),
+        (false, true) => std::fs::remove_file(path),
+        _ => Ok(()),
+    }
+}
+
+/// Whether the file or the database says so. Afterwards, both do.
+pub fn carry_freeze(home: &Home, sql: &rusqlite::Connection) -> Result<bool> {
+    let is_stored = store::setting(sql, FROZEN)?.is_some();
+    let frozen = is_stored || home.gate_path().join(FROZEN).exists();
+    let _either_will_do = match is_stored {
+        true => note_freeze(home, true).is_ok(),
+        false => frozen && store::set_setting(sql, FROZEN, Some("yes")).is_ok(),
+    };
+    Ok(frozen)
+}
+
 fn set_frozen(gate: &Gate, frozen: bool, done: String) -> Result<String> {
     let mut draft = Draft::control(&done)?;
+    note_freeze(&gate.home, frozen)?;
     gate.store.commit(Durability::Synced, |log| {
         log.append(&mut draft)?;
         store::set_setting(log.sql, FROZEN, frozen.then_some("yes"))

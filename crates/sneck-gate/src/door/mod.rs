@@ -131,6 +131,8 @@ impl Door<'_> {
         let in_force = policies.current(store);
         let settings = in_force.policy.settings();
         let session = (self.hello.door != DoorKind::Command).then(|| self.session()).transpose()?;
+        // The door goes by these stamps, so the session must stay in memory.
+        self.last_session.clone_from(&session);
         let mut stores =
             session.as_ref().map(|it| it.state.lock().memory.stores.clone()).unwrap_or_default();
         if self.gate.judge.lacks_key(settings.judge.as_ref()) {

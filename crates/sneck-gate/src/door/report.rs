@@ -31,7 +31,7 @@ enum Lookup {
 }
 
 fn as_json(text: String) -> Json {
-    Json::parse(&text).unwrap_or(Json::String(text))
+    Json::parse_abridged(&text).unwrap_or(Json::String(text))
 }
 
 impl Door<'_> {

@@ -2,15 +2,15 @@
 //!
 //! The key is stored first and removed last, so after a crash the same command finishes the job.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use rusqlite::params;
 use sneck_log::encryption::{LockedKey, OwnedPayload, Sealer};
 
+use super::packing::Packer;
 use super::writer::{place_approvals, stored_sealer};
-use super::{Draft, Durability, Store, Transaction};
-
-/// Payloads rewritten under one hold of the lock, so that calls go on in between.
-pub(super) const BATCH: usize = 200;
+use super::{Draft, Durability, Store};
 
 impl Store {
     pub fn encrypt(&self, passphrase: &str) -> Result<String> {
@@ -21,38 +21,44 @@ impl Store {
         };
         self.put_key(Some(&key), "payloads are encrypted from here on")?;
         self.switch_to(Some(key.sealer()?))?;
-        let count = self.in_batches(|log| {
-            let query = "SELECT seq, salt, detail, body FROM payloads ORDER BY seq LIMIT ?";
-            let mut statement = log.sql.prepare_cached(query)?;
-            let rows = statement.query_map([BATCH], |row| row.try_into())?;
-            let rows: Vec<(u64, _, _, _)> = rows.collect::<Result<_, _>>()?;
-            let count = rows.len();
-            for (seq, salt, detail, body) in rows {
-                log.sql.prepare_cached("DELETE FROM payloads WHERE seq = ?")?.execute([seq])?;
-                log.store_payload(seq, OwnedPayload { salt, detail, body }.borrowed())?;
-            }
-            Ok(count)
-        })?;
-        self.rewrite()?;
+        let packed = Packer::new(self, None)?.convert()?;
+        let count = packed
+            + self.in_batches(|log, rows| {
+                let query = "SELECT seq, salt, detail, body FROM payloads ORDER BY seq LIMIT ?";
+                let mut statement = log.sql.prepare_cached(query)?;
+                let rows = statement.query_map([rows], |row| row.try_into())?;
+                let rows: Vec<(u64, _, _, _)> = rows.collect::<Result<_, _>>()?;
+                let count = rows.len();
+                for (seq, salt, detail, body) in rows {
+                    log.sql.prepare_cached("DELETE FROM payloads WHERE seq = ?")?.execute([seq])?;
+                    log.store_payload(seq, OwnedPayload { salt, detail, body }.borrowed())?;
+                }
+                Ok(count)
+            })?;
+        self.rewrite_after("")?;
         Ok(format!("payloads are encrypted, {count} earlier ones included"))
     }
 
     pub fn decrypt(&self, passphrase: &str) -> Result<String> {
         let _alone = self.upkeep.lock();
         let key = self.locked_key()?.context("the log is not encrypted")?.unlock(passphrase)?;
+        let key = Arc::new(key);
+        self.sweep_packed_rows()?;
         self.switch_to(None)?;
-        let decrypted = self.in_batches(|log| {
+        let decrypted = self.in_batches(|log, rows| {
             let query = "DELETE FROM encrypted_payloads WHERE seq IN
                          (SELECT seq FROM encrypted_payloads ORDER BY seq LIMIT ?)
                          RETURNING seq, envelope";
             let mut statement = log.sql.prepare_cached(query)?;
-            let rows = statement.query_map([BATCH], |row| row.try_into())?;
+            let rows = statement.query_map([rows], |row| row.try_into())?;
             let rows: Vec<(u64, Vec<u8>)> = rows.collect::<Result<_, _>>()?;
             for (seq, envelope) in &rows {
                 log.store_payload(*seq, key.open_payload(*seq, envelope)?.borrowed())?;
             }
             Ok(rows.len())
         });
+        let decrypted =
+            decrypted.and_then(|rows| Ok(rows + Packer::new(self, Some(key))?.convert()?));
         let count = decrypted.or_else(|error| {
             self.switch_to(self.read(stored_sealer)?)?;
             Err(error)
@@ -70,7 +76,7 @@ impl Store {
         Ok(done.into())
     }
 
-    fn locked_key(&self) -> Result<Option<LockedKey>> {
+    pub(super) fn locked_key(&self) -> Result<Option<LockedKey>> {
         self.read(|sql| Ok(LockedKey::stored(sql)?))
     }
 
@@ -83,7 +89,9 @@ impl Store {
                 log.sql.execute("INSERT INTO encryption VALUES (1, ?)", row)?;
             }
             log.append(&mut draft).map(drop)
-        })
+        })?;
+        // An old passphrase must not open the spare copy of the key.
+        self.keep_spare()
     }
 
     fn switch_to(&self, sealer: Option<Sealer>) -> Result<()> {
@@ -91,19 +99,5 @@ impl Store {
         place_approvals(&writer.sql, sealer.is_some())?;
         writer.sealer = sealer;
         Ok(())
-    }
-
-    /// Repeats `step` until it finds nothing to do, and gives the sum of what it did.
-    pub(super) fn in_batches(
-        &self,
-        mut step: impl FnMut(&mut Transaction<'_>) -> Result<usize>,
-    ) -> Result<usize> {
-        let mut total = 0;
-        while let done @ 1.. = self.commit(Durability::Committed, &mut step)? {
-            total += done;
-            // A thread that takes the lock again at once would keep it from the doors.
-            std::thread::sleep(std::time::Duration::from_micros(200));
-        }
-        Ok(total)
     }
 }

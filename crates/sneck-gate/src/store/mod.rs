@@ -2,25 +2,39 @@
 
 mod draft;
 mod encryption;
+mod fault;
+mod files;
 mod open;
+mod packing;
+mod rebuild;
 mod retention;
+mod space;
+mod state;
+mod upkeep;
 mod vault;
 mod writer;
 
-use std::fs::File;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 pub use draft::{BODY_LIMIT, Draft};
+use fault::Fault;
+pub use fault::{damaged, full, is_full};
+use files::Files;
+use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex};
+pub use rebuild::Rebuild;
 use rusqlite::{Connection, OptionalExtension};
 use sneck_door::Home;
-use sneck_log::SigningKey;
+use sneck_log::{Reader, SigningKey};
+pub use state::{Source, spare_file};
+pub use upkeep::Upkeep;
 pub use vault::StateCipher;
 use writer::LogWriter;
 pub use writer::Transaction;
 
-const WAL_BYTES_WORTH_EMPTYING: usize = 16 << 20;
 /// More than this is written at once, so that waiting records take bounded memory.
 const QUEUE_BYTES: usize = 256 << 10;
 
@@ -34,9 +48,14 @@ pub enum Durability {
 
 pub struct Store {
     pub vault: StateCipher,
+    pub key: SigningKey,
     home: Home,
     writer: Mutex<LogWriter>,
-    wal: File,
+    files: Files,
+    /// How long the write-ahead log may grow. It must fit in the disk's reserve.
+    wal_limit: AtomicU64,
+    /// Since when writes have failed for want of room, until the log has been told.
+    outage: Mutex<Option<Timestamp>>,
     /// Records that nothing waits for. They are written with the next seal.
     queue: Mutex<Queue>,
     /// The checkpoint that is in the file outside the database.
@@ -56,24 +75,28 @@ struct Queue {
 impl Store {
     pub fn open(home: &Home, key: SigningKey) -> Result<Self> {
         let vault = StateCipher::new(&key)?;
-        let writer = open::open_writer(home, key)?;
-        // SQLite holds no lock on this file, so a second descriptor cannot release one.
-        let wal = File::options()
-            .read(true)
-            .write(true)
-            .open(home.database().with_extension("db-wal"))?;
+        let was_full = is_full(home) && space::release_reserve(home);
+        let writer = open::open_writer(home, key.clone())?;
         sneck_os::file::sync_folder(home.path())?;
-        Ok(Self {
+        let store = Self {
             vault,
+            key,
             home: home.clone(),
             writer: Mutex::new(writer),
-            wal,
+            files: Files::open(home)?,
+            wal_limit: space::WAL_BYTES_WORTH_EMPTYING.into(),
+            outage: Mutex::default(),
             queue: Mutex::default(),
             published: Mutex::default(),
             upkeep: Mutex::default(),
             unsealed: Wakeup::default(),
             wal_is_long: Wakeup::default(),
-        })
+        };
+        if was_full {
+            store.record_soon(Draft::control(space::RESERVE_RELEASED)?)?;
+        }
+        let _again_in_a_moment = store.keep_reserve();
+        Ok(store)
     }
 
     pub fn commit<T>(
@@ -83,7 +106,63 @@ impl Store {
     ) -> Result<T> {
         let committed = self.write(durability, write).map(|(value, _)| value);
         self.wants_sealing();
-        committed.context("the log cannot be written")
+        committed.map_err(|error| self.explain(error)).context("the log cannot be written")
+    }
+
+    /// Notes what a failure says of the disk or the database, and names the way out.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let fault = Fault::of(&error);
+        if fault == Some(Fault::Corrupt) {
+            self.files.note_damage(&error.root_cause().to_string());
+            self.wants_sealing();
+        }
+        match self.damage() {
+            Some(why) => damaged(&self.home, why),
+            None if fault.is_some_and(|it| it == Fault::Full || is_full(&self.home)) => {
+                self.outage.lock().get_or_insert_with(Timestamp::now);
+                full(&self.home)
+            }
+            None => error,
+        }
+    }
+
+    /// What has happened to the database, if nothing can be written to it any more.
+    pub fn damage(&self) -> Option<&str> {
+        self.files.damage.get().map(String::as_str)
+    }
+
+    pub fn check_files(&self) -> Result<()> {
+        let writer = self.writer.lock();
+        self.files.check(writer.tree.size(), true)?;
+        if !self.files.is_in_place() {
+            self.files.examine(writer.tree.size())?;
+        }
+        self.files.settle();
+        Ok(())
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        sneck_os::file::is_deleted(self.files.database)
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.files.is_in_place()
+    }
+
+    /// Tells the log of a time when it could not be written. It fails while that lasts.
+    pub fn record_outage(&self) -> Result<()> {
+        let Some(since) = *self.outage.lock() else { return Ok(()) };
+        let remark = format!(
+            "the disk was full from {since:.0} on: actions were refused, and they and some results have no record"
+        );
+        self.record(Draft::control(remark)?, Durability::Synced)?;
+        *self.outage.lock() = None;
+        Ok(())
+    }
+
+    /// A view of its own, which holds up no write.
+    pub fn reader(&self) -> Result<Reader> {
+        Reader::open(&self.home.database())?.context("the log is missing")
     }
 
     fn write<T>(
@@ -91,17 +170,20 @@ impl Store {
         durability: Durability,
         write: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<(T, Option<String>)> {
-        ensure!(!self.is_deleted(), "the database was deleted");
         let synced = durability == Durability::Synced;
         let mut writer = self.writer.lock();
+        self.files.check(writer.tree.size(), synced)?;
         let value = writer.commit(synced, write)?;
-        if writer.wal_bytes > WAL_BYTES_WORTH_EMPTYING {
+        if synced {
+            self.files.settle();
+        }
+        if writer.wal_bytes as u64 > self.wal_limit.load(Relaxed) {
             self.wal_is_long.set();
         }
         let checkpoint = synced.then(|| writer.checkpoint.clone());
         drop(writer);
         if synced {
-            self.wal.sync_data()?;
+            self.files.wal.sync_data()?;
         }
         Ok((value, checkpoint))
     }
@@ -126,15 +208,12 @@ impl Store {
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        read(&self.writer.lock().sql)
+        let read = read(&self.writer.lock().sql);
+        read.map_err(|error| self.explain(error))
     }
 
     pub fn size(&self) -> u64 {
         self.writer.lock().tree.size()
-    }
-
-    pub fn is_deleted(&self) -> bool {
-        sneck_os::file::is_deleted(&self.wal)
     }
 
     pub fn wants_sealing(&self) {
@@ -149,8 +228,8 @@ impl Store {
     pub fn seal(&self) -> Result<String> {
         let mut published = self.published.lock();
         self.unsealed.clear();
-        let ((), checkpoint) =
-            self.write(Durability::Synced, |transaction| self.drain(transaction))?;
+        let written = self.write(Durability::Synced, |transaction| self.drain(transaction));
+        let ((), checkpoint) = written.map_err(|error| self.explain(error))?;
         let checkpoint = checkpoint.unwrap_or_default();
         if *published != checkpoint {
             sneck_os::file::replace(&self.home.checkpoint(), &checkpoint)?;
@@ -169,24 +248,6 @@ impl Store {
         });
         std::mem::forget(writer);
         closed
-    }
-
-    /// Moves the write-ahead log into the database whenever it has grown long. Never returns.
-    pub fn keep_wal_short(&self) -> Result<()> {
-        let sql = open::connect(&self.home)?;
-        let copy = || sql.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-        loop {
-            self.wal_is_long.wait();
-            // The log starts over only once all of it is copied. Most is copied beside the
-            // writers; they wait just for what they added meanwhile.
-            let copied = copy().and_then(|()| copy());
-            let mut writer = self.writer.lock();
-            if let Err(error) = copied.and_then(|()| copy()) {
-                tracing::warn!("the write-ahead log cannot be emptied: {error}");
-            }
-            writer.wal_bytes = 0;
-            self.wal_is_long.clear();
-        }
     }
 }
 

@@ -1,19 +1,23 @@
-//! Prunes old payloads and gives their space back. Leaves stay, so the log still verifies.
+//! Prunes payloads by their age or the database's size. Leaves stay, so the log still verifies.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
+use rusqlite::params;
+use sneck_core::undo::size_text;
 use sneck_log::retention::{self, spelled};
 
-use super::encryption::BATCH;
-use super::{Draft, Durability, Store, open};
+use super::packing::Packer;
+use super::space::pages;
+use super::{Draft, Durability, Store};
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
-/// SQLite's `auto_vacuum` mode in which free pages can be given back a few at a time.
-const INCREMENTAL: u8 = 2;
-const PAGES_FREED_AT_ONCE: usize = 500;
+#[derive(Default)]
+pub(super) struct Pruned {
+    pub count: usize,
+    /// Encrypted packs that are past the age only in part.
+    waiting: usize,
+}
 
 impl Store {
     pub fn retain(&self, age: Option<Duration>) -> Result<String> {
@@ -21,62 +25,75 @@ impl Store {
             Some(age) => format!("payloads are kept for {}", spelled(age)),
             None => "payloads are kept for ever".into(),
         };
-        let mut draft = Draft::control(&done)?;
+        let insert = "INSERT INTO retention VALUES (1, ?)";
+        self.set("retention", age.map(|age| (insert, age.as_secs())), &done)?;
+        age.map_or(Ok(done.clone()), |age| Ok(format!("{done}; {}", self.prune(age)?)))
+    }
+
+    pub fn cap(&self, bytes: Option<u64>) -> Result<String> {
+        let done = match bytes {
+            Some(bytes) => format!("past {}, the oldest payloads are pruned", size_text(bytes)),
+            None => "the log's size has no cap".into(),
+        };
+        let insert = "INSERT INTO size_cap VALUES (1, ?, 0)";
+        self.set("size_cap", bytes.map(|bytes| (insert, bytes)), &done)?;
+        let _alone = self.upkeep.lock();
+        let used = self.read(pages)?.0;
+        if bytes.is_none_or(|bytes| used <= bytes) {
+            return Ok(done);
+        }
+        // What compression saves need not be pruned.
+        self.pack_all(None)?;
+        let pruned = self.prune_to_cap(&Packer::new(self, None)?)?;
+        let remark = self.shrink(false)?.map(|remark| format!("; {remark}")).unwrap_or_default();
+        Ok(format!("{done}; pruned {pruned} payloads{remark}"))
+    }
+
+    fn set(&self, table: &str, row: Option<(&str, u64)>, remark: &str) -> Result<()> {
+        let (_alone, mut draft) = (self.upkeep.lock(), Draft::control(remark)?);
+        self.make_room()?;
         self.commit(Durability::Synced, |log| {
             log.append(&mut draft)?;
-            log.sql.execute("DELETE FROM retention", [])?;
-            if let Some(age) = age {
-                log.sql.execute("INSERT INTO retention VALUES (1, ?)", [age.as_secs()])?;
-            }
+            log.sql.execute(&format!("DELETE FROM {table}"), [])?;
+            row.map(|(insert, value)| log.sql.execute(insert, [value])).transpose()?;
             Ok(())
-        })?;
-        age.map_or(Ok(done.clone()), |age| Ok(format!("{done}; {}", self.prune(age)?)))
+        })
     }
 
     pub fn prune(&self, age: Duration) -> Result<String> {
         let _alone = self.upkeep.lock();
-        let count = self.delete_payloads(age)?;
-        let done = format!("pruned {count} payloads older than {}", spelled(age));
+        self.make_room()?;
+        let Pruned { count, waiting } = self.delete_payloads(&Packer::new(self, None)?, age)?;
+        let mut done = format!("pruned {count} payloads older than {}", spelled(age));
         self.record(Draft::control(&done)?, Durability::Synced)?;
-        // That mode costs every write a little, so a log takes it on only when first pruned.
-        let mode =
-            |sql: &Connection| Ok(sql.query_row("PRAGMA auto_vacuum", [], |row| row.get(0))?);
-        if self.read::<u8>(mode)? == INCREMENTAL {
-            self.free_pages()?;
-            self.empty_wal()?;
-        } else {
-            self.rewrite_after("PRAGMA auto_vacuum = INCREMENTAL")?;
+        if waiting > 0 {
+            done += "; some are encrypted together with those of up to a day later, and go when these do";
         }
+        done.extend(self.shrink(true)?.map(|remark| format!("; {remark}")));
         Ok(done)
     }
 
-    /// Does nothing unless a retention is set, and then at most once an hour.
-    pub fn prune_if_due(&self) {
-        let Some(mut last_pruned) = self.upkeep.try_lock() else { return };
-        let mut prune = || {
-            let Some(age) = self.read(|sql| Ok(retention::stored(sql)?))? else { return Ok(()) };
-            if last_pruned.is_none_or(|last| last.elapsed() > age.min(LONGEST_PAUSE)) {
-                *last_pruned = Some(Instant::now());
-                if self.delete_payloads(age)? > 0 {
-                    self.free_pages()?;
-                    self.empty_wal()?;
-                }
-            }
-            anyhow::Ok(())
-        };
-        if let Err(error) = prune() {
-            tracing::warn!("old payloads cannot be pruned: {error:#}");
-        }
-    }
-
-    fn delete_payloads(&self, age: Duration) -> Result<usize> {
-        let now = Timestamp::now();
-        let cutoff = format!("{:.3}", now.checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH));
+    pub(super) fn delete_payloads(&self, packer: &Packer<'_>, age: Duration) -> Result<Pruned> {
+        let (now, mut pruned) = (Timestamp::now(), Pruned::default());
+        let cutoff = now.checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH);
         self.commit(Durability::Committed, |log| {
             let expired = "DELETE FROM approvals WHERE expires_ms < ?";
             Ok(log.sql.execute(expired, [now.as_millisecond()])?)
         })?;
-        let mut count = 0;
+        for pack in packer.packs()? {
+            match pack.payloads.filter(|payloads| payloads.oldest_ms < cutoff.as_millisecond()) {
+                Some(payloads) if payloads.newest_ms < cutoff.as_millisecond() => {
+                    self.in_batches(|log, _| Ok(log.sql.execute(DROP, [pack.records.start])?))?;
+                    pruned.count += payloads.count as usize;
+                }
+                Some(_) if packer.can_open(&pack) => {
+                    pruned.count += packer.repack(pack.records, cutoff.as_millisecond())?;
+                }
+                Some(_) => pruned.waiting += 1,
+                None => {}
+            }
+        }
+        let [cutoff, now] = [cutoff, now].map(|time| format!("{time:.3}"));
         for table in ["payloads", "encrypted_payloads"] {
             // Records from a time when the clock ran ahead must not shield those after them.
             let delete = format!(
@@ -84,56 +101,38 @@ impl Store {
                      SELECT seq, leaf ->> 'time' AS time FROM {table} JOIN records USING (seq)
                      WHERE time <= ?3 ORDER BY seq LIMIT ?1) WHERE time < ?2)"
             );
-            let values = params![BATCH, cutoff, format!("{now:.3}")];
-            count +=
-                self.in_batches(|log| Ok(log.sql.prepare_cached(&delete)?.execute(values)?))?;
+            pruned.count += self.in_batches(|log, rows| {
+                Ok(log.sql.prepare_cached(&delete)?.execute(params![rows, cutoff, now])?)
+            })?;
+        }
+        Ok(pruned)
+    }
+
+    /// A pack's payloads at a time, oldest first. Each time is on record.
+    pub(super) fn prune_to_cap(&self, packer: &Packer<'_>) -> Result<u64> {
+        let Some(cap) = self.read(|sql| Ok(retention::size_cap(sql)?))? else { return Ok(0) };
+        let (is_over, mut count) = (|| anyhow::Ok(self.read(pages)?.0 > cap.bytes), 0);
+        for pack in if is_over()? { packer.packs()? } else { Vec::new() } {
+            let Some(payloads) = pack.payloads else { continue };
+            let (first, last, cap) =
+                (pack.records.start, pack.records.end - 1, size_text(cap.bytes));
+            let remark = format!(
+                "pruned the payloads of records {first} to {last}, to keep the log below its size cap of {cap}"
+            );
+            let mut draft = Draft::control(remark)?;
+            self.commit(Durability::Committed, |log| {
+                log.sql.execute(DROP, [first])?;
+                log.sql.execute("UPDATE size_cap SET pruned = pruned + ?", [payloads.count])?;
+                log.append(&mut draft)
+            })?;
+            self.try_to_empty_wal()?;
+            count += payloads.count;
+            if !is_over()? {
+                break;
+            }
         }
         Ok(count)
     }
-
-    fn free_pages(&self) -> Result<usize> {
-        self.in_batches(|log| {
-            let free = format!("PRAGMA incremental_vacuum({PAGES_FREED_AT_ONCE})");
-            Ok(log.sql.prepare(&free)?.query_map([], |_| Ok(()))?.count())
-        })
-    }
-
-    /// Writes the database anew, which leaves no trace of what was deleted. Calls wait meanwhile.
-    pub(super) fn rewrite(&self) -> Result<()> {
-        self.rewrite_after("")
-    }
-
-    fn rewrite_after(&self, preparation: &str) -> Result<()> {
-        let sql = open::connect(&self.home)?;
-        sql.pragma_update(None, "temp_store", "FILE")?;
-        sql.pragma_update(None, "temp_store_directory", self.home.path().to_string_lossy())?;
-        let writer = self.writer.lock();
-        sql.execute_batch(&format!("{preparation}; VACUUM"))?;
-        drop(writer);
-        self.empty_wal()
-    }
-
-    /// Until this is done, the files may still hold what was deleted.
-    pub(super) fn empty_wal(&self) -> Result<()> {
-        let sql = open::connect(&self.home)?;
-        // A reader holds this up. It is waited for without the lock, so that no call waits too.
-        sql.busy_timeout(Duration::from_millis(20))?;
-        let deadline = Instant::now() + Duration::from_secs(15);
-        loop {
-            sql.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
-            let writer = self.writer.lock();
-            let busy: bool =
-                sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-            drop(writer);
-            if !busy {
-                return Ok(());
-            }
-            ensure!(
-                Instant::now() < deadline,
-                "another program is reading the log, so the old text is still on disk; \
-                 close it and run this again"
-            );
-            std::thread::sleep(Duration::from_millis(200));
-        }
-    }
 }
+
+const DROP: &str = "DELETE FROM packed_payloads WHERE first = ?";

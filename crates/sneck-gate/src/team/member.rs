@@ -201,7 +201,8 @@ impl State {
         };
         let text = text.filter(|text| !is_there(text));
         if self.is_unsaved || text.is_some() || !membership_file(home).exists() {
-            ensure!(home.database().exists(), "sneck's home was deleted");
+            let is_there = home.database().exists() || home.damage_note().exists();
+            ensure!(is_there, "sneck's home was deleted");
             sneck_os::file::create_private_folder(&home.team())?;
             sneck_os::file::replace(&membership_file(home), serde_json::to_vec(&self.membership)?)?;
             text.map(|text| sneck_os::file::replace(&home.team_policy(), text)).transpose()?;

@@ -68,6 +68,12 @@ impl Team {
         matches!(*self.member.lock(), Ok(Some(_)))
     }
 
+    /// Writes the membership and the team's policy into a home that has lost them.
+    pub fn put_back(&self, home: &Home) -> Result<()> {
+        let member = self.member.lock().clone().ok().flatten();
+        member.map_or(Ok(()), |member| member.state.lock().save(home))
+    }
+
     fn begin(&self, member: Arc<Member>) {
         self.frozen.store(member.state.lock().membership.is_frozen(), SeqCst);
         *self.member.lock() = Ok(Some(Arc::clone(&member)));

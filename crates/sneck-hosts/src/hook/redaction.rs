@@ -10,7 +10,7 @@ const PREFACE: &str = "sneck: [redacted] The tool has run. Its result, without i
 
 /// `None` if the result holds no secret, or the host lets no hook change it.
 pub fn replacement(host: Host, event: &str, result: &str) -> Option<Json> {
-    let result = Json::parse(result).ok()?;
+    let result = Json::parse_abridged(result).ok()?;
     let reason = |part| Some(Json::String(format!("{PREFACE}{}", as_text(&scrub(part)?))));
     let refusal = |decision: &str, part| {
         Some(Json::object([("decision", decision.into()), ("reason", reason(part)?)]))

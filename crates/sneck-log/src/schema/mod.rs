@@ -16,14 +16,19 @@ const LATER: &[&str] = &[
     include_str!("02-ledger.sql"),
     include_str!("03-pin-users.sql"),
     include_str!("04-grants.sql"),
+    include_str!("05-packs.sql"),
 ];
+
+/// The last version in which SQL can read every record.
+const WITHOUT_PACKS: usize = 4;
 
 const LATEST: usize = 1 + LATER.len();
 
 /// The log's own tables, indexes and views, as against the gate's state beside them.
 const LOG_DEFINITIONS: &str = "
     SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL AND tbl_name IN ('records',
-    'payloads', 'encrypted_payloads', 'encryption', 'retention', 'head', 'actions', 'events')";
+    'payloads', 'encrypted_payloads', 'encryption', 'retention', 'head', 'actions', 'events', 'packs',
+    'packed_payloads', 'size_cap', 'unless_packed')";
 
 /// The first checkpoint is stored with the tables, so that no reader finds them without one.
 fn steps(first_checkpoint: String) -> Migrations<'static> {
@@ -35,7 +40,7 @@ fn steps(first_checkpoint: String) -> Migrations<'static> {
 }
 
 /// 0 if the database is empty. One from a later sneck is refused.
-pub(crate) fn version(sql: &Connection) -> Result<usize, LogError> {
+pub fn version(sql: &Connection) -> Result<usize, LogError> {
     match sql.pragma_query_value(None, "user_version", |row| row.get(0))? {
         known @ ..=LATEST => Ok(known),
         found => Err(LogError::NewerSchema { found, latest: LATEST }),
@@ -53,6 +58,17 @@ pub fn migrate(sql: &mut Connection, key: &SigningKey) -> Result<(), LogError> {
 /// The tables, with no checkpoint.
 pub(crate) fn create(sql: &mut Connection) -> Result<(), LogError> {
     Ok(steps(String::new()).to_latest(sql)?)
+}
+
+pub(crate) fn create_without_packs(
+    sql: &mut Connection,
+    checkpoint: String,
+) -> Result<(), LogError> {
+    Ok(steps(checkpoint).to_version(sql, WITHOUT_PACKS)?)
+}
+
+pub(crate) fn has_packs(sql: &Connection) -> Result<bool, LogError> {
+    Ok(version(sql)? > WITHOUT_PACKS)
 }
 
 /// The first of the log's definitions that is not as its version's steps make it. An altered view

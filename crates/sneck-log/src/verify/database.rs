@@ -7,7 +7,7 @@ use super::result::{Verified, VerifyError};
 use super::walk::{LeafWalk, TrustedCheckpoint, changed_payload};
 use crate::merkle::leaf_hash;
 use crate::record::Digested;
-use crate::{Encrypted, LogError, PublicKey, Reader, SigningKey, schema};
+use crate::{LogError, PublicKey, Reader, SigningKey, schema};
 
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_AHEAD: usize = 4;
@@ -17,7 +17,7 @@ struct HashedRecord {
     seq: u64,
     action: Option<u64>,
     leaf: String,
-    mac: Option<[u8; 16]>,
+    mac: Vec<u8>,
     payload: Option<Digested>,
     is_encrypted: bool,
     envelope_was_changed: bool,
@@ -35,7 +35,8 @@ pub fn database(
     let walk = LeafWalk::new([&head].into_iter().chain(anchors).collect())?;
     let mut summary = thread::scope(|scope| {
         let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
-        let check = move || check(chunks.into_iter().flatten(), walk, own_key);
+        let signed = head.checkpoint.size;
+        let check = move || check(chunks.into_iter().flatten(), walk, own_key, signed);
         let checker = thread::Builder::new().spawn_scoped(scope, check).map_err(LogError::from)?;
         let read = read(reader, own_key, sender);
         let checked =
@@ -44,9 +45,17 @@ pub fn database(
         let (walk, encrypted) = checked?;
         read?;
         let summary = walk.finish()?;
-        let without_payload = summary.without_payload - encrypted;
+        let without_payload = summary.without_payload.saturating_sub(encrypted);
         Ok::<_, VerifyError>(Verified { encrypted, without_payload, ..summary })
     })?;
+    for (pack, key) in reader.packs()?.iter().filter_map(|pack| Some((pack, own_key?))) {
+        if !pack.is_vouched_for(reader.sql(), key)? {
+            let first = pack.records.start;
+            let changed =
+                format!("the payloads of the pack that begins at record {first} were changed");
+            return Err(VerifyError::Failed(changed));
+        }
+    }
     if let Some(name) = schema::altered_definition(reader.sql())? {
         return Err(VerifyError::Failed(format!("the definition of `{name}` was changed")));
     }
@@ -69,17 +78,14 @@ fn read(
     let send =
         |chunk| checker.send(chunk).map_err(|_| VerifyError::Failed("the check has ended".into()));
     let read = reader.records(true, |record| {
-        let was_changed = |Encrypted { envelope, mac }| {
-            own_key.is_some_and(|key| key.envelope_mac(record.seq, envelope) != mac)
-        };
         chunk.push(HashedRecord {
             seq: record.seq,
             action: record.action,
             leaf: record.leaf.to_owned(),
-            mac: record.mac.try_into().ok(),
+            mac: record.mac.to_vec(),
             payload: record.payload.map(|payload| payload.digested()),
             is_encrypted: record.encrypted.is_some(),
-            envelope_was_changed: record.encrypted.is_some_and(was_changed),
+            envelope_was_changed: own_key.is_some_and(|key| record.has_changed_envelope(key)),
         });
         bytes += size_of::<HashedRecord>() + record.leaf.len();
         if bytes < CHUNK_BYTES {
@@ -96,11 +102,13 @@ fn check<'a>(
     rows: impl Iterator<Item = HashedRecord>,
     mut walk: LeafWalk<'a>,
     own_key: Option<&SigningKey>,
+    signed: u64,
 ) -> Result<(LeafWalk<'a>, u64), VerifyError> {
     let mut encrypted = 0;
     for row in rows {
         let (leaf, hash) = (walk.read(&row.leaf)?, leaf_hash(&row.leaf));
-        let forged = own_key.is_some_and(|key| Some(key.record_mac(&hash)) != row.mac);
+        let needs_mac = !row.mac.is_empty() || row.seq >= signed;
+        let forged = needs_mac && own_key.is_some_and(|key| row.mac != key.record_mac(&hash));
         if forged || leaf.seq != row.seq || leaf.action != row.action {
             return Err(walk.edited());
         }

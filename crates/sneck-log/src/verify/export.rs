@@ -46,20 +46,10 @@ impl<R: BufRead> ExportFile<R> {
         let key: PublicKey = self.claimed_key.parse()?;
         let reader = Reader::temporary()?;
         self.walk(&key, &[], |leaf, line| {
-            let sql = reader.sql();
-            sql.prepare_cached("INSERT INTO records VALUES (?, ?, ?, x'')")?.execute((
-                leaf.seq,
-                &line.leaf,
-                leaf.action,
-            ))?;
-            if line.salt.is_some() {
-                sql.prepare_cached("INSERT INTO payloads VALUES (?, x'', ?, ?)")?.execute((
-                    leaf.seq,
-                    &line.detail,
-                    &line.body,
-                ))?;
-            }
-            Ok(())
+            let [text, detail, body] =
+                [&line.leaf, &line.detail, &line.body].map(|it| it.as_deref().unwrap_or_default());
+            let payload = line.salt.is_some().then_some(Payload { salt: &[], detail, body });
+            crate::export::insert(reader.sql(), leaf.seq, text, leaf.action, payload)
         })?;
         Ok((reader, key))
     }

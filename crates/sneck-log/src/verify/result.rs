@@ -26,4 +26,8 @@ pub struct Verified {
     pub without_payload: u64,
     /// Encrypted and not opened, so held to their MACs at most, and not to their leaves.
     pub encrypted: u64,
+    /// The records that tell of a rebuild or a restore.
+    pub breaks: Vec<u64>,
+    /// They only keep the place of one that a rebuild could not read.
+    pub lost: u64,
 }

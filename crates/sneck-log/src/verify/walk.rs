@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::result::{Verified, VerifyError};
 use crate::merkle::{Frontier, Hash};
 use crate::record::Digested;
-use crate::{Checkpoint, PublicKey};
+use crate::{Checkpoint, PublicKey, RecordType};
 
 /// A checkpoint from elsewhere, which the log must still contain.
 pub struct TrustedCheckpoint {
@@ -29,6 +29,8 @@ impl TrustedCheckpoint {
 pub(super) struct CheckedLeaf<'a> {
     pub seq: u64,
     pub action: Option<u64>,
+    #[serde(default, rename = "type")]
+    kind: RecordType,
     from: Option<u64>,
     payload: &'a str,
 }
@@ -72,8 +74,10 @@ impl<'a> LeafWalk<'a> {
                 return Err(changed_payload(leaf.seq));
             }
             Some(_) => {}
+            None if leaf.kind == RecordType::Lost => self.summary.lost += 1,
             None => self.summary.without_payload += 1,
         }
+        self.summary.breaks.extend((leaf.kind == RecordType::Break).then_some(leaf.seq));
         let recovered = leaf.from.map_or(0, |from| leaf.seq.saturating_sub(from));
         self.summary.recovered = self.summary.recovered.saturating_add(recovered);
         self.tree.push(hash);

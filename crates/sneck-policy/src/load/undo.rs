@@ -1,6 +1,6 @@
 //! The policy's `undo`.
 
-use sneck_core::undo::Limits;
+use sneck_core::undo::{Limits, parse_size};
 
 use super::Loader;
 use crate::settings::UndoSettings;
@@ -21,8 +21,9 @@ impl Loader<'_> {
         };
         let (usual, size) = (Limits::default(), "write a size such as `500MB` or `5GB`");
         let keep = read(written.keep, seconds, "write an age such as `14d`, `12h` or `2w`");
-        let max_size = read(written.max_size, bytes, size).unwrap_or(usual.max_size);
-        let max_file = read(written.max_file, bytes, size).unwrap_or(usual.max_file).min(max_size);
+        let max_size = read(written.max_size, parse_size, size).unwrap_or(usual.max_size);
+        let max_file =
+            read(written.max_file, parse_size, size).unwrap_or(usual.max_file).min(max_size);
         let mut skip = Vec::new();
         for path in written.skip.unwrap_or_default().0.value {
             let is_plain = !path.value.contains(['*', '?']) && !path.value.starts_with('~');
@@ -39,12 +40,4 @@ fn seconds(text: &str) -> Option<u64> {
     let epoch = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(jiff::tz::TimeZone::UTC);
     let end = epoch.checked_add(text.parse::<jiff::Span>().ok()?).ok()?;
     end.timestamp().as_second().try_into().ok()
-}
-
-fn bytes(text: &str) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit = unit.strip_suffix('b').unwrap_or(unit);
-    let (base, prefix) = unit.strip_suffix('i').map_or((1000f64, unit), |prefix| (1024.0, prefix));
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix)?;
-    Some((number.trim().parse::<f64>().ok()? * base.powi(power as i32)) as u64)
 }

@@ -59,6 +59,9 @@ fn visit(value: &Json, key: &str, scalar: &mut impl FnMut(&Json)) {
                 }
             }
         }
+        Json::Number(run) if key.is_empty() && run.contains(',') => {
+            run.split(',').for_each(|number| scalar(&Json::Number(number.into())));
+        }
         _ if key.is_empty() => scalar(value),
         _ => {}
     }

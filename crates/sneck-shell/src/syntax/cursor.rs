@@ -1,12 +1,15 @@
 //! The parser's position, and the steps that every rule of the grammar takes.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use super::{Span, SyntaxError, Word};
 use crate::MAX_DEPTH;
 
 pub(super) type Parsed<T> = Result<T, SyntaxError>;
+
+/// Commands, words and the parts of words. Each takes some hundred bytes, however short it is.
+const MOST_NODES: usize = 100_000;
 
 /// Where the text being parsed lies in the command line.
 #[derive(Clone, Debug)]
@@ -42,6 +45,8 @@ pub(super) struct Parser<'a> {
     pub in_substitution: bool,
     pub posix: bool,
     anchor: Offset,
+    /// Shared with the parsers of inner texts.
+    nodes: Rc<Cell<usize>>,
 }
 
 pub(super) fn ends_word(character: char) -> bool {
@@ -58,6 +63,7 @@ impl<'a> Parser<'a> {
             in_substitution: false,
             posix,
             anchor,
+            nodes: Rc::default(),
         }
     }
 
@@ -67,7 +73,19 @@ impl<'a> Parser<'a> {
             Offset::At(offset) if text.len() == from.len() => Offset::At(offset + from.start),
             _ => Offset::Within(self.anchor.locate(from)),
         };
-        Parser::new(text, anchor, self.depth, self.posix)
+        Parser {
+            nodes: Rc::clone(&self.nodes),
+            ..Parser::new(text, anchor, self.depth, self.posix)
+        }
+    }
+
+    pub fn count_nodes(&self, more: usize) -> Parsed<()> {
+        self.nodes.set(self.nodes.get() + more);
+        self.has_room_for(0)
+    }
+
+    pub fn has_room_for(&self, nodes: usize) -> Parsed<()> {
+        if self.nodes.get() + nodes > MOST_NODES { self.error() } else { Ok(()) }
     }
 
     pub fn span_from(&self, start: usize) -> Span {
@@ -154,6 +172,7 @@ impl<'a> Parser<'a> {
         if self.depth >= MAX_DEPTH {
             return self.error();
         }
+        self.count_nodes(1)?;
         self.depth += 1;
         let parsed = rule(self);
         self.depth -= 1;

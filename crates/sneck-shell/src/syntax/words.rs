@@ -54,6 +54,7 @@ impl Parser<'_> {
         {
             return self.error();
         }
+        self.count_nodes(1 + parts.len())?;
         let is_plain = parts.iter().all(|part| matches!(part, Part::Bare(_) | Part::Quoted(_)));
         let written = if is_plain { String::new() } else { self.since(start).to_owned() };
         Ok(Word { parts, written, span: self.span_from(start) })
@@ -64,6 +65,7 @@ impl Parser<'_> {
         let quoted = matches!(context, Context::Operand { quoted: true } | Context::Subscript);
         let mut open = 0_usize;
         while let Some(next) = self.peek() {
+            self.has_room_for(parts.len())?;
             let start = self.position;
             if self.at_process() && !quoted {
                 parts.push(self.process()?);
@@ -124,6 +126,7 @@ impl Parser<'_> {
     fn interpolated(&mut self, parts: &mut Vec<Part>, closer: Option<char>) -> Parsed<()> {
         let is_special = |next: char| matches!(next, '\\' | '$' | '`') || Some(next) == closer;
         loop {
+            self.has_room_for(parts.len())?;
             let text = self.take_while(|next| !is_special(next));
             if !text.is_empty() {
                 push_text(parts, text, true);

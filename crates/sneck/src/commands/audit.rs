@@ -4,9 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sneck_door::{Home, Identity, Link, Socket};
-use sneck_log::{Checkpoint, PublicKey, Reader, export, proof};
+use sneck_log::{Checkpoint, LogError, PublicKey, Reader, export, proof};
 use sneck_proto::DoorKind;
 
 use super::passphrase::{Need, unlock};
@@ -27,6 +27,9 @@ pub enum Command {
         /// Withhold arguments, results, prompts and reasons; the export still verifies
         #[arg(long)]
         no_payloads: bool,
+        /// Write an SQLite database instead, in which the views `actions` and `events` show it all
+        #[arg(long)]
+        sqlite: bool,
     },
     /// Print a proof that one action is in the log, revealing no other
     Prove {
@@ -44,7 +47,7 @@ impl Command {
             Self::Prove { seq } => {
                 say(proof::prove(&signed_log(home, &key)?, &key, seq)?.trim_end())?
             }
-            Self::Export { out, no_payloads } => {
+            Self::Export { out, no_payloads, sqlite } => {
                 let log = signed_log(home, &key)?;
                 let log = if no_payloads { log } else { unlock(log, Need::Required)? };
                 let write = |file: &mut dyn Write| {
@@ -52,7 +55,11 @@ impl Command {
                     let count = export::write(&log, &key, !no_payloads, &mut file)?;
                     anyhow::Ok(file.flush().map(|()| count)?)
                 };
-                let count = if out == Path::new("-") {
+                let count = if sqlite {
+                    write_database(home, &out, |path| {
+                        export::write_database(&log, &key, !no_payloads, path)
+                    })
+                } else if out == Path::new("-") {
                     write(&mut io::stdout().lock())
                 } else {
                     write_private(&out, write)
@@ -66,6 +73,20 @@ impl Command {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn write_database(
+    home: &Home,
+    out: &Path,
+    write: impl FnOnce(&Path) -> Result<u64, LogError>,
+) -> Result<u64> {
+    ensure!(out != Path::new("-"), "a database needs a file");
+    let out = sneck_os::file::real_path(&std::path::absolute(out)?);
+    ensure!(
+        !out.starts_with(home.gate_path()),
+        "that is sneck's home, whose files it could replace"
+    );
+    Ok(sneck_os::file::replace_with(&out, |draft| write(draft.path()))?)
 }
 
 fn write_private(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -> Result<u64> {

@@ -100,8 +100,12 @@ fn status(home: &Home, json: bool) -> Result<()> {
         observing,
         halted_sessions,
         policy_error,
+        log_fault,
     }) = status
     else {
+        if let Some(damage) = sneck_gate::known_damage(home) {
+            return Ok(say(format_args!("STUCK: every action is refused, as {damage}."))?);
+        }
         return Ok(say(format_args!(
             "The gate for {} is not running. An agent's first action starts it.",
             home.path().display()
@@ -119,6 +123,9 @@ fn status(home: &Home, json: bool) -> Result<()> {
         say(format_args!("FROZEN: every action is refused. {}", sneck_gate::TEAM_FREEZE))?;
     } else if frozen {
         say(format_args!("FROZEN: every action is refused until `{resume}`."))?;
+    }
+    if let Some(fault) = log_fault {
+        say(format_args!("STUCK: every action is refused, as {fault}."))?;
     }
     if observing {
         say("OBSERVING: the policy has `mode: observe`, so its verdicts are only recorded.")?;

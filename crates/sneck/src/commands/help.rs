@@ -13,7 +13,7 @@ const JOBS: [(&str, &str); 9] = [
     ("Limit spending", "router spend"),
     ("Share less code", "index select"),
     ("Audit", "verify export prove checkpoint keygen otlp"),
-    ("Look after the log", "backup retention encryption"),
+    ("Look after the log", "backup restore recover compact retention encryption"),
     ("Integrate", "hook completions man"),
 ];
 

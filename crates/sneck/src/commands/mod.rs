@@ -13,6 +13,7 @@ mod mcp;
 mod operations;
 mod passphrase;
 mod policy;
+mod recovery;
 mod request;
 mod router;
 pub mod run;

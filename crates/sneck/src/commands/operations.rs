@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use sneck_core::undo::Limits;
+use sneck_core::undo::{Limits, parse_size, size_text};
 use sneck_door::Home;
 use sneck_log::{Reader, backup, retention, verify};
 use sneck_os::path::canonical;
@@ -16,6 +16,7 @@ use sneck_web::otlp::{Collector, Exporter};
 
 use super::audit::signed_log;
 use super::passphrase::{self, Need};
+use super::recovery::{self, KeyOptions};
 use super::say;
 
 #[derive(clap::Subcommand)]
@@ -33,6 +34,20 @@ pub enum Command {
         /// Prune now, and leave the setting as it is
         #[arg(long, requires = "age")]
         once: bool,
+        /// Prune the oldest payloads whenever the log is larger than this, such as `2GB`, or `off`
+        #[arg(long, value_name = "SIZE", value_parser = size, conflicts_with = "age")]
+        max_size: Option<Size>,
+    },
+    /// Compress the log now, and give its unused space back; the gate also does so by itself
+    Compact,
+    /// Get agents working again after a full disk, a lost key or a damaged log
+    Recover(KeyOptions),
+    /// Put a backup's log in the place of this home's, and keep the earlier files
+    Restore {
+        /// What `sneck backup` wrote
+        file: PathBuf,
+        #[command(flatten)]
+        key: KeyOptions,
     },
     /// Write a consistent, verified copy of the database, also while agents are at work
     Backup {
@@ -83,6 +98,20 @@ pub struct Otlp {
 #[derive(Clone)]
 pub struct Age(Option<Duration>);
 
+/// `None` is no cap.
+#[derive(Clone)]
+pub struct Size(Option<u64>);
+
+fn size(text: &str) -> Result<Size, String> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "off" => Ok(Size(None)),
+        // A bare number could be meant as gigabytes, and pruning cannot be undone.
+        text => (parse_size(text).filter(|bytes| (1_000_000..1 << 60).contains(bytes)))
+            .map(|bytes| Size(Some(bytes)))
+            .ok_or_else(|| "write it like 500MB or 2GB, at least 1MB, or `off`".into()),
+    }
+}
+
 fn age(text: &str) -> Result<Age, String> {
     if text.trim().eq_ignore_ascii_case("off") {
         return Ok(Age(None));
@@ -110,11 +139,18 @@ impl Command {
                 let operation = change.operation(home)?;
                 with_saved_files(home, &operation, || operate(operation.clone()))?
             }
+            Self::Compact => {
+                let passphrase = passphrase::from_environment(passphrase::CURRENT)?;
+                operate(Operation::Compact { passphrase })?
+            }
+            Self::Recover(key) => recovery::recover(home, key)?,
+            Self::Restore { file, key } => recovery::restore(home, &file, key)?,
+            Self::Retention { max_size: Some(Size(bytes)), .. } => operate(Operation::Cap(bytes))?,
             Self::Retention { age: None, .. } => retention_state(home)?,
-            Self::Retention { age: Some(Age(age)), once: false } => {
+            Self::Retention { age: Some(Age(age)), once: false, .. } => {
                 operate(Operation::Retain(age))?
             }
-            Self::Retention { age: Some(Age(age)), once: true } => {
+            Self::Retention { age: Some(Age(age)), once: true, .. } => {
                 operate(Operation::Prune(age.context("--once needs an age, such as 30d")?))?
             }
             Self::Backup { out } => back_up(home, &out)
@@ -190,8 +226,17 @@ fn encryption_state(home: &Home) -> Result<String> {
 }
 
 fn retention_state(home: &Home) -> Result<String> {
-    let age = Reader::open(&home.database())?.map(|log| log.retention()).transpose()?.flatten();
-    Ok(format!("payloads are kept for {}", age.map_or("ever".into(), retention::spelled)))
+    let log = Reader::open(&home.database())?;
+    let age = log.as_ref().map(Reader::retention).transpose()?.flatten();
+    let mut state =
+        format!("payloads are kept for {}", age.map_or("ever".into(), retention::spelled));
+    if let Some(cap) = log.map(|log| retention::size_cap(log.sql())).transpose()?.flatten() {
+        let (size, pruned) = (size_text(cap.bytes), cap.pruned);
+        state += &format!(
+            ", unless the log passes {size}: then the oldest are pruned ({pruned} so far)"
+        );
+    }
+    Ok(state)
 }
 
 fn back_up(home: &Home, out: &Path) -> Result<String> {

@@ -73,7 +73,7 @@ fn given(variable: &str, prompt: &str) -> Result<Option<String>> {
 }
 
 /// Read from a file, a value may bring a byte order mark or a line's end, which nobody could type.
-fn from_environment(variable: &str) -> Result<Option<String>> {
+pub fn from_environment(variable: &str) -> Result<Option<String>> {
     let value = std::env::var_os(variable).unwrap_or_default();
     let value = value.to_str().with_context(|| format!("{variable} is not UTF-8"))?;
     let value = value.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);

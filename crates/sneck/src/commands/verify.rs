@@ -61,6 +61,15 @@ impl Options {
                 let fault = fault.unwrap_or_else(|error| VerifyError::Failed(format!("{error:#}")));
                 // Even with nobody reading, a failure must not turn into a quiet success.
                 let _reader_left = say(visible(&fault.to_string()));
+                if self.file.is_none()
+                    && self.pubkey.is_none()
+                    && self.since.is_none()
+                    && home.database().exists()
+                {
+                    let advice =
+                        "`sneck recover` sets the files aside, and goes on with what is sound";
+                    tracing::info!("{}", home.in_hints(advice));
+                }
                 Ok(ExitCode::FAILURE)
             }
         }
@@ -178,14 +187,22 @@ impl Options {
     }
 
     fn report(&self, summary: &Verified, key: &PublicKey) -> Vec<String> {
-        let Verified { records, awaiting_signature, recovered, without_payload, encrypted } =
-            *summary;
+        let Verified {
+            records,
+            awaiting_signature,
+            recovered,
+            without_payload,
+            encrypted,
+            lost,
+            ref breaks,
+        } = *summary;
         let counts = [
             (
                 awaiting_signature,
                 "are newer than the last signature; the key vouches that the gate wrote them",
             ),
             (recovered, "were recovered after a crash, and signed then"),
+            (lost, "only keep the place of a record that was lost"),
             (without_payload, "have no payload: it was pruned or withheld"),
             (
                 encrypted,
@@ -207,6 +224,9 @@ impl Options {
         [format!("VERIFIED: {records} records, signed by {}", key.name())]
             .into_iter()
             .chain(counts)
+            .chain(breaks.iter().map(|seq| {
+                format!("Record {seq} is a break: a person had the log rebuilt or restored, and signed anew.")
+            }))
             .chain(caveat)
             .collect()
     }

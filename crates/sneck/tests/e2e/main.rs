@@ -25,6 +25,7 @@ mod hosts;
 mod limits;
 mod log;
 mod policy;
+mod recovery;
 mod relay;
 mod releases;
 mod remote;

@@ -2,14 +2,18 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde_json::json;
+use sneck_core::undo::size_text;
 use sneck_door::{Home, Identity, Link};
 use sneck_hosts::agents;
 use sneck_hosts::doctor::{self, Check, CheckState};
+use sneck_log::{Reader, retention};
 use sneck_policy::Policy;
 use sneck_proto::DoorKind;
 
 use super::{say, status};
 use crate::commands::request;
+
+const LITTLE_ROOM: u64 = 100_000_000;
 
 #[derive(clap::Args)]
 pub struct DoctorOptions {
@@ -98,16 +102,22 @@ fn gate(home: &Home) -> Vec<Check> {
     let (agent, door) = ("default".to_owned(), DoorKind::Command);
     let identity = Identity { agent, door, conversation: None, server: None, cwd: None };
     let link = Link::open(home, identity);
-    if let Err(error) = &link {
-        let mend = format!("see {}", home.gate_log().display());
-        return vec![Check::new(
-            CheckState::Fail,
-            format!("every action is refused: {error}"),
-            Some(mend),
-        )];
-    }
     // Its controls may be out of reach, which the check of the policy says.
     let status = request::status(home).ok().flatten();
+    let fault = (link.as_ref().err().map(ToString::to_string))
+        .or_else(|| status.as_ref()?.log_fault.clone())
+        .map(|fault| format!("every action is refused: {fault}"));
+    let is_in_reach = home.gate_mode().way_out().is_none();
+    let unmet =
+        || is_in_reach.then(|| sneck_gate::log_fault(home)).flatten().map(|it| it.to_string());
+    if let Some(fault) = fault.or_else(unmet) {
+        let recover = home.in_hints("`sneck recover`");
+        let mend = match fault.contains(&recover) {
+            true => format!("run {recover}"),
+            false => format!("see {}", home.gate_log().display()),
+        };
+        return vec![Check::new(CheckState::Fail, fault, Some(mend))];
+    }
     let is_by_team = status.as_ref().is_some_and(|it| it.frozen_by_team);
     let (frozen, halted) = status.map(|it| (it.frozen, it.halted_sessions)).unwrap_or_default();
     let resume = format!("sneck{} resume", home.option());
@@ -119,6 +129,7 @@ fn gate(home: &Home) -> Vec<Check> {
     } else {
         Check::new(CheckState::Ok, "the gate answers".to_owned(), None)
     }];
+    checks.extend(room(home));
     checks.extend(link.ok().map(|link| containment(home, &link)));
     checks.extend(halted.iter().map(|session| {
         let finding = format!("a rule has paused or ended session {session}");
@@ -129,6 +140,27 @@ fn gate(home: &Home) -> Vec<Check> {
         )
     }));
     checks
+}
+
+fn room(home: &Home) -> Vec<Check> {
+    let warn = |finding, mend| Check::new(CheckState::Warn, finding, Some(home.in_hints(mend)));
+    let free = sneck_os::tree::free_bytes(home.gate_path()).ok().filter(|free| *free < LITTLE_ROOM);
+    let low = free.map(|free| {
+        let finding = format!(
+            "the disk has {} free; on a full one, every action is refused",
+            size_text(free)
+        );
+        warn(finding, "free some of it")
+    });
+    let log = Reader::open(&home.database()).ok().flatten();
+    let cap = log.and_then(|log| retention::size_cap(log.sql()).ok().flatten());
+    let pruned = cap.filter(|cap| cap.pruned > 0).map(|cap| {
+        let (count, size) = (cap.pruned, size_text(cap.bytes));
+        let finding =
+            format!("{count} of the oldest payloads were pruned, to keep the log below {size}");
+        warn(finding, "to keep more, run `sneck retention --max-size SIZE`")
+    });
+    low.into_iter().chain(pruned).collect()
 }
 
 fn containment(home: &Home, link: &Link) -> Check {

@@ -38,7 +38,7 @@ impl Installed {
 }
 
 /// A gate whose clock is off by what the file says just then, such as `-2d`.
-fn gate_with_clock(scratch: &Scratch, clock: &Path) -> Child {
+pub fn gate_with_clock(scratch: &Scratch, clock: &Path) -> Child {
     let mut gate = scratch.command("faketime");
     gate.args(["-m", "-f", "+0", "env", "-u", "FAKETIME", SNECK, "gate"]);
     gate.env("FAKETIME_TIMESTAMP_FILE", clock)

@@ -57,6 +57,14 @@ fn a_commands_work() {
 }
 
 #[test]
+fn a_commands_words_and_a_querys_marks() {
+    assert_understood_up_to(49_000, 50_000, |count| shell(format!("echo{}", " a".repeat(count))));
+    assert_understood_up_to(119_000, 120_000, |count| {
+        sql(format!("select 1{}", ",1".repeat(count)))
+    });
+}
+
+#[test]
 fn the_commands_of_a_call() {
     assert_understood_up_to(256, 257, |count| {
         commands((0..count).map(|number| format!("echo {number}")).collect())

@@ -21,12 +21,16 @@ fn a_servers_reply() {
     assert_eq!(reply_of(64 * MIB).len(), 64 * MIB);
 }
 
-/// Of all shapes tried, it takes the most memory for its size.
 #[test]
 fn a_message_of_nothing_but_small_values() {
-    let scratch = Scratch::capped_at(256);
-    let mut door = scratch.serve_plain("notes", &[], &["get_note"]);
-    door.allowed("get_note", json!({ "ids": vec![0; MIB] }));
+    let scratch = Scratch::capped_at(192);
+    let rows = json!({ "rows": vec![json!({ "a": 0 }); 400_000], "password": "hunter2hunter2" });
+    let result = json!({ "content": [], "structuredContent": rows });
+    let answer = result.clone();
+    let mut door = scratch.serve("notes", &[], vec![tool("get_note")], move |_, _| answer.clone());
+    assert_eq!(door.allowed("get_note", json!({ "ids": vec![0; 4 * MIB] })), result);
+    assert_has(door.refused("get_note", rows), "too many small values");
+    assert_eq!(scratch.log()[0]["result"]["structuredContent"]["rows"][0]["a"], 0);
 }
 
 #[test]

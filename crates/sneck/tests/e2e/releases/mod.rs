@@ -92,6 +92,12 @@ fn a_home_of_format_1_opens_verifies_and_goes_on() {
     let mut door = scratch.serve_plain("notes", &[], &["get_note"]);
     assert_has(door.refused("get_note", json!({ "path": "/srv/payroll/a" })), "no-payroll");
     release.verify(&["--since", &checkpoint]);
+
+    let before = scratch.log();
+    scratch.person(&["compact"]).ok();
+    assert_eq!(scratch.log(), before);
+    assert_eq!(release.run("retention").ok(), "payloads are kept for ever\n");
+    release.verify(&["--since", &checkpoint]);
 }
 
 #[test]
@@ -135,6 +141,18 @@ fn a_backup_of_format_1_verifies_untouched_and_is_restored_with_its_approvals() 
     assert_eq!(release.agent_runs("hermes", "rm /srv/once/report.txt"), "");
     assert_has(release.agent_runs("hermes", "rm /srv/once/report.txt"), "sneck approve");
     release.verify(&[]);
+}
+
+#[test]
+fn a_backup_of_format_1_is_restored_by_one_command() {
+    let release = Release::new("1-encrypted");
+    fs::copy(release.file("backup.db"), release.scratch.project.join("backup.db")).unwrap();
+    assert_has(release.run("restore backup.db").ok(), "Agents can work");
+    release.run("compact").ok();
+    release.assert_remembers_its_session();
+    release.assert_prints("pins --json", "pins.jsonl");
+    assert_has(release.verify(&[]), "Record 14 is a break");
+    assert_has(release.run("log --json --payloads").ok(), "cat deploy.txt");
 }
 
 #[test]

@@ -103,9 +103,13 @@ impl Scratch {
 
     /// Types the command into an interactive shell on a terminal, as a person does.
     pub fn person(&self, arguments: &[&str]) -> Ran {
+        self.person_runs(SNECK, arguments)
+    }
+
+    pub fn person_runs(&self, program: &str, arguments: &[&str]) -> Ran {
         let captured = tempfile::tempdir_in(&self.user_home).unwrap();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| captured.path().join(name));
-        let line = shlex::try_join([SNECK].iter().chain(arguments).copied()).unwrap();
+        let line = shlex::try_join([program].iter().chain(arguments).copied()).unwrap();
         let mut terminal = self.command("script");
         match cfg!(target_os = "linux") {
             true => terminal.args(["-qec", "bash --norc -i", "/dev/null"]),

@@ -2,6 +2,7 @@
 
 pub mod api;
 mod encryption;
+mod packs;
 mod upkeep;
 
 use crate::support::{Door, Ran, SNECK, Scratch, installed, text_result, tool};
