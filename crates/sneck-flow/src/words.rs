@@ -341,13 +341,17 @@ impl Phrases {
         let text = unescaped(text).to_lowercase();
         // Scripts without spaces get a word for each character.
         let is_ideograph = |character: char| ('\u{2e80}'..'\u{a000}').contains(&character);
-        let runs = text.split(|between: char| !between.is_alphanumeric());
         let hashed = |word: &str| (hash(word), word.len());
-        Self(if text.is_ascii() {
-            runs.filter(|run| !run.is_empty()).map(hashed).collect()
-        } else {
-            runs.flat_map(|run| run.split_inclusive(is_ideograph)).map(hashed).collect()
-        })
+        if !text.is_ascii() {
+            let runs = text.split(|between: char| !between.is_alphanumeric());
+            return Self(
+                runs.flat_map(|it| it.split_inclusive(is_ideograph)).map(hashed).collect(),
+            );
+        }
+        let mut words = Vec::with_capacity(text.len() / 5);
+        let is_part = |byte: u8| byte.is_ascii_lowercase() | byte.is_ascii_digit();
+        for_each_run(text.as_bytes(), is_part, |run| words.extend(text.get(run).map(hashed)));
+        Self(words)
     }
 
     /// The hash of each run of words from `start`, with its letters, up to a whole phrase.

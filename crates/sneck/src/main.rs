@@ -7,36 +7,53 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, ValueEnum};
+use commands::{Command, hosts, run};
 use sneck_door::Home;
 
 const GLOBAL: &str = "Options of every command";
+const HOME_VARIABLE: &str = "SNECK_HOME";
 
 #[derive(Parser)]
 #[command(version, about)]
 struct Cli {
     /// Where the policy, key and log live [default: ~/.sneck]
-    #[arg(long, global = true, help_heading = GLOBAL, env = "SNECK_HOME", value_name = "DIR")]
+    #[arg(long, global = true, help_heading = GLOBAL, env = HOME_VARIABLE, value_name = "DIR")]
     home: Option<PathBuf>,
     /// How diagnostics are written to stderr
     #[arg(long, global = true, help_heading = GLOBAL, value_name = "FORMAT", default_value = "text")]
     log_format: diagnostics::LogFormat,
     #[command(subcommand)]
-    command: Option<commands::Command>,
+    command: Option<Command>,
 }
 
 impl Cli {
-    /// The line that a hook puts before each contained command. Building the parser would delay it.
-    fn contained() -> Option<Self> {
-        let words = Vec::from_iter(std::env::args_os().skip(1));
-        let [option, home, name, ticket] = words.as_slice() else { return None };
-        let ticket = ticket.to_str().filter(|it| !it.starts_with('-'))?.into();
-        let command = commands::run::Command::Contained { ticket, tell_directory: false };
-        (option == "--home" && name == "contained").then(|| Self {
-            home: Some(home.into()),
-            log_format: diagnostics::LogFormat::Text,
-            command: Some(commands::Command::Run(command)),
-        })
+    /// The lines that sneck itself writes, which run before each action. Building the parser would
+    /// delay them.
+    fn own_line() -> Option<Self> {
+        let words = std::env::args_os().skip(1).map(|word| word.into_string().ok());
+        let words: Vec<_> = words.collect::<Option<_>>()?;
+        let words = Vec::from_iter(words.iter().map(String::as_str));
+        let is_value = |word: &str| !word.is_empty() && !word.starts_with('-');
+        let (home, words) = match words.as_slice() {
+            ["--home", home, rest @ ..] if is_value(home) => (Some(home.into()), rest),
+            words if std::env::var_os(HOME_VARIABLE).is_none() => (None, words),
+            _ => return None,
+        };
+        let command = match *words {
+            ["contained", ticket] if is_value(ticket) => {
+                let ticket = ticket.into();
+                Command::Run(run::Command::Contained { ticket, tell_directory: false })
+            }
+            ["hook", "--host", host, "--agent", agent, "--timeout", time] if is_value(agent) => {
+                let (host, timeout) = (ValueEnum::from_str(host, false).ok()?, time.parse().ok()?);
+                let hook =
+                    hosts::Hook { host: Some(host), agent: agent.into(), timeout: Some(timeout) };
+                Command::Hosts(hosts::Command::Hook(hook))
+            }
+            _ => return None,
+        };
+        Some(Self { home, log_format: diagnostics::LogFormat::Text, command: Some(command) })
     }
 
     /// The help's text is put together only when it is asked for.
@@ -50,7 +67,7 @@ impl Cli {
 
 fn main() -> ExitCode {
     sneck_os::process::begin();
-    let cli = Cli::contained().unwrap_or_else(Cli::read);
+    let cli = Cli::own_line().unwrap_or_else(Cli::read);
     diagnostics::start(cli.log_format);
     let home = Home::locate(cli.home);
     let (home, ran) = match (home, cli.command) {

@@ -175,15 +175,17 @@ impl Partitions {
 
     /// Leaves in the batch what was new. True if something had to make room.
     pub fn add(&mut self, Additions(partition, origin, hashes): &mut Additions) -> bool {
-        let capacity = partition.capacity();
-        let too_many = hashes.len() > capacity && {
+        let (capacity, held) = (partition.capacity(), self.0.entry(*partition).or_default());
+        let is_full = held.len() + hashes.len() > capacity && {
+            hashes.retain(|hash| !held.contains_key(hash));
             hashes.sort_unstable();
             hashes.dedup();
-            hashes.len() > capacity
+            held.len() + hashes.len() > capacity
         };
-        hashes.truncate(capacity);
+        if is_full {
+            thin(held, origin.seq, hashes, capacity * 3 / 4);
+        }
         let origin = Arc::new(origin.clone());
-        let held = self.0.entry(*partition).or_default();
         hashes.retain(|hash| match held.entry(*hash) {
             Entry::Occupied(_) => false,
             Entry::Vacant(place) => {
@@ -191,11 +193,7 @@ impl Partitions {
                 true
             }
         });
-        let is_full = held.len() > capacity;
-        if is_full {
-            thin(held, capacity * 3 / 4);
-        }
-        too_many || is_full
+        is_full
     }
 
     /// All that is saved.
@@ -218,24 +216,27 @@ impl Partitions {
 
 /// Takes from the actions that brought the most, so that bulk text pushes out only itself. What
 /// stays of an action is an even sample. Only among equals does the oldest go first.
-fn thin(held: &mut Hashes, keep: usize) {
+/// The `coming` hashes of action `seq`, which are sorted, count with those that are held.
+fn thin(held: &mut Hashes, seq: Option<u64>, coming: &mut Vec<u64>, mut room: usize) {
     /// An action that brought no more than this loses nothing to a larger one.
     const SMALL: usize = 32;
-    let mut entries: Vec<_> = held.iter().map(|(hash, origin)| (origin.seq, *hash)).collect();
-    entries.sort_unstable();
-    let by_action = entries.chunk_by(|left, right| left.0 == right.0);
-    let mut ranked: Vec<_> = by_action
-        .flat_map(|action| {
-            let is_large = action.len() > SMALL;
-            action.iter().enumerate().map(move |(rank, &(seq, hash))| {
-                (if is_large { rank + 1 } else { 0 }, std::cmp::Reverse(seq), hash)
-            })
-        })
-        .collect();
-    if keep < ranked.len() {
-        ranked.select_nth_unstable(keep);
-    }
-    for (.., hash) in ranked.iter().skip(keep) {
-        held.remove(hash);
+    coming.truncate(room);
+    let mut by_action = BTreeMap::from([(seq, coming.clone())]);
+    held.iter().for_each(|(hash, origin)| by_action.entry(origin.seq).or_default().push(*hash));
+    let (small, mut large): (Vec<_>, Vec<_>) =
+        by_action.into_iter().partition(|(_, hashes)| hashes.len() <= SMALL);
+    large.sort_by_key(|(_, hashes)| hashes.len());
+    let sharers = (1..=large.len()).rev();
+    let small = small.into_iter().rev().map(|action| (action, 1));
+    for ((action, mut hashes), sharers) in small.chain(large.into_iter().zip(sharers)) {
+        let share = hashes.len().min(room / sharers);
+        room -= share;
+        if share < hashes.len() {
+            let (_, &mut first_to_go, others) = hashes.select_nth_unstable(share);
+            others.iter().chain([&first_to_go]).for_each(|hash| drop(held.remove(hash)));
+            if action == seq {
+                coming.truncate(coming.partition_point(|hash| *hash < first_to_go));
+            }
+        }
     }
 }

@@ -8,6 +8,10 @@ use sneck_log::{Checkpoint, Payload, Record, RecordType, SigningKey};
 
 use super::draft::Draft;
 
+/// The least that a signed commit counts for. A sync of a file that grows takes twice as long as
+/// one of a file that is written over, so a write-ahead log that is synced often starts over early.
+const SIGNED_COMMIT_BYTES: usize = 64 << 10;
+
 pub(super) struct LogWriter {
     pub sql: Connection,
     pub key: SigningKey,
@@ -163,7 +167,7 @@ impl LogWriter {
             (self.checkpoint, self.signed) = (checkpoint, tree.size());
         }
         self.tree = tree;
-        self.wal_bytes += bytes;
+        self.wal_bytes += bytes.max(if due { SIGNED_COMMIT_BYTES } else { 0 });
         Ok(value)
     }
 

@@ -5,7 +5,7 @@ mod dashboard;
 mod demo;
 mod gate;
 pub mod help;
-mod hosts;
+pub mod hosts;
 mod intents;
 mod log;
 mod manual;

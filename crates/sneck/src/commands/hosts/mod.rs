@@ -36,13 +36,13 @@ pub enum Command {
 pub struct Hook {
     /// The agent whose settings hold this hook [default: recognised from the event]
     #[arg(long)]
-    host: Option<Host>,
+    pub host: Option<Host>,
     /// The agent's name in the policy and the log
     #[arg(long, env = "SNECK_AGENT", default_value = "default", value_name = "NAME")]
-    agent: String,
+    pub agent: String,
     /// When the agent gives up on this hook [default: the agent's own default]
     #[arg(long, value_name = "SECONDS")]
-    timeout: Option<u32>,
+    pub timeout: Option<u32>,
 }
 
 impl Command {
