@@ -59,12 +59,8 @@ impl GateMode {
 
     /// An agent's user has the system gate whatever home it names; root may name another.
     pub(crate) fn find(chosen: Option<&Path>) -> io::Result<Self> {
-        let is_marked = || {
-            let is_refused = |error: io::Error| error.kind() == ErrorKind::PermissionDenied;
-            System::HOST != System::MacOs
-                || fs::metadata(Self::SEATBELT_MARK).is_err_and(is_refused)
-        };
-        if sandbox_folder(&env::temp_dir()).is_dir() && is_marked() {
+        let look = || fs::metadata(Self::SEATBELT_MARK).map(drop);
+        if is_confined(System::HOST, &sandbox_folder(&env::temp_dir()), look) {
             return Ok(Self::Confined);
         }
         let applies = |system: &SystemGate| {
@@ -93,5 +89,24 @@ impl GateMode {
             ),
             _ => None,
         }
+    }
+}
+
+fn is_confined(system: System, folder: &Path, look: impl FnOnce() -> io::Result<()>) -> bool {
+    let is_refused = |error: io::Error| error.kind() == ErrorKind::PermissionDenied;
+    folder.is_dir() && (system != System::MacOs || look().is_err_and(is_refused))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_macos_a_planted_folder_does_not_pass_for_a_sandbox() {
+        let (there, refused) = (env::temp_dir(), || Err(ErrorKind::PermissionDenied.into()));
+        assert!(is_confined(System::MacOs, &there, refused));
+        assert!(!is_confined(System::MacOs, &there, || Ok(())));
+        assert!(!is_confined(System::MacOs, &there, || Err(ErrorKind::NotFound.into())));
+        assert!(!is_confined(System::MacOs, &there.join("no/such/folder"), refused));
     }
 }

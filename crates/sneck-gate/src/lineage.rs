@@ -158,6 +158,8 @@ fn role(name: &str, arguments: &[String]) -> ProcessRole {
     match invoked.as_str() {
         "cmd" => return cmd_role(rest),
         "powershell" | "pwsh" => return powershell_role(rest),
+        // macOS keeps the arguments of another user's process to itself.
+        name if SHELLS.contains(&name) && arguments.is_empty() => return ProcessRole::Launcher,
         name if SHELLS.contains(&name) => return shell_role(rest),
         _ => {}
     }
@@ -222,6 +224,12 @@ fn powershell_role(arguments: &[String]) -> ProcessRole {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_shell_whose_arguments_are_hidden_is_not_taken_for_a_persons() {
+        assert_eq!(role("zsh", &[]), ProcessRole::Launcher);
+        assert_eq!(role("login", &[]), ProcessRole::NeverAgent);
+    }
 
     #[test]
     fn processes_are_told_apart_by_name_and_arguments() {

@@ -15,6 +15,10 @@ mod doors;
 mod egress;
 #[cfg(unix)]
 mod environment;
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux holds each system call to the rules")
+)]
 #[cfg(unix)]
 mod layout;
 #[cfg(unix)]

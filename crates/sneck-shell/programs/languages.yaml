@@ -166,6 +166,3 @@ swift zig dart flutter stack cabal dune gleam forge:
     install: +install
     publish upload: +publish
 swiftlint swiftformat: +task
-xcodebuild:
-  does: +task
-  when: { arg=install|-exportArchive: +undescribed }

@@ -40,6 +40,9 @@ security:
   options: { text: -a -s }
   commands:
     find-identity find-certificate verify-cert show-keychain-info dump-trust-settings: nothing
+    list-keychains default-keychain login-keychain:
+      does: nothing
+      when: { -s: +system }
     add-*-password:
       does: +credential
       options: { secret: -w }
@@ -51,7 +54,16 @@ security:
 osascript:
   does: rest via:interpreter +system
   options: { code: -e, text: -l -s }
+open: +undescribed +system
 automator shortcuts screencapture: +system
+pbpaste: +credential
+caffeinate:
+  does: command
+  options: { flag: -d -i -m -s -u, text: -t -w }
+say:
+  does: text...
+  options: { text: -v -r, read: -f --input-file, replace: -o --output-file }
+afplay afinfo: read
 brew:
   does: nothing
   when:
@@ -77,7 +89,38 @@ pmset:
 scutil:
   does: +system
   when: { --get|--dns|--proxy|--nwi no(unlisted): nothing }
-dscl dseditgroup sysadminctl networksetup systemsetup tccutil hdiutil nvram kextload kmutil profiles: +system
+dscl:
+  does: +system
+  whole_options: true
+  options: { secret: -P }
+  when: { "-read|-list|-search no(unlisted) no(arg=create,delete,append,merge,change*,passwd)": nothing }
+dscacheutil:
+  does: +system
+  whole_options: true
+  options: { text: -a }
+  when: { -q no(unlisted): nothing }
+networksetup:
+  does: +system
+  whole_options: true
+  when:
+    -listallhardwareports|-listallnetworkservices|-getinfo|-getdnsservers|-getwebproxy no(unlisted): nothing
+hdiutil:
+  does: +system
+  whole_options: true
+  options: { search: -srcfolder -srcdir }
+  commands: { info: nothing, imageinfo verify: read }
+pkgutil:
+  does: +system
+  when: { --pkgs|--files|--pkg-info|--file-info|--check-signature no(unlisted): nothing }
+mdutil:
+  does: +system
+  when: { -s no(unlisted): nothing }
+log:
+  commands: { show stream: nothing, erase config collect: +system }
+dseditgroup sysadminctl systemsetup tccutil nvram kextload kextunload kmutil profiles bless: +system
+sfltool lsregister systemextensionsctl socketfilterfw gpt: +system
+mas:
+  commands: { list search info outdated version: nothing, "*": +install }
 plutil:
   does: edit...
   whole_options: true
@@ -86,3 +129,51 @@ plutil:
 ditto:
   does: search write-tree
   when: { no(args=2): mention... +undescribed }
+sips:
+  does: edit...
+  options:
+    text: -Z -r -f -g --getProperty --resampleWidth --resampleHeight
+    pair: -z -c -p -s --setProperty
+    replace: -o --out
+  strict: true
+  when: { -o|--out: read... }
+
+# Apple's tools for developers.
+xcodebuild:
+  does: +task
+  whole_options: true
+  options:
+    text: -scheme -target -configuration -destination -sdk -arch
+    project: -project -workspace
+    write-tree: -derivedDataPath -archivePath -resultBundlePath
+  when:
+    -allowProvisioningUpdates|-allowProvisioningDeviceRegistration: +publish
+    -license|-runFirstLaunch|-downloadPlatform|-downloadAllPlatforms: +system
+    arg=install|-exportArchive: +undescribed
+    -version|-showsdks args=0 no(unlisted): nothing
+xcrun:
+  does: command
+  whole_options: true
+  options: { text: -sdk -toolchain, flag: -r -run -v -n -show-sdk-path -show-sdk-version }
+  when: { -f|-find: text... }
+simctl:
+  commands:
+    list listapps get_app_container bootstatus boot shutdown terminate: nothing
+    install launch: +task
+    erase delete uninstall: +discard
+    "*": +undescribed +system
+codesign:
+  does: edit... +credential
+  options: { text: -s --sign -i -o --options }
+  when:
+    -d|-v|--display|--verify no(-s|--sign|--remove-signature|--entitlements|--extract-certificates): list...
+    -s=-|--sign=-: edit...
+notarytool altool:
+  does: mention... +publish
+  options: { secret: -p --password }
+lipo:
+  does: +undescribed
+  whole_options: true
+  when: { -info|-archs|-detailed_info no(unlisted): read... }
+pod:
+  commands: { trunk: +publish }

@@ -43,7 +43,7 @@ su runuser sg:
 exec:
   does: command
   options: { flag: -c -l, text: -a }
-nohup busybox toybox chronic unbuffer noglob nocorrect setsid caffeinate:
+nohup busybox toybox chronic unbuffer noglob nocorrect setsid:
   does: command
   options: { flag: -f -w -i -d -s }
 time:

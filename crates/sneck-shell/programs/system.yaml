@@ -64,7 +64,7 @@ at batch: +runs-later
 shutdown reboot halt poweroff init telinit kexec umount swapoff swapon modprobe insmod rmmod renice: +system
 userdel adduser deluser groupadd groupdel chsh visudo losetup: +system
 iptables ip6tables nft ufw firewall-cmd pfctl setenforce ldconfig: +system
-open xdg-open code cursor vi vim nvim nano emacs ed ex claude codex gemini ffmpeg magick pandoc gdb lldb: +undescribed
+xdg-open code cursor vi vim nvim nano emacs ed ex claude codex gemini ffmpeg magick pandoc gdb lldb: +undescribed
 
 mkfs mkfs.ext mkfs.xfs mkfs.btrfs mkfs.vfat mkfs.fat mkfs.ntfs mkfs.exfat mke2fs mkswap mkdosfs newfs blkdiscard:
   does: +system

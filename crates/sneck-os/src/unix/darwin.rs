@@ -1,5 +1,8 @@
-//! The records in which macOS's kernel describes a process. They are read here, apart from the
-//! calls that fetch them, so that this is tested on every system.
+//! The part of macOS's back end that makes no call of Apple's own, and so is tested on Linux too:
+//! reading the kernel's records of a process, and reaching a socket with a long path.
+
+use std::io;
+use std::path::Path;
 
 use crate::process::{Process, ProcessId};
 
@@ -43,9 +46,38 @@ pub fn arguments(record: &[u8]) -> Option<Vec<String>> {
     Some(words.map(|word| String::from_utf8_lossy(word).into_owned()).collect())
 }
 
+/// A socket's address holds about 100 bytes, and its folder's path may be longer.
+pub fn with_short_path<T>(path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+    match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() >= 100) {
+        Some((folder, name)) => {
+            let short = super::socket::short_folder()?;
+            let link = short.path().join("to");
+            std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+            open(&link.join(name))
+        }
+        None => open(path),
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use std::os::unix::net::{UnixListener, UnixStream};
+
     use super::*;
+
+    #[test]
+    fn a_socket_in_a_long_home_is_reached_by_a_link_that_does_not_stay() {
+        let root = tempfile::tempdir().unwrap();
+        let home = root.path().join("long".repeat(40));
+        std::fs::create_dir(&home).unwrap();
+        let socket = home.join("control.sock");
+        assert!(UnixListener::bind(&socket).is_err());
+        let listener = with_short_path(&socket, |path| UnixListener::bind(path)).unwrap();
+        let connect = |path: &Path| Ok((UnixStream::connect(path)?, path.to_owned()));
+        let (_client, used) = with_short_path(&socket, connect).unwrap();
+        listener.accept().unwrap();
+        assert!(socket.exists() && !used.ancestors().nth(2).unwrap().exists());
+    }
 
     #[test]
     fn a_process_is_read_from_its_record() {

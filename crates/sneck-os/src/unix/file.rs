@@ -36,6 +36,10 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 pub fn private_temp_folder() -> io::Result<TempDir> {
+    if cfg!(target_os = "macos") {
+        // Contained commands share `TMPDIR` there, and Seatbelt's profile closes only these.
+        return super::socket::short_folder();
+    }
     tempfile::Builder::new().prefix("sneck-").permissions(Permissions::from_mode(0o700)).tempdir()
 }
 

@@ -20,8 +20,8 @@ pub fn forward_signals(deliver: impl Fn(i32) + Send + 'static) -> io::Result<()>
         for info in signals.forever() {
             #[expect(unsafe_code, reason = "the sender is in a union")]
             // SAFETY: for these signals the field is a process id, or zero if the kernel sent it.
-            let from_kernel = unsafe { info.si_pid() } == 0;
-            if !(from_kernel && FROM_TERMINALS.contains(&info.si_signo)) {
+            let sender = unsafe { info.si_pid() };
+            if !(FROM_TERMINALS.contains(&info.si_signo) && super::flavor::is_terminal(sender)) {
                 deliver(info.si_signo);
             }
         }

@@ -106,6 +106,11 @@ pub fn adopt_orphans_and_watch(_parent: u32) -> io::Result<()> {
     Ok(process::set_parent_process_death_signal(Some(Signal::TERM))?)
 }
 
+/// Whether a signal's sender is this process's terminal.
+pub fn is_terminal(sender: i32) -> bool {
+    sender == 0
+}
+
 pub fn children() -> Vec<Pid> {
     let own = std::process::id().to_string();
     let child = |entry: fs::DirEntry| {

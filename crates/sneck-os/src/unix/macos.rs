@@ -12,6 +12,7 @@ use rustix::fs::{CWD, CloneFlags, fclonefileat};
 use rustix::process::{self, Signal};
 
 use super::darwin;
+pub use super::darwin::with_short_path;
 use crate::process::Process;
 
 pub const MAX_NAME: usize = 1024;
@@ -22,19 +23,6 @@ pub fn peer_process(stream: &UnixStream) -> io::Result<u32> {
 
 pub fn peer_user(stream: &UnixStream) -> io::Result<u32> {
     Ok(getsockopt(stream, LocalPeerCred)?.uid())
-}
-
-/// A socket's address holds about 100 bytes, and its folder's path may be longer.
-pub fn with_short_path<T>(path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
-    match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() >= 100) {
-        Some((folder, name)) => {
-            let short = super::socket::short_folder()?;
-            let link = short.path().join("to");
-            std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
-            open(&link.join(name))
-        }
-        None => open(path),
-    }
 }
 
 pub fn owner(pid: u32) -> Option<u32> {
@@ -115,6 +103,15 @@ pub fn adopt_orphans_and_watch(parent: u32) -> io::Result<()> {
         process::kill_process(process::getpid(), Signal::TERM)
     };
     std::thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// Whether a signal's sender is this process's terminal. The kernel names the program that passed
+/// the key to it, which is in another process session.
+pub fn is_terminal(sender: i32) -> bool {
+    let foreground = File::open("/dev/tty").ok().and_then(|it| rustix::termios::tcgetpgrp(it).ok());
+    let is_outside = |sender| process::getsid(Some(sender)) != process::getsid(None);
+    foreground == Some(process::getpgrp())
+        && process::Pid::from_raw(sender.max(0)).is_none_or(is_outside)
 }
 
 pub fn children() -> Vec<process::Pid> {

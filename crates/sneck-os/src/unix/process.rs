@@ -9,9 +9,16 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub use super::flavor::{arguments, directory, inspect, listeners, owner, running_binary};
 
+/// The highest limit that every version of macOS accepts.
+pub const MOST_DESCRIPTORS: u16 = 10_240;
+
 /// Where this program is installed, even if an upgrade has put another file there since it began.
 pub fn installed_binary() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
+    if cfg!(target_os = "macos") {
+        // It tells the path by which the program was started, such as Homebrew's link.
+        return Ok(crate::file::real_path(&path));
+    }
     // Linux appends this to the name of a file that was replaced.
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
     Ok(replaced.map(Into::into).unwrap_or(path))
@@ -71,10 +78,10 @@ pub fn detached(command: &mut Command) -> &mut Command {
     }
 }
 
-/// For a process that serves many connections. macOS starts one with 256, and gives at most this.
+/// For a process that serves many connections. macOS starts one with 256.
 pub fn raise_descriptor_limit() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.unwrap_or(u64::MAX).min(10_240);
+    let wanted = maximum.unwrap_or(u64::MAX).min(MOST_DESCRIPTORS.into());
     if current.is_some_and(|current| current < wanted) {
         let _best_effort = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
     }

@@ -65,6 +65,7 @@ fn the_workspace_is_open_but_for_what_runs_later() {
             (".bashrc", Read),
             (".cargo/credentials.toml", Hidden),
             (".aws/credentials", Hidden),
+            ("Library/Keychains/login.keychain-db", Hidden),
             (".sneck/key", Barred),
         ],
     );

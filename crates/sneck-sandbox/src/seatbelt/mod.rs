@@ -55,7 +55,7 @@ impl Launcher {
         unsafe {
             // Seatbelt checks a file as it is opened, so one that is inherited would be a way out.
             command.pre_exec(|| {
-                for descriptor in 3..1024 {
+                for descriptor in 3..libc::c_int::from(sneck_os::process::MOST_DESCRIPTORS) {
                     libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
                 }
                 Ok(())
@@ -92,8 +92,10 @@ pub(crate) fn run(mut launch: Launch, watch: &Watch) -> Result<ExitStatus> {
     fs::create_dir_all(&folder)?;
     launch.judge.lender.iter().try_for_each(|lender| lender.write_bundle(&folder))?;
     launch.variables.extend(masked_copies(&launch.layout, &folder)?);
-    // zsh keeps its here-documents there, whatever `TMPDIR` says.
+    // zsh and Claude Code would use `/tmp`, whatever `TMPDIR` says.
     launch.variables.push(("TMPPREFIX", temp.join("zsh").into()));
+    launch.variables.push(("CLAUDE_CODE_TMPDIR", temp.clone().into()));
+    sneck_os::process::raise_descriptor_limit();
 
     // Loopback is the whole machine's here, so the proxy wants a token.
     let (listener, token) =
@@ -106,6 +108,7 @@ pub(crate) fn run(mut launch: Launch, watch: &Watch) -> Result<ExitStatus> {
         folder: &folder,
         ports: &[vec![address.port()], launch.judge.named_loopback_ports()].concat(),
         may_listen: session.is_some() || launch.sandbox.has_doors,
+        has_unix_sockets: !launch.sandbox.no_unix_sockets,
     };
     let launcher = Launcher { program: SANDBOX_EXEC.into(), profile: profile.text()? };
     if !folder.join(CHECKED).exists() {

@@ -22,21 +22,27 @@ pub struct Profile<'a> {
     /// The proxy's, and those of the machine's loopback that its list of hosts names.
     pub ports: &'a [u16],
     pub may_listen: bool,
+    /// Without them, it still reaches the doors' socket in `folder`.
+    pub has_unix_sockets: bool,
 }
 
 impl Profile<'_> {
     pub fn text(&self) -> Result<String> {
-        let (temp, mut text) = (quoted(self.temp)?, format!("{BASE}\n"));
+        let mut text = format!("{BASE}\n");
         for port in self.ports {
             text += &format!("(allow network-outbound (remote ip \"localhost:{port}\"))\n");
         }
         if self.may_listen {
-            text += "(allow network-bind network-inbound (local ip \"localhost:*\"))\n";
+            // Most servers bind to every address. Seatbelt's `localhost` is any of the machine's
+            // but that one, so a narrower rule would keep nobody out.
+            text += "(allow network-bind (local ip \"*:*\"))\n\
+                     (allow network-inbound (local ip \"localhost:*\"))\n";
         }
+        let sockets = quoted(if self.has_unix_sockets { self.temp } else { self.folder })?;
         text += &format!(
             "(allow system-socket (socket-domain AF_UNIX))\n\
-             (allow network-bind network-inbound (local unix-socket (subpath {temp})))\n\
-             (allow network-outbound (remote unix-socket (subpath {temp})))\n"
+             (allow network-bind network-inbound (local unix-socket (subpath {sockets})))\n\
+             (allow network-outbound (remote unix-socket (subpath {sockets})))\n"
         );
         for (path, access) in &self.layout.places {
             text += &rule(path, *access)?;
@@ -104,11 +110,38 @@ fn quoted(path: &Path) -> Result<String> {
 mod tests {
     use super::*;
 
+    fn open(layout: &Layout) -> Profile<'_> {
+        let (temp, folder) = ("/private/tmp/own".as_ref(), "/private/tmp/own/given".as_ref());
+        Profile { layout, temp, folder, ports: &[4321], may_listen: true, has_unix_sockets: true }
+    }
+
     fn text(places: &[(&str, Access)]) -> Result<String> {
         let places = places.iter().map(|(path, access)| (path.into(), *access)).collect();
-        let (temp, folder) = ("/private/tmp/own".as_ref(), "/private/tmp/own/given".as_ref());
-        let layout = &Layout { places, ..Layout::default() };
-        Profile { layout, temp, folder, ports: &[4321], may_listen: true }.text()
+        open(&Layout { places, ..Layout::default() }).text()
+    }
+
+    #[test]
+    fn certificates_can_be_checked_but_the_keychain_and_other_applications_are_not_reached() {
+        let names = BASE.split("(global-name \"com.apple.").skip(1);
+        let services = Vec::from_iter(names.filter_map(|it| it.split('"').next()));
+        for needed in ["trustd.agent", "TrustEvaluationAgent", "SystemConfiguration.configd"] {
+            assert!(services.contains(&needed), "{needed}");
+        }
+        for closed in ["security", "secd", "pasteboard", "coreservices", "lsd", "dns"] {
+            assert!(!services.iter().any(|it| it.to_lowercase().contains(closed)), "{closed}");
+        }
+    }
+
+    #[test]
+    fn listening_and_unix_sockets_can_be_taken_away() {
+        let layout = Layout::default();
+        let closed = Profile { may_listen: false, has_unix_sockets: false, ..open(&layout) };
+        let text = closed.text().unwrap();
+        let rules = Vec::from_iter(text.lines().filter(|it| it.starts_with("(allow network")));
+        assert_eq!(rules.len(), 3);
+        assert!(
+            rules[1..].iter().all(|it| it.ends_with(r#"(subpath "/private/tmp/own/given")))"#))
+        );
     }
 
     #[test]
@@ -117,14 +150,15 @@ mod tests {
         let text = text(&places).unwrap();
         assert!(text.starts_with("(version 1)\n(deny default)\n"));
         assert_eq!(text.matches('(').count(), text.matches(')').count());
-        for open in ["(allow network", "(allow mach-lookup)", "(allow sysctl-read)", "Security"] {
+        for open in ["(allow network", "(allow mach-lookup)", "(allow sysctl-read)"] {
             assert!(!BASE.contains(open), "{open}");
         }
         assert_eq!(
             text.strip_prefix(BASE).unwrap(),
             r#"
 (allow network-outbound (remote ip "localhost:4321"))
-(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-bind (local ip "*:*"))
+(allow network-inbound (local ip "localhost:*"))
 (allow system-socket (socket-domain AF_UNIX))
 (allow network-bind network-inbound (local unix-socket (subpath "/private/tmp/own")))
 (allow network-outbound (remote unix-socket (subpath "/private/tmp/own")))

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use security_framework::os::macos::keychain::SecKeychain;
 use security_framework::passwords::{get_generic_password, set_generic_password};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ pub struct KeyringItem {
 
 impl KeyringItem {
     pub fn create(id: &str, _label: &str, text: &str) -> io::Result<Self> {
+        // In a home with no keychain, storing would wait at a dialog.
+        SecKeychain::default().map_err(io::Error::other)?;
         set_generic_password(SERVICE, id, text.as_bytes()).map_err(io::Error::other)?;
         Ok(Self { id: id.into() })
     }

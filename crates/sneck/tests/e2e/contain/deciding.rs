@@ -185,7 +185,6 @@ fn a_hook_of_a_skill_or_a_plugin_could_undo_it() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn qwen_contains_only_in_a_version_that_runs_the_rewritten_command() {
     let scratch = Agent::new().scratch;
@@ -215,6 +214,7 @@ fn qwen_contains_only_in_a_version_that_runs_the_rewritten_command() {
     assert!(!is_contained(&["0.35.1"], "yolo"));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn with_no_user_namespaces_it_asks() {
     let agent = Agent::new();

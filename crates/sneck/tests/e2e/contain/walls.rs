@@ -51,6 +51,20 @@ fn a_command_is_reached_on_loopback_and_does_not_reach_the_machines_services() {
 }
 
 #[test]
+#[ignore = "needs zsh"]
+fn an_agent_that_uses_zsh_has_its_command_read_by_zsh() {
+    let agent = Agent::new();
+    agent.scratch.write("a b/a.py", "print(input())");
+    let answer = agent.answer("cd 'a b' && python3 a.py <<END\n${ZSH_VERSION:+zsh}\nEND");
+    let rewritten = answer["updatedInput"]["command"].as_str().unwrap();
+    let mut zsh = agent.scratch.command("zsh");
+    zsh.args(["-c", &format!("eval {} && pwd", shlex::try_quote(rewritten).unwrap())]);
+    let printed = crate::support::Ran::from(crate::support::feed(zsh, "")).ok();
+    assert_eq!(printed, format!("zsh\n{}/a b\n", agent.scratch.project.display()));
+}
+
+#[cfg(target_os = "macos")]
+#[test]
 fn a_planted_folder_does_not_pass_for_a_sandbox() {
     let scratch = Scratch::new();
     let planted = scratch.write("../temp/sneck-sandbox/door.port", "0");

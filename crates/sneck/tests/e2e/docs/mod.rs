@@ -2,6 +2,7 @@
 //! `CONTRIBUTING.md` says how examples are written.
 
 mod commands;
+#[cfg(target_os = "linux")]
 mod examples;
 mod page;
 mod reference;

@@ -2,9 +2,12 @@
 
 use serde_json::json;
 
+#[cfg(target_os = "linux")]
 use super::clients::model::{Model, ToolCall};
 use super::user::{User, run};
-use crate::support::{Ran, SNECK, assert_has, installed, is_isolated};
+#[cfg(target_os = "linux")]
+use crate::support::is_isolated;
+use crate::support::{Ran, SNECK, assert_has, installed};
 
 const UNGUARDED: &str = r#"codex exec --ignore-user-config go
 codex --disable hooks
@@ -65,6 +68,7 @@ fn no_rule_for_a_program_lets_an_agent_start_another_without_its_hooks() {
 }
 
 /// Has Claude Code make these calls, and gives what it said of them.
+#[cfg(target_os = "linux")]
 fn claude(user: &User, calls: Vec<ToolCall>) -> String {
     let (model, script) = Model::start();
     calls.into_iter().for_each(move |call| script.send(call).unwrap());
@@ -85,6 +89,7 @@ fn on_managed_machine(user: &User, words: &[&str]) -> std::process::Command {
     user.command(&[&["unshare", "-m", "sh", "-c", script, "sh"][..], words].concat())
 }
 
+#[cfg(target_os = "linux")]
 fn call(name: &str, input: serde_json::Value) -> ToolCall {
     ToolCall { namespace: None, name: name.into(), input }
 }
@@ -147,6 +152,7 @@ fn doctor_reads_layered_settings_as_claude_code_does() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs the clients that scripts/install-tools installs"]
 fn doctor_sees_a_hook_that_qwen_has_disabled() {

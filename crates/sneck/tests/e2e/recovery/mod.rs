@@ -1,6 +1,7 @@
 //! Accidents, each mended by the command that the refusal and `doctor` name, as they print it.
 
 mod damage;
+#[cfg(target_os = "linux")]
 mod disk;
 mod restore;
 

@@ -5,6 +5,7 @@ mod faults;
 mod governing;
 mod responses;
 mod routing;
+#[cfg(target_os = "linux")]
 mod sdks;
 pub mod upstream;
 

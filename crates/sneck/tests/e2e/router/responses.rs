@@ -1,7 +1,9 @@
 //! OpenAI's responses, which are all that Codex speaks.
 
 use super::*;
-use crate::support::{Ran, assert_has, feed, installed, is_isolated};
+#[cfg(target_os = "linux")]
+use crate::support::is_isolated;
+use crate::support::{Ran, assert_has, feed, installed};
 
 #[cfg(target_os = "linux")]
 #[test]

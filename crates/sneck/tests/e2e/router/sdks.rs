@@ -1,7 +1,6 @@
 use super::*;
 use crate::support::{Ran, assert_has, installed, is_isolated};
 
-#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs the SDKs that scripts/test installs"]
 fn the_official_sdks_work_through_it() {

@@ -9,7 +9,6 @@ use crate::support::{assert_has, is_isolated};
 const SHOP: &str = "http://127.0.0.1:4021";
 const RECONCILE: &str = "reconcile --rpc-url http://127.0.0.1:8545";
 
-#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs tests/spend installed, and a network namespace"]
 fn official_sellers_are_paid_and_the_chain_matches_the_ledger() {

@@ -1,5 +1,6 @@
 //! Payments, through the real binary. `faults` has the ways in which a spend gate is known to fail.
 
+#[cfg(target_os = "linux")]
 mod chain;
 mod faults;
 mod lightning;

@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 pub use door::{Door, Pipes, greeting, modern_meta, request, text_of, text_result, tool};
 pub use filesystem::filesystem_server;
 pub use peer::Peer;
-pub use process::{Daemon, Ran, feed, is_isolated, is_running, signal};
+#[cfg(target_os = "linux")]
+pub use process::is_isolated;
+pub use process::{Daemon, Ran, feed, is_running, signal};
 pub use scratch::Scratch;
 pub use site::Site;
 

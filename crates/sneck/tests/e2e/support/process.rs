@@ -45,6 +45,7 @@ impl From<Output> for Ran {
 }
 
 /// Runs the test again with mounts of its own and no network but loopback. True in that second run.
+#[cfg(target_os = "linux")]
 pub fn is_isolated() -> bool {
     if std::env::var_os("SNECK_TEST_ISOLATED").is_some() {
         return true;

@@ -1,5 +1,7 @@
 use super::*;
-use crate::support::{assert_has, is_isolated};
+use crate::support::assert_has;
+#[cfg(target_os = "linux")]
+use crate::support::is_isolated;
 
 impl Agent {
     /// The hook's verdict and rule, which `check` must give too.

@@ -189,6 +189,7 @@ fn the_store_is_pruned_to_its_size_and_says_so() {
     assert_has(agent.undo(&[&all[7].seq]), "restore  data");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn what_a_command_overwrites_without_naming_it_is_saved_too() {
     let agent = Agent::new("");

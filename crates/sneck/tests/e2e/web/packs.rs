@@ -129,6 +129,7 @@ fn packs_are_encrypted_and_decrypted_with_the_log() {
     assert_eq!(scratch.run(&["log", "--json", "--payloads"]).ok(), before);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs faketime"]
 fn retention_prunes_the_older_part_of_a_pack() {
@@ -149,6 +150,7 @@ fn retention_prunes_the_older_part_of_a_pack() {
     gate.wait().unwrap();
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs faketime"]
 fn a_gate_packs_by_itself_and_says_when_it_prunes_to_its_cap() {
