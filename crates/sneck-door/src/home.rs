@@ -58,10 +58,9 @@ impl Home {
 
     /// The option that a command shown to a person needs in order to reach this home.
     pub fn option(&self) -> String {
-        let path = self.path.to_string_lossy();
-        match shlex::try_quote(&path) {
-            Ok(quoted) if !self.is_default => format!(" --home {quoted}"),
-            _ => String::new(),
+        match self.is_default {
+            true => String::new(),
+            false => format!(" --home {}", as_typed(&self.path.to_string_lossy())),
         }
     }
 
@@ -131,4 +130,11 @@ impl Home {
     pub fn gate_log(&self) -> PathBuf {
         self.gate_path().join("gate.log")
     }
+}
+
+/// A word of a command that a person is to type. On Windows, cmd knows only double quotes, Git Bash
+/// needs them around a backslash, and no shell wants that doubled.
+pub fn as_typed(word: &str) -> String {
+    let quoted = shlex::try_quote(word).unwrap_or_default();
+    if cfg!(windows) && quoted != word { format!("\"{word}\"") } else { quoted.into_owned() }
 }

@@ -15,7 +15,7 @@ mod start;
 
 pub use connection::LinkError;
 pub use gate_mode::{GateMode, SystemGate};
-pub use home::Home;
+pub use home::{Home, as_typed};
 pub use identity::{Identity, server_identity};
 pub use link::{Link, refusal_text};
 pub use project_policy::{PROJECT_FILE, ProjectPolicy};

@@ -21,7 +21,7 @@ pub fn locate(usual: &str) -> PathBuf {
     match moved.min_by_key(|(_, below)| below.as_os_str().len()) {
         Some((file, below)) if below.as_os_str().is_empty() => absolute(file),
         // Codex resolves the directory that its variable names, and keys its trust by the result.
-        Some((directory, below)) => real_path(&absolute(directory)).join(below),
+        Some((directory, below)) => absolute(real_path(&absolute(directory)).join(below)),
         None => {
             let in_home = usual.strip_prefix("~/").zip(env::home_dir());
             absolute(in_home.map_or_else(|| usual.into(), |(below, home)| home.join(below)))

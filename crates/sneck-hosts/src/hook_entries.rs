@@ -57,17 +57,23 @@ pub fn words(invocation: &Invocation, hooks: &Hooks, agent: &str) -> Vec<String>
 /// One line for a shell, because editors that also load Claude Code's hooks ignore its `args`.
 pub fn command(invocation: &Invocation, hooks: &Hooks, agent: &str) -> anyhow::Result<String> {
     let words = words(invocation, hooks, agent);
-    if cfg!(windows) && hooks.runs_in_powershell {
-        return Ok(for_powershell(&words));
-    }
-    Ok(line(&words)? + if hooks.shell_refuses { " || exit 2" } else { "" })
+    let line = match cfg!(windows) && hooks.runs_in_powershell {
+        true => for_powershell(&words),
+        false => line(&words)?,
+    };
+    let needs_guard = hooks.shell_refuses && !is_for_powershell(&line);
+    Ok(line + if needs_guard { " || exit 2" } else { "" })
 }
 
 pub fn line(words: &[String]) -> anyhow::Result<String> {
     Ok(match cfg!(windows) {
-        true => Vec::from_iter(words.iter().map(|word| for_any_shell(word))).join(" "),
+        true => for_any_shell(words).unwrap_or_else(|| for_powershell(words)),
         false => shlex::try_join(words.iter().map(String::as_str))?,
     })
+}
+
+pub fn is_for_powershell(line: &str) -> bool {
+    line.starts_with("& ")
 }
 
 fn for_powershell(words: &[String]) -> String {
@@ -78,12 +84,15 @@ fn for_powershell(words: &[String]) -> String {
     format!("& {}{POWERSHELL_REFUSES}", quoted.join(" "))
 }
 
-/// Which of Git Bash, cmd and PowerShell reads it depends on the machine. They agree only on a word
-/// with no quotes; all but PowerShell agree on double ones.
-fn for_any_shell(word: &str) -> String {
-    let word = sneck_os::path::plain_word(word);
-    let is_plain = word.chars().all(|it| it.is_alphanumeric() || "-_.~:/".contains(it));
-    if is_plain { word } else { format!("\"{word}\"") }
+/// Which of Git Bash, cmd and PowerShell reads it depends on the machine. They agree only on words
+/// with no quotes.
+fn for_any_shell(words: &[String]) -> Option<String> {
+    let words = Vec::from_iter(words.iter().map(|word| sneck_os::path::plain_word(word)));
+    let is_plain = |word: &String| {
+        !word.starts_with('/')
+            && word.chars().all(|it| it.is_alphanumeric() || "-_.~:/".contains(it))
+    };
+    words.iter().all(is_plain).then(|| words.join(" "))
 }
 
 /// The words of a line that [`command`] has written, for whichever system.
@@ -123,6 +132,9 @@ fn item(hooks: &Hooks, event: &str, command: &str) -> Value {
     let keys = ["command"].into_iter().chain(hooks.also_under);
     let mut entry: Map<_, _> = keys.map(|key| (key.to_owned(), command.into())).collect();
     entry.extend(members(hooks, event));
+    if is_for_powershell(command) && !hooks.runs_in_powershell {
+        entry.insert("shell".into(), "powershell".into());
+    }
     if hooks.grouped { json!({ "hooks": [entry] }) } else { entry.into() }
 }
 

@@ -15,7 +15,7 @@ use sneck_secrets::{Binding, SecretStore};
 
 use crate::agents::ServerFile;
 use crate::servers::{ServerEntry, gate_name, servers};
-use crate::variables::{expand, in_env_file};
+use crate::variables::{expand, in_env_file, is_variable};
 use crate::{Backups, program, shown, store};
 
 /// Long enough for `npx` or `uvx` to fetch a server first.
@@ -112,7 +112,7 @@ impl ServerLaunch {
                 false,
             ));
         }
-        let own_path = self.environment.iter().rfind(|(name, _)| name == "PATH");
+        let own_path = self.environment.iter().rfind(|(name, _)| is_variable(name, "PATH"));
         let search_path = own_path.map(|(_, path)| path.into()).or_else(|| env::var_os("PATH"))?;
         let why = program::hindrance(program, &self.directory, &search_path)?;
         let path = Path::new(program);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sneck_catalog::Agent;
-use sneck_door::Home;
+use sneck_door::{Home, as_typed};
 
 use crate::agents::{locate, server_files};
 use crate::invocation::Invocation;
@@ -34,7 +34,7 @@ pub(crate) fn advice(agent: &Agent, invocation: &Invocation) -> Option<String> {
     }
     let words = invocation.words(false);
     let words = words.iter().map(String::as_str).chain(["mcp", "spend", "--agent", agent.name]);
-    let (title, command) = (agent.title, shlex::try_join(words).ok()?);
+    let (title, command) = (agent.title, Vec::from_iter(words.map(as_typed)).join(" "));
     if let Some(add) = agent.add_server {
         return Some(format!(
             "To let {title} pay, run: {} {command}",

@@ -1,9 +1,11 @@
 //! MCP server entries, found by their shape, and putting `sneck serve` in front of them.
 
-use sneck_core::{Allowances, ToolName};
+use sneck_core::{Allowances, System, ToolName};
+use sneck_os::user::HOME_VARIABLE;
 
 use crate::document::{Document, Node, NodeKind, Splice};
 use crate::invocation::{Invocation, SneckCommand};
+use crate::variables::is_variable;
 
 /// The keys under which agents list servers. `*` is a project's directory.
 const TABLES: [&[&str]; 7] = [
@@ -135,7 +137,10 @@ impl<'a> ServerEntry<'a> {
             self.holder.get("<<").is_some() && (self.program.is_none() || arguments.is_none());
         let words = self.word_nodes();
         let program = words.first().and_then(|node| node.word()).unwrap_or_default();
-        let names_a_file = program.starts_with(['/', '.', '~', '$']) && !program.contains(" -");
+        let is_path =
+            program.starts_with(['.', '~', '$', '%']) || System::Windows.is_absolute(program);
+        // A dash that stands alone is no option, as in `OneDrive - Acme`.
+        let names_a_file = is_path && !program.replace(" - ", "").contains(" -");
         if borrows || parts.into_iter().flatten().any(|node| node.shared) {
             Some("it uses a YAML anchor, alias or block text; write out its `command` and `args`")
         } else if program.is_empty() {
@@ -164,8 +169,9 @@ impl<'a> ServerEntry<'a> {
         );
         let agent = wrapping.agent.map(str::to_owned).or(agent);
         let tools = if wrapping.allowed_tools.is_empty() { &tools } else { wrapping.allowed_tools };
-        let moves_home =
-            self.environment().iter().any(|node| matches!(&*node.key, "HOME" | "SNECK_HOME"));
+        let is_home =
+            |name: &str| is_variable(name, HOME_VARIABLE) || is_variable(name, "SNECK_HOME");
+        let moves_home = self.environment().iter().any(|node| is_home(&node.key));
 
         let mut words = wrapping.invocation.words(moves_home);
         words.push("serve".to_owned());

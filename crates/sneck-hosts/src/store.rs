@@ -1,6 +1,7 @@
 //! Reading and replacing other programs' files, and the backups that let a change be taken back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -9,11 +10,12 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sneck_door::Home;
-use sneck_os::file::replace_with;
+use sneck_os::file::copy_program;
 pub use sneck_os::file::{real_path, rewrite};
 use sneck_secrets::{SecretStore, Value, ValueSource};
 
 use crate::document::{Document, FileFormat};
+use crate::shown;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const UNINSTALL_SCRIPT: &str = include_str!("../uninstall.py");
@@ -95,8 +97,20 @@ impl Backups {
         self.home.path().join("backups")
     }
 
-    pub fn script(&self) -> PathBuf {
+    /// The command that undoes all changes once sneck is gone. Windows comes with no Python.
+    pub fn last_resort(&self) -> String {
+        match cfg!(windows) {
+            true => format!("{}{} setup --undo", self.binary().display(), self.home.option()),
+            false => format!("python3 {}", shown::path(&self.script())),
+        }
+    }
+
+    fn script(&self) -> PathBuf {
         self.home.path().join("uninstall.py")
+    }
+
+    fn binary(&self) -> PathBuf {
+        self.home.path().join(UNINSTALLER).join(format!("sneck{}", env::consts::EXE_SUFFIX))
     }
 
     fn index(&self) -> PathBuf {
@@ -193,10 +207,8 @@ impl Backups {
 
     /// Agents stop working if the binary is removed first, so a copy stays to undo the changes.
     fn leave_uninstaller(&self) -> anyhow::Result<()> {
-        let folder = self.home.path().join(UNINSTALLER);
-        fs::create_dir_all(&folder)?;
-        let binary = std::env::current_exe()?;
-        replace_with(&folder.join("sneck"), |draft| fs::copy(binary, draft.path()))?;
+        fs::create_dir_all(self.home.path().join(UNINSTALLER))?;
+        copy_program(&env::current_exe()?, &self.binary())?;
         Ok(rewrite(&self.script(), UNINSTALL_SCRIPT)?)
     }
 

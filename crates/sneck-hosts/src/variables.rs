@@ -1,9 +1,14 @@
 //! The variables that agents fill in where their settings name them.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, is_separator};
 
 use anyhow::Context;
+
+/// On Windows, `Path` is `PATH`.
+pub fn is_variable(written: &str, name: &str) -> bool {
+    written == name || cfg!(windows) && written.eq_ignore_ascii_case(name)
+}
 
 /// Fills in `${NAME}`, `${env:NAME}`, `{env:NAME}`, `${NAME:-default}`, a value that is just
 /// `$NAME`, the editors' own variables and a leading `~`.
@@ -36,7 +41,10 @@ pub fn expand(text: &str, project: &Path) -> anyhow::Result<String> {
         rest = tail;
     }
     expanded.push_str(rest);
-    match expanded.strip_prefix('~').filter(|below| below.is_empty() || below.starts_with('/')) {
+    match expanded
+        .strip_prefix('~')
+        .filter(|below| below.is_empty() || below.starts_with(is_separator))
+    {
         Some(below) => Ok(user_home().context("there is no home directory")? + below),
         None => Ok(expanded),
     }

@@ -131,7 +131,7 @@ pub struct Hooks {
     pub fail_closed: Option<(&'static str, &'static str)>,
     /// It has no such member, but runs the hook in a shell, which can refuse in its place.
     pub shell_refuses: bool,
-    /// On Windows. Otherwise its shell there depends on the machine.
+    /// On Windows. Otherwise its shell there depends on the machine, unless an entry names one.
     pub runs_in_powershell: bool,
     /// Of an entry's `timeout`; 0 if an entry has none.
     pub units_per_second: u32,

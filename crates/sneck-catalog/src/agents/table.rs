@@ -321,7 +321,10 @@ LEVEL = "debug"
     title: "Cursor",
     folders: &["~/.cursor"],
     project_folders: &[".cursor"],
-    moved_by: &[Variable::new("CURSOR_CONFIG_DIR", "~/.cursor/cli-config.json").below("cli-config.json")],
+    moved_by: &[
+        Variable::new("CURSOR_CONFIG_DIR", "~/.cursor/cli-config.json").below("cli-config.json"),
+        Variable::new("ProgramData", "/etc/cursor").below("Cursor"),
+    ],
     keys: &["CURSOR_API_KEY"],
     settings: &[
         "**/.cursor/hooks.json", "**/.cursor/mcp.json", "**/.cursor/cli.json", "**/.cursor/cli-config.json",
@@ -379,6 +382,8 @@ LEVEL = "debug"
         Variable::new("COPILOT_HOME", "~/.copilot"),
         Variable::new("APPDATA", "~/.config/Code").below("Code"),
         Variable::new("APPDATA", "~/.config/Code - Insiders").below("Code - Insiders"),
+        Variable::new("LOCALAPPDATA", "~/.config/github-copilot").below("github-copilot"),
+        Variable::new("ProgramData", "/etc/github-copilot").below("GitHub/Copilot"),
     ],
     keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"],
     logins: &["~/.config/github-copilot"],
@@ -783,8 +788,11 @@ hooks:
     package: Some("opencode-ai"),
     folders: &["~/.config/opencode", "~/.opencode"],
     project_folders: &[".opencode"],
-    // This file is read beside the others.
-    moved_by: &[Variable::new("OPENCODE_CONFIG", "~/.config/opencode/config.json")],
+    moved_by: &[
+        // This file is read beside the others.
+        Variable::new("OPENCODE_CONFIG", "~/.config/opencode/config.json"),
+        Variable::new("ProgramData", "/etc/opencode").below("opencode"),
+    ],
     logins: &["~/.local/share/opencode/auth.json", "~/.local/share/opencode/mcp-auth.json"],
     settings: &[
         "**/opencode.json", "**/opencode.jsonc", "**/.opencode/plugin", "**/.opencode/plugins",

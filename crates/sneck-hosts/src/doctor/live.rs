@@ -19,7 +19,7 @@ use sneck_os::keeper;
 
 use super::{Check, CheckState, installed};
 use crate::agents::{ServerFile, server_files};
-use crate::hook_entries::entries;
+use crate::hook_entries::{entries, is_for_powershell};
 use crate::launch::{ServerLaunch, side_by_side};
 use crate::servers::servers;
 use crate::shown;
@@ -53,8 +53,7 @@ impl Canary<'_> {
         entries.retain(|entry| hooks.deciding.contains(&entry.event.key.as_str()));
         let checks = entries.iter().map(|entry| {
             let (event, from_seq) = (&entry.event.key, self.next_seq());
-            let stopped =
-                self.event(hooks, event).and_then(|it| run_hook(hooks, entry.command(), &it));
+            let stopped = self.event(hooks, event).and_then(|it| run_hook(entry.command(), &it));
             let is_it = |logged: &Entry| logged.door == "hook" && logged.rule == CANARY;
             self.conclude(&format!("the {event} hook"), stopped, from_seq, is_it)
         });
@@ -62,7 +61,7 @@ impl Canary<'_> {
     }
 
     fn event(&self, hooks: &Hooks, name: &str) -> anyhow::Result<String> {
-        let command = shlex::try_join(["cat", &self.file])?;
+        let command = format!("cat {}", sneck_door::as_typed(&self.file));
         let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
         let session = format!("{CANARY}-{}", hex::encode(sneck_core::random::<8>()?));
         let values: [(_, &str); 5] = [
@@ -173,9 +172,9 @@ impl Canary<'_> {
 }
 
 /// An agent heeds a refusal on stdout, or on stderr with status 2.
-fn run_hook(hooks: &Hooks, command: &str, event: &str) -> anyhow::Result<()> {
+fn run_hook(command: &str, event: &str) -> anyhow::Result<()> {
     let mut shell = keeper::shell(command)?;
-    if cfg!(windows) && hooks.runs_in_powershell {
+    if is_for_powershell(command) {
         shell = keeper::command("powershell")?;
         shell.args(["-NoProfile", "-NonInteractive", "-Command", command]);
     }

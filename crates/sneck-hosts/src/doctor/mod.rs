@@ -110,7 +110,8 @@ impl Doctor {
         };
         let host = <Host as clap::ValueEnum>::value_variants()
             .iter()
-            .find(|host| host.agent() == agent.name);
+            // Windows contains nothing, which is said once for all agents.
+            .find(|host| host.agent() == agent.name && !cfg!(windows));
         checks.extend(host.and_then(|host| contain::obstacle(*host)).map(|why| {
             Check::new(
                 CheckState::Warn,

@@ -1,5 +1,7 @@
 //! What can be seen in a server's entry without starting it.
 
+use sneck_core::System;
+
 use super::{BROAD, ConfigLine, REMOTE, SECRET, ScanFinding, UNGUARDED, UNPINNED};
 use crate::document::{Document, Node};
 use crate::servers::ServerEntry;
@@ -49,8 +51,7 @@ pub fn check(
 ) -> Vec<ScanFinding> {
     let mut findings = Vec::new();
     let command = server.command();
-    let [name, file] = [server.name(), &place.file.to_string_lossy()]
-        .map(|word| shlex::try_quote(word).unwrap_or_default().into_owned());
+    let [name, file] = [server.name(), &place.file.to_string_lossy()].map(sneck_door::as_typed);
     let register = format!("sneck{home} register --server {name} --config {file}");
     let mend = format!("run `{register}`");
     if let Some(url) = server.url() {
@@ -77,8 +78,12 @@ pub fn check(
     }
     let user_home = std::env::home_dir().unwrap_or_default();
     let is_everything = |word: &&String| {
-        let path = word.split(':').next().unwrap_or_default();
-        ["/", "~", "~/", "$HOME", "${HOME}", "${userHome}"].contains(&path)
+        // A mount's target follows a colon, but not the one after a drive's letter.
+        let drive = if System::Windows.is_absolute(word) && !word.starts_with('/') { 2 } else { 0 };
+        let end = word.match_indices(':').map(|(at, _)| at).find(|at| *at >= drive);
+        let path = end.and_then(|end| word.get(..end)).unwrap_or(word);
+        ["/", "~", "~/", "$HOME", "${HOME}", "${userHome}", "%USERPROFILE%"].contains(&path)
+            || matches!(path.get(1..), Some(r":\" | ":/"))
             || !path.is_empty() && user_home == std::path::Path::new(path)
     };
     if let Some(directory) = command.iter().skip(1).find(is_everything) {
@@ -137,7 +142,8 @@ fn unpinned(command: &[String]) -> Option<String> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     (0..words.len()).find_map(|start| {
         let (program, arguments) = words.get(start..)?.split_first()?;
-        let program = program.rsplit('/').next()?;
+        let file = program.rsplit(['/', '\\']).next()?;
+        let program = [".cmd", ".exe"].iter().find_map(|it| file.strip_suffix(it)).unwrap_or(file);
         if ["docker", "podman"].contains(&program) {
             let takes_value = |option: &str| {
                 let is_short_switch = option.chars().skip(1).all(|letter| "itdqP".contains(letter));
@@ -207,6 +213,8 @@ mod tests {
                 "docker run -it registry.example:5000/a:latest",
                 Some("registry.example:5000/a:latest"),
             ),
+            (r"'C:\Program Files\nodejs\npx.cmd' -y server", Some("server")),
+            ("cmd /c npx -y server", Some("server")),
             ("npx -y @scope/server@1.2.3", None),
             ("npx --package=server@2.0.0-rc.1 run-it", None),
             ("uvx --from server==1.4 run-it", None),

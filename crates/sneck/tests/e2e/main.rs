@@ -1,7 +1,7 @@
 //! Tests of the real binary, in one program so that it is linked once.
 //!
 //! Those that read `/proc`, or use namespaces or Linux's own programs, are marked for Linux.
-#![cfg(unix)]
+//! Those that need a shell, git or other programs of Unix's are marked for Unix.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 #![allow(
     clippy::string_slice,
@@ -13,7 +13,9 @@
 
 mod approvals;
 mod channels;
+#[cfg(unix)]
 mod contain;
+#[cfg(unix)]
 mod docs;
 #[cfg(target_os = "linux")]
 mod faults;
@@ -37,7 +39,10 @@ mod shell;
 mod spans;
 mod spend;
 mod support;
+#[cfg(unix)]
 mod undo;
 mod web;
+#[cfg(windows)]
+mod windows;
 
 const SNECK: &str = env!("CARGO_BIN_EXE_sneck");

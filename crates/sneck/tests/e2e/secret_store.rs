@@ -8,6 +8,7 @@ use serde_json::json;
 use sneck_secrets::SecretStore;
 
 use crate::remote::Listening;
+#[cfg(unix)]
 use crate::remote::login::sign_in;
 use crate::remote::mock::Mock;
 use crate::support::{Daemon, Ran, Scratch, assert_has, eventually, feed};

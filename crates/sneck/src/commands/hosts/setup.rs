@@ -154,8 +154,8 @@ impl Setup {
             pin(home, &changed_server_files(&plan), &[])?;
             let sneck = format!("sneck{}", home.option());
             say(format!("Restart your agents; then `{sneck} doctor` says what is guarded."))?;
-            let script = shown::path(&backups.script());
-            say(format!("To undo: `{sneck} setup --undo`, or without sneck `python3 {script}`."))?;
+            let last_resort = backups.last_resort();
+            say(format!("To undo: `{sneck} setup --undo`, or without sneck `{last_resort}`."))?;
         }
         Ok(conclude(&plan))
     }

@@ -1,12 +1,12 @@
 //! Calls that wait for a person.
 
 mod elicitation;
+#[cfg(unix)]
 mod exec;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Door, Scratch, assert_has, eventually, text_of};
+use crate::support::{Door, Scratch, Signal, assert_has, eventually, text_of};
 
 const UNATTENDED: &str = "approvals: { wait: 0s }";
 
@@ -70,6 +70,7 @@ fn an_approval_fits_the_exact_action_once_and_outlives_the_gate() {
     assert_eq!(door.calls_that_ran().len(), 1);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_approval_does_not_follow_a_link_that_is_turned_meanwhile() {
     let scratch = Scratch::new();
@@ -173,6 +174,7 @@ fn session_and_always_remember_no_more_than_was_asked() {
     other.finish();
 }
 
+#[cfg(unix)]
 #[test]
 fn the_desktop_is_told_in_plain_text() {
     let scratch = Scratch::with_policy(UNATTENDED);

@@ -4,11 +4,10 @@ use std::net::TcpListener;
 use std::process::Stdio;
 
 use reqwest::blocking::{Client, ClientBuilder};
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{answers, notes, set_channel};
-use crate::support::{Daemon, Scratch, assert_has, eventually, installed, text_of};
+use crate::support::{Daemon, Scratch, Signal, assert_has, eventually, installed, text_of};
 
 const TOKEN: &str = "tk_0123456789abcdefghijklmnopqrs";
 

@@ -2,12 +2,11 @@
 
 use std::sync::{Arc, Barrier};
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::github_token;
 use crate::router::upstream::{Reply, Seen, Upstream};
-use crate::support::{Door, Ran, SNECK, Scratch, assert_has, feed, text_of};
+use crate::support::{Door, Ran, SNECK, Scratch, Signal, assert_has, feed, text_of};
 
 const PROMPT: &str = "Tell Bob that I am late";
 

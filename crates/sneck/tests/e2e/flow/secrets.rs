@@ -1,9 +1,8 @@
 use base64::prelude::*;
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::github_token;
-use crate::support::{Scratch, assert_has, text_of, text_result, tool};
+use crate::support::{Scratch, Signal, assert_has, text_of, text_result, tool};
 
 const SHAPELESS: &str = "k3Jd9sLq0ZxW7vB2mN5tYh8c";
 

@@ -1,9 +1,8 @@
 //! Secrets that are known from where they are kept, by whatever way they come in.
 
-use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Scratch, assert_has, feed};
+use crate::support::{Scratch, Signal, assert_has, feed};
 
 fn secret(number: usize) -> String {
     format!("k3Jd{number}sLq0ZxW7vB2mN5tYh8c")

@@ -5,16 +5,13 @@ mod reload;
 mod unjudged;
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Door, Scratch, assert_has, eventually, is_running, signal, text_result, tool,
+    Door, Scratch, Signal, assert_has, eventually, is_running, signal, text_result, tool,
 };
 
 #[test]
@@ -23,11 +20,11 @@ fn hints_name_the_home_that_was_chosen() {
     let home = scratch.home.to_str().unwrap();
     let said = |arguments: &[&str], input: &str| {
         let mut command = scratch.sneck(&["--home", home]);
-        command.args(arguments).env("HOME", &scratch.project);
+        command.args(arguments).env(sneck_os::user::HOME_VARIABLE, &scratch.project);
         let ran = crate::support::Ran::from(crate::support::feed(command, input));
         ran.stdout + &ran.stderr
     };
-    let option = format!("sneck --home {}", shlex::try_quote(home).unwrap());
+    let option = format!("sneck --home {}", sneck_door::as_typed(home));
     for (arguments, hint) in [
         (&["deny", "none"][..], "approvals"),
         (&["pins", "reject", "none"], "pins"),
@@ -56,7 +53,10 @@ fn twenty_doors_that_start_at_once_share_one_gate() {
     assert_eq!(scratch.log().len(), 20);
     assert_has(scratch.run(&["gate"]).stderr, "has a gate already");
 
-    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    if cfg!(windows) {
+        return;
+    }
+    let mode = |path: &std::path::Path| sneck_os::file::mode(&path.metadata().unwrap()) & 0o777;
     assert_eq!(mode(&scratch.home), 0o700);
     for file in scratch.home.read_dir().unwrap().flatten().filter(|file| file.path().is_file()) {
         assert_eq!(mode(&file.path()), 0o600, "{file:?}");
@@ -113,7 +113,7 @@ fn a_call_keeps_its_session_and_its_result_when_a_newer_binary_replaces_the_gate
     server.receive();
 
     let older = scratch.gate_pid().unwrap();
-    let mut newer_door = UnixStream::connect(scratch.home.join("door.sock")).unwrap();
+    let mut newer_door = sneck_os::socket::connect(&scratch.home.join("door.sock")).unwrap();
     sneck_proto::write_frame(&mut newer_door, &json!({ "AnotherGreeting": 1 }), "999.0.0").unwrap();
     eventually("the older gate ends", || (!is_running(older)).then_some(()));
 
@@ -125,6 +125,7 @@ fn a_call_keeps_its_session_and_its_result_when_a_newer_binary_replaces_the_gate
     assert_eq!(log[0]["session"], log[1]["session"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn doors_share_a_session_by_their_agent_process_and_take_its_name_from_no_message() {
     let scratch = Scratch::new();
@@ -167,6 +168,7 @@ fn a_home_with_a_long_path_works_and_a_person_can_stop_its_gate() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn the_demo_shows_decisions_and_ends_verified() {
     let scratch = Scratch::new();
@@ -191,6 +193,7 @@ fn the_demo_shows_decisions_and_ends_verified() {
     assert!(!scratch.home.exists());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_hook_whose_home_cannot_be_found_refuses() {
     let scratch = Scratch::new();
@@ -216,6 +219,7 @@ fn completions_and_man_pages_know_every_commands_options() {
     assert!(names.contains(&"sneck-policy-test.1".into()), "{names:?}");
 }
 
+#[cfg(unix)]
 #[test]
 fn tab_offers_agents_after_agent_and_files_only_for_a_file() {
     let scratch = Scratch::new();

@@ -1,7 +1,6 @@
-use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Scratch, assert_has, eventually, signal};
+use crate::support::{Scratch, Signal, assert_has, eventually, signal};
 
 const NO_NOTES: &str = "rules: [{ name: no-notes, verdict: deny, tools: [notes.get_note] }]";
 
@@ -34,6 +33,7 @@ fn with_no_good_policy_actions_are_refused_with_the_reason() {
     door.allowed("get_note", json!({}));
 }
 
+#[cfg(unix)]
 #[test]
 fn sighup_reloads_the_gate_and_ends_neither_it_nor_a_door() {
     let scratch = Scratch::new();

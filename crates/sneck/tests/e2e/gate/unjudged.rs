@@ -1,9 +1,8 @@
 //! Ways by which a call could pass unjudged, or a result be forgotten.
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Door, Ran, SNECK, Scratch, assert_has, signal, text_result, tool};
+use crate::support::{Door, Ran, SNECK, Scratch, Signal, assert_has, signal, text_result, tool};
 
 const POLICY: &str = "approvals: { wait: 0s, notify: false }";
 const SECRET: &str = "k3Jd9sLq0ZxW7vB2mN5tYh8c";
@@ -112,6 +111,7 @@ fn a_result_is_stored_before_its_hook_is_answered() {
     assert_has(leak(&scratch), "[secret-relay]");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_result_that_the_gate_died_before_reading_reaches_the_next_one() {
     let scratch = Scratch::with_policy(POLICY);

@@ -6,7 +6,7 @@ mod transcript;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Scratch, assert_has};
+use crate::support::{Ran, Scratch, Signal, assert_has};
 
 const POLICY: &str = "approvals: { wait: 0s, notify: false }\ncontain: off\n";
 const ORIGIN: &str = "git@forge.example:team/app.git";
@@ -106,7 +106,7 @@ fn a_grant_holds_where_it_says_is_counted_and_can_be_revoked() {
     }
     assert_has(approve(&scratch, "git push", "--project"), covers["project"].as_str().unwrap());
     assert_eq!(std::fs::read_to_string(scratch.home.join("policy.yaml")).unwrap(), POLICY);
-    scratch.end_gate(rustix::process::Signal::KILL);
+    scratch.end_gate(Signal::KILL);
 
     git(&scratch, "worktree add -q ../second");
     git(&scratch, "init -q ../other");
@@ -156,6 +156,7 @@ fn a_yes_in_the_agent_brings_an_offer_and_nothing_more() {
     expect(&scratch, "runs ssh web df");
 }
 
+#[cfg(unix)]
 #[test]
 fn always_is_listed_and_revoked_and_writes_no_policy() {
     let scratch = project();

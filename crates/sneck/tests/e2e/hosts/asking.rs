@@ -118,6 +118,7 @@ fn the_start_of_an_id_is_enough_and_several_are_denied_at_once() {
     assert_eq!((ran.stdout.matches("denied f7a6").count(), waiting(&user)), (2, 0));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_default_home_behind_a_link_needs_no_option() {
     let user = user();

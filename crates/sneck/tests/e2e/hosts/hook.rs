@@ -1,4 +1,3 @@
-use std::os::unix::net::UnixListener;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -132,7 +131,7 @@ fn what_cannot_be_read_or_judged_is_refused() {
 #[test]
 fn a_silent_gate_or_host_gets_a_refusal_before_the_timeout() {
     let user = user();
-    let _silent_gate = UnixListener::bind(user.home.join(".sneck/door.sock")).unwrap();
+    let _silent_gate = sneck_os::socket::listen(&user.home.join(".sneck/door.sock")).unwrap();
     let ran = hook(&user, &["--timeout", "1"], shell(&user, "gemini", "ls"));
     assert!(refusal("gemini", ran).contains("in time"));
 

@@ -9,6 +9,11 @@ use serde_json::{Value, json};
 
 use crate::support::{Ran, SNECK, Scratch, feed};
 
+const SYSTEM_PATH: &str = match cfg!(windows) {
+    true => r"C:\Windows\System32;C:\Windows\System32\WindowsPowerShell\v1.0",
+    false => "/usr/bin:/bin",
+};
+
 pub struct User {
     pub scratch: Scratch,
     pub home: PathBuf,
@@ -40,7 +45,7 @@ impl User {
     /// With a `PATH` on which the developer's own agents are not found.
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = self.scratch.command(words[0]);
-        command.args(&words[1..]).env("PATH", "/usr/bin:/bin");
+        command.args(&words[1..]).env("PATH", SYSTEM_PATH);
         command
     }
 

@@ -5,12 +5,11 @@ mod tampering;
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use rustix::process::Signal;
 use serde_json::{Value, json};
 use signed_note::{Note, StandardVerifier, VerifierList};
 use tlog_tiles::{Checkpoint, Hash, check_record, record_hash};
 
-use crate::support::{Door, Scratch, assert_has, tool};
+use crate::support::{Door, Scratch, Signal, assert_has, tool};
 
 /// Five calls that ran and one that was refused, with the gate stopped.
 fn with_history() -> Scratch {

@@ -1,10 +1,9 @@
 use std::fs;
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::{add_history, with_history};
-use crate::support::{Door, Ran, Scratch, assert_has};
+use crate::support::{Door, Ran, Scratch, Signal, assert_has};
 
 #[track_caller]
 fn assert_fails(verify: Ran, with: &str) {

@@ -1,10 +1,10 @@
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::summary;
-use crate::support::{Door, Scratch, assert_has};
+use crate::support::{Door, Scratch, Signal, assert_has};
 
 #[test]
 fn check_explains_a_verdict_and_leaves_nothing_behind() {
@@ -63,6 +63,7 @@ fn jsonl_answers_each_line_as_it_comes_and_denies_a_bad_one() {
     assert_eq!(check.finish(), Some(0));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_broken_policy_or_project_file_never_falls_back_to_the_defaults() {
     for file in ["../.sneck/policy.yaml", ".sneck.yaml"] {
@@ -80,6 +81,7 @@ fn a_broken_policy_or_project_file_never_falls_back_to_the_defaults() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn one_rule_holds_through_symlinks_at_every_kind_of_tool() {
     let scratch = Scratch::with_policy("rules: [{ name: vault, verdict: deny, paths: [~/vault] }]");

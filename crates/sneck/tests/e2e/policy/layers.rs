@@ -1,13 +1,13 @@
 //! Each layer can tighten, and none can loosen another's rules. No command here is ever run.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, assert_has};
+use crate::support::{Scratch, Signal, assert_has};
 
 const UNATTENDED: &str = "approvals: { wait: 0s, notify: false }\n";
 const INCLUDING: &str = "approvals: { wait: 0s, notify: false }\ninclude: [~/shared/base.yaml]\n";
@@ -229,6 +229,7 @@ fn an_included_file_is_reloaded_and_its_last_good_text_outlasts_a_restart() {
     door.allowed("get_time", json!({}));
 }
 
+#[cfg(unix)]
 #[test]
 fn agents_can_neither_read_nor_change_an_included_file() {
     let scratch = Scratch::with_policy(

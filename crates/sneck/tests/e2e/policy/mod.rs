@@ -1,11 +1,15 @@
+#[cfg(unix)]
 mod agreement;
 mod check;
+#[cfg(unix)]
 mod filesystem;
 mod held;
 mod history;
 mod layers;
+#[cfg(unix)]
 mod losses;
 mod predecessors;
+#[cfg(unix)]
 mod searches;
 mod tools;
 

@@ -1,19 +1,18 @@
 //! Files of the home that are deleted, cut or overwritten.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::{assert_pins_hold, at_work, failed_checks, follow, notes, reasons, set_aside};
-use crate::support::{Door, Scratch, assert_has, eventually, is_running};
+use crate::support::{Door, Scratch, Signal, assert_has, eventually, is_running};
 
 type Damage = fn(&Path);
 
 fn cut(path: &Path, part: u64) {
-    let file = File::options().write(true).open(path).unwrap();
+    let mut file = File::options().write(true).open(path).unwrap();
     file.set_len(file.metadata().unwrap().len() * part / 100).unwrap();
 }
 
@@ -21,7 +20,8 @@ fn overwrite(path: &Path, percent: std::ops::Range<u64>) {
     let file = File::options().write(true).open(path).unwrap();
     let [start, end] =
         [percent.start, percent.end].map(|it| file.metadata().unwrap().len() * it / 100);
-    file.write_all_at(&vec![0xa5; (end - start) as usize], start).unwrap();
+    file.seek(SeekFrom::Start(start)).unwrap();
+    file.write_all(&vec![0xa5; (end - start) as usize]).unwrap();
 }
 
 const DAMAGES: [(&str, Damage); 5] = [

@@ -1,9 +1,11 @@
 //! The stdio door.
 
 mod bad_input;
+#[cfg(unix)]
 mod lifecycle;
 mod passing;
 mod pipelining;
+#[cfg(unix)]
 mod real_peers;
 
 use serde_json::{Value, json};

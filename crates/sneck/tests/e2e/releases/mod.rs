@@ -4,11 +4,10 @@
 use std::fs;
 
 use base64::prelude::*;
-use rustix::process::Signal;
 use serde_json::{Map, Value, json};
 
 use crate::spend::other_ways::{hook, transfer};
-use crate::support::{Ran, Scratch, assert_has};
+use crate::support::{Ran, Scratch, Signal, assert_has};
 
 /// A copy of one folder's `home`.
 struct Release {

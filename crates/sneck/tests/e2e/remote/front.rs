@@ -5,14 +5,13 @@ use std::process::Stdio;
 use std::sync::{Barrier, Mutex, mpsc};
 
 use reqwest::blocking::{RequestBuilder, Response};
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::mock::Mock;
 use super::{Listening, TOKEN, greeting, http, node, post, remote_file, request};
 use crate::spans::{SERVED, TRIPPED, UNSERVED, shop};
 use crate::support::{
-    PATIENCE, Scratch, assert_has, eventually, modern_meta, signal, text_of, text_result,
+    PATIENCE, Scratch, Signal, assert_has, eventually, modern_meta, signal, text_of, text_result,
 };
 
 /// A response's messages, as they come.

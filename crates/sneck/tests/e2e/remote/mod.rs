@@ -1,11 +1,15 @@
 //! Remote servers, the HTTP door, and signing in.
 
 mod bad_input;
+#[cfg(unix)]
 mod conformance;
 pub mod front;
+#[cfg(unix)]
 mod hub;
+#[cfg(unix)]
 pub mod login;
 pub mod mock;
+#[cfg(unix)]
 mod register;
 mod upstream;
 
@@ -13,10 +17,9 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder};
-use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::support::{Door, PATIENCE, Scratch, greeting, installed, request, signal};
+use crate::support::{Door, PATIENCE, Scratch, Signal, greeting, installed, request, signal};
 
 /// A program that listens, and says where at the end of its first line. It ends with this value.
 pub struct Listening {

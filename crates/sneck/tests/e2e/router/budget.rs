@@ -1,9 +1,7 @@
 use std::sync::{Arc, RwLock, mpsc};
 
-use rustix::process::Signal;
-
 use super::*;
-use crate::support::assert_has;
+use crate::support::{Signal, assert_has};
 
 #[test]
 fn concurrent_calls_cannot_overrun_it_and_it_outlives_the_gate() {

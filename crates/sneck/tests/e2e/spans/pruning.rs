@@ -1,9 +1,7 @@
 //! A gate prunes as it starts.
 
-use rustix::process::Signal;
-
 use super::*;
-use crate::support::{assert_has, eventually};
+use crate::support::{Signal, assert_has, eventually};
 
 fn wait_for_rows(scratch: &Scratch, rows: &str, count: usize) {
     let query = format!("SELECT '' FROM {rows}");

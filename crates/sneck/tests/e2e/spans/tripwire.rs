@@ -1,8 +1,7 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use rustix::process::Signal;
 
 use super::*;
-use crate::support::assert_has;
+use crate::support::{Signal, assert_has};
 
 /// All that the hook says about a call of one of the agent's own tools.
 fn hook(scratch: &Scratch, conversation: &str, tool: &str, input: Value) -> String {

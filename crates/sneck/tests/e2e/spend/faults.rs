@@ -4,13 +4,12 @@ use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::other_ways::hook;
 use super::seller::{Seller, demand, goods, price};
 use super::{PAYEE, USDC, USUAL, rule_of, with_mandate};
-use crate::support::{Scratch, assert_has};
+use crate::support::{Scratch, Signal, assert_has};
 
 fn declared(amount: &str) -> Value {
     json!({ "rail": "base-sepolia", "amount": amount, "currency": "USDC" })

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::seller::{Seller, goods, price};
 use super::{PAYEE, POLICY, USDC, USUAL, rule_of, with_mandate};
-use crate::support::{Door, Scratch, assert_has, signal, text_result, tool};
+use crate::support::{Door, Scratch, Signal, assert_has, signal, text_result, tool};
 
 /// Begins a hundred payments of 1 at four doors, and gives how many were allowed.
 fn stampede(scratch: &Scratch, seller: &Seller, meanwhile: impl FnOnce()) -> usize {

@@ -3,9 +3,11 @@
 #[cfg(target_os = "linux")]
 mod chain;
 mod faults;
+#[cfg(unix)]
 mod lightning;
 mod limits;
 pub mod other_ways;
+#[cfg(unix)]
 mod owner;
 pub mod seller;
 

@@ -3,10 +3,9 @@ use std::ops::RangeInclusive;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Peer, Scratch, eventually, signal};
+use super::{Peer, Pipes, Scratch, eventually, system};
 
 /// A running MCP door, with the test as its client.
 pub struct Door {
@@ -47,26 +46,6 @@ pub fn request(id: u64, method: &str, params: Value) -> Value {
 /// The `params` of `initialize`.
 pub fn greeting() -> Value {
     json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } })
-}
-
-/// Makes the test itself the server behind a door.
-pub struct Pipes(tempfile::TempDir);
-
-impl Pipes {
-    pub fn behind(scratch: &Scratch, serve: &mut Command) -> Self {
-        let pipes = tempfile::tempdir_in(&scratch.user_home).unwrap();
-        let [heard, said] = ["heard", "said"].map(|name| pipes.path().join(name));
-        assert!(Command::new("mkfifo").args([&heard, &said]).status().unwrap().success());
-        let bridge = r#"exec 3<&0; cat <&3 >"$HEARD" & exec cat "$SAID""#;
-        serve.args(["--", "sh", "-c", bridge]).env("HEARD", heard).env("SAID", said);
-        Self(pipes)
-    }
-
-    /// The server's input and output. The door must have been started.
-    pub fn open(self) -> (File, File) {
-        let heard = File::open(self.0.path().join("heard")).unwrap();
-        (heard, File::options().write(true).open(self.0.path().join("said")).unwrap())
-    }
 }
 
 impl Scratch {
@@ -230,7 +209,7 @@ impl Drop for Door {
     fn drop(&mut self) {
         self.client.close();
         if self.process.try_wait().unwrap().is_none() {
-            signal(self.process.id(), Signal::TERM);
+            system::end_door(&mut self.process);
             self.process.wait().unwrap();
         }
     }

@@ -6,18 +6,22 @@ mod peer;
 mod process;
 mod scratch;
 mod site;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use door::{Door, Pipes, greeting, modern_meta, request, text_of, text_result, tool};
+pub use door::{Door, greeting, modern_meta, request, text_of, text_result, tool};
 pub use filesystem::filesystem_server;
 pub use peer::Peer;
 #[cfg(target_os = "linux")]
 pub use process::is_isolated;
-pub use process::{Daemon, Ran, feed, is_running, signal};
+pub use process::{Daemon, Ran, feed, is_running};
 pub use scratch::Scratch;
 pub use site::Site;
+pub use system::*;
 
 /// Each program of tests says where the binary is.
 pub const SNECK: &str = crate::SNECK;

@@ -2,7 +2,6 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::assert_has;
@@ -76,10 +75,6 @@ pub fn feed(mut command: Command, input: &str) -> Output {
         scope.spawn(move || stdin.write_all(input.as_bytes()));
         child.wait_with_output().unwrap()
     })
-}
-
-pub fn signal(pid: u32, signal: Signal) {
-    let _maybe_gone = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }
 
 /// A process that has ended and not been collected does not run, once its last thread has gone.

@@ -3,10 +3,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rustix::process::Signal;
 use serde_json::Value;
 
-use super::{Ran, SNECK, eventually, feed, is_running, signal};
+use super::{Ran, SNECK, Signal, eventually, feed, is_running};
 
 /// Several times what a debug build needs at any limit, and far less than work that grows with
 /// the square of its input.
@@ -27,11 +26,11 @@ impl Scratch {
     /// Under cargo's folder for tests, not under `/tmp`, where the defaults allow more.
     pub fn new() -> Self {
         let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let user_home = root.path().canonicalize().unwrap();
+        let user_home = sneck_os::path::canonical(root.path()).unwrap();
         let (home, project) = (user_home.join(".sneck"), user_home.join("project"));
         let scratch = Self { user_home, home, project, memory_cap_mib: None, _root: root };
         fs::create_dir(&scratch.project).unwrap();
-        assert!(scratch.command("git").args(["init", "-q"]).status().unwrap().success());
+        scratch.make_repository();
         scratch
     }
 
@@ -69,9 +68,7 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("HOME", &self.user_home).current_dir(&self.project);
-        // Without it, the real user's keyring would be found in its usual place.
-        command.env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent");
+        self.set_variables(command.current_dir(&self.project));
         command
     }
 
@@ -83,13 +80,6 @@ impl Scratch {
             command.args(["--core=0", SNECK]);
         }
         command.args(arguments);
-        command
-    }
-
-    /// As [`Self::sneck`], under an agent process of its own.
-    pub fn sneck_of_another_agent(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command("perl");
-        command.args(["-e", "exit(system(@ARGV) >> 8)", SNECK]).args(arguments);
         command
     }
 
@@ -106,31 +96,9 @@ impl Scratch {
         self.person_runs(SNECK, arguments)
     }
 
-    pub fn person_runs(&self, program: &str, arguments: &[&str]) -> Ran {
-        let captured = tempfile::tempdir_in(&self.user_home).unwrap();
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| captured.path().join(name));
-        let line = shlex::try_join([program].iter().chain(arguments).copied()).unwrap();
-        let mut terminal = self.command("script");
-        match cfg!(target_os = "linux") {
-            true => terminal.args(["-qec", "bash --norc -i", "/dev/null"]),
-            false => terminal.args(["-q", "/dev/null", "bash", "--norc", "-i"]),
-        };
-        let typed = format!("{line} >'{}' 2>'{}'; exit $?\n", stdout.display(), stderr.display());
-        let code = feed(terminal, &typed).status.code().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|path| fs::read_to_string(path).unwrap());
-        Ran { code, stdout, stderr }
-    }
-
     /// `arguments` follow `secret set`. It works only until the test's process opens a door.
     pub fn set_secret(&self, arguments: &[&str], value: &str) {
         self.run_with_input(&[&["secret", "set"], arguments].concat(), value).ok();
-    }
-
-    /// The files in the user's home that hold this text, one on each line.
-    pub fn files_with(&self, text: &str) -> String {
-        let mut search = self.command("grep");
-        search.args(["-rlFD", "skip", "--", text]).arg(&self.user_home);
-        Ran::from(feed(search, "")).stdout
     }
 
     pub fn log(&self) -> Vec<Value> {
@@ -163,7 +131,7 @@ impl Scratch {
     /// Signals this home's gate, if it runs, and waits for it to end.
     pub fn end_gate(&self, with: Signal) {
         if let Some(pid) = self.gate_pid() {
-            signal(pid, with);
+            self.signal_gate(pid, with);
             eventually("the gate ends", || (!is_running(pid)).then_some(()));
         }
     }

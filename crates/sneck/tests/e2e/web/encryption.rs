@@ -1,8 +1,7 @@
-use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::UNATTENDED;
-use crate::support::{Ran, Scratch, assert_has};
+use crate::support::{Ran, Scratch, Signal, assert_has};
 
 const PASSPHRASE: &str = "correct horse";
 

@@ -5,6 +5,8 @@ mod encryption;
 mod packs;
 mod upkeep;
 
+use std::path::Path;
+
 use crate::support::{Door, Ran, SNECK, Scratch, installed, text_result, tool};
 
 const UNATTENDED: &str = "version: 1\napprovals: { wait: 0s, notify: false }\n";
@@ -57,6 +59,7 @@ impl Scratch {
         // The agent outlasts its door, which would otherwise restart the gate of a finished test.
         let mut parent = self.command("perl");
         parent.args(["-e", "$SIG{TERM} = sub {}; system(@ARGV)", SNECK]).args(serve);
+        let parent = if cfg!(windows) { self.sneck_of_another_agent(&serve) } else { parent };
         let (door, server) = self.puppet_behind(parent, &[]);
         let tools = ["get_note", "write_file", "delete_file"].map(tool);
         let answer = text_result(answer);
@@ -65,7 +68,9 @@ impl Scratch {
 
     /// The files of sneck's home in which the text can be read.
     fn files_holding(&self, text: &str) -> String {
-        let mut grep = self.command("grep");
-        Ran::from(grep.args(["-rlaF", "-D", "skip", text]).arg(&self.home).output().unwrap()).stdout
+        let found = self.files_with(text);
+        let own =
+            found.split_inclusive('\n').filter(|path| Path::new(path).starts_with(&self.home));
+        own.collect()
     }
 }

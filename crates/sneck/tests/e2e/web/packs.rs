@@ -3,11 +3,10 @@
 use std::fs;
 use std::time::Duration;
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::UNATTENDED;
-use crate::support::{Door, Ran, Scratch, assert_has, eventually};
+use crate::support::{Door, Ran, Scratch, Signal, assert_has, eventually};
 
 /// Work that is approved, denied and pending, with a file that is read again and again.
 fn work(scratch: &Scratch, office: &mut Door, word: &str) {

@@ -1,14 +1,12 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::UNATTENDED;
-use crate::support::{Scratch, assert_has, eventually};
+use crate::support::{Scratch, Signal, assert_has, eventually};
 
 fn bytes_on_disk(scratch: &Scratch) -> u64 {
     ["sneck.db", "sneck.db-wal"]
@@ -76,7 +74,8 @@ fn a_backup_of_a_busy_log_verifies_alone_and_can_be_restored() {
     });
     backups.into_iter().for_each(|ran| assert_has(ran.ok(), "backed up and verified"));
     let copy = scratch.project.join("copy.db");
-    assert_eq!(fs::metadata(&copy).unwrap().permissions().mode() & 0o777, 0o600);
+    #[cfg(unix)]
+    assert_eq!(sneck_os::file::mode(&fs::metadata(&copy).unwrap()) & 0o777, 0o600);
     let auditor = Scratch::new();
     auditor.run(&["verify", "--file", copy.to_str().unwrap(), "--pubkey", key.trim()]).ok();
     assert_has(scratch.run(&["backup", "--out", "../.sneck/key"]).stderr, "sneck's home");
