@@ -111,7 +111,7 @@ impl Exec {
             ..Submission::tool(ToolName::new(SERVER, RUN))
         };
         let command = required(arguments, "command")?;
-        let shell = run::Shell::named(arguments.text("shell"))?;
+        let shell = run::Interpreter::named(arguments.text("shell"))?;
         let mut judged = vec![("command", json!(command)), ("cwd", json!(directory))];
         judged.extend(arguments.text("shell").map(|name| ("shell", json!(name))));
         let judged = Value::from_iter(judged).to_string();
@@ -164,7 +164,9 @@ impl Exec {
         let command = required(arguments, "command")?;
         let shell = match ticket {
             Some(ticket) => run::contained(&self.home, &ticket),
-            None => run::Shell::named(arguments.text("shell"))?.command(&self.launcher, command),
+            None => {
+                run::Interpreter::named(arguments.text("shell"))?.command(&self.launcher, command)
+            }
         };
         let finished =
             shell.and_then(|shell| run::run(&permit, shell, &directory, self.timeout, cancelled));

@@ -34,13 +34,13 @@ const POWERSHELL: &str = if cfg!(windows) { "powershell" } else { "pwsh" };
 
 /// The one by whose grammar the command was judged.
 #[derive(Clone, Copy)]
-pub enum Shell {
+pub enum Interpreter {
     Bash,
     PowerShell,
     Cmd,
 }
 
-impl Shell {
+impl Interpreter {
     pub fn named(name: Option<&str>) -> Result<Self, String> {
         match (name, cfg!(windows)) {
             (Some("bash"), _) | (None, false) => Ok(Self::Bash),

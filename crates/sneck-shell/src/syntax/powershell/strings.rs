@@ -5,6 +5,9 @@ use super::{
     is_single_quote,
 };
 
+/// Tells the quotes that end a string.
+type Closes = fn(char) -> bool;
+
 #[derive(Default)]
 struct Parts(Vec<Node>);
 
@@ -76,7 +79,7 @@ impl Scanner<'_> {
     }
 
     /// Takes a quote, and gives what may close it and whether variables count inside.
-    fn opening(&mut self) -> Parsed<(fn(char) -> bool, bool)> {
+    fn opening(&mut self) -> Parsed<(Closes, bool)> {
         self.require(self.peek().is_some_and(is_quote))?;
         let expands = is_double_quote(self.next()?);
         Ok((if expands { is_double_quote } else { is_single_quote }, expands))

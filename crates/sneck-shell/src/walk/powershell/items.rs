@@ -336,7 +336,9 @@ impl Walker<'_> {
                     let is_all = names.is_empty()
                         && !["-Exclude", "-Directory", "-Attributes"].iter().any(|it| call.has(it));
                     let sought = names.iter().flat_map(|name| names_sought(name)).collect();
-                    self.found(&[root.clone()], names.clone(), is_all).seeking(sought).into()
+                    self.found(std::slice::from_ref(&root), names.clone(), is_all)
+                        .seeking(sought)
+                        .into()
                 }
             });
         }

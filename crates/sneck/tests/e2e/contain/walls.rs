@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
 use super::Agent;
-use crate::support::{Daemon, Scratch, assert_has, eventually};
+use crate::support::{Daemon, assert_has, eventually};
 
 #[test]
 fn only_the_workspace_is_written_and_no_credential_is_read() {
@@ -66,7 +66,7 @@ fn an_agent_that_uses_zsh_has_its_command_read_by_zsh() {
 #[cfg(target_os = "macos")]
 #[test]
 fn a_planted_folder_does_not_pass_for_a_sandbox() {
-    let scratch = Scratch::new();
+    let scratch = crate::support::Scratch::new();
     let planted = scratch.write("../temp/sneck-sandbox/door.port", "0");
     let mut log = scratch.sneck(&["approvals"]);
     log.env("TMPDIR", planted.ancestors().nth(2).unwrap());

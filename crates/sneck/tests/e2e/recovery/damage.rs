@@ -12,12 +12,12 @@ use crate::support::{Door, Scratch, Signal, assert_has, eventually, is_running};
 type Damage = fn(&Path);
 
 fn cut(path: &Path, part: u64) {
-    let mut file = File::options().write(true).open(path).unwrap();
+    let file = File::options().write(true).open(path).unwrap();
     file.set_len(file.metadata().unwrap().len() * part / 100).unwrap();
 }
 
 fn overwrite(path: &Path, percent: std::ops::Range<u64>) {
-    let file = File::options().write(true).open(path).unwrap();
+    let mut file = File::options().write(true).open(path).unwrap();
     let [start, end] =
         [percent.start, percent.end].map(|it| file.metadata().unwrap().len() * it / 100);
     file.seek(SeekFrom::Start(start)).unwrap();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_has};
 
-const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../sneck-shell/programs/examples");
+const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../sneck-shell/programs");
 
 /// A checkout with committed files, and `draft.txt`, which exists nowhere else. Nothing is saved,
 /// so that every loss shows as a question.
@@ -25,9 +25,14 @@ fn checkout() -> Scratch {
 }
 
 fn answers(scratch: &Scratch, commands: &[impl AsRef<str>]) -> Vec<Value> {
+    answers_in("bash", scratch, commands)
+}
+
+fn answers_in(shell: &str, scratch: &Scratch, commands: &[impl AsRef<str>]) -> Vec<Value> {
     let line = |command: &str| format!("{}\n", json!({ "command": command }));
     let lines: String = commands.iter().map(|command| line(command.as_ref())).collect();
-    let answers = scratch.run_with_input(&["check", "--jsonl"], &lines).json_lines();
+    let answers =
+        scratch.run_with_input(&["check", "--jsonl", "--shell", shell], &lines).json_lines();
     assert_eq!(answers.len(), commands.len());
     answers
 }
@@ -38,9 +43,15 @@ fn classification(scratch: &Scratch, command: &str) -> Value {
 
 /// Each example with the classification that it stands under.
 fn examples() -> Vec<(String, String)> {
-    let mut files: Vec<_> =
-        fs::read_dir(EXAMPLES).unwrap().map(|file| file.unwrap().path()).collect();
+    let mut files: Vec<_> = fs::read_dir(format!("{PROGRAMS}/examples"))
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .collect();
     files.sort();
+    examples_in(&files)
+}
+
+fn examples_in(files: &[impl AsRef<std::path::Path>]) -> Vec<(String, String)> {
     let (mut examples, mut heading) = (Vec::new(), String::new());
     for file in files {
         for line in fs::read_to_string(file).unwrap().lines() {
@@ -55,11 +66,24 @@ fn examples() -> Vec<(String, String)> {
 
 #[test]
 fn every_example_gets_its_verdict() {
-    let (commands, expected): (Vec<_>, Vec<_>) = examples().into_iter().unzip();
-    assert!(commands.len() > 300);
+    assert!(examples().len() > 300);
+    assert_verdicts("bash", examples());
+}
+
+#[test]
+fn every_example_of_powershell_and_cmd_gets_its_verdict() {
+    for shell in ["powershell", "pwsh", "cmd"] {
+        let examples = examples_in(&[format!("{PROGRAMS}/windows/examples/{shell}.txt")]);
+        assert!(examples.len() > 10);
+        assert_verdicts(shell, examples);
+    }
+}
+
+fn assert_verdicts(shell: &str, examples: Vec<(String, String)>) {
+    let (commands, expected): (Vec<_>, Vec<_>) = examples.into_iter().unzip();
     let mut wrong = Vec::new();
     for ((command, expected), answer) in
-        commands.iter().zip(expected).zip(answers(&checkout(), &commands))
+        commands.iter().zip(expected).zip(answers_in(shell, &checkout(), &commands))
     {
         if answer["classification"] != expected {
             wrong.push(format!("{command:?} is not {expected}: {}", answer["reason"]));

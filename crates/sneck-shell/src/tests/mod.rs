@@ -1,6 +1,8 @@
 //! The parser and the expansions against bash itself, exact effects, and the limits.
 //! Verdicts are tested through the binary, on the files in `programs/examples`.
 
+mod windows;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -51,8 +53,11 @@ fn bash(script: &str, input: String) -> Vec<String> {
 fn examples() -> Vec<String> {
     let files =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/programs/examples")).unwrap();
-    let text: String =
-        files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    files.flat_map(|file| examples_in(&file.unwrap().path())).collect()
+}
+
+fn examples_in(file: &std::path::Path) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap();
     text.lines()
         .filter_map(|line| line.strip_prefix("  "))
         .map(|line| line.replace('⏎', "\n"))
