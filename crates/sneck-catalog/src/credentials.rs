@@ -112,7 +112,10 @@ pub static CREDENTIAL_STORES: &[CredentialStore] = &[
         "~/Library/Application Support/BraveSoftware", "~/Library/Application Support/Microsoft Edge",
         "~/Library/Application Support/Arc", "~/Library/Containers/com.apple.Safari",
         "~/AppData/Local/Google/Chrome/User Data", "~/AppData/Local/Microsoft/Edge/User Data",
-        "~/AppData/Roaming/Mozilla/Firefox",
+        "~/AppData/Roaming/Mozilla/Firefox", "~/AppData/Local/BraveSoftware", "~/AppData/Roaming/Opera Software",
+        "~/AppData/Local/Vivaldi/User Data", "~/Library/Application Support/com.operasoftware.Opera",
+        "~/Library/Application Support/Vivaldi", "~/.config/BraveSoftware", "~/.config/microsoft-edge",
+        "~/.config/opera", "~/.config/vivaldi", "~/snap/firefox/common/.mozilla",
     ], &[]),
     store("the system", &[
         "~/.local/share/keyrings", "~/Library/Keychains", "/etc/shadow", "/etc/shadow-", "/etc/gshadow",

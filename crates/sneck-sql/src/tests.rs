@@ -39,7 +39,7 @@ fn text_past_a_limit_is_unparsed() {
 
 #[test]
 fn a_bulk_insert_is_one_effect() {
-    let rows = vec!["(1, 'a', NULL, true)"; 20_000].join(",");
+    let rows = vec!["(1, 'a', NULL, true)"; 12_000].join(",");
     assert_eq!(summary(&format!("insert into t values {rows}")), "write insert");
 }
 

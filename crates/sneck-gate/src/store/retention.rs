@@ -61,7 +61,7 @@ impl Store {
     }
 
     pub fn prune(&self, age: Duration) -> Result<String> {
-        let _alone = self.upkeep.lock();
+        let alone = self.upkeep.lock();
         self.make_room()?;
         let Pruned { count, waiting } = self.delete_payloads(&Packer::new(self, None)?, age)?;
         let mut done = format!("pruned {count} payloads older than {}", spelled(age));
@@ -70,7 +70,8 @@ impl Store {
             done += "; some are encrypted together with those of up to a day later, and go when these do";
         }
         done.extend(self.shrink(true)?.map(|remark| format!("; {remark}")));
-        Ok(done)
+        drop(alone);
+        self.keep_reserve().map(|()| done)
     }
 
     pub(super) fn delete_payloads(&self, packer: &Packer<'_>, age: Duration) -> Result<Pruned> {

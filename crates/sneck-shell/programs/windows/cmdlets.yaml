@@ -7,7 +7,7 @@ Get-ChildItem:
   positions: -Path -Filter
   options:
     flag: -Recurse|-s|-r -Force -Name -FollowSymlink -Directory|-ad -File|-af -Hidden|-ah|-h -ReadOnly|-ar -System|-as
-    text: -Depth -Attributes
+    text: -Depth -Attributes -Filter|-fi|-fil
   when: { -Recurse|-Depth: list-tree... }
 Get-Item Convert-Path Get-Acl:
   does: list...
@@ -56,7 +56,7 @@ Select-Xml:
 Get-FileHash:
   does: read...
   positions: -Path -Algorithm
-  options: { text: -Algorithm }
+  options: { text: -Algorithm -InputStream }
 Format-Hex:
   does: read...
   positions: -Path
@@ -65,7 +65,11 @@ Import-Csv:
   does: read...
   positions: -Path -Delimiter
   options: { flag: -UseCulture, text: -Delimiter -Header -Encoding }
-Import-Clixml Import-PowerShellDataFile Get-AuthenticodeSignature:
+Import-Clixml:
+  does: read...
+  positions: -Path
+  options: { flag: -IncludeTotalCount|-Include, text: -First -Skip }
+Import-PowerShellDataFile Get-AuthenticodeSignature:
   does: read...
   positions: -Path
 Invoke-ScriptAnalyzer:
@@ -92,6 +96,7 @@ Export-Csv:
   positions: -Path -Delimiter
   options:
     flag: -Force -NoClobber|-NoOverwrite -Append -UseCulture -NoTypeInformation|-NTI -NoHeader
+      -IncludeTypeInformation|-ITI|-Include
     text: -InputObject -Encoding -Delimiter -QuoteFields|-QF -UseQuotes|-UQ
   when: { -Append: write... }
 Export-Clixml:
@@ -127,10 +132,18 @@ Set-Item:
   does: write...
   positions: -Path -Value
   options: { flag: -Force -PassThru, text: -Value }
-Set-ItemProperty New-ItemProperty Remove-ItemProperty Clear-ItemProperty:
+Set-ItemProperty:
   does: write...
   positions: -Path -Name -Value
-  options: { flag: -Force -PassThru, text: -Name|-PSProperty -Value -PropertyType|-Type }
+  options: { flag: -Force -PassThru, text: -Name|-PSProperty -Value -Type }
+New-ItemProperty:
+  does: write...
+  positions: -Path -Name
+  options: { flag: -Force, text: -Name|-PSProperty -Value -PropertyType|-Type }
+Remove-ItemProperty Clear-ItemProperty:
+  does: write...
+  positions: -Path -Name
+  options: { flag: -Force -PassThru, text: -Name|-PSProperty }
 Unblock-File:
   does: write...
   positions: -Path
@@ -189,7 +202,11 @@ Invoke-Expression:
   does: +undescribed
   positions: -Command
   options: { text: -Command }
-Invoke-Command Start-Job Start-ThreadJob:
+Invoke-Command:
+  does: +undescribed
+  positions: -ScriptBlock
+  options: { text: -ScriptBlock|-Command -ArgumentList|-Args -InputObject }
+Start-Job Start-ThreadJob:
   does: +undescribed
   positions: -ScriptBlock
   options: { text: -ScriptBlock|-Command -ArgumentList|-Args -InputObject -Name }
@@ -204,13 +221,17 @@ Start-Process:
     flag: -NoNewWindow|-nnw -PassThru -Wait -LoadUserProfile|-Lup
     text: -FilePath|-PSPath|-Path -ArgumentList|-Args -WorkingDirectory -WindowStyle -Verb -Credential|-RunAs
     replace: -RedirectStandardError|-RSE -RedirectStandardOutput|-RSO
-    undescribed: -RedirectStandardInput|-RSI -Environment -UseNewEnvironment
+    undescribed: -RedirectStandardInput|-RSI -Environment
   when: { -Verb|-Credential: +system }
 New-Object:
   does: +undescribed
   positions: -TypeName -ArgumentList
   options: { text: -TypeName -ArgumentList|-Args -Property -ComObject }
-Set-Variable New-Variable Clear-Variable Remove-Variable:
+Clear-Variable Remove-Variable:
+  does: nothing
+  positions: -Name
+  options: { flag: -Force, text: -Name -Scope }
+Set-Variable New-Variable:
   does: nothing
   positions: -Name -Value
   options: { flag: -Force, text: -Name -Value -Scope }

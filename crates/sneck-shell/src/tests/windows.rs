@@ -194,10 +194,14 @@ fn what_parses_has_the_commands_words_and_redirections_that_pwsh_finds() {
         foreach ($node in $tree.FindAll({ $true }, $true)) {
             if ($node -is [FileRedirectionAst]) { $found.Add(@('>')) }
             if ($node -isnot [CommandAst]) { continue }
-            $words = [Collections.Generic.List[object]]::new()
+            $words, $isRaw = [Collections.Generic.List[object]]::new(), $false
             foreach ($word in $node.CommandElements) {
                 if ($word -is [CommandParameterAst]) { $words.Add("-$($word.ParameterName)") }
-                elseif ($word -is [StringConstantExpressionAst]) { $words.Add($word.Value) }
+                elseif ($word -is [StringConstantExpressionAst]) {
+                    if ($isRaw) { $word.Value.Trim() | ? Length | % { $words.Add($_) } }
+                    else { $words.Add($word.Value) }
+                    $isRaw = $word.Value -eq '--%'
+                }
                 elseif ($word -is [ConstantExpressionAst]) { $words.Add($word.Extent.Text) }
                 else { $words.Add($null) }
             }
@@ -259,7 +263,7 @@ fn what_parses_has_the_commands_words_and_redirections_that_pwsh_finds() {
 fn aliases_and_shortened_parameters_mean_what_they_mean_to_pwsh() {
     const MEANING: &str = "
         $command = Get-Command $it[0] -CommandType Alias, Cmdlet -ErrorAction Ignore
-        if ($it.Count -eq 1) { return $command.Definition }
+        if ($it.Count -eq 1) { return ($command | Where-Object Name -eq $it[0]).Definition }
         @{ meanings = @(foreach ($written in $it | Select-Object -Skip 1) {
             try { $found = $command.ResolveParameter($written) } catch { $found = $null }
             @{ names = @($found.Name) + @($found.Aliases); switch = $found.SwitchParameter }

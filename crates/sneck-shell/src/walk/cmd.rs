@@ -89,8 +89,10 @@ fn builtin_words(text: &str) -> Vec<String> {
     let (mut words, mut word, mut is_quoted) = (Vec::new(), String::new(), false);
     for (at, character) in text.char_indices() {
         let after = text.get(at + 1..).unwrap_or_default();
-        let name = after.split(|next| is_delimiter(next) || next == '/').next().unwrap_or_default();
-        let is_option = character == '/' && ["s", "q", "f", "y"].contains(&&*name.to_lowercase());
+        let is_option = character == '/'
+            && after.strip_prefix(|next| "sqfySQFY".contains(next)).is_some_and(|rest| {
+                rest.chars().next().is_none_or(|next| is_delimiter(next) || next == '/')
+            });
         if !is_quoted && (is_delimiter(character) || is_option) {
             words.push(std::mem::take(&mut word));
         }

@@ -160,8 +160,8 @@ impl<'a> Walker<'a> {
         }
         let path = self.with_slashes(path);
         let is_elsewhere = self.surroundings.system != System::Windows;
-        Some(path.with(match &*path.text {
-            nul if is_elsewhere && nul.eq_ignore_ascii_case("nul") => Value::text("/dev/null"),
+        Some(path.with(match &*path.value.known_start() {
+            _ if is_elsewhere && path.text.eq_ignore_ascii_case("nul") => Value::text("/dev/null"),
             text if is_elsewhere && (has_drive(text) || text.starts_with("//")) => Value::unknown(),
             // No name holds these, and many programs expand them themselves.
             _ => map_text(&with_wildcards(&path.value, "*?"), |text| text.replace("*.*", "*")),

@@ -42,7 +42,7 @@ fn each_request_needs_its_role_and_no_machine_has_one() {
     assert_eq!(ask(&served, &administrator, "PUT policy", stale).0, 412);
     assert_eq!(ask(&served, &administrator, "PUT policy", json!({ "text": "rulez: 1" })).0, 422);
 
-    team.publish("team: { payloads: true }\napprovals: { channels: [{ ntfy: 'https://ntfy.example/a-long-private-topic-name' }] }").ok();
+    team.publish("team: { payloads: true }\napprovals: { channels: [{ ntfy: 'https://ntfy.example/private-topic-9f3c7a1e5b8d2460c4e7a9b1d3f50862' }] }").ok();
     let shows_topic = |token| {
         ask(&served, token, "GET policy", json!({})).1.to_string().contains("private-topic")
     };

@@ -58,9 +58,8 @@ pub fn restore(home: &Home, file: &Path, key: KeyOptions) -> Result<String> {
 
 fn make_room(home: &Home) -> Result<String> {
     let compacted = Control::new(home)?.operate(Operation::Compact { passphrase: None });
-    let Ok(compacted) = compacted else {
-        bail!("sneck cannot make room by itself; free 50 MB of the disk, and agents go on");
-    };
+    let compacted = compacted
+        .context("sneck cannot make room by itself; free 50 MB of the disk, and agents go on")?;
     let free = size_text(free_bytes(home.gate_path())?);
     Ok(home.in_hints(&format!(
         "The disk was full. sneck has released its reserve and compressed the log, and lost nothing: \

@@ -22,6 +22,8 @@ impl Scanner<'_> {
         let is_called = command.is_dotted || self.eat("&");
         self.blanks()?;
         self.require(!self.ends_command() && !self.starts_redirect())?;
+        // PowerShell parts such a name as it does a parameter.
+        self.require(!self.rest().trim_start_matches('`').starts_with(is_dash))?;
         command.elements.push(self.element(|scanner| match is_called {
             true => scanner.argument().map(ElementForm::Value),
             false if scanner.starts_value() => Err(scanner.error()),

@@ -196,7 +196,7 @@ impl<'a> Scanner<'a> {
         let mut is_piped = false;
         loop {
             let start = self.at;
-            if is_piped || !self.starts_expression() {
+            if is_piped || self.starts_redirect() || !self.starts_expression() {
                 let command = Node::Command(self.command()?.into());
                 out.put_part("c", command, self.span_from(start));
             } else {
@@ -259,7 +259,7 @@ impl<'a> Scanner<'a> {
                 wants_operand = true;
             } else if "$([@{".contains(next)
                 || is_quote(next)
-                || wants_operand && self.number_length().is_some()
+                || (wants_operand || out.text.ends_with("[t]")) && self.number_length().is_some()
             {
                 self.add(out, " ");
                 self.primary(out)?;

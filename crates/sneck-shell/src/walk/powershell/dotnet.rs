@@ -11,6 +11,8 @@ use crate::value::{Argument, Taint, Value};
 const PATH_PROPERTIES: [&str; 4] = ["fullname", "path", "providerpath", "pspath"];
 const NAME_PROPERTIES: [&str; 6] =
     ["name", "basename", "extension", "lastwritetime", "creationtime", "mode"];
+/// These lead from a type to all others, and so to any method.
+const REFLECTING: [&str; 2] = ["assembly", "module"];
 /// These change the array or the table that they are called on.
 const CHANGING: [&str; 9] =
     ["add", "append", "clear", "enqueue", "insert", "push", "remove", "set", "reverse"];
@@ -56,6 +58,9 @@ impl Walker<'_> {
     pub(super) fn property(&mut self, item: &Item, name: &str) -> Vec<Item> {
         let name = name.to_lowercase();
         vec![match item {
+            Item::Text(_) | Item::Type(_) if REFLECTING.contains(&&*name) => {
+                Item::Object(item.origin())
+            }
             Item::Table(entries) => match entries.iter().find(|(key, _)| *key == name) {
                 Some((_, items)) => return items.clone(),
                 None => objects::anything_like(std::slice::from_ref(item)),
@@ -149,6 +154,7 @@ impl Walker<'_> {
                     Item::token()
                 }
                 (_, "tostring") => Item::unknown(origin),
+                (_, "gettype") => Item::Object(origin),
                 (
                     _,
                     "contains" | "startswith" | "endswith" | "isnullorempty" | "isnullorwhitespace",

@@ -159,8 +159,7 @@ fn as_json(judgement: &Result<Evaluation>) -> Value {
             "risk": decision.risk.score,
             "risk_factors": decision.risk.factors,
             "enforced": decision.enforced,
-            // A hook can contain only by rewriting a command of bash.
-            "containable": decision.containable && !(action.tool.is_native() && ["PowerShell", "powershell", "cmd"].contains(&&*action.tool.name)),
+            "containable": decision.containable,
             "span": decision.effect.and_then(|at| action.effects.get(at)?.span.clone()),
         }),
         Err(error) => json!({

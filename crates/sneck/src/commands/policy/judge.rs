@@ -154,6 +154,10 @@ impl<'a> Judge<'a> {
         let facts = &mut LocalFacts { judge: self, moment };
         let mut evaluation = evaluate(&call, Ok(arguments), &self.in_force(site), session, facts)?;
         evaluation.links.take().map(|links| site.links.set(links));
+        // A hook can contain only by rewriting a command of bash.
+        let tool = &evaluation.action.tool;
+        evaluation.decision.containable &=
+            !(tool.is_native() && ["PowerShell", "powershell", "cmd"].contains(&&*tool.name));
         for effect in &mut evaluation.action.effects {
             if let Some(sneck_core::Target::Path(target)) = &mut effect.target {
                 // Settings files hold tokens, and effects are printed.

@@ -8,6 +8,7 @@ mod lending;
 mod mistakes;
 #[cfg(target_os = "linux")]
 mod network;
+mod powershell;
 #[cfg(target_os = "linux")]
 mod shell;
 #[cfg(target_os = "linux")]

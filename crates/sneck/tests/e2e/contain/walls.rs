@@ -33,7 +33,7 @@ fn a_command_is_reached_on_loopback_and_does_not_reach_the_machines_services() {
     agent.script(&format!("exec 3<>/dev/tcp/127.0.0.1/{port} && cat <&3"));
     assert!(service.accept().is_err());
 
-    drop(service);
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     agent.scratch.write(
         "serve.py",
         &format!(

@@ -194,7 +194,7 @@ fn a_colleagues_export_reads_as_their_log_does() {
         [&[][..], &["--json", "--payloads"], &["--verdict", "deny"], &["-n", "1"], &["--intents"]]
     {
         let own = theirs.run(&[&["log"], options].concat()).ok();
-        assert_has(&own, "get_time");
+        assert_has(&own, "notes");
         assert_eq!(read(options).ok(), own);
     }
     assert!(!mine.home.exists());

@@ -35,7 +35,7 @@ fn a_backup_is_restored_on_another_machine_and_a_damaged_one_nowhere() {
     let [copy, key] = [scratch.project.join("copy.db"), scratch.home.join("key")];
     let [copy, key] = [&copy, &key].map(|path| path.to_str().unwrap());
     for option in [&["--key", key][..], &["--new-key"]] {
-        let other = Scratch::new();
+        let other = Scratch::with_policy(super::POLICY);
         other.run(&["pins"]).ok();
         assert_has(other.run(&["restore", copy]).stderr, "--key FILE");
         assert_has(

@@ -78,8 +78,11 @@ fn disguised(command: &str, dice: &mut Dice) -> String {
 
 fn assert_never(original: &[&str], becomes: &str) {
     let mut dice = Dice(2026);
-    let examples =
-        examples().into_iter().filter(|(_, heading)| original.contains(&heading.as_str()));
+    // Where dash would give sneck other words than bash, those could control it.
+    let is_wanted = |(command, heading): &(String, String)| {
+        original.contains(&heading.as_str()) && (becomes == "SAFE" || !command.contains("sneck "))
+    };
+    let examples = examples().into_iter().filter(is_wanted);
     let commands: Vec<_> = examples
         .flat_map(|(command, _)| [(); 4].map(|()| disguised(&command, &mut dice)))
         .collect();

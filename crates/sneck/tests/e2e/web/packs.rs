@@ -160,7 +160,8 @@ fn a_gate_packs_by_itself_and_says_when_it_prunes_to_its_cap() {
     scratch.run(&["retention", "--max-size", "1MB"]).ok();
     let mut office = office(&scratch);
     for _ in 0..40 {
-        let numbers = sneck_core::random::<25_000>().unwrap().map(|byte| byte.to_string());
+        let numbers = sneck_core::random::<25_000>().unwrap();
+        let numbers = Vec::from_iter(numbers.iter().map(u8::to_string));
         office.allowed("get_note", json!({ "title": numbers.join(" ") }));
     }
     scratch.end_gate(Signal::TERM);
