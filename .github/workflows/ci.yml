@@ -52,5 +52,6 @@ jobs:
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       - run: cargo clippy -p sneck --bins --locked -- -D warnings
+      - run: cargo build -p sneck --example stand_in --locked
       - run: cargo test -p sneck --test e2e --locked
       - run: cargo run -p sneck --locked -- demo

@@ -175,7 +175,9 @@ fn hunks(old: &str, new: &str, (added, removed): &mut (usize, usize)) -> String 
 /// As git spells a name with unusual bytes.
 fn quoted(side: &str, name: &Path) -> String {
     let is_special = |letter: char| letter.is_control() || matches!(letter, '"' | '\\');
-    if let Some(name) = name.to_str().filter(|name| !name.contains(is_special)) {
+    let text = name.to_str().map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"));
+    let name = text.as_deref().map_or(name, Path::new);
+    if let Some(name) = text.as_ref().filter(|name| !name.contains(is_special)) {
         return format!("{side}{name}");
     }
     let spell = |&byte: &u8| match byte {

@@ -30,6 +30,7 @@ pub(super) struct Packer<'a> {
     key: Option<Arc<UnlockedKey>>,
     /// The longest time between two payloads of one pack.
     span_ms: i64,
+    most_bytes: u64,
     /// Nobody waits for it, so it stores a pack when no call is under way.
     pub is_in_background: bool,
 }
@@ -43,7 +44,10 @@ impl<'a> Packer<'a> {
         let age = store.read(|sql| Ok(retention::stored(sql)?))?;
         let span = age.map_or(LONGEST_ENCRYPTED, |age| LONGEST_ENCRYPTED.min(age / 24));
         let span_ms = if sealer.is_some() { span.as_millis() as i64 } else { i64::MAX };
-        Ok(Self { store, sealer, key, span_ms, is_in_background: false })
+        // A pack is on the disk twice before its rows go, so a full disk gets small ones.
+        let room = sneck_os::tree::free_bytes(store.home.gate_path())? / 3;
+        let most_bytes = room.clamp(256 << 10, MOST_BYTES);
+        Ok(Self { store, sealer, key, span_ms, most_bytes, is_in_background: false })
     }
 
     pub fn packs(&self) -> Result<Vec<PackInfo>> {
@@ -70,7 +74,7 @@ impl<'a> Packer<'a> {
             (statement.query([first, signed, MOST_RECORDS])?, 0, 0);
         while let Some(row) = rows.next()? {
             let (time, size): (String, u64) = row.try_into()?;
-            if young.contains(&time) || bytes + size > MOST_BYTES {
+            if young.contains(&time) || count > 0 && bytes + size > self.most_bytes {
                 break;
             }
             (count, bytes) = (count + 1, bytes + size);
@@ -106,7 +110,7 @@ impl<'a> Packer<'a> {
         let times = packs.iter().filter_map(|pack| pack.payloads);
         let times = times.flat_map(|payloads| [payloads.oldest_ms, payloads.newest_ms]);
         packs.iter().all(|pack| self.can_open(pack))
-            && packs.iter().map(|pack| pack.bytes).sum::<u64>() <= MOST_BYTES
+            && packs.iter().map(|pack| pack.bytes).sum::<u64>() <= self.most_bytes
             && packs.iter().map(|it| it.records.end - it.records.start).sum::<u64>() <= MOST_RECORDS
             && times.clone().max().unwrap_or(0) - times.min().unwrap_or(0) <= self.span_ms
     }

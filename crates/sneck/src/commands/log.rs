@@ -11,6 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
+use serde_json::value::RawValue;
 use sneck_core::model::{ModelTotals, ModelUse, Savings};
 use sneck_core::text::{shortened, visible};
 use sneck_core::undo::{Changed, UNDO_DOOR};
@@ -229,9 +230,9 @@ struct JsonLine<'a> {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     recovered: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    arguments: Option<Json>,
+    arguments: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<Json>,
+    result: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     result_cut: bool,
 }
@@ -262,7 +263,10 @@ impl<W: Write> Printer<W> {
         let detail = entry.detail.as_ref();
         let changes = detail.and_then(|detail| detail.changes.as_ref());
         let body = |text: &Option<String>| {
-            text.as_deref().map(|text| Json::parse(text).unwrap_or_else(|_| text.into()))
+            let text = text.as_deref()?;
+            let json =
+                RawValue::from_string(text.into()).ok().filter(|_| !text.contains(['\n', '\r']));
+            json.or_else(|| serde_json::value::to_raw_value(text).ok())
         };
         let line = JsonLine {
             seq: entry.seq,

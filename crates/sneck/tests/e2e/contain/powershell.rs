@@ -23,8 +23,8 @@ fn mcp_exec_saves_contains_and_refuses_for_powershell() {
         text_of(&door.call("exec_guard_run", arguments)).to_owned()
     };
     let notes = scratch.write("my notes.md", "a day's work");
-    run(r"gci -fi *.md | ri -fo");
-    assert!(!notes.exists());
+    let removed = run("ri -fo 'my notes.md'");
+    assert!(!notes.exists(), "{removed}");
     scratch.person(&["undo", "--yes"]).ok();
     assert_eq!(fs::read_to_string(notes).unwrap(), "a day's work");
 

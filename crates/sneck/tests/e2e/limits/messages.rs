@@ -30,7 +30,6 @@ fn a_message_of_nothing_but_small_values() {
     let mut door = scratch.serve("notes", &[], vec![tool("get_note")], move |_, _| answer.clone());
     assert_eq!(door.allowed("get_note", json!({ "ids": vec![0; 4 * MIB] })), result);
     assert_has(door.refused("get_note", rows), "too many small values");
-    eprintln!("{:.300}", scratch.log()[0]["result"].to_string());
     assert_eq!(scratch.log()[0]["result"]["structuredContent"]["rows"][0]["a"], 0);
 }
 

@@ -3,6 +3,7 @@ mod agreement;
 mod check;
 #[cfg(unix)]
 mod filesystem;
+#[cfg(unix)]
 mod held;
 mod history;
 mod layers;

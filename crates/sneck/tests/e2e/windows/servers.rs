@@ -17,7 +17,10 @@ fn a_batch_file_gets_its_arguments_as_they_were_written() {
     let words = ["a b", "", r"C:\My Files\", "x&echo>planted", "a|b", "^1.2", "(c)", "é", "k=v;w"];
     let mut serve = scratch.sneck(&["serve", "--", "launch"]);
     serve.args(words).env("PATH", folder);
-    Door::start(serve).wait();
+    let _door = Door::start(serve);
+    eventually("it has run", || {
+        fs::metadata(scratch.project.join("recorded.json")).ok().filter(|it| it.len() > 0)
+    });
     assert_eq!(scratch.recorded()[0], json!(words));
     assert!(!scratch.project.join("planted").exists());
 }
@@ -33,7 +36,7 @@ fn a_server_behind_npx_is_wrapped_pinned_and_judged() {
     scratch.write(".npmrc", "offline=true\nupdate-notifier=false\n");
     let entry = json!({ "command": "npx", "args": ["--no-install", "files"] });
     let file = scratch.write(".mcp.json", &json!({ "mcpServers": { "files": entry } }).to_string());
-    scratch.run(&["register", "--config", ".mcp.json"]).ok();
+    scratch.run(&["register", "--config", ".mcp.json", "--all"]).ok();
     assert_has(scratch.run(&["pins"]).ok(), "files");
 
     let wrapped: serde_json::Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
