@@ -47,6 +47,8 @@ pub(crate) struct Connection {
     project_policy: Mutex<ProjectPolicy>,
     stores: Mutex<observe::Stores>,
     saver: Saver,
+    /// Where a refusal is noted. A person's own command has none.
+    agents_home: Option<Home>,
     /// The latest, for a door that shows it itself.
     pub remark: Mutex<Option<String>>,
     /// Results that no answer has followed. Should the gate die, the next one must learn of them.
@@ -56,8 +58,9 @@ pub(crate) struct Connection {
 impl Connection {
     pub fn open(home: &Home, hello: &Hello, roots: &[AbsPath]) -> Result<Self, LinkError> {
         let binary = &sneck_os::path::native(&hello.surroundings.sneck_binary);
+        let agents_home = (hello.door != DoorKind::Command).then(|| home.clone());
         let mut writer = Socket::Door.connect_or_start(home, binary).map_err(|error| {
-            let _no_home_or_no_room = (hello.door != DoorKind::Command).then(|| note_refusal(home));
+            let _no_home_or_no_room = agents_home.as_ref().map(note_refusal);
             LinkError::Start(error)
         })?;
         writer.set_read_timeout(Some(ANSWER_PATIENCE))?;
@@ -92,6 +95,7 @@ impl Connection {
             project_policy,
             stores,
             saver: Saver::new(home, binary),
+            agents_home,
             remark: Mutex::default(),
             unconfirmed,
         };
@@ -173,7 +177,11 @@ impl Connection {
                     *self.remark.lock() = Some(text);
                 }
                 GateMessage::Notice { text, notify: is_news } => tell(&text, is_news),
-                GateMessage::Failed(reason) => return Err(LinkError::Failed(reason)),
+                GateMessage::Failed(reason) => {
+                    // The gate's own list of agents may be lost with its database.
+                    let _no_room = self.agents_home.as_ref().map(note_refusal);
+                    return Err(LinkError::Failed(reason));
+                }
                 answer => {
                     self.unconfirmed.lock().drain(..sent_before);
                     return Ok(answer);

@@ -118,7 +118,7 @@ impl Home {
         self.gate_path().join("needs-recovery")
     }
 
-    /// The ancestors of each door that found no gate, so that its agent cannot pass for a person.
+    /// The ancestors of each door that no gate could serve, so its agent cannot pass for a person.
     pub fn refused_doors(&self) -> PathBuf {
         self.gate_path().join("refused-doors")
     }
