@@ -58,8 +58,11 @@ impl Store {
 
     /// Keeps all others out of the store meanwhile.
     pub fn alone<T>(&self, deadline: Instant, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.lock.unlock()?;
+        // A lock that stays shows in the next step. Windows would add that one to it.
+        let release = || drop(self.lock.unlock());
+        release();
         let done = wait_for(deadline, || self.lock.try_lock()).and_then(|()| work());
+        release();
         self.lock.lock_shared()?;
         done
     }
@@ -69,7 +72,11 @@ impl Store {
         if self.folder != other.folder {
             self.objects.copy_all_to(&other.objects)?;
             other.list(&self.actions_since(0)?)?;
-            fs::remove_dir_all(&self.folder)?;
+            for path in names_in(&self.folder).map(|name| self.folder.join(name)) {
+                if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?;
+            }
+            // On Windows, the lock's name may stay for as long as it is open.
+            let _empty_anyway = fs::remove_dir(&self.folder);
         }
         Ok(())
     }
