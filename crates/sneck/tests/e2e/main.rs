@@ -21,6 +21,7 @@ mod docs;
 mod faults;
 mod flow;
 mod gate;
+#[cfg(unix)]
 mod grants;
 mod hosts;
 #[cfg(target_os = "linux")]
@@ -29,6 +30,7 @@ mod log;
 mod policy;
 mod recovery;
 mod relay;
+#[cfg(unix)]
 mod releases;
 mod remote;
 mod router;

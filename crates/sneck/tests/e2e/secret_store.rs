@@ -21,6 +21,7 @@ fn value_of(scratch: &Scratch, name: &str) -> Result<String, String> {
     value.map(|value| value.expose().to_owned()).map_err(|error| format!("{error:#}"))
 }
 
+#[cfg(unix)]
 #[test]
 fn a_secret_is_stored_listed_and_removed_and_is_in_no_file() {
     let scratch = Scratch::new();
@@ -68,6 +69,7 @@ fn bad_names_hosts_and_values_are_refused() {
     assert_has(scratch.run(&["secret", "list"]).ok(), "There are no secrets");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_is_run_for_each_use() {
     let scratch = Scratch::new();

@@ -204,6 +204,7 @@ fn a_held_call_shows_progress_to_a_client_that_asks_for_it() {
     eventually("it runs", || door.calls_that_ran().pop());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_yes_after_the_agent_gave_up_says_that_nothing_ran_and_the_log_says_who_gave_it() {
     let scratch = Scratch::with_policy(UNATTENDED);

@@ -141,6 +141,7 @@ fn the_session_goes_on_while_it_thinks_and_a_freeze_meanwhile_holds() {
     assert_has(text_of(&mail.result_of(call)), "[frozen]");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_key_comes_from_a_door_and_a_confined_door_needs_none_of_its_own() {
     let judge = Upstream::start(wary);

@@ -110,6 +110,7 @@ fn what_is_written_to_a_credential_file_stays_out_of_the_log() {
     assert_eq!(scratch.log()[0]["arguments"]["file_path"], json!(path));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_stored_key_is_stopped_without_its_header_and_its_public_half_is_not() {
     let scratch = Scratch::unattended("");

@@ -130,6 +130,7 @@ fn a_tool_that_its_server_does_not_list_is_refused() {
     door.allowed("get_hidden", json!({}));
 }
 
+#[cfg(unix)]
 #[test]
 fn two_projects_servers_of_one_name_keep_their_own_pins() {
     let scratch = Scratch::new();

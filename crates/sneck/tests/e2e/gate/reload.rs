@@ -79,6 +79,7 @@ fn a_freeze_refuses_everything_until_a_person_resumes() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_rule_on_a_folder_holds_when_git_is_to_read_it() {
     let scratch =

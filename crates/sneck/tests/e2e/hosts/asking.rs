@@ -128,6 +128,7 @@ fn a_default_home_behind_a_link_needs_no_option() {
     assert!(text.contains("`sneck approve ") && !text.contains("--home"), "{text}");
 }
 
+#[cfg(unix)]
 #[test]
 fn undoing_setup_says_what_stays() {
     let user = user();

@@ -114,6 +114,7 @@ fn a_tool_that_shares_anothers_name_is_judged_by_its_own_arguments() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn copilot_does_not_contain_beside_another_hook_or_its_own_sandbox() {
     let other = r#"{ "hooks": { "preToolUse": [{ "bash": "./rewrite.sh" }] } }"#;

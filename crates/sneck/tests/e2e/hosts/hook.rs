@@ -106,6 +106,7 @@ fn each_host_is_recognised_and_answered_in_its_own_words() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn what_cannot_be_read_or_judged_is_refused() {
     let user = user();
@@ -228,6 +229,7 @@ fn a_result_is_replaced_only_by_choice_and_only_if_it_holds_a_secret() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_server_that_is_not_wrapped_is_judged_under_its_configured_name() {
     let user = user();

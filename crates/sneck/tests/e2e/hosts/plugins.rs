@@ -5,6 +5,7 @@ use serde_json::json;
 use super::user::User;
 use crate::support::{SNECK, assert_has};
 
+#[cfg(unix)]
 #[test]
 fn each_of_hermess_profiles_gets_the_plugin_in_place_of_hooks() {
     let user = User::new();
@@ -43,6 +44,7 @@ fn each_of_hermess_profiles_gets_the_plugin_in_place_of_hooks() {
     assert!(!user.home.join(".hermes/profiles/work/plugins").exists());
 }
 
+#[cfg(unix)]
 #[test]
 fn doctor_fails_for_a_plugin_or_hook_that_is_changed_or_switched_off() {
     let off = r#"{ "disableAllHooks": true }"#;

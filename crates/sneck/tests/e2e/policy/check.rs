@@ -6,6 +6,7 @@ use serde_json::json;
 use super::summary;
 use crate::support::{Door, Scratch, Signal, assert_has};
 
+#[cfg(unix)]
 #[test]
 fn check_explains_a_verdict_and_leaves_nothing_behind() {
     let scratch = Scratch::new();
@@ -37,6 +38,7 @@ fn a_commands_control_characters_do_not_reach_the_terminal() {
     assert!(shown.contains("\\u{1b}[2J") && !shown.contains(['\x1b', '\u{202e}']), "{shown}");
 }
 
+#[cfg(unix)]
 #[test]
 fn jsonl_answers_each_line_as_it_comes_and_denies_a_bad_one() {
     let scratch = Scratch::new();
@@ -141,6 +143,7 @@ fn an_agent_cannot_reach_snecks_home_or_unhook_it() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn check_refuses_a_directory_that_is_not_there_and_states_its_exit_codes() {
     let scratch = Scratch::new();

@@ -84,6 +84,7 @@ fn without_history_nothing_is_suggested_or_created() {
     assert!(!scratch.home.exists());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_suggested_policy_covers_shell_commands_and_all_their_effects() {
     let scratch = Scratch::new();
@@ -106,6 +107,7 @@ fn a_suggested_policy_covers_shell_commands_and_all_their_effects() {
     assert_eq!(verdicts, ["allow default", "deny not-granted", "deny not-granted"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_approval_given_for_always_survives_a_redirect_and_a_variable() {
     let scratch = Scratch::with_policy("# Mine.\napprovals: { wait: 0s, notify: false }\n");

@@ -46,6 +46,7 @@ fn shell(command: &str) -> Value {
     json!({ "command": command })
 }
 
+#[cfg(unix)]
 #[test]
 fn no_allow_rule_entry_or_mode_lifts_another_layers_rule_and_each_refusal_names_its_layer() {
     for (layer, head) in [("team", ""), ("included by the user", INCLUDING), ("project", "")] {
@@ -78,6 +79,7 @@ fn no_allow_rule_entry_or_mode_lifts_another_layers_rule_and_each_refusal_names_
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_team_can_observe_its_own_rules_and_forbid_observing_below() {
     let scratch = Scratch::with_policy(
@@ -136,6 +138,7 @@ fn a_yes_to_a_teams_ask_holds_once_unless_its_rule_is_grantable() {
     assert_has(door.refused("run_command", shell("git branch a")), "[branch]");
 }
 
+#[cfg(unix)]
 #[test]
 fn corrections_and_programs_hide_nothing_from_another_layer() {
     let scratch = Scratch::with_policy(

@@ -11,6 +11,7 @@ roles:
     - { tools: ['db.*'], sql: [select] }
 bindings: { default: { roles: [narrow] } }";
 
+#[cfg(unix)]
 #[test]
 fn a_granted_folder_cannot_be_left_by_dots_or_by_a_second_argument() {
     let call = |tool, arguments| json!({"tool": tool, "arguments": arguments});

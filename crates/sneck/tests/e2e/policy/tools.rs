@@ -5,6 +5,7 @@ use crate::support::{Scratch, assert_has};
 const RECIPES: &str = include_str!("../../../../../docs/recipes.md");
 const DEFAULTS: &str = include_str!("../../../../../docs/defaults.md");
 
+#[cfg(unix)]
 #[test]
 fn every_recipe_in_the_manual_passes_its_cases() {
     let fenced = RECIPES.split("```").skip(1).step_by(2);

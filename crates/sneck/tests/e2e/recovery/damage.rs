@@ -62,6 +62,7 @@ fn no_action_passes_once_the_database_is_damaged_under_the_gate() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn nor_once_its_write_ahead_log_is() {
     let damages: [Damage; 3] =
@@ -106,6 +107,7 @@ fn records_keep_their_numbers_around_those_that_are_lost() {
     assert_has(scratch.person(&["recover"]).ok(), "nothing was changed");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_freeze_and_encryption_outlast_the_database() {
     let (scratch, mut door) = at_work();
@@ -123,6 +125,7 @@ fn a_freeze_and_encryption_outlast_the_database() {
     assert_has(scratch.person_runs("env", &encrypt).ok(), "quince");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_change_by_sqlite_or_chmod_is_no_damage() {
     let (scratch, mut door) = at_work();
@@ -166,6 +169,7 @@ fn reasons_if_any(scratch: &Scratch, part: &str) -> Option<()> {
     scratch.query("SELECT coalesce(reason, '') FROM events").concat().contains(part).then_some(())
 }
 
+#[cfg(unix)]
 #[test]
 fn deleted_sockets_and_locks_come_back_by_themselves() {
     let (scratch, mut door) = at_work();
@@ -185,6 +189,7 @@ fn deleted_sockets_and_locks_come_back_by_themselves() {
     scratch.run(&["verify"]).ok();
 }
 
+#[cfg(unix)]
 #[test]
 fn a_home_that_is_deleted_under_the_gate_keeps_its_log_policy_and_pins() {
     let (scratch, mut door) = at_work();

@@ -162,6 +162,7 @@ fn a_tasks_result_is_paired_with_the_call_that_made_it() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn each_leg_of_a_call_is_judged_and_the_call_counts_once() {
     let scratch = Scratch::with_policy("rules: [{ name: vault, verdict: deny, paths: [/vault] }]");

@@ -18,9 +18,14 @@ struct Release {
 impl Release {
     fn new(folder: &'static str) -> Self {
         let release = Self { scratch: Scratch::new(), folder };
-        let mut copy = release.scratch.command("cp");
-        copy.args(["-R", &release.file("home")]).arg(&release.scratch.home);
-        assert!(copy.status().unwrap().success());
+        for folder in ["", "spend"] {
+            let to = release.scratch.home.join(folder);
+            fs::create_dir(&to).unwrap();
+            let entries = fs::read_dir(release.file(&format!("home/{folder}"))).unwrap();
+            for file in entries.map(Result::unwrap).filter(|it| it.path().is_file()) {
+                fs::copy(file.path(), to.join(file.file_name())).unwrap();
+            }
+        }
         release
     }
 

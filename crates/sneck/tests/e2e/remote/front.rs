@@ -155,6 +155,7 @@ fn a_pinned_index_holds_for_each_client_and_not_for_whoever_started_the_door() {
     beside.allowed("post_message", json!({ "text": UNSERVED }));
 }
 
+#[cfg(unix)]
 #[test]
 fn stateless_clients_with_the_same_ids_and_tokens_each_get_their_own() {
     let scratch = Scratch::new();
@@ -250,6 +251,7 @@ fn a_held_call_waits_for_a_person() {
     assert_eq!(messages(held).last().unwrap()["result"], text_result("done"));
 }
 
+#[cfg(unix)]
 #[test]
 fn each_session_has_a_process_that_ends_with_it() {
     let scratch = Scratch::new();

@@ -26,6 +26,7 @@ fn a_loopback_servers_token_goes_through_no_proxy() {
     assert_eq!(proxy.heads(), [""; 0]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_remote_server_is_guarded_and_its_headers_stay_out_of_the_home() {
     let scratch =
@@ -117,6 +118,7 @@ fn the_systems_proxy_is_used() {
     assert_eq!(proxy.heard()[0].line, format!("POST {url}"));
 }
 
+#[cfg(unix)]
 #[test]
 fn only_a_certificate_that_the_system_trusts_is_accepted() {
     let scratch = Scratch::new();
@@ -195,6 +197,7 @@ fn a_modern_call_gets_its_headers_from_its_body() {
     assert_eq!(door.result_of(id)["tools"].as_array().unwrap().len(), 1);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_sdks_server_is_resumed_renewed_and_left_properly() {
     let scratch = Scratch::new();
@@ -216,6 +219,7 @@ fn the_sdks_server_is_resumed_renewed_and_left_properly() {
     assert_eq!([&counts["calls"], &counts["sessions"], &counts["closed"]], [4, sessions + 1, 1]);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_older_transport_is_found_and_renewed() {
     let scratch = Scratch::new();

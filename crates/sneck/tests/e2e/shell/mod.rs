@@ -1,5 +1,6 @@
 //! Verdicts on shell commands, through `sneck check`. No command here is ever run.
 
+#[cfg(unix)]
 mod disguises;
 
 use std::fs;
@@ -10,12 +11,17 @@ use crate::support::{Scratch, assert_has};
 
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../sneck-shell/programs");
 
-/// A checkout with committed files, and `draft.txt`, which exists nowhere else. Nothing is saved,
-/// so that every loss shows as a question.
-fn checkout() -> Scratch {
+/// Nothing is saved, so that every loss shows as a question.
+fn project() -> Scratch {
     let scratch = Scratch::with_policy("undo: off");
     scratch.write("README.md", "read me\n");
     scratch.write("src/main.rs", "fn main() {}\n");
+    scratch
+}
+
+/// A checkout with committed files, and `draft.txt`, which exists nowhere else.
+fn checkout() -> Scratch {
+    let scratch = project();
     let identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"];
     for step in [&["add", "."][..], &["commit", "-qm", "a"]] {
         assert!(scratch.command("git").args(identity).args(step).status().unwrap().success());
@@ -64,26 +70,29 @@ fn examples_in(files: &[impl AsRef<std::path::Path>]) -> Vec<(String, String)> {
     examples
 }
 
+#[cfg(unix)]
 #[test]
 fn every_example_gets_its_verdict() {
     assert!(examples().len() > 300);
-    assert_verdicts("bash", examples());
+    assert_verdicts("bash", &checkout(), examples());
 }
 
 #[test]
 fn every_example_of_powershell_and_cmd_gets_its_verdict() {
-    for shell in ["powershell", "pwsh", "cmd"] {
+    let scratch = project();
+    scratch.write("draft.txt", "unsaved\n");
+    for shell in ["powershell", "cmd"].into_iter().chain(cfg!(unix).then_some("pwsh")) {
         let examples = examples_in(&[format!("{PROGRAMS}/windows/examples/{shell}.txt")]);
         assert!(examples.len() > 10);
-        assert_verdicts(shell, examples);
+        assert_verdicts(shell, &scratch, examples);
     }
 }
 
-fn assert_verdicts(shell: &str, examples: Vec<(String, String)>) {
+fn assert_verdicts(shell: &str, scratch: &Scratch, examples: Vec<(String, String)>) {
     let (commands, expected): (Vec<_>, Vec<_>) = examples.into_iter().unzip();
     let mut wrong = Vec::new();
     for ((command, expected), answer) in
-        commands.iter().zip(expected).zip(answers_in(shell, &checkout(), &commands))
+        commands.iter().zip(expected).zip(answers_in(shell, scratch, &commands))
     {
         if answer["classification"] != expected {
             wrong.push(format!("{command:?} is not {expected}: {}", answer["reason"]));
@@ -103,6 +112,7 @@ fn cve_2026_22708_an_allowed_command_does_not_vouch_for_its_substitutions() {
     assert_eq!(classification(&scratch, "export PAGER=./x; git branch -a"), "UNCERTAIN");
 }
 
+#[cfg(unix)]
 #[test]
 fn rules_about_paths_and_hosts_hold_for_any_program() {
     let scratch = Scratch::with_policy(

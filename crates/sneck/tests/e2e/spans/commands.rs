@@ -3,6 +3,7 @@ use sneck_log::salted_hash;
 use super::*;
 use crate::support::{Ran, assert_has};
 
+#[cfg(unix)]
 #[test]
 fn index_then_select_which_notices_a_change() {
     let scratch = shop("");

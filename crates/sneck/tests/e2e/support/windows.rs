@@ -99,21 +99,24 @@ impl Scratch {
 
     pub fn person_runs(&self, program: &str, arguments: &[&str]) -> Ran {
         let captured = tempfile::tempdir_in(&self.user_home).unwrap();
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| captured.path().join(name));
+        let [stdout, stderr, code] =
+            ["stdout", "stderr", "code"].map(|name| captured.path().join(name));
         let program = std::path::absolute(program).unwrap();
         let quoted = arguments.iter().map(|word| format!(" \"{}\"", word.replace('"', "\"\"")));
         let typed = format!(
-            "\"{}\"{} <NUL >\"{}\" 2>\"{}\"\r\nexit %errorlevel%\r\n",
+            "\"{}\"{} <NUL >\"{}\" 2>\"{}\" & echo !errorlevel! >\"{}\"\r\n",
             program.display(),
             String::from_iter(quoted),
             stdout.display(),
-            stderr.display()
+            stderr.display(),
+            code.display()
         );
         let mut terminal = self.command("cmd");
-        terminal.arg("/d").creation_flags(CREATE_NO_WINDOW);
-        let code = feed(terminal, &typed).status.code().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|path| fs::read_to_string(path).unwrap());
-        Ran { code, stdout, stderr }
+        terminal.args(["/d", "/v:on"]).creation_flags(CREATE_NO_WINDOW);
+        feed(terminal, &typed);
+        let [stdout, stderr, code] =
+            [stdout, stderr, code].map(|it| fs::read_to_string(it).unwrap());
+        Ran { code: code.trim().parse().unwrap(), stdout, stderr }
     }
 
     /// The files in the user's home that hold this text, one on each line.

@@ -275,6 +275,7 @@ fn filters_agree_with_the_log_and_follow_its_records_not_the_index() {
     assert_eq!(dashboard.get(&format!("actions/{seq}"))["payload"], "pruned");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_stream_tells_of_a_new_action_and_its_approval() {
     let scratch = Scratch::with_policy(UNATTENDED);
