@@ -276,6 +276,8 @@ impl Objects {
         for (id, _) in self.cloned() {
             other.put(fs::File::open(self.clones.join(id.to_string()))?, None)??;
         }
+        // Windows lets nobody delete a database that is open.
+        self.pack.lock().take();
         other.pack_loose()
     }
 

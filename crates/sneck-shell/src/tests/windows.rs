@@ -208,16 +208,7 @@ fn what_parses_has_the_commands_words_and_redirections_that_pwsh_finds() {
             $found.Add($words)
         }
         @{ valid = $errors.Count -eq 0; commands = $found }"#;
-    let mut examples = [examples("powershell"), examples("pwsh")].concat();
-    if let Ok(file) = std::env::var("CORPUS") {
-        examples = std::fs::read_to_string(file)
-            .unwrap()
-            .lines()
-            .map(|it| {
-                serde_json::from_str::<Value>(it).unwrap()["command"].as_str().unwrap().to_owned()
-            })
-            .collect();
-    } //TEMP
+    let examples = [examples("powershell"), examples("pwsh")].concat();
     let texts = [examples.clone(), mixtures(&POWERSHELL, 7, 20_000)].concat();
     let parsed = texts.iter().map(|text| (text, parse(text, &Offset::At(0), 0).ok()));
     let parsed = Vec::from_iter(

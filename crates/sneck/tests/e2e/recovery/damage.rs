@@ -48,7 +48,9 @@ fn assert_mended(scratch: &Scratch, door: &mut Door, what: &str) -> String {
 
 #[test]
 fn no_action_passes_once_the_database_is_damaged_under_the_gate() {
-    for (what, damage) in DAMAGES {
+    // Windows lets nobody delete or move a database that is open.
+    let is_possible = |what: &str| cfg!(unix) || !matches!(what, "deleted" | "moved");
+    for (what, damage) in DAMAGES.into_iter().filter(|(what, _)| is_possible(what)) {
         let (scratch, mut door) = at_work();
         // The history is then in the database itself, and not in its write-ahead log.
         scratch.end_gate(Signal::TERM);
