@@ -37,7 +37,7 @@ pub fn run(
 
 fn supervise(
     launch: &Launch,
-    mut kernel: Kernel,
+    kernel: Kernel,
     (uid, gid): (Uid, Gid),
     events: Channel,
     orders: Channel,
@@ -57,7 +57,6 @@ fn supervise(
     ] {
         fs::write(format!("/proc/self/{file}"), text).map_err(support::no_namespaces)?;
     }
-    kernel.guards_unix_sockets &= !launch.sandbox.no_unix_sockets;
     let directory = env::current_dir().context("the working directory is gone")?;
     let unsealed =
         mounts::build(&launch.layout, launch.sandbox.temp.as_deref(), children.is_none())?;
@@ -145,7 +144,7 @@ fn hand_over_calls(layout: &Layout, events: &Channel, is_sessions: bool) -> Resu
 
 fn listen_for_doors(folder: &Path, kernel: Kernel) -> io::Result<OwnedFd> {
     let [socket, port] = GateMode::SANDBOX_DOOR.map(|name| folder.join(name));
-    if kernel.guards_unix_sockets {
+    if kernel.unix_sockets == support::UnixSockets::Landlock {
         return Ok(UnixListener::bind(socket)?.into());
     }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
+use rustix::net::SocketAddrAny;
 use rustix::process::{self, Pid, PidfdFlags, PidfdGetfdFlags};
 use seccompiler::SeccompCmpOp::MaskedEq;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
@@ -51,13 +52,22 @@ pub enum Next {
 }
 
 pub enum SocketCall {
-    Connect(OwnedFd, SocketAddr),
-    Listen(SocketAddr),
-    ConnectUnix(PathBuf),
-    ListenUnix(PathBuf),
+    /// With the address as it was given.
+    Connect(OwnedFd, Peer, SocketAddrAny),
+    Listen(OwnedFd),
+    /// Its socket or address cannot be read.
+    Unseen(Errno),
 }
 
-pub type OnSockets = Box<dyn Fn(u32, SocketCall) -> Result<(), Errno> + Send + Sync>;
+pub enum Peer {
+    Internet(SocketAddr),
+    /// By its real path.
+    Unix(PathBuf),
+    /// One that the network namespace keeps in, such as an abstract name.
+    Other,
+}
+
+pub type OnSockets = Box<dyn Fn(u32, SocketCall) -> Result<Next, Errno> + Send + Sync>;
 
 /// Which of a call's arguments give a folder, and a path from there.
 #[derive(Clone, Copy)]
@@ -204,16 +214,14 @@ pub fn serve(
         let number = call.data.nr.into();
         if call.pid == init.as_raw_pid().unsigned_abs() {
             answer(call.id, Ok(Next::Proceed));
-        } else if let Some((on_sockets, asked)) =
-            on_sockets.as_ref().and_then(|it| Some((it.clone(), caller.socket_call(number)?)))
+        } else if let Some(on_sockets) = on_sockets.clone()
+            && [libc::SYS_connect, libc::SYS_listen].contains(&number)
         {
-            // It may wait for the sandbox's first process, whose own calls come here.
-            let may_wait = matches!(asked, SocketCall::Connect(..) | SocketCall::Listen(_));
-            let work = move || answer(call.id, on_sockets(call.pid, asked).map(|()| Next::Proceed));
-            if !may_wait {
-                work();
-            } else if std::thread::Builder::new().spawn(work).is_err() {
-                answer(call.id, Ok(Next::Proceed));
+            let asked = caller.socket_call(number).unwrap_or_else(SocketCall::Unseen);
+            // It may wait for a server or the sandbox's first process, whose own calls come here.
+            let work = move || answer(call.id, on_sockets(call.pid, asked));
+            if std::thread::Builder::new().spawn(work).is_err() {
+                answer(call.id, Err(Errno::AGAIN));
             }
         } else {
             answer(call.id, caller.request(number).and_then(|it| judge(call.pid, &it)));
@@ -272,44 +280,49 @@ impl Caller<'_> {
         })
     }
 
-    /// Nothing is refused on its word, so a caller that changes its address gains nothing.
-    fn socket_call(&self, number: libc::c_long) -> Option<SocketCall> {
-        let socket = || self.borrow(self.argument(0) as i32);
-        let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
+    #[expect(unsafe_code, reason = "an address of any family has no safe constructor")]
+    fn socket_call(&self, number: libc::c_long) -> Result<SocketCall, Errno> {
+        let socket = self.borrow(self.argument(0) as i32).ok_or(Errno::BADF)?;
         if number == libc::SYS_listen {
-            let own = rustix::net::getsockname(socket()?).ok()?;
-            return own.clone().try_into().map(SocketCall::Listen).ok().or_else(|| {
-                let own = rustix::net::SocketAddrUnix::try_from(own).ok()?;
-                Some(SocketCall::ListenUnix(path(own.path_bytes()?)))
-            });
-        } else if number != libc::SYS_connect {
-            return None;
+            return Ok(SocketCall::Listen(socket));
         }
-        let mut bytes =
-            vec![0; (self.argument(2) as u32 as usize).min(size_of::<libc::sockaddr_un>())];
-        self.read(self.argument(1) as usize, &mut bytes).ok()?;
-        let (family, rest) = bytes.split_first_chunk()?;
-        let port = u16::from_be_bytes(*rest.first_chunk()?);
-        let address = match u16::from_ne_bytes(*family).into() {
-            libc::AF_INET => (*rest.get(2..)?.first_chunk::<4>()?, port).into(),
-            libc::AF_INET6 => (*rest.get(6..)?.first_chunk::<16>()?, port).into(),
-            libc::AF_UNIX => {
-                return Some(SocketCall::ConnectUnix(path(rest.split(|byte| *byte == 0).next()?)));
-            }
-            _ => return None,
+        let (mut storage, length) = ([0; size_of::<libc::sockaddr_storage>()], self.argument(2));
+        let bytes = storage.get_mut(..length as u32 as usize).ok_or(Errno::INVAL)?;
+        self.read(self.argument(1) as usize, bytes)?;
+        let (family, rest) = bytes.split_first_chunk().ok_or(Errno::INVAL)?;
+        // SAFETY: it copies that many bytes, which are at least a family and at most the storage.
+        let address = unsafe { SocketAddrAny::read(bytes.as_ptr().cast(), length as u32) };
+        let internet = || {
+            let port = u16::from_be_bytes(*rest.first_chunk()?);
+            Some(match u16::from_ne_bytes(*family).into() {
+                libc::AF_INET => (*rest.get(2..)?.first_chunk::<4>()?, port).into(),
+                libc::AF_INET6 => (*rest.get(6..)?.first_chunk::<16>()?, port).into(),
+                _ => return None,
+            })
         };
-        Some(SocketCall::Connect(socket()?, address))
+        let name = rest.split(|byte| *byte == 0).next().unwrap_or_default();
+        let peer = if i32::from(u16::from_ne_bytes(*family)) == libc::AF_UNIX && !name.is_empty() {
+            Peer::Unix(self.resolve(libc::AT_FDCWD, name, true)?)
+        } else {
+            internet().map_or(Peer::Other, Peer::Internet)
+        };
+        Ok(SocketCall::Connect(socket, peer, address))
     }
 
     fn argument(&self, index: usize) -> u64 {
         self.arguments.get(index).copied().unwrap_or_default()
     }
 
-    /// Where the kernel will come out.
     fn path(&self, Operand(folder, path): Operand, follows: bool) -> Result<PathBuf, Errno> {
         let written =
             path.map(|index| self.text(self.argument(index))).transpose()?.unwrap_or_default();
-        let mut real = match folder.map_or(libc::AT_FDCWD, |index| self.argument(index) as i32) {
+        let folder = folder.map_or(libc::AT_FDCWD, |index| self.argument(index) as i32);
+        self.resolve(folder, &written, follows)
+    }
+
+    /// Where the kernel will come out.
+    fn resolve(&self, folder: i32, written: &[u8], follows: bool) -> Result<PathBuf, Errno> {
+        let mut real = match folder {
             _ if written.starts_with(b"/") => "/".into(),
             libc::AT_FDCWD => self.own_link("cwd".as_ref())?.ok_or(Errno::NOENT)?,
             number => self.own_link(format!("fd/{number}").as_ref())?.ok_or(Errno::BADF)?,
@@ -321,7 +334,7 @@ impl Caller<'_> {
                 .map(Vec::from)
                 .collect()
         };
-        let (mut pending, mut links) = (names(&written), 0);
+        let (mut pending, mut links) = (names(written), 0);
         while let Some(name) = pending.pop() {
             match name.as_slice() {
                 b"." => continue,

@@ -29,14 +29,15 @@ use self::foreground::Foreground;
 use self::guard::Guard;
 use self::hard_links::HardLinks;
 use self::intercept::Request;
-use self::session::{Obstacles, Ports};
+use self::session::{Obstacles, OwnSockets, Ports};
+use self::support::UnixSockets;
 use crate::Launch;
 use crate::egress::Proxy;
 use crate::settings::Watch;
 use crate::unix::Server;
 
 pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
-    let kernel = support::Kernel::probe()?;
+    let kernel = support::Kernel::probe(launch.sandbox)?;
     let served = launch.sandbox.session.as_ref();
     anyhow::ensure!(
         served.is_none() || kernel.guards_signals,
@@ -101,6 +102,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     verdict?;
                     hard_links.before(&guard.layout, request).map(|()| intercept::Next::Proceed)
                 };
+                let own_sockets = OwnSockets::new(root.try_clone()?);
                 let on_sockets = served.map(|_| -> intercept::OnSockets {
                     let ports = Arc::new(Ports {
                         init: init.as_raw_pid().unsigned_abs(),
@@ -110,7 +112,8 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                         judge: Arc::clone(&launch.judge),
                         notes: Arc::clone(&launch.notes),
                         open: Default::default(),
-                        own_unix_sockets: Default::default(),
+                        own_sockets,
+                        makes_connections: kernel.unix_sockets == UnixSockets::Supervisor,
                     });
                     Box::new(move |caller, call| ports.before(caller, call))
                 });
@@ -130,8 +133,7 @@ pub(crate) fn run(launch: Launch, watch: &Watch) -> Result<ExitStatus> {
                     lender: launch.judge.lender.clone(),
                     variables: launch.variables.clone(),
                     allowed_variables: launch.allowed_variables.clone(),
-                    on_failure: (!kernel.guards_unix_sockets)
-                        .then_some("On this kernel, no Unix socket can be opened in the sandbox."),
+                    on_failure: None,
                     state: Default::default(),
                 };
                 server = Some(ready.start()?);

@@ -19,7 +19,7 @@ use seccompiler::{
 };
 use sneck_door::GateMode;
 
-use super::support::Kernel;
+use super::support::{Kernel, UnixSockets};
 use crate::layout::{Access, Layout};
 
 /// The kernel's keyrings hold credentials, io_uring opens sockets unseen by seccomp, another
@@ -170,13 +170,22 @@ fn system_calls(kernel: Kernel) -> Result<BpfProgram> {
     // Other families, such as vsock, are not all kept in by a network namespace.
     let mut families =
         vec![(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6), (0, Ne, libc::AF_NETLINK)];
-    if kernel.guards_unix_sockets {
+    if kernel.unix_sockets != UnixSockets::Forbidden {
         families.push((0, Ne, libc::AF_UNIX));
-    } else {
-        // One of a pair of datagram sockets can still send to any path. Raw ones are the same.
-        refused.insert(libc::SYS_socketpair, vec![when(&[(1, MaskedEq(0xe), libc::SOCK_DGRAM)])?]);
     }
-    refused.insert(libc::SYS_socket, vec![when(&families)?]);
+    let mut sockets = vec![when(&families)?];
+    if kernel.unix_sockets != UnixSockets::Landlock {
+        // A datagram socket can send to any path without connecting. Raw ones are the same.
+        let is_datagram = (1, MaskedEq(0xe), libc::SOCK_DGRAM);
+        sockets.push(when(&[(0, Eq, libc::AF_UNIX), is_datagram.clone()])?);
+        refused.insert(libc::SYS_socketpair, vec![when(&[is_datagram])?]);
+    }
+    refused.insert(libc::SYS_socket, sockets);
+    if kernel.unix_sockets == UnixSockets::Supervisor {
+        // Once the supervisor has ended, a listener of the sandbox's own could answer for it.
+        let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as i32;
+        refused.insert(libc::SYS_seccomp, vec![when(&[(1, MaskedEq(listens as u64), listens)])?]);
+    }
     if !kernel.guards_signals {
         // The command shares its process group with whoever started it.
         refused.insert(libc::SYS_kill, vec![when(&[(0, Eq, 0)])?]);

@@ -4,6 +4,8 @@ use std::{fs, io};
 
 use anyhow::{Result, anyhow, bail};
 
+use crate::Sandbox;
+
 /// Each setting under `/proc/sys`, its value when it forbids user namespaces, and the remedy.
 const SWITCHES: [(&str, &str, &str); 3] = [
     (
@@ -22,22 +24,36 @@ const SWITCHES: [(&str, &str, &str); 3] = [
 const IN_CONTAINERS: &str = "A container forbids them by default: start it with `--security-opt seccomp=unconfined \
      --security-opt apparmor=unconfined --security-opt systempaths=unconfined`, or run sneck outside it";
 
+/// Who tells the sandbox's own Unix sockets from the machine's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum UnixSockets {
+    Landlock,
+    /// It makes each connection in the caller's place, since a caller can change what was checked.
+    Supervisor,
+    Forbidden,
+}
+
 #[derive(Clone, Copy)]
 pub struct Kernel {
-    /// Landlock can tell the sandbox's own Unix sockets from the host's. Otherwise it gets none.
-    pub guards_unix_sockets: bool,
+    pub unix_sockets: UnixSockets,
     pub guards_signals: bool,
 }
 
 impl Kernel {
     #[expect(unsafe_code, reason = "the Landlock library does not tell the version beforehand")]
-    pub fn probe() -> Result<Self> {
+    pub fn probe(sandbox: &Sandbox) -> Result<Self> {
         const VERSION: libc::c_long = 1;
         let none: libc::c_long = 0;
         // SAFETY: with this flag, the call reads no memory.
         match unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, none, none, VERSION) } {
             version @ 2.. => {
-                Ok(Self { guards_unix_sockets: version >= 9, guards_signals: version >= 6 })
+                let unix_sockets = match version {
+                    _ if sandbox.no_unix_sockets => UnixSockets::Forbidden,
+                    9.. => UnixSockets::Landlock,
+                    _ if sandbox.session.is_some() => UnixSockets::Supervisor,
+                    _ => UnixSockets::Forbidden,
+                };
+                Ok(Self { unix_sockets, guards_signals: version >= 6 })
             }
             1 => bail!(
                 "the sandbox needs Landlock's second version, so nothing has run. Use Linux 5.19 or later"

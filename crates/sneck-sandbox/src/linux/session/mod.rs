@@ -2,6 +2,7 @@
 
 mod obstacles;
 mod ports;
+mod unix_sockets;
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -12,6 +13,7 @@ use rustix::fs::MemfdFlags;
 
 pub use self::obstacles::Obstacles;
 pub use self::ports::Ports;
+pub use self::unix_sockets::OwnSockets;
 use super::channel::{InitMessage, Orders};
 use crate::unix::{Backend, Job};
 

@@ -4,11 +4,11 @@
 //! outside gets a listener inside when a command is about to connect, and the gate judges each
 //! connection that arrives there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -18,9 +18,10 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{self, SocketType, sockopt};
 
+use super::unix_sockets::{self, OwnSockets};
 use crate::egress::{EgressJudge, https};
 use crate::linux::channel::Orders;
-use crate::linux::intercept::SocketCall;
+use crate::linux::intercept::{Next, Peer, SocketCall};
 use crate::session::{Notes, Urgency};
 use sneck_os::tunnel;
 
@@ -41,7 +42,9 @@ pub struct Ports {
     pub judge: Arc<EgressJudge>,
     pub notes: Arc<Notes>,
     pub open: Mutex<Open>,
-    pub own_unix_sockets: Mutex<HashSet<PathBuf>>,
+    pub own_sockets: OwnSockets,
+    /// No connection is left to the kernel, which would read the socket and address anew.
+    pub makes_connections: bool,
 }
 
 #[derive(Default)]
@@ -57,25 +60,41 @@ enum Relay {
 }
 
 impl Ports {
-    pub fn before(self: &Arc<Self>, caller: u32, call: SocketCall) -> Result<(), Errno> {
+    pub fn before(self: &Arc<Self>, caller: u32, call: SocketCall) -> Result<Next, Errno> {
         let command = crate::unix::command_of(caller);
         match call {
-            SocketCall::Listen(at) if at.port() != 0 => return self.publish(at.port()),
-            SocketCall::Listen(_) => {}
-            SocketCall::Connect(socket, to) => self.connect(command, &socket, to),
-            SocketCall::ListenUnix(path) => self.own_unix_sockets.lock().extend([path]),
-            SocketCall::ConnectUnix(path) => self.note_unix(command, &path),
+            SocketCall::Listen(socket) => match net::getsockname(&socket).map(SocketAddr::try_from)
+            {
+                Ok(Ok(at)) if at.port() != 0 => self.publish(at.port())?,
+                Ok(Err(_)) => self.own_sockets.add(&socket),
+                _ => {}
+            },
+            SocketCall::Connect(socket, Peer::Unix(path), _) => {
+                let file = self.own_sockets.find(&path);
+                if matches!(file, Err(Errno::ACCESS)) {
+                    self.note_unix(command, &path);
+                }
+                if self.makes_connections {
+                    return unix_sockets::connect(&socket, &file?).map(|()| Next::Done);
+                }
+            }
+            SocketCall::Connect(socket, peer, address) => {
+                if let Peer::Internet(to) = peer {
+                    self.connect(command, &socket, to);
+                }
+                if self.makes_connections {
+                    return net::connect(&socket, &address).map(|()| Next::Done);
+                }
+            }
+            SocketCall::Unseen(error) if self.makes_connections => return Err(error),
+            SocketCall::Unseen(_) => {}
         }
-        Ok(())
+        Ok(Next::Proceed)
     }
 
     fn note_unix(&self, command: u32, path: &Path) {
         let shown = path.to_string_lossy();
-        if path.is_absolute()
-            && path.exists()
-            && !USUAL_SOCKETS.iter().any(|name| shown.contains(name))
-            && !self.own_unix_sockets.lock().contains(path)
-        {
+        if !USUAL_SOCKETS.iter().any(|name| shown.contains(name)) && path.exists() {
             let text = format!(
                 "Connecting to {shown} was refused: the machine's services are out of reach."
             );

@@ -47,6 +47,48 @@ fn nothing_outside_changes_and_the_inside_is_restored() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn commands_reach_their_own_unix_sockets_and_no_others() {
+    use std::os::unix::net::{UnixDatagram, UnixListener};
+
+    const SCRIPT: &str = r#"
+import os, socket
+def listen(name, meanwhile=lambda: 0):
+    server = socket.socket(socket.AF_UNIX); server.bind(name); meanwhile(); server.listen()
+    return server
+def reach(name, kind=socket.SOCK_STREAM):
+    try:
+        client = socket.socket(socket.AF_UNIX, kind)
+        client.connect(name) if kind == socket.SOCK_STREAM else client.sendto(b"x", name)
+        return client
+    except OSError as error:
+        print(type(error).__name__)
+for name in ["/tmp/own.sock", "own.sock", "\0own"]:
+    server = listen(name)
+    reach(name).send(b"heard"); print(server.accept()[0].recv(9).decode())
+reach("/tmp/none.sock")
+engine = os.path.expanduser("~/engine.sock")
+swapped = listen("swap.sock", lambda: (os.remove("swap.sock"), os.symlink(engine, "swap.sock")))
+reach(engine); reach("swap.sock"); reach("beside.sock")
+reach(os.path.expanduser("~/log.sock"), socket.SOCK_DGRAM)
+"#;
+    let agent = Agent::new();
+    let (home, project) = (&agent.scratch.user_home, &agent.scratch.project);
+    let outside = [home.join("engine.sock"), project.join("beside.sock")]
+        .map(|path| UnixListener::bind(path).unwrap());
+    let _log = UnixDatagram::bind(home.join("log.sock")).unwrap();
+    agent.scratch.write("sockets.py", SCRIPT);
+    let ran = agent.run("python3 sockets.py");
+    let expected =
+        ["heard\n".repeat(3), "FileNotFoundError\n".into(), "PermissionError\n".repeat(4)];
+    assert_eq!(ran.stdout, expected.concat(), "{}", ran.stderr);
+    assert_has(&ran.stderr, "engine.sock was refused");
+    assert!(!ran.stderr.contains("own.sock"), "{}", ran.stderr);
+    assert!(outside.iter().all(|it| it.set_nonblocking(true).is_ok() && it.accept().is_err()));
+    assert_eq!(agent.script("exit 1").stderr, "");
+}
+
 #[test]
 fn caches_are_warm_and_cannot_be_poisoned() {
     let agent = Agent::new();
