@@ -9,6 +9,10 @@ mod pragma;
 mod reading;
 mod statement;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use sneck_core::{AbsPath, Effect, EffectKind, PathTarget, Tag, Target};
 use sqlparser::dialect::{
     BigQueryDialect, ClickHouseDialect, Dialect, DuckDbDialect, GenericDialect, MsSqlDialect,
@@ -28,7 +32,11 @@ const MAX_MARKS: usize = 120_000;
 /// it has no effects.
 pub fn describe(text: &str) -> Vec<Effect> {
     let text = text.trim_start_matches('\u{feff}');
-    if text.len() > MAX_LENGTH || text.contains('\0') || has_too_many_marks(text) {
+    if text.len() > MAX_LENGTH || text.contains('\0') {
+        return vec![unparsed()];
+    }
+    let text = &*without_plain_rows(text);
+    if has_too_many_marks(text) {
         return vec![unparsed()];
     }
     let dialects: [&dyn Dialect; 10] = [
@@ -53,6 +61,21 @@ pub fn describe(text: &str) -> Vec<Effect> {
         readings.push(reading);
     }
     combine(readings)
+}
+
+/// Rows of constants do what the first of them does, so a bulk insert need not be parsed whole.
+fn without_plain_rows(text: &str) -> Cow<'_, str> {
+    static QUOTED_OR_ROWS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let (space, word) = (r"[ \t\r\n]*", "(?i-u:null|true|false|default)");
+        let constant = format!(r"{space}(?:-?[0-9]+(?:\.[0-9]+)?|(?:'[^']*')+|{word}){space}");
+        let row = format!(r"{space}\((?:{constant},)*{constant}\){space}");
+        Regex::new(&format!(r#"('[^']*'|"[^"]*")|((?i-u:\bvalues){row})(?:,{row})+"#)).ok()
+    });
+    let is_worth_it = text.len() > MAX_MARKS && splits_alike_everywhere(text);
+    match is_worth_it.then(|| QUOTED_OR_ROWS.as_ref()).flatten() {
+        Some(pattern) => pattern.replace_all(text, "$1$2"),
+        None => text.into(),
+    }
 }
 
 /// Spaces and punctuation, but for those in strings where every dialect sees a string.

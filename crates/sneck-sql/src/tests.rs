@@ -41,6 +41,11 @@ fn text_past_a_limit_is_unparsed() {
 fn a_bulk_insert_is_one_effect() {
     let rows = vec!["(1, 'a', NULL, true)"; 12_000].join(",");
     assert_eq!(summary(&format!("insert into t values {rows}")), "write insert");
+    for rest in ["; drop table t", ", (readfile('/a')), (1), (2)"] {
+        let [long, short] =
+            [&rows, "(1)"].map(|rows| summary(&format!("insert into t values {rows}{rest}")));
+        assert!(long == short && long != "write insert", "{long}");
+    }
 }
 
 #[test]
