@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 
 import axe from "axe-core";
 
-import { VIEWS, examine, visit } from "./browser.js";
+import { VIEWS, examine, open, visit } from "./browser.js";
 import { eventually } from "./machine.js";
 import { ASKING, TOOLS, textOf, withPage } from "./office.js";
 import { POLICY, play } from "./scene.js";
@@ -143,8 +143,9 @@ withPage(
     await page.getByText("The log has failed its verification").waitFor();
     await rows.last().click();
     await page.getByText("the log was tampered with").waitFor();
-    await page.goto(await machine.dashboard());
-    await page.getByText("The log has failed its verification").waitFor();
+    const later = await open(page.context().browser(), await machine.dashboard());
+    await later.getByText("The log has failed its verification").waitFor();
+    await later.context().close();
   },
 );
 

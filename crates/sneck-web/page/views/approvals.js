@@ -47,7 +47,8 @@ export function approvals({ params, signal }) {
 
   live(
     signal,
-    (now) => [now.approvals, now.held, now.pins_version],
+    // A question can come and go between two statuses, and then only its records tell.
+    (now) => [now.approvals, now.records, now.pins_version],
     async () => {
       /** @type {[{ approvals: Approval[] }, { pins: Pin[] }]} */
       const [{ approvals }, { pins }] = await Promise.all([get("approvals"), get("pins")]);
