@@ -140,8 +140,8 @@ fn the_agents_user_makes_guarded_calls_and_controls_nothing() {
     for (damage, repair, named) in [
         ("chmod 644 @/key", "chmod 600 @/key", "agent cannot read @/key"),
         ("chmod 666 @/policy.yaml", "chmod 600 @/policy.yaml", "agent cannot change @/policy.yaml"),
-        ("mv @/key @/gone", "mv @/gone @/key", "agent cannot read @/key: No such file"),
-        ("chown root @/key", "chown sneck @/key", "sneck can read @/key"),
+        ("ln -s /tmp @/programs", "rm @/programs", "@/programs is there, and belongs to sneck"),
+        ("chown root @/policy.yaml", "chown sneck @/policy.yaml", "sneck can read @/policy.yaml"),
     ] {
         let ran = root(
             &format!("{damage}; sneck system verify --agent-user agent; echo =$?; {repair}")
