@@ -277,7 +277,8 @@ fn aliases_and_shortened_parameters_mean_what_they_mean_to_pwsh() {
         let listed = spec.options.0.iter().flat_map(|it| &it.1.0).flat_map(|it| it.split('|'));
         let names =
             listed.chain(["-Path", "-LiteralPath", "-Filter", "-Include", "-Exclude", "-WhatIf"]);
-        let starts = names.flat_map(|name| (2..=name.len()).map(|end| name[1..end].to_lowercase()));
+        let starts = names
+            .flat_map(|name| (2..=name.len()).map(|end| name.get(1..end).unwrap().to_lowercase()));
         Value::from_iter(std::iter::once(name.to_string()).chain(starts))
     };
     let (questions, mut agreed) = (Vec::from_iter(cmdlets.iter().map(written)), 0);
@@ -293,7 +294,7 @@ fn aliases_and_shortened_parameters_mean_what_they_mean_to_pwsh() {
             else {
                 continue;
             };
-            let is_named = real["names"].as_array().unwrap().contains(&json!(name[1..]));
+            let is_named = real["names"].as_array().unwrap().contains(&json!(name.get(1..)));
             match is_named && is_switch == (role == OperandRole::Flag) {
                 true => agreed += 1,
                 false => wrong.push(format!("{cmdlet} -{written} is {real}, not {name}")),
