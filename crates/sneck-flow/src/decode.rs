@@ -23,13 +23,19 @@ pub fn for_each_reading(text: &str, visit: &mut impl FnMut(&str)) {
 }
 
 pub(crate) fn for_each_decoding(text: &str, visit: &mut impl FnMut(&str)) {
-    let mut layer = Cow::Borrowed(text);
-    for _ in 0..DEEPEST {
-        layer = decode_once(&layer).into();
-        if layer.is_empty() {
-            break;
+    decode_nested(text, DEEPEST, visit);
+}
+
+/// One way at a time: two ways often give the same text, which would double at each depth.
+fn decode_nested(text: &str, depth: usize, visit: &mut impl FnMut(&str)) {
+    for decode in [decode_words, decode_spread_base64, decode_spread_hex] {
+        let decoded = decode(text);
+        if !decoded.is_empty() {
+            visit(&decoded);
+            if depth > 1 {
+                decode_nested(&decoded, depth - 1, visit);
+            }
         }
-        visit(&layer);
     }
 }
 
@@ -90,7 +96,7 @@ fn translate(bytes: &[u8], alphabet: &Alphabet) -> Vec<u8> {
     out
 }
 
-fn decode_once(text: &str) -> String {
+fn decode_words(text: &str) -> String {
     let mut decoded = String::new();
     let find_escape = |rest: &[u8]| memchr::memchr(b'%', rest);
     for word in marked_words(text, find_escape, |byte| !byte.is_ascii_whitespace()) {
@@ -111,8 +117,17 @@ fn decode_once(text: &str) -> String {
             unpack::<4, 3>(&translate(word, &BASE64), &mut decoded);
         }
     }
-    let letters = translate(text.as_bytes(), &BASE64_LETTERS);
-    unpack::<4, 3>(&letters, &mut decoded);
+    decoded
+}
+
+fn decode_spread_base64(text: &str) -> String {
+    let mut decoded = String::new();
+    unpack::<4, 3>(&translate(text.as_bytes(), &BASE64_LETTERS), &mut decoded);
+    decoded
+}
+
+fn decode_spread_hex(text: &str) -> String {
+    let mut decoded = String::new();
     let bare = ["0x", "\\u00"].iter().fold(Cow::Borrowed(text), |text, lead| {
         if text.contains(lead) { text.replace(lead, "").into() } else { text }
     });

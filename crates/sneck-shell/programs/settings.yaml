@@ -25,6 +25,7 @@ $variables:
     npm_config_registry NPM_CONFIG_REGISTRY npm_config_userconfig NPM_CONFIG_USERCONFIG: +undescribed
     PIP_*INDEX_URL UV_*INDEX* GH_CONFIG_DIR DOCKER_CONFIG SNECK_*: +undescribed
     USERPROFILE APPDATA LOCALAPPDATA COMSPEC PATHEXT PSMODULEPATH PSModulePath DOTNET_STARTUP_HOOKS: +undescribed
+    COR_PROFILER* CORECLR_PROFILER* DOTNET_PROFILER* DOTNET_ADDITIONAL_DEPS APPDOMAIN_MANAGER_*: +undescribed
 
 # Variables whose value is a credential, so that printing one reads it.
 $secrets:

@@ -7,6 +7,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -233,8 +234,10 @@ fn report(user: &User) -> Result<()> {
         let (mut detached, began) = (user.command("setsid"), Instant::now());
         let script = r#"while kill -0 "$2" 2>/dev/null; do sleep 0.01; done; "$0" "$1" 2>&1"#;
         let start = format!(r#"sh -c '{script}' "$0" "$1" $$ &"#);
-        let said = detached.args(["sh", "-c", &start, crate::support::SNECK, command]).output()?;
-        anyhow::Ok((String::from_utf8(said.stdout)?, began.elapsed().as_secs_f64()))
+        detached.args(["sh", "-c", &start, crate::support::SNECK, command]);
+        let mut parent = detached.stdout(Stdio::piped()).spawn()?;
+        let said = parent.wait().and(Ok(parent.stdout))?.context("no pipe")?;
+        anyhow::Ok((io::read_to_string(said)?, began.elapsed().as_secs_f64()))
     };
     let size = || {
         user.stop_gate()?;
