@@ -27,6 +27,10 @@ impl OwnSockets {
     /// The kernel names the file, since the path may lead to another by now.
     #[expect(unsafe_code, reason = "SIOCUNIXFILE has no safe interface")]
     pub fn add(&self, listener: &OwnedFd) {
+        // An inherited connection would name the file of the server that accepted it.
+        if net::getpeername(listener).is_ok() {
+            return;
+        }
         // SAFETY: the call takes no argument, and what it gives is a new descriptor.
         let file = match unsafe { libc::ioctl(listener.as_raw_fd(), SIOCUNIXFILE) } {
             ..0 => return,
