@@ -64,10 +64,10 @@ def reach(name, kind=socket.SOCK_STREAM):
         return client
     except OSError as error:
         print(type(error).__name__)
-for name in ["/tmp/own.sock", "own.sock", "\0own"]:
+for name in [os.path.abspath("my-own.sock"), "own.sock", "\0own"]:
     server = listen(name)
     reach(name).send(b"heard"); print(server.accept()[0].recv(9).decode())
-reach("/tmp/none.sock")
+reach("none.sock")
 engine = os.path.expanduser("~/engine.sock")
 swapped = listen("swap.sock", lambda: (os.remove("swap.sock"), os.symlink(engine, "swap.sock")))
 reach(engine); reach("swap.sock"); reach("beside.sock")
