@@ -53,8 +53,7 @@ fn follow(scratch: &Scratch, refusal: &str) -> String {
     assert_eq!(failed.len(), 1, "{failed:?}");
     assert_eq!(command_in(failed[0]["mend"].as_str().unwrap()), words);
     let words = Vec::from_iter(words.iter().map(String::as_str));
-    let by_agent = scratch.run(&words);
-    assert_has(by_agent.stdout + &by_agent.stderr, "[person-only]");
+    assert_has(scratch.run(&words).stderr, "[person-only]");
     scratch.person(&words).ok()
 }
 

@@ -155,6 +155,10 @@ fn the_agents_user_makes_guarded_calls_and_controls_nothing() {
     root("sneck system install --agent-user stranger").ok();
     root("sneck stop").ok();
     gate.wait().unwrap();
+    // Only now, since a running gate would put its key back.
+    let verify = "mv @/key @/gone; sneck system verify --agent-user agent; mv @/gone @/key";
+    let missing = format!("BROKEN  agent cannot read {HOME}/key: No such file");
+    assert_has(root(&verify.replace('@', HOME)).stdout, &missing);
     gate = machine.start_gate();
     machine.hook("stranger", "/etc/hostname").ok();
     let log = root("sneck log --json").json_lines();
