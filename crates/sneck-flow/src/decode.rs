@@ -110,7 +110,7 @@ fn decode_words(text: &str) -> String {
             decoded.extend(run.split(is_hidden).chain(["\n"]));
         }
     }
-    // `+/-_` may be base64 digits or separators, so both are tried.
+    // Here `+/-_` are base64 digits. `decode_spread_base64` takes them for separators.
     for run in long_runs(text).filter_map(|run| text.as_bytes().get(run)) {
         let words = run.split(|&byte| look_up(&BASE64, byte) == NOTHING);
         for word in words.filter(|word| word.len() > SHORTEST_TEXT) {

@@ -214,8 +214,8 @@ pub fn serve(
         let number = call.data.nr.into();
         if call.pid == init.as_raw_pid().unsigned_abs() {
             answer(call.id, Ok(Next::Proceed));
-        } else if let Some(on_sockets) = on_sockets.clone()
-            && [libc::SYS_connect, libc::SYS_listen].contains(&number)
+        } else if [libc::SYS_connect, libc::SYS_listen].contains(&number)
+            && let Some(on_sockets) = on_sockets.clone()
         {
             let asked = caller.socket_call(number).unwrap_or_else(SocketCall::Unseen);
             // It may wait for a server or the sandbox's first process, whose own calls come here.
